@@ -6,8 +6,8 @@ from decimal import Decimal, InvalidOperation
 import pytest
 
 from pushahead.audiences.matching import matcher
-from pushahead.cloud.collections.devices import Scanned
-from pushahead.model.people.segments import Segment
+from pushahead.audiences.segments import Segment
+from pushahead.people.device_queries import Scanned
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
 

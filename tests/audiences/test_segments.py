@@ -5,8 +5,8 @@ import pytest
 
 from pushahead.audiences.kinds import registry
 from pushahead.local.faults import Fault
-from pushahead.model.people.devices import Device
 from pushahead.model.reservations import Reservation
+from pushahead.people.devices import Device
 from tests.formats.documents import body_of, document_of, edit_body
 from tests.support.audiences import register
 from tests.support.faults import asks_for, deciding

@@ -6,12 +6,12 @@ import re
 import pytest
 
 from pushahead.model.audiences import Audience
-from pushahead.model.people.devices import Device
 from pushahead.model.project.settings import StoredSettings
 from pushahead.model.records import FORMAT
 from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
 from pushahead.model.shards import Shard
+from pushahead.people.devices import Device
 from tests.formats.documents import body_of, document_of, documents, edit_body, set_fields, stamp
 from tests.formats.samples import SAMPLES, WEBHOOK_SECRET, pushes, restore
 from tests.support.audiences import register

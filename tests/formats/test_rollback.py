@@ -11,9 +11,9 @@ import pytest
 
 from pushahead.local.cloud import LocalCloud, Options
 from pushahead.local.faults import Fault
-from pushahead.model.people.devices import Device
 from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
+from pushahead.people.devices import Device
 from tests.formats.documents import body_of, document_of, edit_body, stamp
 from tests.formats.release import Release, unpack_release
 from tests.support.audiences import register

@@ -5,7 +5,7 @@ import pytest
 
 from pushahead.audiences.kinds import registry
 from pushahead.model import audiences, chunks, directories
-from pushahead.model.people.devices import Device
+from pushahead.people.devices import Device
 from pushahead.privacy import messages
 from tests.support.audiences import register, upload
 from tests.support.product import DAY, HOUR, tokens

@@ -1,1 +1,1 @@
-"""Who a push goes to: lists, uploads and the device registry."""
+"""Who a push goes to: lists, uploads, segments and follow-ups."""

@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import Any, TypeVar
 from unicodedata import normalize
 
-from pushahead.cloud.collections.devices import Scanned
-from pushahead.model.people.attributes import as_number
-from pushahead.model.people.segments import Condition, Segment
+from pushahead.audiences.segments import Condition, Segment
+from pushahead.people.attributes import as_number
+from pushahead.people.device_queries import Scanned
 from pushahead.values.locales import locale_matches
 
 Subject = TypeVar("Subject")

@@ -3,7 +3,6 @@
 from itertools import accumulate, chain
 from typing import Any
 
-from pushahead.audiences.files.addresses import AddressList
 from pushahead.cloud.chunk_storage import orphaning, stage
 from pushahead.cloud.lookup import id_for, in_use, replay_or_none, require
 from pushahead.cloud.project import Cloud
@@ -11,6 +10,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write
 from pushahead.model.audiences import FIRST_PART, Audience, Part, in_buckets
 from pushahead.model.chunks import Recipient, in_chunks
+from pushahead.people.files.addresses import AddressList
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import WrongState
 from pushahead.values.inputs import fingerprint

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
 
+from pushahead.booking.inputs import BookingInput, To
 from pushahead.messages.markup import markup_doubts
 from pushahead.messages.platform_doubts import apple_size_doubts, expiration_doubts, platform_doubts
 from pushahead.messages.receipts import check_room_for_receipt, with_receipt
@@ -11,7 +12,6 @@ from pushahead.messages.render import check_payload
 from pushahead.messages.topics import clean_condition, clean_topic
 from pushahead.messages.validation import clean_locales, clean_message
 from pushahead.messages.variants import about_variant, clean_variants, within_variant
-from pushahead.model.booking_input import BookingInput, To
 from pushahead.model.bookings import (
     INLINE_KINDS,
     LONGEST_SECONDS,

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from pushahead.booking.admission import admit, past_expirations
 from pushahead.booking.drafts import patched, read_input
+from pushahead.booking.inputs import Amendment, BookingInput
 from pushahead.booking.value_doubts import value_doubts
 from pushahead.cloud.history import recording
 from pushahead.cloud.logs import Event, log
@@ -11,7 +12,6 @@ from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.model.audiences import Audience
-from pushahead.model.booking_input import Amendment, BookingInput
 from pushahead.model.bookings import Booking
 from pushahead.model.reservations import Reservation
 from pushahead.templates.checks import check_amendment, upload_doubts

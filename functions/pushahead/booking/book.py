@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pushahead.booking.admission import check_start, past_expirations
 from pushahead.booking.drafts import Draft, draft, patched, read_input
+from pushahead.booking.inputs import ReservationInput
 from pushahead.booking.new import new_reservation
 from pushahead.booking.unheeded import EDIT_KEPT, STAYS_CANCELLED, warned
 from pushahead.cloud.alarms import save_and_arm, try_to_arm
@@ -15,7 +16,6 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import check_revision, id_for, in_use, replay_or_none, require
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.model.booking_input import ReservationInput
 from pushahead.model.bookings import ID_PATTERN
 from pushahead.model.reservations import DRAFT, Reservation
 from pushahead.model.views import ReservationView

@@ -6,21 +6,21 @@ from typing import TypeVar, cast
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.booking.admission import admit, read_target
+from pushahead.booking.inputs import BookingInput
 from pushahead.booking.value_doubts import tidied, value_doubts
 from pushahead.cloud.chunk_storage import orphaning, stage
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.writes import Write, saving
-from pushahead.consent.categories import category_for
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.variants import respelt_patch
 from pushahead.model.audiences import Audience
-from pushahead.model.booking_input import BookingInput
 from pushahead.model.bookings import Booking, Target
-from pushahead.model.caps import hash_of
 from pushahead.model.chunks import Recipient, in_chunks
 from pushahead.model.records import Record
 from pushahead.model.reservations import NOBODY_MATCHES
+from pushahead.people.caps.pages import hash_of
+from pushahead.people.consent.categories import category_for
 from pushahead.templates.checks import upload_doubts
 from pushahead.values.errors import Caution, Fault, Invalid, Json
 from pushahead.values.inputs import checked, fingerprint, merge_patch, without

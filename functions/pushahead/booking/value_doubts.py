@@ -1,8 +1,8 @@
 """Cleans the list in a booking, and says what is doubtful about its addresses, users, locales and zone."""
 
-from pushahead.model.booking_input import To
+from pushahead.booking.inputs import To
 from pushahead.model.bookings import INLINE_KINDS, Booking
-from pushahead.model.people.odd_values import placeholder_remark
+from pushahead.people.odd_values import placeholder_remark
 from pushahead.values.addresses import address_remark, canonical_address
 from pushahead.values.errors import Caution
 from pushahead.values.languages import language_remark

@@ -12,13 +12,13 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import typer
 
-from pushahead.audiences.files.consent import Answers
-from pushahead.audiences.files.reading import LeftOut, Reading
 from pushahead.cli.calling import MISUSED
 from pushahead.cli.terminal import note, progress_bar
 from pushahead.client._arguments import batches
 from pushahead.client._shapes import Json
-from pushahead.model.people.attributes import turned_off
+from pushahead.people.attributes import turned_off
+from pushahead.people.files.consent import Answers
+from pushahead.people.files.reading import LeftOut, Reading
 from pushahead.values.errors import Invalid, TooLarge
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from pushahead.client import Client, PushaheadError
 from pushahead.client._shapes import Json
 
 if TYPE_CHECKING:
-    from pushahead.audiences.files.reading import Reading
     from pushahead.cli.checked_files import CheckedFile
+    from pushahead.people.files.reading import Reading
 
 upload = typer.Typer(no_args_is_help=True, help="Upload an audience, devices or users from a file of any size.")
 audiences = typer.Typer(no_args_is_help=True, help="List or delete uploaded audiences.")
@@ -54,9 +54,9 @@ def upload_audience(
     as_json: AsJson = False,
 ) -> None:
     """Upload a list of addresses, a table with a column of them, or another service's export."""
-    from pushahead.audiences.files.addresses import kept_names, read_audience
     from pushahead.cli.checked_files import checked
     from pushahead.model.audiences import MAX_ADDRESSES, MAX_PARTS
+    from pushahead.people.files.addresses import kept_names, read_audience
     from pushahead.values.addresses import AddressKind
 
     is_csv = file.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
@@ -97,7 +97,7 @@ def upload_devices(
     as_json: AsJson = False,
 ) -> None:
     """Add or update registered devices, from a table, another service's export or the API's JSON."""
-    from pushahead.audiences.files.devices import read_devices
+    from pushahead.people.files.devices import read_devices
 
     read = partial(read_devices, charset=charset, other_columns=other_columns)
     if dry_run:
@@ -120,7 +120,7 @@ def upload_users(
     as_json: AsJson = False,
 ) -> None:
     """Add or update users' attributes and categories, from a table or the API's JSON."""
-    from pushahead.audiences.files.users import read_users
+    from pushahead.people.files.users import read_users
 
     read = partial(read_users, charset=charset)
     if dry_run:

@@ -10,8 +10,7 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Write, deleting, overwriting, size_of
 from pushahead.model.chunks import MOST_MARKED, Chunk, Listed, Orphan, Recipient, StoredList
 from pushahead.model.directories import DirectoryMaker
-from pushahead.model.people.devices import mark_of
-from pushahead.values.addresses import TargetKind
+from pushahead.values.addresses import TargetKind, mark_of
 from pushahead.values.groups import in_groups
 
 # Longer than any request or handler that might still be writing or reading it.

@@ -5,12 +5,8 @@ from typing import Any
 
 from pushahead.cloud.clock import Clock
 from pushahead.cloud.collections.budget import Seats, Waiters
-from pushahead.cloud.collections.caps import CapPages
-from pushahead.cloud.collections.devices import Devices, Withdrawals
-from pushahead.cloud.collections.erasures import Erasures
 from pushahead.cloud.collections.history import History
 from pushahead.cloud.collections.opens import Opens
-from pushahead.cloud.collections.people import Backups, Installations, Moves, Users
 from pushahead.cloud.collections.recipients import Audiences, Chunks, Orphans, Shards
 from pushahead.cloud.collections.selection import Collection
 from pushahead.cloud.collections.work import Notices, Reservations, Schedules
@@ -31,12 +27,8 @@ class Cloud:
         self.store = store = Store(Firestore(config), random)
         self.reservations, self.schedules, self.notices = Reservations(store), Schedules(store), Notices(store)
         self.audiences, self.chunks, self.orphans = Audiences(store), Chunks(store), Orphans(store)
-        self.shards, self.devices, self.withdrawals = Shards(store), Devices(store), Withdrawals(store)
-        self.users, self.installations = Users(store), Installations(store)
-        self.moves, self.backups = Moves(store), Backups(store)
-        self.opens, self.cap_pages = Opens(store), CapPages(store)
+        self.shards, self.opens = Shards(store), Opens(store)
         self.seats, self.waiters = Seats(store), Waiters(store)
-        self.erasures = Erasures(store)
         self.history = History(store)
         self.tasks = Tasks(config, self.random)
         self._settings: tuple[float, StoredSettings] | None = None

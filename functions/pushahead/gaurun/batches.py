@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from pydantic import ValidationError
 
 from pushahead.booking.admission import admit
+from pushahead.booking.inputs import BookingInput
 from pushahead.booking.new import new_reservation
 from pushahead.cloud.alarms import try_to_arm
 from pushahead.cloud.chunk_storage import orphaning, stage
@@ -21,7 +22,6 @@ from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Write, saving, size_of
 from pushahead.gaurun.protocol import PLATFORM_NAMES, Batch, Push, grouped, translate
 from pushahead.gaurun.stats import journal_accepted
-from pushahead.model.booking_input import BookingInput
 from pushahead.model.bookings import Booking, Target
 from pushahead.model.chunks import Orphan, Recipient, StoredList, in_chunks
 from pushahead.model.reservations import Reservation

@@ -9,11 +9,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
+from pushahead.booking.inputs import To
 from pushahead.messages.render import check_payload
 from pushahead.messages.validation import clean_message
-from pushahead.model.booking_input import To
 from pushahead.model.bookings import MAX_EXPRESS, Entry
-from pushahead.model.people.device_input import Address
+from pushahead.people.device_input import Address
 from pushahead.values.addresses import AddressKind, canonical_address
 from pushahead.values.errors import Invalid, Json, Refusal, Unreadable
 from pushahead.values.inputs import checked, parse_object

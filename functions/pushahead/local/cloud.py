@@ -17,7 +17,6 @@ from flask import Flask
 from pydantic import SecretStr
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from pushahead.apps.tokens import Tokens
 from pushahead.cloud.config import PREFIX, Config, Misconfigured, load_config
 from pushahead.cloud.tasks import queue_path
 from pushahead.local import apns
@@ -37,6 +36,7 @@ from pushahead.local.tasks import LocalTasks
 from pushahead.local.usage import Usage
 from pushahead.model.records import Queue
 from pushahead.operations.wiring import connect
+from pushahead.people.apps.tokens import Tokens
 from pushahead.providers.sender import Senders
 from pushahead.sweeping.heartbeats import last_runs
 from pushahead.values.errors import Json

@@ -19,10 +19,10 @@ from pydantic import Field
 from pushahead.model.bookings import Booking
 from pushahead.model.directories import Stretch
 from pushahead.model.outcomes import EXPIRED, Counts, Tally
-from pushahead.model.people.devices import mark_of
 from pushahead.model.records import Queue, Requested, Wake, Wakeful
 from pushahead.model.shards import Shard
 from pushahead.model.trials import TRIAL, TrialState, Winner
+from pushahead.values.addresses import mark_of
 from pushahead.values.errors import Caution, Json, WrongState
 from pushahead.values.stored import Stored
 from pushahead.values.times import SendTime

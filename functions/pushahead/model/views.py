@@ -8,7 +8,6 @@ from pydantic import Field
 from pushahead.model.audiences import Audience
 from pushahead.model.bookings import Delivery, Trial
 from pushahead.model.outcomes import Counts
-from pushahead.model.people.devices import Device
 from pushahead.model.project.options import Category
 from pushahead.model.project.settings import Settings
 from pushahead.model.project.traffic_plans import Stage
@@ -102,49 +101,6 @@ class AudienceView(Value, frozen=True):
     def of(cls, audience: Audience) -> Self:
         derived = {"kind": f"{audience.kind}s", "count": audience.count, "parts": len(audience.parts)}
         return cls.model_validate(dict(audience) | derived)
-
-
-class DeviceView(Value, frozen=True):
-    token: str | None = None
-    fid: str | None = None
-    apns_token: str | None = None
-    user_id: str | None
-    platform: str | None
-    locale: str | None
-    time_zone: str | None
-    tags: tuple[str, ...]
-    opted_out: bool
-    dead: bool
-    registered_at: datetime
-    device_id: str | None
-    attributes: Json = Field(description="Its own. Its user's are on the user.")
-    categories: dict[str, bool] = Field(description="Its own choices. Its user's are on the user.")
-    last_seen_at: datetime
-
-    @classmethod
-    def of(cls, device: Device) -> Self:
-        return cls.model_validate(dict(device) | {device.kind: device.id, "last_seen_at": device.seen_at})
-
-
-class Registered(Value, frozen=True):
-    count: int
-    created: int
-    updated: int
-    skipped: int = Field(default=0, exclude_if=lambda count: not count, description="By if_user_id. Absent if none.")
-
-
-class UserView(Value, frozen=True):
-    user_id: str
-    attributes: Json
-    categories: dict[str, bool]
-    devices: list[DeviceView]
-    warnings: list[Caution] = Field(
-        default_factory=list, exclude_if=lambda it: not it, description="What a change left out. Absent if nothing."
-    )
-
-
-class Erased(Value, frozen=True):
-    deleted: int = Field(description="How many devices were erased.")
 
 
 class SettingsView(Settings, frozen=True, extra="ignore"):

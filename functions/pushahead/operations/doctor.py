@@ -13,6 +13,7 @@ from pushahead.gaurun import stats
 from pushahead.model.records import Queue, Record
 from pushahead.model.views import Diagnosis, Finding
 from pushahead.operations import capacity, gateway_check, latency
+from pushahead.people.collections import people_collections
 from pushahead.providers.answers import Verdict
 from pushahead.services import Services
 from pushahead.sweeping.heartbeats import OLDEST, Chore, last_runs
@@ -65,8 +66,9 @@ def answer_probe(alarm: Alarm, cloud: Services) -> None:
 
 
 def _indexes(cloud: Services) -> Finding:
+    collections = [*cloud.collections, *people_collections(cloud.store)]
     reads: list[Callable[[], object]] = [
-        *(sample.exists for collection in cloud.collections for sample in collection.samples(cloud.clock.now())),
+        *(sample.exists for collection in collections for sample in collection.samples(cloud.clock.now())),
         partial(cloud.shards.totals, "-"),
         partial(stats.stats, cloud),
     ]

@@ -2,15 +2,15 @@
 
 from random import Random, SystemRandom
 
-from pushahead.audiences.withdrawals import WithdrawalScreens
 from pushahead.cloud.clock import Clock, FollowingClock
 from pushahead.cloud.config import Config
-from pushahead.consent.capping import cap_screen
-from pushahead.consent.refusals import ConsentScreens
 from pushahead.experiments.opens import add_receipt
 from pushahead.experiments.trial_lane import TrialLane
 from pushahead.gaurun.stats import BatchStatistics
+from pushahead.people.caps.capping import cap_screen
+from pushahead.people.consent.withdrawals import WithdrawalScreens
 from pushahead.providers.sender import Senders
+from pushahead.sending.refusals import ConsentScreens
 from pushahead.services import Services
 from pushahead.templates.seams import personalise, template_screen
 

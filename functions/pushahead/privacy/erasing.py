@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from pushahead.audiences.people.erasure import erase_user
 from pushahead.cloud.alarms import WORK_SECONDS
 from pushahead.cloud.chunk_storage import read_chunks
 from pushahead.cloud.collections.selection import Found, Selection
@@ -21,18 +20,19 @@ from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.tasks import Alarm
 from pushahead.cloud.writes import Conflict, deleting
 from pushahead.model.history import ERASER
-from pushahead.model.people.devices import mark_of
-from pushahead.model.people.erasures import Erasure
 from pushahead.model.records import Record
 from pushahead.model.reservations import ANYONE, Reservation
 from pushahead.model.schedules import Schedule
+from pushahead.people.device_queries import Devices
+from pushahead.people.erasure.records import Erasure, Erasures
+from pushahead.people.registry.removal import erase_user
 from pushahead.privacy import past_texts
 from pushahead.privacy.scrubbing import is_theirs_alone, may_hold, pieces_of_work, stop_if_theirs
 from pushahead.schedules import edit
 from pushahead.services import Services
 from pushahead.sweeping.paged_jobs import CHORES
 from pushahead.sweeping.sweep import ERASE
-from pushahead.values.addresses import digest
+from pushahead.values.addresses import digest, mark_of
 from pushahead.values.errors import Gone, NotFound
 from pushahead.values.stored import Value
 
@@ -49,7 +49,7 @@ _Waiting = dict[str, datetime | None]
 
 def erase_everything(user_id: str, cloud: Services) -> int:
     """How many devices they had. Those go last, so that a request that is repeated after a crash finds them."""
-    addresses = tuple(mark_of(device.id) for device in cloud.devices.of_users([user_id]))
+    addresses = tuple(mark_of(device.id) for device in Devices(cloud.store).of_users([user_id]))
     erasure = Erasure(id=cloud.new_id(), at=cloud.clock.now(), user=digest(user_id), addresses=addresses)
     for schedule in _readable(cloud.schedules.newest()):
         _leave_schedule(schedule, user_id, erasure, cloud)
@@ -122,7 +122,7 @@ def scrub_sends(cloud: Services, *, place: str = "") -> None:
     with suppress(ValidationError):
         at = _Place.model_validate_json(place)
     ends_at = cloud.clock.seconds() + WORK_SECONDS
-    erasures, waiting = list(_readable(cloud.erasures.until(at.began))), _Waiting()
+    erasures, waiting = list(_readable(Erasures(cloud.store).until(at.began))), _Waiting()
     if not erasures:
         return
     waiting.update({it.id: it.next_done_until for it in erasures if it.waiting_in and it.waiting_in >= at.began})

@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from pushahead.audiences.whereabouts import spots
 from pushahead.cloud.collections.selection import Found, Selection
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import NewerFormat
 from pushahead.model.opens import Open
 from pushahead.model.outcomes import Outcome
-from pushahead.model.people.devices import Device, mark_of
 from pushahead.model.reservations import ANYONE, UNDER_WAY, Reservation
 from pushahead.model.shards import outcome_of
 from pushahead.model.views import Page
-from pushahead.privacy.whereabouts import spots
-from pushahead.values.addresses import digest
+from pushahead.people.device_queries import Devices
+from pushahead.people.devices import Device
+from pushahead.values.addresses import digest, mark_of
 from pushahead.values.cursors import BY_MERGE, decode_cursor, encode_cursor
 from pushahead.values.errors import Invalid
 from pushahead.values.stored import Value
@@ -65,7 +66,7 @@ def messages(
     start = start or max(until or cloud.clock.now(), _EPOCH) - USUAL_PERIOD
     *after, ended_by = decode_cursor(cursor, BY_MERGE) or (until or UNDER_WAY, "", UNDER_WAY)
     before: tuple[datetime, str] = after[0], after[1]
-    devices = {device.id: device for device in (cloud.devices.of_users([user_id]) if owned is None else owned)}
+    devices = {device.id: device for device in (Devices(cloud.store).of_users([user_id]) if owned is None else owned)}
     sends, rows, examined = _sends(user_id, devices, start, ended_by, cloud), list[_Row](), 0
 
     def rows_of(found: Found[Reservation]) -> list[_Row]:

@@ -8,7 +8,7 @@ from pushahead.cloud.collections.selection import Selection
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.model.history import Change
-from pushahead.model.people.erasures import Erasure
+from pushahead.people.erasure.records import Erasure
 
 ENTRIES_A_PAGE = 20  # An entry can be most of a megabyte.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 from functools import partial
 
+from pushahead.audiences.whereabouts import read_pages, read_shards, stretches_of
 from pushahead.booking import control
 from pushahead.cloud.chunk_storage import read_chunks
 from pushahead.cloud.lookup import require
@@ -13,13 +14,11 @@ from pushahead.model.bookings import Target
 from pushahead.model.chunks import ERASED, Chunk, StoredList
 from pushahead.model.directories import Stretch
 from pushahead.model.history import ERASER
-from pushahead.model.people.devices import mark_of
-from pushahead.model.people.erasures import Erasure
 from pushahead.model.reservations import Reservation
+from pushahead.people.erasure.records import Erasure
 from pushahead.privacy import blanking, past_texts
-from pushahead.privacy.whereabouts import read_pages, read_shards, stretches_of
 from pushahead.services import Services
-from pushahead.values.addresses import digest
+from pushahead.values.addresses import digest, mark_of
 
 SHARDS_A_PIECE = 16
 FIRST_STEP = timedelta(minutes=2)  # A send reads its first devices up to this long before it counts as started.

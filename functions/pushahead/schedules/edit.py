@@ -6,6 +6,7 @@ from typing import Any
 
 from pushahead.booking.admission import check_start, past_expirations, read_target
 from pushahead.booking.drafts import Draft, draft, patched, read_input
+from pushahead.booking.inputs import ScheduleInput, To
 from pushahead.booking.unheeded import warned
 from pushahead.cloud.alarms import try_to_arm
 from pushahead.cloud.chunk_storage import orphaning
@@ -16,7 +17,6 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.writes import Write
-from pushahead.model.booking_input import ScheduleInput, To
 from pushahead.model.history import Action
 from pushahead.model.records import Wake
 from pushahead.model.schedules import RUN, Schedule, read_until

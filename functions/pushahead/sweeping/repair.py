@@ -3,11 +3,12 @@
 from collections import Counter
 from typing import get_args
 
-from pushahead.audiences.people.users import finish_copying
 from pushahead.cloud.alarms import rearm
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.model.records import Wake, Wakeful
+from pushahead.people.registry.user_changes import finish_copying
+from pushahead.people.user_queries import Users
 from pushahead.sweeping.heartbeats import OLDEST, beat, last_runs
 from pushahead.sweeping.paged_jobs import Job, run_jobs
 from pushahead.values.addresses import Provider
@@ -17,7 +18,7 @@ def repair(cloud: Cloud, *, place: str = "") -> Counter[str]:
     now = cloud.clock.now()
     work = (cloud.reservations, cloud.schedules, cloud.notices)
     jobs = [Job(it.kind.collection, it.to_repair(now), _repair) for it in work]
-    jobs.append(Job("users", cloud.users.copying(), finish_copying))
+    jobs.append(Job("users", Users(cloud.store).copying(), finish_copying))
     done, complete = run_jobs("repair", jobs, cloud, place=place)
     if complete:
         beat("repair", cloud)

@@ -12,9 +12,12 @@ from pushahead.cloud.writes import Write, deleting
 from pushahead.model.chunks import Orphan
 from pushahead.model.history import Change
 from pushahead.model.opens import OPENS
-from pushahead.model.people.devices import WITHDRAWALS_KEPT
 from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
+from pushahead.people.caps.pages import CapPages
+from pushahead.people.device_queries import Withdrawals
+from pushahead.people.devices import WITHDRAWALS_KEPT
+from pushahead.people.user_queries import Moves
 from pushahead.sweeping.paged_jobs import CHORES, Job
 from pushahead.values.errors import Gone
 
@@ -27,9 +30,9 @@ def retention_jobs(cloud: Cloud) -> list[Job]:
         Job("retired", cloud.reservations.finished_by(now - retention), _retire),
         Job("history", cloud.history.kept_since(now - retention), _age),
         Job("orphans", cloud.orphans.due(now), _clear_orphan),
-        Job("caps", cloud.cap_pages.stale(now), _forget),
-        Job("withdrawals", cloud.withdrawals.until(now - WITHDRAWALS_KEPT), _forget),
-        Job("moves", cloud.moves.until(now - WITHDRAWALS_KEPT), _forget),
+        Job("caps", CapPages(cloud.store).stale(now), _forget),
+        Job("withdrawals", Withdrawals(cloud.store).until(now - WITHDRAWALS_KEPT), _forget),
+        Job("moves", Moves(cloud.store).until(now - WITHDRAWALS_KEPT), _forget),
     ]
 
 

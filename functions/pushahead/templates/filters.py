@@ -8,7 +8,7 @@ from liquid import Environment
 from liquid.builtin.expressions.primitive import Literal
 from liquid.exceptions import LiquidError
 
-from pushahead.model.people.attributes import as_number
+from pushahead.people.attributes import as_number
 from pushahead.templates.operands import NotAllowed, operand, present
 from pushahead.values.errors import Json
 from pushahead.values.json_values import excerpt

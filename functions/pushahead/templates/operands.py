@@ -8,7 +8,7 @@ from unicodedata import normalize
 from liquid.builtin.expressions import logical, primitive
 from liquid.builtin.expressions.path import Path
 
-from pushahead.model.people.attributes import as_number
+from pushahead.people.attributes import as_number
 from pushahead.values.errors import Json
 from pushahead.values.json_values import excerpt
 

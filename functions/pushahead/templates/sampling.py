@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.kinds.base import Admits
-from pushahead.audiences.people.healing import healed
 from pushahead.cloud.chunk_storage import read_chunk
-from pushahead.cloud.collections.devices import Scanned
 from pushahead.cloud.project import Cloud
 from pushahead.model.bookings import Booking
 from pushahead.model.chunks import Recipient, StoredList
-from pushahead.model.people.devices import Device
+from pushahead.people.device_queries import Scanned
+from pushahead.people.devices import Device
+from pushahead.people.registry.healing import healed
 from pushahead.services import Unsendable
 from pushahead.templates.personal import Missing, PersonalMessage
 from pushahead.templates.variables import Picker

@@ -1,9 +1,9 @@
 """A recipient's values: which of them planning stores, and how a worker reads them back."""
 
-from pushahead.cloud.collections.devices import Scanned
 from pushahead.model.bookings import Booking
 from pushahead.model.chunks import ERASED, Chunk
-from pushahead.model.people.devices import Device
+from pushahead.people.device_queries import Scanned
+from pushahead.people.devices import Device
 from pushahead.templates.checks import ALWAYS_KEPT, names_read
 from pushahead.values.errors import Json
 

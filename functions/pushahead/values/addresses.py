@@ -85,6 +85,11 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def mark_of(address: str) -> str:
+    """A hash that can't give back an erased address. It can be short, since a false match only costs a read."""
+    return digest(address)[:12]
+
+
 def share_below(key: str) -> float:
     """How far a digest is through the range of all digests, from 0 to 1."""
     return int(key[:12], 16) / 16**12

@@ -5,11 +5,11 @@ import re
 from flask import Flask, Response, current_app, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from pushahead.apps import devices
-from pushahead.apps.public_keys import KeysUnavailable
-from pushahead.apps.registrations import Caller, Preferences, Registration
-from pushahead.apps.tokens import Tokens
 from pushahead.experiments.opens import Tap, record_one
+from pushahead.people.apps import devices
+from pushahead.people.apps.public_keys import KeysUnavailable
+from pushahead.people.apps.registrations import Caller, Preferences, Registration
+from pushahead.people.apps.tokens import Tokens
 from pushahead.services import Services
 from pushahead.values.errors import Invalid, Json, TooLarge, Unauthenticated
 from pushahead.values.inputs import checked, parse_object

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pushahead.audiences.files.addresses import read_addresses
+from pushahead.people.files.addresses import read_addresses
 from pushahead.values.errors import Invalid
 from tests.support.problems import faults_of
 

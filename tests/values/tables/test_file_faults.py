@@ -1,6 +1,6 @@
 import pytest
 
-from pushahead.audiences.files.addresses import read_addresses
+from pushahead.people.files.addresses import read_addresses
 from pushahead.values.errors import Invalid
 
 

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from pushahead.audiences.files.addresses import read_addresses, read_audience
+from pushahead.people.files.addresses import read_addresses, read_audience
 from pushahead.values.errors import Invalid
 from pushahead.values.tables import unpacking
 from tests.support.product import tokens

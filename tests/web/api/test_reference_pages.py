@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 import pushahead
+from pushahead.booking.inputs import To
 from pushahead.cloud.outages import Oversized, Rejected, Unavailable
 from pushahead.local.apns import LocalApns
 from pushahead.local.fcm import LocalFcm
 from pushahead.model import outcomes
-from pushahead.model.booking_input import To
 from pushahead.model.bookings import Delivery
 from pushahead.model.views import Preview, ReservationView
 from pushahead.values.errors import Refusal

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from pushahead.cloud.collections.devices import Scanned
 from pushahead.cloud.project import Cloud
 from pushahead.model.bookings import Target
 from pushahead.model.chunks import Recipient, StoredList
-from pushahead.model.people.devices import Device
 from pushahead.model.records import Record
+from pushahead.people.device_queries import Scanned
+from pushahead.people.devices import Device
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
 

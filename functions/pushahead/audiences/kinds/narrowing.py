@@ -7,12 +7,12 @@ import math
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
-from pushahead.cloud.collections.devices import TAGS_A_QUERY, Devices
+from pushahead.audiences.segments import Segment
 from pushahead.cloud.collections.selection import Selection
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.people.devices import Device
-from pushahead.model.people.segments import Segment
+from pushahead.people.device_queries import TAGS_A_QUERY, Devices
+from pushahead.people.devices import Device
 
 
 class Bookmark(NamedTuple):

@@ -7,16 +7,16 @@ from itertools import chain
 from pushahead.audiences.kinds.base import Admits, AudienceKind, Gatherer, HeadCount, Place
 from pushahead.audiences.kinds.narrowing import Bookmark, candidates, narrowest
 from pushahead.audiences.matching import Test, all_of, matcher
-from pushahead.audiences.people.healing import healed
-from pushahead.audiences.people.spellings import once_each
+from pushahead.audiences.segments import Segment
 from pushahead.cloud.chunk_storage import read_chunk
-from pushahead.cloud.collections.devices import TAGS_A_QUERY, USERS_A_QUERY, Scanned
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.bookings import Target
 from pushahead.model.chunks import Recipient
-from pushahead.model.people.devices import Device
-from pushahead.model.people.segments import Segment
+from pushahead.people.device_queries import TAGS_A_QUERY, USERS_A_QUERY, Devices, Scanned
+from pushahead.people.devices import Device
+from pushahead.people.registry.healing import healed
+from pushahead.people.registry.spellings import once_each
 from pushahead.values.addresses import share_below
 from pushahead.values.groups import in_groups
 from pushahead.values.placeholders import is_placeholder
@@ -37,7 +37,7 @@ class Scan(AudienceKind):
     def __init__(self, to: Target, cloud: Cloud, admits: Admits | None = None) -> None:
         super().__init__(to, cloud, admits)
         self._segment = Segment.model_validate(to.value) if to.source == "segment" else None
-        self._candidates = candidates(self._segment, cloud.devices)
+        self._candidates = candidates(self._segment, Devices(cloud.store))
 
     def head_count(self, listed: Sequence[Recipient]) -> HeadCount:
         choice, size = narrowest(self._candidates)
@@ -76,7 +76,7 @@ class Scan(AudienceKind):
         return Place(mark._replace(after=after).cursor() if self._segment else after, share_below(after))
 
     def _page(self, choice: int, limit: int, after: str = "") -> tuple[list[Scanned], str]:
-        devices, after = self.cloud.devices.scan(self._candidates[choice], limit, after)
+        devices, after = Devices(self.cloud.store).scan(self._candidates[choice], limit, after)
         # Healing can cost reads, so it is only for a send that looks at attributes or categories.
         if self.admits or (self._segment and self._segment.where):
             devices = healed(devices, self.cloud)
@@ -110,7 +110,7 @@ class Users(AudienceKind):
     def surely_empty(self) -> bool:
         user_ids = self.to.value if isinstance(self.to.value, list) else []  # A long list is not looked up.
         for some in in_groups(user_ids, USERS_A_QUERY):
-            devices = self.cloud.devices.listed(user_ids=some, dead=False)
+            devices = Devices(self.cloud.store).listed(user_ids=some, dead=False)
             found = devices.first(1)
             if found and not found[0].live:
                 found = devices.first(DEVICES_TRIED)
@@ -128,7 +128,7 @@ class Users(AudienceKind):
         # The first release took "undefined" for a user, so it may have any number of strangers' devices.
         user_ids = [user_id for user_id in user_ids if not is_placeholder(user_id)]
         groups = in_groups(user_ids, USERS_A_THREAD)
-        found = side_by_side(lambda group: list(self.cloud.devices.of_users(group)), groups, threads=THREADS)
+        found = side_by_side(lambda group: list(Devices(self.cloud.store).of_users(group)), groups, threads=THREADS)
         devices = {device.id: device for device in chain.from_iterable(found)}
         live = [device for device in devices.values() if device.live]
         live = list(filter(self.admits, healed(live, self.cloud))) if self.admits else live

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Place
-from pushahead.audiences.people.spellings import registered
 from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.lookup import require
 from pushahead.model.bookings import Target
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
+from pushahead.people.registry.spellings import registered
 from pushahead.values.errors import Gone, Invalid, WrongState
 
 SHARDS_A_STEP = 4  # Of the earlier reservation: up to 10,000 recipients.

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
-from pushahead.model.people.attributes import AttributeName
 from pushahead.model.project.options import Options, StoredOptions
 from pushahead.model.project.settings_input import SettingsInput
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked, distinct, merge_patch
 from pushahead.values.json_values import check_json, empty_as_map, empty_maps_like, excerpt
+from pushahead.values.names import Name
 
 MAX_CATEGORIES = 100
 MAX_CAP = 100  # A device's send times are stored one by one.
@@ -33,7 +33,7 @@ class CategoryInput(Input, frozen=True):
 
 class OptionsInput(Input, frozen=True):
     categories: dict[str, CategoryInput] = Field(default_factory=dict, description="What people can turn off, by name.")
-    app_attributes: Annotated[tuple[AttributeName, ...], distinct(100, "names")] = Field(
+    app_attributes: Annotated[tuple[Name, ...], distinct(100, "names")] = Field(
         (), description="The attributes that an app may set on its own device."
     )
     require_app_check: StrictBool | None = Field(None, description="Null: true when deployed, false in local mode.")

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from pushahead.audiences.kinds import audience_of
-from pushahead.audiences.people.healing import healed
 from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.cloud.collections.devices import Scanned
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.writes import overwriting
-from pushahead.consent.categories import consent_test
-from pushahead.model.caps import hash_of
 from pushahead.model.chunks import Chunk, Recipient, StoredList, in_chunks
 from pushahead.model.directories import Directory, DirectoryMaker
-from pushahead.model.people.devices import Device
 from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
 from pushahead.model.variants import in_trial
 from pushahead.model.waves import Wave, held_wave
+from pushahead.people.caps.pages import hash_of
+from pushahead.people.consent.categories import consent_test
+from pushahead.people.device_queries import Scanned
+from pushahead.people.devices import Device
+from pushahead.people.registry.healing import healed
 from pushahead.sending.planning.sharding import Piece, Step, stored_pieces, wave_of
 from pushahead.templates.variables import Picker
 from pushahead.values.addresses import TargetKind

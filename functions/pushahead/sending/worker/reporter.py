@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from pushahead.audiences.dead_addresses import mark_dead
 from pushahead.model.reservations import Reservation
+from pushahead.people.registry.dead_addresses import mark_dead
 from pushahead.sending.budget import ledger
 from pushahead.sending.self_pause import pause_for_payload, stop_for_setup
 from pushahead.sending.worker.answer_recorder import AnswerRecorder

@@ -6,7 +6,19 @@ from flask import Flask, Response, request
 
 from pushahead.services import Services
 from pushahead.web import console, gateway
-from pushahead.web.api import audiences, devices, gaurun, history, opens, operations, reservations, schedules, users
+from pushahead.web.api import (
+    audiences,
+    devices,
+    erasure,
+    gaurun,
+    history,
+    imports,
+    opens,
+    operations,
+    reservations,
+    schedules,
+    users,
+)
 from pushahead.web.api.openapi import openapi
 from pushahead.web.keys import Keys
 from pushahead.web.problems import function_app
@@ -17,6 +29,8 @@ GROUPS = (
     audiences.routes,
     devices.routes,
     users.routes,
+    imports.routes,
+    erasure.routes,
     opens.routes,
     schedules.routes,
     history.routes,

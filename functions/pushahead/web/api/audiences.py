@@ -6,10 +6,10 @@ from flask import Response, request
 from pydantic import Field
 
 from pushahead.audiences import upload
-from pushahead.audiences.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.cloud.lookup import require
 from pushahead.model.audiences import FIRST_PART, Audience
 from pushahead.model.views import AudienceView, Page
+from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
 from pushahead.values.inputs import Input, checked
 from pushahead.web.api.files import FILE_TYPES, FileOptions, Uploaded

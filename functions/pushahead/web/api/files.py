@@ -7,9 +7,10 @@ from typing import Any
 from flask import request
 from pydantic import Field
 
-from pushahead.audiences.files.reading import Entry, Reading
-from pushahead.audiences.people.entries import Placing, in_json, in_rows
-from pushahead.model.views import AudienceView, Registered
+from pushahead.model.views import AudienceView
+from pushahead.people.files.reading import Entry, Reading
+from pushahead.people.registry.entries import Placing, in_json, in_rows
+from pushahead.people.views import Registered
 from pushahead.values.errors import Caution
 from pushahead.values.inputs import Input
 

@@ -2,7 +2,7 @@
 
 from flask import Response
 
-from pushahead.model.booking_input import Id
+from pushahead.booking.inputs import Id
 from pushahead.model.history import ChangeView
 from pushahead.model.views import Page
 from pushahead.web.routing import Paging, Routes, answer, cloud

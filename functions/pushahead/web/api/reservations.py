@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field
 
 from pushahead.booking import book, control
 from pushahead.booking.amend import amend
+from pushahead.booking.inputs import Amendment, Id, ReservationInput, ResumeInput
 from pushahead.booking.preview import preview
 from pushahead.booking.result_csv import result_csv
 from pushahead.booking.results import results, view, views
 from pushahead.cloud.lookup import require
-from pushahead.model.booking_input import Amendment, Id, ReservationInput, ResumeInput
 from pushahead.model.outcomes import Outcome, Result
 from pushahead.model.reservations import Origin, Reservation, Status
 from pushahead.model.views import Page, Preview, ReservationView

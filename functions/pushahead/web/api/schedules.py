@@ -2,8 +2,8 @@
 
 from flask import Response
 
+from pushahead.booking.inputs import ScheduleInput
 from pushahead.cloud.lookup import require
-from pushahead.model.booking_input import ScheduleInput
 from pushahead.model.schedules import Schedule
 from pushahead.model.views import Page, ScheduleView
 from pushahead.schedules import edit

@@ -4,21 +4,17 @@ from flask import Response
 from pydantic import Field
 from werkzeug.routing import PathConverter
 
-from pushahead.audiences.files.users import read_users
-from pushahead.audiences.people import erasure, users
-from pushahead.audiences.people.user_batches import update_users
-from pushahead.audiences.register import warnings_about
-from pushahead.cloud.history import record_erasure
-from pushahead.model.people.device_input import UserId
-from pushahead.model.people.users import UserBatch, UserPatch
-from pushahead.model.views import DeviceView, Erased, Page, UserView
-from pushahead.privacy.erasing import erase_everything
+from pushahead.model.views import Page
+from pushahead.people.device_input import UserId
+from pushahead.people.registry import user_changes as users
+from pushahead.people.registry.register import warnings_about
+from pushahead.people.users import UserPatch
+from pushahead.people.views import DeviceView, UserView
 from pushahead.privacy.messages import SentMessage, messages
 from pushahead.values.errors import Caution
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant
-from pushahead.web.api.files import FILE_TYPES, FileOptions, Loaded, placing, reported, the_file
-from pushahead.web.routing import Paging, Routes, answer, caller, cloud, json_body
+from pushahead.web.routing import Paging, Routes, answer, cloud, json_body
 
 
 class AnyText(PathConverter):
@@ -30,7 +26,6 @@ class AnyText(PathConverter):
 
 routes = Routes("users")
 routes.blueprint.record_once(lambda state: state.app.url_map.converters.update(text=AnyText))
-BATCH = {"application/json": UserBatch, **FILE_TYPES}
 
 
 class Named(Input, frozen=True):
@@ -42,24 +37,10 @@ class Period(Paging, frozen=True):
     until: str | None = Field(None, description="sent_at is before this.")
 
 
-class Extent(Input, frozen=True):
-    everything: bool = Field(False, description="Also erase them from pushes and schedules.")
-
-
-@routes.on("POST", "/v1/users", "write", query=FileOptions, body=BATCH, answers={200: Loaded})
-def update_many_users(query: FileOptions) -> Response:
-    """Add or update users, from JSON or a file."""
-    reading = read_users(**the_file())
-    entries = reading.entries()
-    updates, place = [entry.value for entry in entries], placing(reading, entries, "users")
-    done = update_users(updates, cloud(), place=place, dry_run=query.dry_run)
-    return answer(reported(done, reading, warnings_about(updates, place)))
-
-
 @routes.on("PATCH", "/v1/users/<text:id>", "write", body={"application/json": UserPatch}, answers={200: UserView})
 def update_user(id: str) -> Response:
     """Change a user's attributes and categories, by a JSON merge patch."""
-    user_id, patch = _user_id(id), checked(UserPatch, json_body())
+    user_id, patch = checked_user_id(id), checked(UserPatch, json_body())
     users.patch_user(user_id, patch, cloud())
     return answer(_shown(user_id, warnings_about([patch], lambda _, fault: fault)))
 
@@ -67,7 +48,7 @@ def update_user(id: str) -> Response:
 @routes.on("GET", "/v1/users/<text:id>", "read", answers={200: UserView})
 def get_user(id: str) -> Response:
     """Read a user, with their devices."""
-    return answer(_shown(_user_id(id), []))
+    return answer(_shown(checked_user_id(id), []))
 
 
 @routes.on("GET", "/v1/users/<text:id>/messages", "read", query=Period, answers={200: Page[SentMessage]})
@@ -75,16 +56,9 @@ def list_user_messages(id: str, query: Period) -> Response:
     """List what was sent to a user's devices, newest first."""
     start = parse_instant(query.start, "from") if query.start else None
     until = parse_instant(query.until, "until") if query.until else None
-    return answer(messages(_user_id(id), cloud(), start=start, until=until, limit=query.limit, cursor=query.cursor))
-
-
-@routes.on("DELETE", "/v1/users/<text:id>", "write", query=Extent, answers={200: Erased})
-def erase_user(id: str, query: Extent) -> Response:
-    """Erase a user and their devices."""
-    erase = erase_everything if query.everything else erasure.erase_user
-    deleted = erase(_user_id(id), cloud())
-    record_erasure("user_erased", cloud(), by=caller().name, devices=deleted, everything=query.everything)
-    return answer(Erased(deleted=deleted))
+    return answer(
+        messages(checked_user_id(id), cloud(), start=start, until=until, limit=query.limit, cursor=query.cursor)
+    )
 
 
 def _shown(user_id: str, warnings: list[Caution]) -> UserView:
@@ -95,5 +69,5 @@ def _shown(user_id: str, warnings: list[Caution]) -> UserView:
     )
 
 
-def _user_id(id: str) -> str:
+def checked_user_id(id: str) -> str:
     return checked(Named, {"id": id}).id

@@ -2,7 +2,7 @@
 
 from flask import Response, request
 
-from pushahead.model.booking_input import Id
+from pushahead.booking.inputs import Id
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked
 from pushahead.web.console.pages import link, page, render

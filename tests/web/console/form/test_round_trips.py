@@ -1,6 +1,6 @@
 """Editing, copying and amending change what was typed, and nothing else."""
 
-from pushahead.model.booking_input import BookingInput
+from pushahead.booking.inputs import BookingInput
 from tests.support.product import DAY, HOUR, tokens
 from tests.web.console.form.filling import EVERYTHING, SEGMENT, agreed, filled, shown
 

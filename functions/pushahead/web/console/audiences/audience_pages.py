@@ -7,7 +7,7 @@ from flask import Response, request
 from pydantic import Field
 
 from pushahead.audiences import upload
-from pushahead.audiences.files.addresses import AddressList, kept_names, read_address_list
+from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import WrongState
 from pushahead.values.inputs import Input, checked

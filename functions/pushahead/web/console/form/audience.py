@@ -3,9 +3,9 @@
 import io
 import re
 
-from pushahead.audiences.files.addresses import read_addresses
-from pushahead.audiences.files.cells import USER_ID_KEYS
-from pushahead.audiences.files.consent import Consent
+from pushahead.people.files.addresses import read_addresses
+from pushahead.people.files.cells import USER_ID_KEYS
+from pushahead.people.files.consent import Consent
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.tables.rows import bad_row, column_key

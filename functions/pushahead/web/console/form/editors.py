@@ -8,9 +8,9 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from pushahead.booking import amend, book
 from pushahead.booking.drafts import patched
+from pushahead.booking.inputs import BookingInput, ReservationInput, ScheduleInput
 from pushahead.booking.new import new_reservation
 from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.model.booking_input import BookingInput, ReservationInput, ScheduleInput
 from pushahead.model.bookings import Delivery, Target
 from pushahead.model.chunks import ERASED
 from pushahead.model.reservations import Reservation

@@ -13,6 +13,7 @@ from pushahead.model.audiences import Audience
 from pushahead.model.bookings import MAX_EXPRESS, Booking
 from pushahead.model.reservations import NOBODY_MATCHES, Reservation
 from pushahead.model.views import Preview
+from pushahead.people.device_queries import Devices
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
 from pushahead.values.cron import CronDescription, clean_cron, cron_doubts, describe_cron
 from pushahead.values.errors import Invalid, Json
@@ -120,7 +121,7 @@ class Outlook:
         doubts = [Doubt("Nobody would get this push, as things stand.")] if nobody else []
         if self.values["source"] == "segment":
             tags = [tag for name in segment.TAG_LISTS for tag in segment.words_in(self.values, f"segment_{name}")]
-            unused = [tag for tag in tags[:TAGS_CHECKED] if not cloud().devices.live(tag).exists()]
+            unused = [tag for tag in tags[:TAGS_CHECKED] if not Devices(cloud().store).live(tag).exists()]
             doubts += [Doubt(f"No device has the tag “{tag}”. Is it mistyped?") for tag in unused]
         if earlier := self._follow_up():
             doubts.append(Doubt("Those it missed already have a follow-up, so they would get both.", earlier.id))

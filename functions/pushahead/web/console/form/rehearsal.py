@@ -1,8 +1,8 @@
 """Sends what a form says to one device, as a test."""
 
-from pushahead.audiences.people.spellings import registered
 from pushahead.booking import book
 from pushahead.model.bookings import Booking
+from pushahead.people.registry.spellings import registered
 from pushahead.services import Unsendable
 from pushahead.templates.checks import names_read
 from pushahead.values.errors import Invalid, Json

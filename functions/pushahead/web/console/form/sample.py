@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.booking.drafts import Draft
-from pushahead.cloud.collections.devices import Scanned
 from pushahead.cloud.project import Cloud
-from pushahead.consent.categories import consent_test
-from pushahead.model.people.devices import Device
 from pushahead.model.views import Preview
+from pushahead.people.consent.categories import consent_test
+from pushahead.people.device_queries import Devices, Scanned
+from pushahead.people.devices import Device
 from pushahead.values.locales import best_locale, normalize_locale
 
 ATTRIBUTES_SHOWN, EXAMPLES_SHOWN = 30, 3
@@ -19,7 +19,7 @@ DEVICES_FOR_NAMES = 100
 
 def attribute_names(cloud: Cloud) -> list[str]:
     """To suggest in a condition."""
-    devices, _ = cloud.devices.scan(cloud.devices.live(), DEVICES_FOR_NAMES)
+    devices, _ = Devices(cloud.store).scan(Devices(cloud.store).live(), DEVICES_FOR_NAMES)
     return sorted({name for device in devices for name in device.all_attributes})
 
 

@@ -5,10 +5,10 @@ from functools import partial
 
 from flask import Response
 
-from pushahead.audiences.files.device_columns import OtherColumns
-from pushahead.audiences.files.devices import read_devices
-from pushahead.audiences.register import register, warnings_about
-from pushahead.model.people.device_input import DeviceUpdate
+from pushahead.people.device_input import DeviceUpdate
+from pushahead.people.files.device_columns import OtherColumns
+from pushahead.people.files.devices import read_devices
+from pushahead.people.registry.register import register, warnings_about
 from pushahead.web.api.files import placing
 from pushahead.web.console.pages import link, page
 from pushahead.web.console.uploads.form import ROWS_SHOWN, File, FileChoices, Review, take_file

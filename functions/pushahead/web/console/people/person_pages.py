@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from flask import Response, request
 from pydantic_core import to_json
 
-from pushahead.model.people.devices import mark_of
-from pushahead.model.views import DeviceView
+from pushahead.people.views import DeviceView
 from pushahead.privacy.messages import SentMessage
+from pushahead.values.addresses import mark_of
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.people.persons import Person, matching, referred_to

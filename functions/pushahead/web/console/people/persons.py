@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.audiences.people import erasure
-from pushahead.audiences.people.devices import find_device
-from pushahead.audiences.people.users import patch_user, user_and_devices
-from pushahead.audiences.register import register
 from pushahead.cloud.history import record_erasure
-from pushahead.model.people.attributes import allowed
-from pushahead.model.people.device_input import DeviceUpdate
-from pushahead.model.people.devices import Device
-from pushahead.model.people.users import User, UserPatch
 from pushahead.model.project.options import Category
 from pushahead.model.views import Page
+from pushahead.people.attributes import allowed
+from pushahead.people.device_input import DeviceUpdate
+from pushahead.people.devices import Device
+from pushahead.people.registry import removal as erasure
+from pushahead.people.registry.finding import find_device
+from pushahead.people.registry.register import register
+from pushahead.people.registry.user_changes import patch_user, user_and_devices
+from pushahead.people.users import User, UserPatch
 from pushahead.privacy.erasing import erase_everything
 from pushahead.privacy.messages import SentMessage, messages
 from pushahead.services import Services

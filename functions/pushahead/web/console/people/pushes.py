@@ -4,10 +4,10 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.model.people.devices import mark_of
 from pushahead.model.reservations import ANYONE, Reservation
 from pushahead.privacy.messages import USUAL_PERIOD, SentMessage
 from pushahead.services import Services
+from pushahead.values.addresses import mark_of
 from pushahead.web.console.people.persons import Person
 from pushahead.web.console.pushes.absence import why_left_out
 

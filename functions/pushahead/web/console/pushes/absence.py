@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 from pushahead.audiences.matching import matcher
-from pushahead.audiences.people.healing import healed
-from pushahead.audiences.people.spellings import registered
-from pushahead.cloud.collections.devices import Scanned
+from pushahead.audiences.segments import Segment
 from pushahead.cloud.project import Cloud
-from pushahead.consent.categories import rule_of
-from pushahead.model.people.devices import Device
-from pushahead.model.people.segments import Segment
 from pushahead.model.reservations import Reservation
+from pushahead.people.consent.categories import rule_of
+from pushahead.people.device_queries import Devices, Scanned
+from pushahead.people.devices import Device
+from pushahead.people.registry.healing import healed
+from pushahead.people.registry.spellings import registered
 
 DEVICES_SHOWN = 20
 LONGEST_USER_ID_BYTES = 1_500  # Firestore can't search for more.
@@ -28,7 +28,7 @@ def left_out(text: str, listed: Collection[str], reservation: Reservation, cloud
         return [] if listed else [("", "It went to a list of addresses, which doesn't hold that one in full.")]
     devices = list(registered([text], cloud).values())
     if not devices and len(text.encode()) <= LONGEST_USER_ID_BYTES:
-        devices, _ = cloud.devices.listed(user_ids=[text]).page(DEVICES_SHOWN)
+        devices, _ = Devices(cloud.store).listed(user_ids=[text]).page(DEVICES_SHOWN)
     if not (devices or listed):
         return [("", NOT_REGISTERED)]
     return [(it.id, why_left_out(it, reservation, cloud)) for it in healed(devices, cloud) if it.id not in listed]

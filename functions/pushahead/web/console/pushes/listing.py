@@ -7,9 +7,9 @@ from typing import Annotated, Literal, get_args
 from flask import Response, request
 from pydantic import Field
 
+from pushahead.booking.inputs import Id
 from pushahead.booking.results import views
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.booking_input import Id
 from pushahead.model.reservations import Reservation, Status
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked, fingerprint

@@ -1,1 +1,0 @@
-"""Users and their devices: every change to the registry that a caller asks for."""

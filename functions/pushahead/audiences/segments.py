@@ -1,0 +1,148 @@
+"""What a caller may ask of a device for it to be in a segment. audiences/matching.py applies it."""
+
+import json
+import sys
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    StrictInt,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+
+from pushahead.people.attributes import AttributeName
+from pushahead.people.device_input import Locale, Platform, Tags
+from pushahead.values.inputs import Input, distinct
+
+MAX_SEGMENT_LOCALES = 5_000  # Several times as many as there are, and few enough for the reservation's document.
+MAX_CONDITIONS = 50
+MAX_NESTING = 5
+MAX_CHOICES = 1_000  # Of one `in`.
+MAX_WHERE_BYTES = 100_000  # It is stored in the reservation's document, which every step of a send rewrites.
+MAX_DAYS = 3_650
+
+Op = Literal["=", "!=", "<", "<=", ">", ">=", "in", "contains", "exists"]
+Days = Annotated[StrictInt, Field(ge=1, le=MAX_DAYS)]
+
+_SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
+_VALUE_SCHEMA = {"type": ["string", "number", "boolean", "array", "null"], "items": _SCALAR_SCHEMA}
+
+
+def _is_scalar(value: object) -> bool:
+    # NaN fails the comparison too.
+    return isinstance(value, str) or (isinstance(value, int | float) and abs(value) <= sys.float_info.max)
+
+
+def _check_value(op: Op, value: object) -> None:
+    if op == "exists":
+        if not isinstance(value, bool | None):
+            raise ValueError("must be true or false for exists")
+    elif value is None:
+        raise ValueError('is required; for an attribute that is missing, use "op": "exists" with false')
+    elif op == "in":
+        if not (isinstance(value, list) and 1 <= len(value) <= MAX_CHOICES and all(map(_is_scalar, value))):
+            raise ValueError(f"must be an array of 1 to {MAX_CHOICES:,} texts, numbers or booleans for in")
+    elif not _is_scalar(value):
+        hint = '; for one of several, use "op": "in"' if isinstance(value, list) and op == "=" else ""
+        raise ValueError(f"must be text, a finite number or a boolean for {op}{hint}")
+    elif isinstance(value, bool) and op[0] in "<>":
+        raise ValueError(f"must be text or a number for {op}, since booleans have no order")
+
+
+class Condition(Input, frozen=True):
+    """Either `attribute`, `op` and `value`, or `any`."""
+
+    attribute: AttributeName | None = None
+    op: Op | None = None
+    value: Annotated[Any, WithJsonSchema(_VALUE_SCHEMA)] = Field(
+        default=None, validate_default=True, description="An array for in. For exists, true (the default) or false."
+    )
+    any: Annotated[list["Condition"], Field(min_length=1)] | None = Field(
+        default=None, description="At least one of these holds."
+    )
+
+    @field_validator("op", mode="before")
+    @classmethod
+    def _any_case(cls, op: Any) -> Any:
+        return op.strip().lower() if isinstance(op, str) else op
+
+    @field_validator("value")
+    @classmethod
+    def _suits_the_op(cls, value: Any, info: ValidationInfo) -> Any:
+        if op := info.data.get("op"):
+            _check_value(op, value)
+        return value
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        if self.any and (self.attribute or self.op or self.value is not None):
+            raise ValueError("has any, so it can't have attribute, op or value too")
+        if not self.any and not (self.attribute and self.op):
+            raise ValueError("needs attribute and op, or any")
+        return self
+
+
+def _count_conditions(given: list[Any], depth: int = 0) -> int:
+    """Of unchecked input, so that what is too long or too deep is refused before it is read."""
+    if depth > MAX_NESTING:
+        raise ValueError(f"has any nested over {MAX_NESTING} deep")
+    count = 0
+    for condition in given:
+        inner = condition.get("any") if isinstance(condition, dict) else None
+        count += _count_conditions(inner, depth + 1) if inner and isinstance(inner, list) else 1
+        if count > MAX_CONDITIONS:
+            raise ValueError(f"has over {MAX_CONDITIONS} conditions, counting those inside any")
+    return count
+
+
+class Segment(Input, frozen=True):
+    """The registered devices that meet every condition given."""
+
+    tags: Tags = Field(default=(), description="The device has all of these.")
+    exclude_tags: Tags = Field(default=(), description="The device has none of these.")
+    platforms: Annotated[tuple[Platform, ...], distinct(3, "platforms")] = Field(
+        default=(), description="The device is on one of these."
+    )
+    locales: Annotated[tuple[Locale, ...], distinct(MAX_SEGMENT_LOCALES, "locales")] = Field(
+        default=(), description="The device has one of these; ja covers ja-JP."
+    )
+    any_tags: Tags | None = Field(default=None, description="The device has at least one of these.")
+    where: tuple[Condition, ...] = Field(default=(), description="Up to 50 conditions on attributes, which all hold.")
+    seen_within_days: Days | None = Field(default=None, description="It was last seen at most this many days ago.")
+    not_seen_for_days: Days | None = Field(default=None, description="It was last seen longer ago than this.")
+
+    @field_validator("any_tags")
+    @classmethod
+    def _not_empty(cls, tags: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        # Taken as left out, a list that came out empty by mistake would widen the audience.
+        if tags == ():
+            raise ValueError("must have at least one tag, or be left out")
+        return tags
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _few_conditions(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            _count_conditions(given)
+        return () if given is None else given
+
+    @field_validator("where")
+    @classmethod
+    def _small(cls, where: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        size = 0
+        for condition in where:
+            size += len(json.dumps(condition.model_dump(exclude_defaults=True), ensure_ascii=False).encode())
+            if size > MAX_WHERE_BYTES:
+                raise ValueError(f"is over {MAX_WHERE_BYTES:,} bytes; for a long list of people, send to users")
+        return where
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not any(value for _, value in self):
+            raise ValueError(
+                f'a segment needs one of {", ".join(type(self).model_fields)}; for everyone, use "all": true'
+            )
+        return self

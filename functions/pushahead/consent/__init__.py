@@ -1,1 +1,0 @@
-"""Categories: who has turned one off, and how many of its pushes a device may get."""

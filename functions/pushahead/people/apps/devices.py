@@ -1,0 +1,109 @@
+"""An app registers, reads and erases its own device."""
+
+from pushahead.cloud.project import Cloud
+from pushahead.cloud.store import NONCES_KEPT, retrying
+from pushahead.cloud.writes import Write, saving
+from pushahead.people.apps.registrations import Caller, Preferences, Registration
+from pushahead.people.attributes import merged_categories
+from pushahead.people.device_queries import Devices
+from pushahead.people.devices import Device
+from pushahead.people.registry.finding import Races, draft_for, find_device, look_up, only_seen_again
+from pushahead.people.registry.user_changes import patch_user
+from pushahead.people.users import User, UserPatch
+from pushahead.values.errors import NotFound, WrongState
+from pushahead.values.remarks import Remarks
+
+MAX_DEVICES_A_USER = 100
+# From this many on, a user's new devices take turns. Sooner would cost every ordinary user a record and a write.
+TAKING_TURNS_FROM = 10
+
+
+def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences:
+    options, races = cloud.options().values, Races()
+    registration = registration.with_attributes_in(options.app_attributes)
+    if registration.set_aside and not find_device(cloud, device_id=caller.device_id):
+        registration = _with_one_address(registration, cloud)
+    device = retrying(lambda: _save(caller, registration, races, cloud))
+    if caller.user_id and registration.categories:
+        # Even if the device's copy agrees, since a change from another device may be on its way to it.
+        user = patch_user(caller.user_id, UserPatch(categories=registration.categories), cloud)
+        device = device.but(user_categories=user.categories)
+    remarks = Remarks()
+    for remark in registration.remarks:
+        remarks.add(remark)
+    return Preferences.of(device, options).model_copy(update={"warnings": remarks.warnings()})
+
+
+def read(caller: Caller, cloud: Cloud) -> Preferences:
+    return Preferences.of(_own(find_device(cloud, device_id=caller.device_id), caller), cloud.options().values)
+
+
+def erase(caller: Caller, cloud: Cloud) -> None:
+    found = False
+
+    def attempt() -> None:
+        nonlocal found
+        draft, device = look_up(cloud, address=None, device_id=caller.device_id)
+        if found and not device:  # Our commit landed, and its reply was lost.
+            return
+        device, found = _own(device, caller), True
+        draft.remove(device.id)
+        if remnant := caller.remnant_of(device):
+            draft.put(remnant)
+        cloud.store.commit(*map(saving, draft.devices()), *draft.other_writes())
+
+    retrying(attempt)
+
+
+def _with_one_address(registration: Registration, cloud: Cloud) -> Registration:
+    """A new installation's refusal needs a device to hold it. One that a backend has registered comes first."""
+    given = list(registration.set_aside.items())
+    kind, address = next((it for it in given if find_device(cloud, address=it[1])), given[0])
+    return registration.model_copy(update={kind: address})
+
+
+def _own(device: Device | None, caller: Caller) -> Device:
+    if device is None or caller.displaces_user_of(device):
+        raise NotFound("not_found", "There is no such device.")
+    return device
+
+
+def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud) -> Device:
+    asked = caller.update(registration)
+    draft = draft_for([asked], cloud, races)
+    may_move, named = races.may_move(asked, draft), draft.named(caller.device_id)
+    there = named if named and not (may_move and asked.address) else draft.at(asked.address)
+    sources = [device for device in (named, there) if device]
+    for device in sources:
+        if not caller.may_keep_attributes_of(device):
+            draft.put(device.but(attributes={}))
+    keeping = [it for it in sources if caller.displaces_user_of(it) or (it is there and caller.is_bound_by(it))]
+    update = caller.update(registration, keeping=keeping)
+    after = draft.apply(update, may_move=may_move)
+    registration.note(*update.remarks)
+    if after is None:  # Its address was a placeholder, so there is no device to store.
+        return Device(id="", kind="token", registered_at=cloud.clock.now(), opted_out=bool(registration.opted_out))
+    draft.put(after.but(refusal_owners=caller.owners_after(there, after)))
+    if named and named.id != after.id and (remnant := caller.remnant_of(named)):
+        draft.put(remnant)
+
+    joins = all(device.user_id != caller.user_id for device in sources)
+    turn = _take_a_place(caller.user_id, cloud) if caller.user_id and joins else []
+    user_unchanged = draft.copy_users()
+    after = draft.at(after.id) or after
+    if caller.user_id:
+        merged_categories(after.user_categories, registration.categories or {})  # Refuses before anything is saved.
+    if not (named and only_seen_again(named, after)):
+        cloud.store.save_all(draft.devices(), *draft.other_writes(), *(turn or user_unchanged))
+    return after
+
+
+def _take_a_place(user_id: str, cloud: Cloud) -> list[Write]:
+    """The write changes the user's version, so that of two devices that saw the same count only one is saved."""
+    devices = Devices(cloud.store).listed(user_ids=[user_id])
+    if devices.count() < TAKING_TURNS_FROM:
+        return []
+    user = cloud.store.get(User, user_id) or User(id=user_id)
+    if devices.count() >= MAX_DEVICES_A_USER:
+        raise WrongState("too_many_devices", f"The user already has {MAX_DEVICES_A_USER} devices.")
+    return [saving(user.but(nonces=(*user.nonces, cloud.new_id())[-NONCES_KEPT:]))]

@@ -1,0 +1,130 @@
+"""What an app may say about its device, and what it may take over from whoever had the device before.
+
+An app proves its user, but only claims its address and its device_id. So the refusals stored at an address can be
+lifted only by the user or the installation that held it, and nobody inherits another's attributes.
+"""
+
+import operator
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel, Field, StrictBool
+
+from pushahead.model.project.options import Options
+from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, refused
+from pushahead.people.device_input import Address, DeviceUpdate, Locale, Platform, TimeZone
+from pushahead.people.devices import Device
+from pushahead.people.odd_values import DeviceFacts, odd_remark
+from pushahead.values.addresses import digest
+from pushahead.values.errors import Caution, Fault, Invalid
+from pushahead.values.placeholders import is_placeholder
+
+ONLY_THE_BACKEND = ("-",)  # Owners that no app matches.
+
+
+class Registration(DeviceFacts, frozen=True, hide_input_in_errors=True):
+    """What an app says about its own device. A field that is left out keeps its stored value."""
+
+    token: Address | None = Field(default=None, description="An FCM token. Give one of token, fid and apns_token.")
+    fid: Address | None = None
+    apns_token: Address | None = None
+    platform: Platform | None = None
+    locale: Locale | None = None
+    time_zone: TimeZone | None = None
+    opted_out: StrictBool | None = None
+    categories: CategoriesPatch | None = Field(default=None, description="Saved to the user, if there is one.")
+    attributes: AttributesPatch | None = Field(default=None, description="Only those in the setting app_attributes.")
+
+    def with_attributes_in(self, allowed: Collection[str]) -> Self:
+        names = [name for name in self.attributes or () if name not in allowed]
+        if not names:
+            return self
+        if not self.refuses:
+            raise Invalid.of([Fault(f"attributes.{name}", "is not in the setting app_attributes") for name in names])
+        self.note(odd_remark("attributes", "has a name that is not in the setting app_attributes"))
+        return self.model_copy(update={"attributes": None})
+
+
+class Preferences(BaseModel):
+    opted_out: bool
+    categories: dict[str, bool] = Field(description="Whether each category in the settings is on for this device.")
+    warnings: list[Caution] = Field(default_factory=list, exclude_if=operator.not_, description="Absent if none.")
+
+    @classmethod
+    def of(cls, device: Device, options: Options) -> Self:
+        in_force = {name: device.allows(name, category.default) for name, category in options.categories.items()}
+        return cls(opted_out=device.opted_out, categories=in_force)
+
+
+@dataclass(frozen=True)
+class Caller:
+    device_id: str
+    user_id: str | None
+
+    def update(self, registration: Registration, *, keeping: Collection[Device] = ()) -> DeviceUpdate:
+        """The change to the device, less whatever would lift a refusal of the devices in `keeping`."""
+        fields = registration.model_dump(exclude_unset=True, exclude={"attributes", "categories"})
+        if any(device.opted_out for device in keeping):
+            fields["opted_out"] = True
+        choices = registration.categories or {}
+        if self.user_id:
+            # They go to the user. A no left on the device would beat a yes there, and the switch would seem stuck.
+            choices = {name: None for name, on in choices.items() if on is not False}
+        kept = refused(*(device.categories for device in keeping))
+        fields["categories"] = choices_except(choices, kept)
+        # Null would also clear the attributes that only the backend may set.
+        fields["attributes"] = registration.attributes or {}
+        if registration.as_written:
+            fields["apns_token"] = registration.as_written
+        # A uid that reads as a placeholder must still displace the device's last user.
+        user_id = None if is_placeholder(self.user_id or "") else self.user_id
+        update = DeviceUpdate(**fields, device_id=self.device_id, user_id=user_id)
+        update.note(*registration.remarks)
+        return update
+
+    def displaces_user_of(self, device: Device) -> bool:
+        return device.user_id not in (None, self.user_id)
+
+    def may_keep_attributes_of(self, device: Device) -> bool:
+        return device.user_id == self.user_id if device.user_id else device.device_id == self.device_id
+
+    def is_bound_by(self, device: Device) -> bool:
+        """Whether it holds refusals that are someone else's to lift."""
+        return _refuses(device) and set(_owners(device)).isdisjoint(_marks(self.device_id, self.user_id))
+
+    def owners_after(self, before: Device | None, after: Device) -> tuple[str, ...]:
+        """Who may lift the refusals at an address, if not its present holder."""
+        if before is None or not self.is_bound_by(before):
+            return ()
+        # With refusals from two people, neither may lift the other's.
+        added = after.opted_out > before.opted_out or not refused(after.categories) <= refused(before.categories)
+        return ONLY_THE_BACKEND if added else _owners(before)
+
+    def remnant_of(self, device: Device) -> Device | None:
+        """What must stay at the address that a device leaves, in case the caller is not the one who refused."""
+        if not (self.is_bound_by(device) or (_refuses(device) and self.displaces_user_of(device))):
+            return None
+        return Device(
+            id=device.id,
+            kind=device.kind,
+            registered_at=device.registered_at,
+            dead=True,
+            opted_out=device.opted_out,
+            categories=device.categories,
+            refusal_owners=_owners(device),
+            whole=True,
+        )
+
+
+def _refuses(device: Device) -> bool:
+    return device.opted_out or bool(refused(device.categories))
+
+
+def _owners(device: Device) -> tuple[str, ...]:
+    return device.refusal_owners or _marks(device.device_id, device.user_id) or ONLY_THE_BACKEND
+
+
+def _marks(device_id: str | None, user_id: str | None) -> tuple[str, ...]:
+    """Hashes, since they outlive the device's tie to its user."""
+    return tuple(digest(f"{kind} {id}") for kind, id in (("device", device_id), ("user", user_id)) if id)

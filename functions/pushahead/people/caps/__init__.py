@@ -1,0 +1,1 @@
+"""How many pushes of a category a device may get."""

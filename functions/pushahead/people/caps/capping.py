@@ -1,0 +1,95 @@
+"""Takes a place under the category's cap for each recipient, before anything is sent to them.
+
+No place is given back when a send stops. A later send that finds a device full reads the shards that hold its places,
+and frees those that were never used. So no crash can lose a place, and no two writers can free and use the same one.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from pushahead.cloud.project import Cloud
+from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import batched, saving, size_of
+from pushahead.model.chunks import Chunk
+from pushahead.model.outcomes import CAPPED
+from pushahead.model.project.options import Cap
+from pushahead.model.reservations import Reservation
+from pushahead.model.shards import Shard
+from pushahead.people.caps.pages import FIRST_BITS, SPLIT_BITS, CapPage, Span, by_span, due_in_claim, hash_of
+from pushahead.people.consent.categories import rule_of
+from pushahead.values.groups import in_groups
+
+PAGES_A_COMMIT = 8  # A conflict on one of them repeats them all.
+COMMITS_AT_ONCE = 8
+HOLDERS_REMEMBERED = 64  # Neighbouring pages mostly name the same few shards.
+
+Wanted = Mapping[Span, Mapping[str, int]]
+
+
+def cap_screen(reservation: Reservation, cloud: Cloud) -> "CapScreen | None":
+    return CapScreen(category, cloud) if (category := reservation.booking.category) else None
+
+
+class CapScreen:
+    """It must be the last screen, so that those whom another one skips take no place."""
+
+    def __init__(self, category: str, cloud: Cloud) -> None:
+        self._category, self._cloud = category, cloud
+
+    def skips(self, shard: Shard, chunk: Chunk, unended: Sequence[int]) -> dict[int, str]:
+        if (cap := rule_of(self._category, self._cloud).cap) is None:
+            return {}
+        claim = _Claim(self._category, cap, shard.id, self._cloud)
+        due = due_in_claim(shard, unended, claim.now)
+        wanted = by_span({hash_of(chunk.addresses[index]): index for index in due}, FIRST_BITS)
+        return dict.fromkeys(claim.take_places(wanted), CAPPED)
+
+
+class _Claim:
+    def __init__(self, category: str, cap: Cap, shard_id: str, cloud: Cloud) -> None:
+        self.now = cloud.clock.seconds()
+        self._category, self._cap, self._shard_id, self._store = category, cap, shard_id, cloud.store
+        self._read: dict[str, Shard | None] = {}  # Other shards, each read after `now`.
+
+    def take_places(self, wanted: Wanted) -> list[int]:
+        """Returns the indexes of those who got none."""
+        refused = list[int]()
+        while spans := sorted(wanted):
+            groups = [{span: wanted[span] for span in some} for some in in_groups(spans, PAGES_A_COMMIT)]
+            results = side_by_side(lambda it: retrying(partial(self._attempt, it)), groups, threads=COMMITS_AT_ONCE)
+            refused += [index for indexes, _ in results for index in indexes]
+            wanted = {span: places for _, narrower in results for span, places in narrower.items()}
+        return refused
+
+    def _attempt(self, wanted: Wanted) -> tuple[list[int], Wanted]:
+        """Who was refused, and who is still to be looked for because their page has been split."""
+        ids = {span: span.page_id(self._category) for span in wanted}
+        stored = self._store.get_all(CapPage, ids.values())
+        pages = {span: stored.get(id) or CapPage(id=id) for span, id in ids.items()}
+        asking = self._shard_id, self._cap, self.now
+        in_the_way = {span: page.in_the_way(wanted[span], *asking) for span, page in pages.items()}
+        holders = self._holders({id for ids in in_the_way.values() for id in ids})
+
+        refused, changed, narrower = list[int](), list[list[CapPage]](), dict[Span, dict[str, int]]()
+        for span, before in pages.items():
+            if before.split:
+                narrower |= by_span(wanted[span], span.bits + SPLIT_BITS)
+                continue
+            checked = before.checked({id: holders[id] for id in in_the_way[span]}, self.now)
+            after, over = checked.charged(wanted[span], *asking)
+            refused += over
+            if after != before:
+                changed.append(after.divided(self._category, span) if after.overfull else [after])
+        # A page and the pages that it splits into must land together.
+        for batch in batched(changed, lambda family: sum(size_of(saving(page)) for page in family)):
+            self._store.save_all([page for family in batch for page in family])
+        return refused, narrower
+
+    def _holders(self, ids: set[str]) -> dict[str, Shard | None]:
+        """None stands for a shard that has been deleted."""
+        unread = [id for id in ids if id not in self._read]
+        found: dict[str, Shard | None] = dict.fromkeys(unread) | self._store.get_all(Shard, unread)
+        if len(self._read) < HOLDERS_REMEMBERED:
+            self._read.update(found)
+        return {id: found[id] if id in found else self._read[id] for id in ids}

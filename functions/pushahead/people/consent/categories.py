@@ -1,0 +1,39 @@
+"""Which category a booking has, and the rule that is in force for it."""
+
+from collections.abc import Callable
+
+from pushahead.cloud.project import Cloud
+from pushahead.model.bookings import Booking
+from pushahead.model.project.options import Category
+from pushahead.model.records import Record
+from pushahead.model.reservations import Reservation
+from pushahead.people.device_queries import Scanned
+from pushahead.people.devices import Device
+from pushahead.values.errors import Invalid
+from pushahead.values.json_values import excerpt
+
+
+def category_for(name: str | None, cloud: Cloud, *, relies_on: Record | None, current: Booking | None) -> str | None:
+    """The category to book with. One that has left the settings stays valid for the bookings that have it."""
+    if isinstance(relies_on, Reservation) and (inherited := relies_on.booking.category):
+        if name not in (None, inherited):
+            raise Invalid("category", f'must be "{inherited}" or left out, as that is the category of to.unsent_of')
+        return inherited
+    if name is None or (current and name == current.category) or name in cloud.options().values.categories:
+        return name
+    if name in (known := cloud.options(fresh=True).values.categories):
+        return name
+    choices = f"they have {', '.join(sorted(known))}" if known else "add it to their `categories` first"
+    raise Invalid("category", f'the settings have no category "{excerpt(name)}": {choices}')
+
+
+def rule_of(name: str, cloud: Cloud) -> Category:
+    """If even its last rule is forgotten, only those who said yes get the push."""
+    return cloud.options().rule_of(name) or cloud.options(fresh=True).rule_of(name) or Category(default=False)
+
+
+def consent_test(booking: Booking, cloud: Cloud) -> Callable[[Scanned | Device], bool] | None:
+    if (name := booking.category) is None:
+        return None
+    default = rule_of(name, cloud).default
+    return lambda device: device.allows(name, default)

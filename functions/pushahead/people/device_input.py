@@ -1,0 +1,222 @@
+"""The registry's rules: what may be said about a device."""
+
+import unicodedata
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    StringConstraints,
+    ValidationError,
+)
+
+from pushahead.people.attributes import AttributesPatch, CategoriesPatch, turned_off
+from pushahead.people.odd_values import ADDRESS_FIELDS, DeviceFacts, Remarked
+from pushahead.values.addresses import MAX_ADDRESS_LENGTH, AddressKind, masked
+from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
+from pushahead.values.inputs import Input, Model, distinct, faults_of
+from pushahead.values.locales import normalize_locale
+from pushahead.values.tables.address_cells import shown
+from pushahead.values.tables.rows import column_key
+from pushahead.values.times import parse_instant
+from pushahead.values.zones import zone_name
+
+MAX_DEVICES = 10_000
+MAX_TAGS = 100
+
+Facts = TypeVar("Facts", bound=Remarked)
+
+_PLATFORMS = {
+    **dict.fromkeys(["android", "androidos", "アンドロイド"], "android"),
+    **dict.fromkeys(["ios", "iphone", "iphoneos", "ipad", "ipados", "ipod", "ipodtouch", "apple"], "ios"),
+    **dict.fromkeys(["web", "webpush", "browser", "pwa", "ウェブ", "ブラウザ"], "web"),
+}
+
+
+def _integer_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _platform(value: object) -> str:
+    # iOS 17.2 and Android 14 are how analytics exports name them.
+    name = _PLATFORMS.get(column_key(value).rstrip("0123456789")) if isinstance(value, str) else None
+    if name is None:
+        raise ValueError("must be android, ios or web")
+    return name
+
+
+def _composed(tag: str) -> str:
+    # macOS writes が as two code points and web pages have no-break spaces; neither would match the tag as typed.
+    return unicodedata.normalize("NFC", tag).replace("\u00a0", " ")
+
+
+def _discreetly(normalize: Callable[[str], str]) -> AfterValidator:
+    """Masks the value in the rule's error message, since a row with a missing cell can put an address here."""
+
+    @lru_cache(maxsize=1024)
+    def validate(text: str) -> str:
+        try:
+            return normalize(text)
+        except ValueError as error:
+            could_be_address = len(text) >= 22 and "/" not in text and " " not in text
+            raise ValueError(str(error).replace(text, masked(text)) if could_be_address else str(error)) from None
+
+    return AfterValidator(validate)
+
+
+def _instant(value: object) -> datetime:
+    try:
+        return parse_instant(value, "last_seen_at")
+    except Invalid:  # Its message quotes the value, which could be an address from the wrong cell.
+        raise ValueError("must be a date, or a time with its offset, such as 2027-03-01T11:00:00+09:00") from None
+
+
+def _text(max_length: int) -> StringConstraints:
+    return StringConstraints(strip_whitespace=True, min_length=1, max_length=max_length)
+
+
+Address = Annotated[str, _text(MAX_ADDRESS_LENGTH)]
+UserId = Annotated[str, _text(256), BeforeValidator(_integer_as_text)]
+DeviceId = Annotated[str, _text(256), BeforeValidator(_integer_as_text)]
+Instant = Annotated[datetime, BeforeValidator(_instant)]
+Platform = Annotated[Literal["android", "ios", "web"], BeforeValidator(_platform)]
+Locale = Annotated[str, _text(100), _discreetly(normalize_locale)]
+TimeZone = Annotated[str, _text(100), _discreetly(zone_name)]
+Tag = Annotated[str, _text(100), BeforeValidator(_integer_as_text), AfterValidator(_composed)]
+Tags = Annotated[tuple[Tag, ...], distinct(MAX_TAGS, "tags")]
+
+
+class DeviceUpdate(DeviceFacts, frozen=True, hide_input_in_errors=True):
+    """A device to add or update. A field left out keeps its stored value, and null clears it."""
+
+    token: Address | None = Field(default=None, description="An FCM token. Give one of token, fid and apns_token.")
+    fid: Address | None = Field(default=None, description="A Firebase installation id.")
+    apns_token: Address | None = Field(default=None, description="A device token for sending straight to APNs.")
+    user_id: UserId | None = Field(default=None, description="Your id for the device's owner. Integers become text.")
+    platform: Platform | None = None
+    locale: Locale | None = Field(default=None, description="A language tag, such as ja, ja-JP or ja_JP.")
+    time_zone: TimeZone | None = Field(default=None, description="An IANA name, such as Asia/Tokyo, or +09:00.")
+    tags: Tags | None = Field(default=None, description="Up to 100, replacing the stored ones. Case matters.")
+    opted_out: bool | None = Field(default=None, description="Null counts as left out.")
+    device_id: DeviceId | None = Field(
+        default=None, description="The app's lasting id for the installation. With a new address, it moves the device."
+    )
+    attributes: AttributesPatch | None = None
+    categories: CategoriesPatch | None = Field(default=None, description="Null counts as left out.")
+    last_seen_at: Instant | None = Field(default=None, description="Now, if it is left out.")
+    if_user_id: UserId | None = Field(default=None, description="Skips the entry unless the device has this user.")
+    imported: bool | None = Field(
+        default=None, description="It comes from an export, so it never clears an opt-out or revives a dead address."
+    )
+
+    _only_if_registered: bool = PrivateAttr(False)
+
+    @property
+    def only_if_registered(self) -> bool:
+        return self._only_if_registered
+
+    def by_address(self) -> list["DeviceUpdate"]:
+        """Itself, unless it is a refusal with several addresses: then the refusal alone, for each of its names."""
+        if not self.set_aside:
+            return [self]
+        off = turned_off(self.categories)
+        refusal = {"opted_out": self.opted_out or None, "categories": off, "if_user_id": self.if_user_id}
+        names = [*self.set_aside.items(), *([("device_id", self.device_id)] if self.device_id else [])]
+        updates = [DeviceUpdate.model_validate(refusal | {field: name}) for field, name in names]
+        for update in updates:
+            # Registered under both addresses, a phone that has not opted out would get every other push twice.
+            update._only_if_registered = not (self.opted_out and update.address)
+        updates[0].note(*self.remarks)
+        return updates
+
+    @property
+    def kind(self) -> AddressKind:
+        return "token" if self.token else "fid" if self.fid else "apns_token"
+
+    @property
+    def address(self) -> str:
+        return self.token or self.fid or self.apns_token or ""
+
+    @property
+    def may_be_refused(self) -> bool:
+        """Whether what is stored could make it wrong."""
+        return bool(self.attributes or self.categories or not self.address)
+
+    def changes(self) -> dict[str, Any]:
+        """The fields to store. Cleared tags are an empty list, and any other cleared field is None."""
+        changes = self.model_dump(mode="json", exclude_unset=True, exclude=set[str](ADDRESS_FIELDS))
+        if "tags" in changes:
+            changes["tags"] = list(self.tags or ())
+        # A client that serialises its unset fields must not opt anyone back in.
+        for name in ("opted_out", "categories", "device_id", "last_seen_at", "if_user_id"):
+            if getattr(self, name) is None:
+                changes.pop(name, None)
+        if changes.pop("imported", None) and not self.opted_out:
+            changes.pop("opted_out", None)
+        return changes
+
+
+class DeviceBatch(Input, frozen=True, hide_input_in_errors=True):
+    devices: list[DeviceUpdate] = Field(min_length=1, max_length=MAX_DEVICES)
+
+
+def read_devices_json(body: object) -> list[DeviceUpdate]:
+    updates = read_entries(body, "devices", DeviceUpdate, MAX_DEVICES, example='{"token": "…"}')
+    # Entries apply in order, but a program that spells one token in two ways doesn't know that they are one.
+    refused = {update.address: update.as_written for update in updates if update.opted_out and update.apns_token}
+    return [
+        it.model_copy(update={"opted_out": True}) if refused.get(it.address, it.as_written) != it.as_written else it
+        for it in updates
+    ]
+
+
+def read_entries(body: object, name: str, model: type[Facts], most: int, *, example: str) -> list[Facts]:
+    """If refusing a faulty batch would lose an opt-out, its faulty entries become stand-ins instead."""
+    try:
+        return read_batch(body, name, model, most, example=example)
+    except Invalid as error:
+        if not isinstance(body, dict) or not all(fault.field.startswith(f"{name}.") for fault in error.faults):
+            raise
+        items = body.get(name)
+        if not isinstance(items, list) or not any(_entry(model, it).refuses for it in items if _may_refuse(it)):
+            raise
+        return [_entry(model, item) for item in items]
+
+
+def _may_refuse(item: object) -> bool:
+    return isinstance(item, dict) and bool(item.get("opted_out") or item.get("categories"))
+
+
+def _entry(model: type[Facts], item: object) -> Facts:
+    try:
+        return model.model_validate(item)
+    except ValidationError as error:
+        return model.unusable(next(faults_of(error, "entry", show_key=shown)))
+
+
+def read_batch(body: object, name: str, model: type[Model], most: int, *, example: str) -> list[Model]:
+    if not isinstance(body, dict):
+        raise Invalid("body", f'must be a JSON object like {{"{name}": [{example}]}}')
+    unknown = (shown(str(key)) for key in islice(body, MAX_FAULTS) if key != name)
+    faults = [Fault(key, "is not a known field", "unknown_field") for key in unknown]
+    items = body.get(name)
+    if not isinstance(items, list) or not 1 <= len(items) <= most:
+        raise Invalid.of([Fault(name, f"must be a list of 1 to {most:,} {name}"), *faults])
+    entries = []
+    # One at a time, so that a batch that is wrong throughout isn't checked to its end.
+    for index, item in enumerate(items):
+        try:
+            entries.append(model.model_validate(item))
+        except ValidationError as error:
+            faults.extend(faults_of(error, f"{name}.{index}", show_key=shown))
+            if len(faults) >= MAX_FAULTS:
+                break
+    if faults:
+        raise Invalid.of(faults)
+    return entries

@@ -1,0 +1,103 @@
+"""The device registry, and the record of who has withdrawn from it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from pushahead.cloud.collections.selection import Collection, Filter, Selection
+from pushahead.cloud.store import check_format
+from pushahead.people.attributes import allowed
+from pushahead.people.devices import Device, Withdrawal
+from pushahead.values.addresses import AddressKind
+from pushahead.values.errors import Json
+from pushahead.values.groups import in_groups
+
+USERS_A_QUERY = 30  # The most that Firestore's `in` takes.
+TAGS_A_QUERY = 30  # The same, for `array-contains-any`.
+
+
+@dataclass(slots=True)
+class Scanned:
+    """The part of a Device that planning needs. Decoding is most of what a send to the registry costs."""
+
+    id: str
+    kind: AddressKind
+    user_id: str | None
+    platform: str | None
+    locale: str | None
+    time_zone: str | None
+    tags: list[str]
+    registered_at: datetime
+    device_id: str | None = None
+    attributes: Json = field(default_factory=dict, repr=False)
+    categories: dict[str, bool] = field(default_factory=dict)
+    user_attributes: Json = field(default_factory=dict, repr=False)
+    user_categories: dict[str, bool] = field(default_factory=dict)
+    last_seen_at: datetime | None = None
+    spellings_merged: bool = False
+    whole: bool = False
+
+    @classmethod
+    def of(cls, device: Device) -> "Scanned":
+        return cls(**{it.name: getattr(device, it.name) for it in fields(cls)})
+
+    @property
+    def all_attributes(self) -> Json:
+        return self.attributes | self.user_attributes
+
+    @property
+    def seen_at(self) -> datetime:
+        return self.last_seen_at or self.registered_at
+
+    def allows(self, category: str, default: bool) -> bool:
+        return allowed(category, default, self.categories, self.user_categories)
+
+
+_PAGE = TypeAdapter(list[Scanned])
+
+
+class Devices(Collection[Device]):
+    kind = Device
+
+    def listed(self, *, user_ids: Sequence[str] = (), dead: bool | None = None) -> Selection[Device]:
+        filters: list[Filter] = [("user_id", "in", user_ids or None), ("dead", "==", dead)]
+        return self._where(*(it for it in filters if it[2] is not None))
+
+    def live(self, tag: str | None = None) -> Selection[Device]:
+        return self._where(("live_tags", "contains", tag) if tag else ("live", "==", True))
+
+    def live_with_any(self, tags: Sequence[str]) -> Selection[Device]:
+        return self._where(("live_tags", "contains_any", tags))
+
+    def of_users(self, user_ids: Sequence[str]) -> Iterator[Device]:
+        """A device that changes hands between two queries may come twice."""
+        for some in in_groups(list(user_ids), USERS_A_QUERY):
+            for page in self.listed(user_ids=some).in_pages(500):
+                yield from page
+
+    def scan(self, devices: Selection[Device], limit: int, after: str = "") -> tuple[list[Scanned], str]:
+        """One page, and the key to carry on after; empty at the end."""
+        query = devices.query.but(limit=limit, after=(after,) if after else None, select=("body", "v"))
+        documents = self.store.firestore.find(query)
+        for document in documents:
+            check_format(document)
+        page = _PAGE.validate_json(f"[{','.join([document.text('body') for document in documents])}]")
+        return page, documents[-1].key if len(documents) == limit else ""
+
+    def samples(self, now: datetime) -> Sequence[Selection[Device]]:
+        return [self.live(), self.live("-"), self.live_with_any(["-"]), self.listed(user_ids=["-"], dead=True)]
+
+
+class Withdrawals(Collection[Withdrawal]):
+    kind = Withdrawal
+
+    def since(self, moment: datetime) -> Selection[Withdrawal]:
+        return self._where(("at", ">=", moment), order=("at",))
+
+    def until(self, moment: datetime) -> Selection[Withdrawal]:
+        return self._due("at", moment)
+
+    def samples(self, now: datetime) -> Sequence[Selection[Withdrawal]]:
+        return [self.since(now)]

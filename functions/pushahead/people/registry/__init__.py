@@ -1,0 +1,1 @@
+"""Every change to users and devices that a caller asks for."""

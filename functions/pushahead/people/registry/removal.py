@@ -1,0 +1,55 @@
+"""Erases devices and users."""
+
+from pushahead.cloud.project import Cloud
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import deleting, in_commits
+from pushahead.people.device_queries import Devices
+from pushahead.people.registry.draft import Draft
+from pushahead.people.registry.finding import look_up
+from pushahead.people.users import User
+
+DEVICES_A_COMMIT = 100  # Fewer, if they are large.
+
+
+def erase_device(cloud: Cloud, *, address: str | None = None, device_id: str | None = None) -> bool:
+    """Whether there was one."""
+    found = False  # A commit's reply can be lost, and then the next try finds nothing.
+
+    def attempt() -> None:
+        nonlocal found
+        draft, device = look_up(cloud, address=address, device_id=device_id)
+        if device:
+            found = True
+            draft.remove(device.id)
+            cloud.store.commit(*draft.other_writes())
+
+    retrying(attempt)
+    return found
+
+
+def erase_user(user_id: str, cloud: Cloud) -> int:
+    """How many devices the user had. The record goes after them, so that none is ever left without its refusals."""
+    found = _erase_devices_of(user_id, cloud)
+    if user := cloud.store.get(User, user_id):
+        cloud.store.commit(deleting(user.but(version=None)))
+        found |= _erase_devices_of(user_id, cloud)  # One that joined meanwhile holds a copy of the record.
+    return len(found)
+
+
+def _erase_devices_of(user_id: str, cloud: Cloud) -> set[str]:
+    """Their addresses are noted as they are found, since a commit's reply can be lost."""
+    found: set[str] = set()
+
+    def erase_some() -> bool:
+        if devices := next(in_commits(Devices(cloud.store).listed(user_ids=[user_id]).first(DEVICES_A_COMMIT)), []):
+            draft = Draft(cloud)
+            draft.take(devices)
+            for device in devices:
+                found.add(device.id)
+                draft.remove(device.id)
+            cloud.store.commit(*draft.other_writes())
+        return bool(devices)
+
+    while retrying(erase_some):
+        pass
+    return found

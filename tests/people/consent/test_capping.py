@@ -1,0 +1,118 @@
+from collections import Counter
+from itertools import count, islice
+
+from pushahead.cloud.firestore import Query
+from pushahead.people.caps import pages as caps
+from tests.support.audiences import register
+from tests.support.faults import deciding
+from tests.support.product import DAY, HOUR, MINUTE, tokens
+
+
+def cap(product, most, per_seconds=DAY):
+    product.settings(ramp_seconds=0, categories={"offers": {"cap": {"max": most, "per_seconds": per_seconds}}})
+
+
+def send(product, to, **fields):
+    id = product.book(to, **{"category": "offers"} | fields)
+    product.advance(1)
+    return Counter(it["reason"] or it["outcome"] for it in product.results(id))
+
+
+def pages(product):
+    return product.local.cloud.store.firestore.find(Query("caps", limit=1_000))
+
+
+def test_the_window_rolls_and_counts_only_its_own_category(product):
+    cap(product, 2, HOUR)
+    product.settings(categories={"news": {"cap": {"max": 1, "per_seconds": HOUR}}})
+    assert send(product, ["a"]) == {"accepted": 1}
+    product.advance(30 * MINUTE)
+    assert send(product, ["a"], category=None) == send(product, ["a"], category="news") == {"accepted": 1}
+    assert send(product, ["a"]) == {"accepted": 1}
+    assert send(product, ["a", "b"]) == {"CAPPED": 1, "accepted": 1}
+    product.advance(29 * MINUTE)
+    assert send(product, ["a"]) == {"CAPPED": 1}
+    product.advance(MINUTE + 5)
+    assert [send(product, ["a"]) for _ in range(2)] == [{"accepted": 1}, {"CAPPED": 1}]
+
+
+def test_two_sends_cannot_both_take_the_last_place(product):
+    cap(product, 1)
+    ids, raced = [product.book(["a"], category="offers") for _ in range(2)], []
+    first, second = product.local.tasks.waiting()
+
+    def race(rpc, request):
+        if "/caps/" in str(getattr(request, "writes", "")) and not raced:
+            raced.append(True)
+            product.local.dispatcher.deliver(second)
+
+    with deciding(product, race):
+        product.local.dispatcher.deliver(first)
+    product.advance(MINUTE)
+    assert raced and product.seen() == {"a": 1}
+    assert sorted(product.results(id)[0]["reason"] or "" for id in ids) == ["", "CAPPED"]
+
+
+def test_a_retry_counts_once(product):
+    cap(product, 2)
+    id = product.book(["flaky-1"], category="offers")
+    product.advance(10 * MINUTE)
+    assert product.counts(id) == {"accepted": 1} and product.seen()["flaky-1"] > 1
+    assert [send(product, ["flaky-1"]) for _ in range(2)] == [{"accepted": 1}, {"CAPPED": 1}]
+
+
+def partly_sent(product, to):
+    """It has taken everyone's place, but has sent to only some."""
+    id = product.book(to, category="offers", delivery={"spread_seconds": 50, "expires_after_seconds": 30 * DAY})
+    product.advance(15)
+    assert 0 < len(product.seen()) < len(to)
+    return id
+
+
+def test_those_whom_a_cancel_spared_are_not_charged(product):
+    cap(product, 1)
+    product.verb(partly_sent(product, tokens(5)), "cancel")
+    product.advance(1)
+    sent = len(product.seen())
+    assert send(product, tokens(5)) == {"CAPPED": sent, "accepted": 5 - sent}
+    assert product.seen() == dict.fromkeys(tokens(5), 1)
+
+
+def test_a_paused_send_holds_no_places_and_asks_again_when_resumed(product):
+    cap(product, 1, 7 * DAY)
+    id = partly_sent(product, tokens(5))
+    product.verb(id, "pause")
+    product.advance(2 * DAY)
+    waiting = [it for it in tokens(5) if it not in product.seen()]
+    assert send(product, waiting[:1]) == {"accepted": 1}
+    product.verb(id, "resume")
+    product.advance(MINUTE)
+    assert product.counts(id) == {"accepted": 4, "skipped": 1}
+    product.advance(6 * DAY)  # Only those from before the pause have left the window.
+    assert send(product, tokens(5)) == {"CAPPED": len(waiting), "accepted": 5 - len(waiting)}
+
+
+def test_someone_who_had_said_no_was_not_charged(product):
+    cap(product, 1)
+    for on, ending in ((False, "WITHDRAWN"), (True, "accepted")):
+        register(product, "a", categories={"offers": on})
+        assert send(product, ["a"]) == {ending: 1}
+
+
+def test_a_full_page_splits_and_loses_no_count(product, monkeypatch):
+    monkeypatch.setattr(caps, "SPLIT_BYTES", 500)
+    cap(product, 2)
+    neighbours = list(islice((it for n in count() if caps.hash_of(it := f"ok-{n}").startswith("00")), 40))
+    assert [send(product, neighbours) for _ in range(3)] == [{"accepted": 40}, {"accepted": 40}, {"CAPPED": 40}]
+    assert len(pages(product)) > 5
+    product.advance(3 * DAY)
+    assert [send(product, neighbours) for _ in range(3)] == [{"accepted": 40}, {"accepted": 40}, {"CAPPED": 40}]
+
+
+def test_counts_hold_no_address_and_are_deleted_after_their_window(product):
+    cap(product, 1, 3 * DAY)
+    send(product, ["some-address"])
+    product.advance(2 * DAY)
+    assert ["some-address" in page.text("body") for page in pages(product)] == [False]
+    product.advance(2 * DAY + HOUR)
+    assert not pages(product)
