@@ -10,7 +10,7 @@ from pushahead.model.bookings import LONGEST_SECONDS
 from pushahead.model.records import Record
 from pushahead.people.attributes import allowed, choices_except, merged_attributes, merged_categories, refused
 from pushahead.people.device_input import MAX_TAGS, DeviceUpdate
-from pushahead.values.addresses import AddressKind
+from pushahead.values.addresses import AddressKind, mark_of
 from pushahead.values.errors import Invalid, Json
 
 # A send reads the withdrawals since it started, and can last for the longest spread plus the longest expiry.
@@ -40,6 +40,8 @@ class Device(Record, frozen=True):
     user_categories: dict[str, bool] = Field(default_factory=dict, exclude_if=operator.not_)
     last_seen_at: datetime | None = Field(default=None, exclude_if=operator.not_)
     user_since: datetime | None = Field(default=None, exclude_if=operator.not_)  # When it got its present user_id.
+    # The mark of each address that it has left, oldest first, with the mark of its user at the time.
+    former: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)
     refusal_owners: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # Who may undo its refusals by app.
     # For an APNs token: whatever the first release stored under its other spellings has been merged into this one.
     spellings_merged: bool = Field(default=False, exclude_if=operator.not_)
@@ -50,6 +52,11 @@ class Device(Record, frozen=True):
     @property
     def live(self) -> bool:
         return not (self.dead or self.opted_out)
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """Of its address, and then of those that it has left, latest first."""
+        return mark_of(self.id), *reversed(self.former)
 
     @property
     def all_attributes(self) -> Json:

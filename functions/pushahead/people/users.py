@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from pushahead.model.records import Record
 from pushahead.people.attributes import (
@@ -28,6 +28,9 @@ MAX_BATCH_STRUCTURE = 1_100_000
 class UserPatch(UserFacts, frozen=True, hide_input_in_errors=True):
     """A JSON merge patch: a field left out keeps its stored value, and null clears it."""
 
+    opted_out: StrictBool | None = Field(
+        default=None, description="True stops pushes to all their devices, later ones too. Null counts as left out."
+    )
     attributes: AttributesPatch | None = None
     categories: CategoriesPatch | None = None
 
@@ -36,7 +39,9 @@ class UserUpdate(UserPatch, frozen=True):
     """A user to add or update. A field that is left out or null keeps its stored value."""
 
     user_id: UserId
-    imported: bool | None = Field(default=None, description="It may be out of date, so it turns no category back on.")
+    imported: bool | None = Field(
+        default=None, description="It may be out of date, so it lifts no opt-out and turns no category back on."
+    )
 
 
 class UserBatch(Input, frozen=True, hide_input_in_errors=True):
