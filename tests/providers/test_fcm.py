@@ -1,32 +1,23 @@
 import json
 import threading
-from datetime import UTC, datetime
 
 import pytest
 from firebase_admin import messaging
 from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
 
 from pushahead.local.fcm import Reply
-from tests.providers.wire import ACCEPTED, MESSAGE, arrivals, drive, finish, numbered, outcomes, send, start
-
-
-class CountedCredentials:
-    """Hands out token-1, token-2 and so on, each good for an hour."""
-
-    def __init__(self, clock):
-        self.clock = clock
-        self.expiry = None
-        self.fetches = 0
-        self.error = None
-
-    def refresh(self, request):
-        self.fetches += 1
-        if self.error:
-            raise self.error
-        self.expiry = datetime.fromtimestamp(self.clock.seconds() + 3600, UTC).replace(tzinfo=None)
-
-    def apply(self, headers):
-        headers["authorization"] = f"Bearer token-{self.fetches}"
+from tests.providers.wire import (
+    ACCEPTED,
+    MESSAGE,
+    CountedCredentials,
+    arrivals,
+    drive,
+    finish,
+    numbered,
+    outcomes,
+    send,
+    start,
+)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 from pushahead.cloud.clock import Clock
@@ -21,6 +22,25 @@ class SteppedClock(Clock):
 
     def seconds(self) -> float:
         return self.at
+
+
+class CountedCredentials:
+    """Hands out token-1, token-2 and so on, each good for an hour."""
+
+    def __init__(self, clock):
+        self.clock = clock
+        self.expiry = None
+        self.fetches = 0
+        self.error = None
+
+    def refresh(self, request):
+        self.fetches += 1
+        if self.error:
+            raise self.error
+        self.expiry = datetime.fromtimestamp(self.clock.seconds() + 3600, UTC).replace(tzinfo=None)
+
+    def apply(self, headers):
+        headers["authorization"] = f"Bearer token-{self.fetches}"
 
 
 def numbered(prefix: str, count: int) -> list[str]:

@@ -46,6 +46,7 @@ class Event(Enum):
     CHORE_FAILED = "chore.item_failed", ERROR
     RUNS_MISSED = "schedule.runs_missed", WARNING
     MARK_DEAD_FAILED = "devices.mark_dead_failed", WARNING
+    TOPICS_FAILED = "topics.change_failed", ERROR
     NOTICE_RETRYING = "notice.retrying", WARNING
     NOTICE_ABANDONED = "notice.abandoned", ERROR
     ENTRY_DROPPED = "gaurun.entry_dropped", WARNING

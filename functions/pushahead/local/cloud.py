@@ -30,7 +30,7 @@ from pushahead.local.faults import Faults
 from pushahead.local.fcm import LocalFcm
 from pushahead.local.firestore import EmulatorFront, LocalFirestore
 from pushahead.local.network import Network
-from pushahead.local.routes import local_routes
+from pushahead.local.routes import local_routes, topic_routes
 from pushahead.local.scheduler import Scheduler
 from pushahead.local.tasks import LocalTasks
 from pushahead.local.usage import Usage
@@ -124,6 +124,7 @@ class LocalCloud:
         self.network = Network()
         self._cables: dict[str, Cable] = {}
         self.fcm = LocalFcm(folder, self.clock, remember=options.remember)
+        self._running.callback(self.fcm.topics.close)  # Its routes work even when another FCM is sent to.
         self.apns = LocalApns(folder, self.clock, remember=options.remember)
         config = self._configure()
         queues = {queue_path(config, queue): options.capacity.queues[queue] for queue in get_args(Queue)}
@@ -150,6 +151,7 @@ class LocalCloud:
         self.app.register_blueprint(
             local_routes(self.clock, self.dispatcher, self.tasks, self.scheduler, self.usage, self.network, self.inbox)
         )
+        self.app.register_blueprint(topic_routes(self.fcm.topics))
         self.url = self._serve(self.app, options.port)
         self._running.callback(self.dispatcher.stop)
         if options.background:

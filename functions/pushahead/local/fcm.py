@@ -2,13 +2,17 @@
 
 import json
 import re
+from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import parse_qsl, unquote
 
 from pushahead.cloud.clock import Clock
-from pushahead.local.http2 import Reply, Request
-from pushahead.local.provider import LocalProvider, Push
+from pushahead.local.conditions import TOPIC, BadCondition
+from pushahead.local.http2 import Action, Reply, Request
+from pushahead.local.provider import LocalProvider, Push, Script
+from pushahead.local.topics import Topics
 from pushahead.providers.error_replies import json_object
 
 __all__ = ["LocalFcm", "Reply"]
@@ -17,7 +21,9 @@ LARGEST_PAYLOAD = 4096  # FCM's limits, in bytes.
 LARGEST_TOPIC_PAYLOAD = 2048
 
 _PATH = re.compile(rb"/v1/projects/[^/]+/messages:send")
-_TOPIC = re.compile(r"[A-Za-z0-9_.~%-]{1,900}")
+_SUBSCRIPTION_PATH = re.compile(
+    rb"/v1/projects/[^/]+/registrations/(?P<address>[^/?]+)/topicSubscriptions(?:/(?P<topic>[^/?]+))?(?:\?(?P<query>.*))?"
+)
 _TARGETS = ("token", "fid", "topic", "condition")
 _BLOCKS = {"notification", "data", "android", "androidV2", "android_v2", "apns", "webpush", "fcmOptions", "fcm_options"}
 _JSON = {"content-type": "application/json; charset=UTF-8"}
@@ -26,6 +32,7 @@ _STATUSES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
+    409: "ALREADY_EXISTS",
     429: "RESOURCE_EXHAUSTED",
     500: "INTERNAL",
     503: "UNAVAILABLE",
@@ -71,10 +78,60 @@ class LocalFcm(LocalProvider):
         "quota": _error(429, "Quota exceeded for 'Send requests per minute'", info="RATE_LIMIT_EXCEEDED"),
         "throttled": _error(429, "Sending limit exceeded for the message target.", code="QUOTA_EXCEEDED"),
     }
+    # A subscription has no payload and goes to no platform, so an address that asks for trouble with those gets none.
+    subscription_replies: ClassVar[Mapping[str, Reply]] = {
+        **replies,
+        **dict.fromkeys(("ok", "badpayload", "thirdparty"), Reply(200, _JSON, b"{}")),
+        "forbidden": _error(
+            403, "Permission on 'cloudmessaging.topicSubscriptions' denied", info="IAM_PERMISSION_DENIED"
+        ),
+    }
 
     def __init__(self, folder: Path, clock: Clock, *, remember: int | None = 10_000) -> None:
         super().__init__(folder, clock, remember)
         self.revoked: set[str] = set()  # Bearer tokens that get a 401.
+        self.topics = Topics(folder)
+        self.subscription_script: Script | None = None  # As `script`, for subscribing and unsubscribing.
+        self._subscription_attempts: OrderedDict[str, int] = OrderedDict()
+
+    def stop(self) -> None:
+        super().stop()
+        self.topics.close()
+
+    def subscribers(self, topic: str) -> set[str]:
+        return self.topics.subscribers(topic)
+
+    def _handle(self, request: Request) -> Action:
+        if path := _SUBSCRIPTION_PATH.fullmatch(request.headers.get(b":path", b"")):
+            return Action(self._change_subscription(request, path), self.latency)
+        return super()._handle(request)
+
+    def _change_subscription(self, request: Request, path: re.Match[bytes]) -> Reply | None:
+        address, query = unquote(path["address"]), dict(parse_qsl((path["query"] or b"").decode("latin-1")))
+        subscribe = path["topic"] is None
+        topic = query.pop("topic_name", "") if subscribe else unquote(path["topic"])
+        may_be_missing = not subscribe and query.pop("allow_missing", "") == "true"
+
+        if request.headers.get(b":method") != (b"POST" if subscribe else b"DELETE"):
+            return self.replies["notfound"]
+        if not self._authenticated(request):
+            return self.replies["unauthenticated"]
+        if query or b"".join(request.body.split()) not in ((b"", b"{}") if subscribe else (b"",)):
+            return _error(400, "Invalid JSON payload received. Unknown name.")
+        if not TOPIC.fullmatch(topic):
+            return _error(400, "Invalid topic name.", field="topic_name" if subscribe else "name")
+
+        script, attempts = self.subscription_script, self._subscription_attempts
+        reply = self._scripted(Push(address), script, attempts, self.subscription_replies)
+        if reply is None or reply.status != 200:
+            return reply
+        if self.topics.change(topic, address, subscribe=subscribe) or may_be_missing:
+            return reply
+        return _error(409, "Requested entity already exists") if subscribe else self.replies["notfound"]
+
+    def _authenticated(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        return scheme.lower() == "bearer" and bool(bearer) and bearer not in self.revoked
 
     def _read(self, request: Request, now: float) -> Push:
         body = json_object(request.body)
@@ -82,12 +139,11 @@ class LocalFcm(LocalProvider):
         message = message if isinstance(message, dict) else {}
         targets = [name for name in _TARGETS if name in message]
         address = str(message[targets[0]]) if targets else ""
-        scheme, _, bearer = request.headers.get(b"authorization", b"").decode("latin-1").partition(" ")
 
         refusal: Reply | None
         if request.headers.get(b":method") != b"POST" or not _PATH.fullmatch(request.headers.get(b":path", b"")):
             refusal = self.replies["notfound"]
-        elif scheme.lower() != "bearer" or not bearer or bearer in self.revoked:
+        elif not self._authenticated(request):
             refusal = self.replies["unauthenticated"]
         elif body.keys() - {"message", "validate_only", "validateOnly"}:
             refusal = _error(400, "Invalid JSON payload received. Unknown name.")
@@ -95,7 +151,14 @@ class LocalFcm(LocalProvider):
             refusal = _error(400, "Exactly one of fid, token, topic or condition must be set.", field="message")
         else:
             refusal = _fault(message, targets[0])
-        return Push(address, message, refusal, dry_run=bool(body.get("validate_only") or body.get("validateOnly")))
+
+        reach = None
+        if refusal is None and targets[0] in ("topic", "condition"):
+            try:
+                reach = self.topics.reach(address if targets[0] == "condition" else f"'{address}' in topics")
+            except BadCondition as fault:
+                refusal = _error(400, str(fault), code="INVALID_ARGUMENT", field="message.condition")
+        return Push(address, message, refusal, bool(body.get("validate_only") or body.get("validateOnly")), reach)
 
 
 def _fault(message: dict[str, Any], target: str) -> Reply | None:
@@ -104,7 +167,7 @@ def _fault(message: dict[str, Any], target: str) -> Reply | None:
             return _error(400, f'Invalid JSON payload received. Unknown name "{name}".', field="message")
         if name in _BLOCKS and not isinstance(block, dict):
             return _error(400, "Invalid value: an object is expected.", field=f"message.{name}")
-    if target == "topic" and not _TOPIC.fullmatch(message["topic"]):
+    if target == "topic" and not TOPIC.fullmatch(message["topic"]):
         return _error(400, "Invalid topic name.", code="INVALID_ARGUMENT", field="message.topic")
     if "android" in message and ("androidV2" in message or "android_v2" in message):
         return _error(400, "Only one of android and android_v2 may be set.", field="message.android_v2")

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 from pushahead.cloud.clock import Clock
 from pushahead.local.certificates import server_certificate, server_identity
 from pushahead.local.http2 import Action, Http2Server, Reply, Request
+from pushahead.local.topics import Reach
 from pushahead.values.addresses import Provider
 
 INBOX_SIZE = 10_000  # Older messages are dropped, so that a large send can't fill the memory.
@@ -39,6 +40,7 @@ class Push(NamedTuple):
     message: Any = None
     refusal: Reply | None = None  # Set if the real provider would refuse it, whatever the script says.
     dry_run: bool = False
+    reach: Reach | None = None  # For a topic or a condition.
 
 
 class LocalProvider(ABC):
@@ -87,6 +89,7 @@ class LocalProvider(ABC):
             accepted = list(self._accepted)
         return [
             {"at": _rfc3339(at), "provider": self.provider, "address": push.address, "message": push.message}
+            | ({"reaches": push.reach.addresses, "reaches_count": push.reach.total} if push.reach else {})
             for at, push in accepted
         ]
 
@@ -96,7 +99,7 @@ class LocalProvider(ABC):
     def _handle(self, request: Request) -> Action:
         now = self._clock.seconds()
         push = self._read(request, now)
-        reply = push.refusal or self._scripted(push)
+        reply = push.refusal or self._scripted(push, self.script, self._attempts, self.replies)
         self._count += 1
         reset = bool(self.reset_every and self._count % self.reset_every == 0)
         goaway = bool(self.goaway_every and self._count % self.goaway_every == 0)
@@ -107,20 +110,22 @@ class LocalProvider(ABC):
                 self._accepted.append((now, push))
         return Action(reply, self.latency, goaway, reset)
 
-    def _scripted(self, push: Push) -> Reply | None:
-        attempt = self._attempts.get(push.address, 0) + 1
+    def _scripted(
+        self, push: Push, script: Script | None, attempts: OrderedDict[str, int], replies: Mapping[str, Reply]
+    ) -> Reply | None:
+        attempt = attempts.get(push.address, 0) + 1
         if not push.dry_run:  # A check at booking must not use up the trouble that was meant for the send.
-            self._attempts[push.address] = attempt
-            if self._counted and len(self._attempts) > self._counted:
-                self._attempts.popitem(last=False)
-        chosen = self.script(push.address, attempt) if self.script else None
+            attempts[push.address] = attempt
+            if self._counted and len(attempts) > self._counted:
+                attempts.popitem(last=False)
+        chosen = script(push.address, attempt) if script else None
         if chosen is None:
             chosen = push.address.partition("-")[0]
             passed = chosen in FIRST_TIME_ONLY and (attempt > 1 or push.dry_run)
-            if passed or (chosen != "hang" and chosen not in self.replies):
+            if passed or (chosen != "hang" and chosen not in replies):
                 chosen = "ok"
         if isinstance(chosen, str):
-            return None if chosen == "hang" else self.replies[chosen]
+            return None if chosen == "hang" else replies[chosen]
         return Reply(*chosen)
 
 

@@ -7,12 +7,14 @@ from flask import Blueprint, Response
 from pydantic import Field, StrictBool
 
 from pushahead.local.clock import LocalClock
+from pushahead.local.conditions import TOPIC
 from pushahead.local.dispatcher import Dispatcher
 from pushahead.local.network import Latency, Network
 from pushahead.local.scheduler import Scheduler
 from pushahead.local.tasks import LocalTasks
+from pushahead.local.topics import Topics
 from pushahead.local.usage import Usage
-from pushahead.values.errors import Json
+from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input, checked
 from pushahead.web.routing import Routes, answer, json_body
 
@@ -82,3 +84,30 @@ def local_routes(
         return answer({"items": inbox(), "next_cursor": None})
 
     return routes.blueprint
+
+
+def topic_routes(topics: Topics) -> Blueprint:
+    """These do what an app would do through Firebase's SDK."""
+    routes = Routes("local_topics")
+
+    @routes.on("GET", "/_local/topics/<topic>", "read")
+    def list_subscribers(topic: str) -> Response:
+        return answer({"items": sorted(topics.subscribers(_checked_topic(topic))), "next_cursor": None})
+
+    @routes.on("PUT", "/_local/topics/<topic>/<path:address>", "admin")
+    def subscribe(topic: str, address: str) -> Response:
+        topics.change(_checked_topic(topic), address, subscribe=True)
+        return answer({"subscribed": True})
+
+    @routes.on("DELETE", "/_local/topics/<topic>/<path:address>", "admin")
+    def unsubscribe(topic: str, address: str) -> Response:
+        topics.change(_checked_topic(topic), address, subscribe=False)
+        return answer({"subscribed": False})
+
+    return routes.blueprint
+
+
+def _checked_topic(topic: str) -> str:
+    if not TOPIC.fullmatch(topic):
+        raise Invalid("topic", "must be 1 to 900 ASCII letters, digits or any of -_.~%")
+    return topic

@@ -13,7 +13,7 @@ from pushahead.values.errors import Json
 from pushahead.values.json_values import wire_json
 
 # Without the format version, error bodies lack the details that tell a dead token from a bad payload.
-_HEADERS = (b"content-type: application/json; charset=UTF-8", b"x-goog-api-format-version: 2")
+HEADERS = (b"content-type: application/json; charset=UTF-8", b"x-goog-api-format-version: 2")
 
 
 class Fcm:
@@ -21,7 +21,8 @@ class Fcm:
 
     def __init__(self, config: Config, clock: Clock, credentials: CredentialSource | None = None) -> None:
         self.origin = config.fcm_url
-        self._url = f"{config.fcm_url}/v1/projects/{config.fcm_project or config.project}/messages:send".encode()
+        self.project_url = f"{config.fcm_url}/v1/projects/{config.fcm_project or config.project}"
+        self._url = f"{self.project_url}/messages:send".encode()
         source: CredentialSource = StandInCredentials if config.emulated else default_credentials
         self._tokens = AccessTokens(credentials or source, clock)
 
@@ -30,7 +31,7 @@ class Fcm:
             raise ValueError("FCM can't send to an APNs token")
         opening = b'{"validate_only":true,"message":' if validate_only else b'{"message":'
         fields = wire_json(message)[:-1] + (b"," if message else b"")
-        return Envelope(kind=kind, headers=_HEADERS, body=opening + fields + f'"{kind}":'.encode())
+        return Envelope(kind=kind, headers=HEADERS, body=opening + fields + f'"{kind}":'.encode())
 
     def request(self, envelope: Envelope, address: str) -> tuple[bytes, bytes]:
         # Escaping every address with json's C code is quicker than first checking whether it needs escaping.

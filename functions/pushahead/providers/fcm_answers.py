@@ -24,8 +24,7 @@ def classify(
     """`now` is in epoch seconds by the provider's clock: a Retry-After date counts from it."""
     if status == 200:
         return ACCEPTED
-    error = json_object(body).get("error")
-    error = error if isinstance(error, dict) else {}
+    error = _error_in(body)
     fcm_error = _detail(error, "firebase.fcm.v1.FcmError")
     apns_reason = code((_detail(error, "firebase.fcm.v1.ApnsError") or {}).get("reason"), address)
     violations = _objects((_detail(error, "rpc.BadRequest") or {}).get("fieldViolations"))
@@ -62,6 +61,26 @@ def classify(
         verdict = Verdict.SETUP if fcm_error is None else Verdict.REJECTED
         return Answer(verdict, reason or _SETUP_REASONS[status], None, detail)
     return by_status(status, "" if reason == "UNREGISTERED" else reason, wait, detail)
+
+
+def classify_subscription(
+    status: int, body: bytes, retry_after: str | None, now: float, *, subscribe: bool, address: str
+) -> Answer:
+    """For a change to a topic's subscribers. As for a push, a bare 404 is no evidence about the address."""
+    answer = classify(status, body, retry_after, now, address=address)
+    error = _error_in(body)
+    if status == 409:
+        # It means "already subscribed", except that Google also answers 409 to a write that lost a race.
+        done = subscribe and error.get("status") != "ABORTED"
+        return ACCEPTED if done else Answer(Verdict.SERVER_ERROR, "ABORTED", None, answer.detail)
+    if status == 400 and _NAMES_THE_TOKEN.match(_text(error.get("message"))):
+        return answer._replace(verdict=Verdict.DEAD)  # Whichever field it names, since there is no payload to blame.
+    return answer
+
+
+def _error_in(body: bytes) -> dict[str, Any]:
+    error = json_object(body).get("error")
+    return error if isinstance(error, dict) else {}
 
 
 def _detail(error: dict[str, Any], name: str) -> dict[str, Any] | None:

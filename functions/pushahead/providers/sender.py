@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 from pushahead.cloud.clock import Clock
@@ -14,12 +14,17 @@ from pushahead.providers.error_replies import http_date
 from pushahead.providers.fcm import Fcm
 from pushahead.providers.oauth import CredentialSource
 from pushahead.providers.protocol import Credential, Envelope, ProviderProtocol
+from pushahead.providers.subscriptions import SubscriptionChange
 from pushahead.providers.transport import RECALLED, Reply, Transport
 from pushahead.values.addresses import Provider, TargetKind
 from pushahead.values.errors import Json
 
 # An idle sender keeps its connections open, so only this many are kept after a busy period.
 IDLE_SENDERS = 8
+OPEN_SUBSCRIPTION_CHANGES = 25  # FCM allows a project 3,000 changes a second, and the apps' own count too.
+
+_NOT_STARTED = Answer(Verdict.UNSENT, "TIMEOUT", None, "Earlier requests took all the time")
+_ABANDONED = Answer(Verdict.UNANSWERED, "TIMEOUT", None, "No answer came in time")
 
 # The caller's ticket, envelope, address, credential, and how many recalls preceded it (None on a second try).
 _Request = tuple[Any, Envelope, str, Credential, int | None]
@@ -108,9 +113,9 @@ class Senders:
         self._config = config
         self._clock = clock
         self._timeout = timeout
-        self._credentials = credentials
         self._lock = threading.Lock()
-        self._protocols: dict[Provider, ProviderProtocol] = {}
+        self._fcm = Fcm(config, clock, credentials)
+        self._protocols: dict[Provider, ProviderProtocol] = {"fcm": self._fcm}
         self._idle: defaultdict[Provider, list[Sender]] = defaultdict(list)
         self._closed = False
 
@@ -138,6 +143,20 @@ class Senders:
                 pass
             return answers[0][1]
 
+    def set_subscriptions(self, topic: str, wanted: Mapping[str, bool]) -> dict[str, Answer]:
+        """Subscribe (True) or unsubscribe (False) each FCM token or FID, and return an answer for every one.
+
+        It takes at most twice a request's timeout. What is left by then is UNANSWERED or UNSENT.
+        """
+        deadline = time.monotonic() + 2 * self._timeout
+        answers = dict.fromkeys(wanted, _NOT_STARTED)
+        for subscribe in (True, False):  # In this order, because a subscription can be what keeps a push away.
+            if addresses := [address for address in wanted if wanted[address] == subscribe]:
+                change = SubscriptionChange(self._fcm, topic, subscribe=subscribe)
+                with closing(self._sender_for(change, change.method)) as sender:
+                    answers |= _change_each(sender, addresses, deadline)
+        return answers
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -147,16 +166,31 @@ class Senders:
 
     def _new_sender(self, provider: Provider) -> Sender:
         if provider not in self._protocols:
-            self._protocols[provider] = self._new_protocol(provider)
-        protocol = self._protocols[provider]
+            from pushahead.providers.apns import Apns
+
+            self._protocols[provider] = Apns(self._config, self._clock)
+        return self._sender_for(self._protocols[provider], "POST")
+
+    def _sender_for(self, protocol: ProviderProtocol, method: str) -> Sender:
         transport = Transport(
-            protocol.origin, timeout=self._timeout, ca_file=self._config.ca_file, client_pem=protocol.client_pem
+            protocol.origin,
+            timeout=self._timeout,
+            ca_file=self._config.ca_file,
+            client_pem=protocol.client_pem,
+            method=method,
         )
         return Sender(protocol, transport)
 
-    def _new_protocol(self, provider: Provider) -> ProviderProtocol:
-        if provider == "fcm":
-            return Fcm(self._config, self._clock, self._credentials)
-        from pushahead.providers.apns import Apns
 
-        return Apns(self._config, self._clock)
+def _change_each(sender: Sender, addresses: list[str], deadline: float) -> dict[str, Answer]:
+    """The answers for the addresses that were started before the deadline."""
+    envelope = sender.prepare({}, "token")
+    answers: dict[str, Answer] = {}
+    waiting = deque(addresses)
+    while (waiting or sender.open) and time.monotonic() < deadline:
+        while waiting and sender.open < OPEN_SUBSCRIPTION_CHANGES:
+            address = waiting.popleft()
+            answers[address] = _ABANDONED
+            sender.start(address, envelope, address)
+        answers |= {address: answer for address, answer, _ in sender.collect(deadline - time.monotonic())}
+    return answers

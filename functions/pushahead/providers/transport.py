@@ -1,4 +1,4 @@
-"""Many POSTs at once over HTTP/2, each reaching the server at most once.
+"""Many requests at once over HTTP/2, each reaching the server at most once.
 
 libcurl resends a POST by itself when a reused connection dies, which would duplicate a push. So each request counts
 its departures and aborts a second one, unless the server refused the first stream and so provably ignored it.
@@ -113,11 +113,21 @@ class _Slot:
 
 
 class Transport:
-    """For one origin, and one thread at a time. Nothing moves except during `collect`."""
+    """For one origin, one method, and one thread at a time. Nothing moves except during `collect`."""
 
-    def __init__(self, origin: str, *, timeout: float, ca_file: Path | None, client_pem: bytes | None = None) -> None:
+    def __init__(
+        self,
+        origin: str,
+        *,
+        timeout: float,
+        ca_file: Path | None,
+        client_pem: bytes | None = None,
+        method: str = "POST",
+    ) -> None:
         self._timeout = timeout
         self._options = _handle_options(origin, timeout, ca_file, client_pem)
+        if method != "POST":  # Fixed for the life of every handle, so that no push can inherit another method.
+            self._options[pycurl.CUSTOMREQUEST] = method
         self._idle: list[_Slot] = []
         self._busy: dict[pycurl.Curl, _Slot] = {}
         self._ended: list[Ended] = []

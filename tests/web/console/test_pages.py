@@ -179,3 +179,15 @@ def test_what_is_urgent_comes_first_however_many_later_pushes_are_paused(product
     active = editor.get("/console").one(id="active")
     assert [card["id"] for card in active.all("article")] == [f"active-{half_sent}"]
     assert "13 upcoming pushes are paused or drafts" in active.text
+
+
+def test_the_inbox_shows_whom_a_topic_push_reaches(product, editor):
+    for address in (HOSTILE, *(f"ok-{number}" for number in range(100))):
+        product.fcm.topics.change("news", address, subscribe=True)
+    for topic in ("news", "empty"):
+        product.book({"topic": topic})
+    product.advance()
+    page = editor.get("/console/inbox")
+    for text in ("Reaches 101 subscribers", HOSTILE, "These are the first 100.", "Reaches no subscriber"):
+        assert text in page.text
+    assert page.one("body").all("script") == []
