@@ -15,6 +15,7 @@ locals {
     "Pushes failing"         = { metric = "failed", minutes = 10, above = 4, share = 0.2, severity = "ERROR" }
     "Provider outage"        = { metric = "outages", minutes = 10, above = 0, severity = "ERROR" }
     "Chore failed"           = { metric = "failed_chores", minutes = 10, above = 0, severity = "ERROR" }
+    "Topic changes failing"  = { metric = "failed_topics", minutes = 10, above = 0, severity = "ERROR" }
     "Notice abandoned"       = { metric = "lost_notices", minutes = 10, above = 0, severity = "WARNING" }
     "Function misconfigured" = { metric = "misconfigured", minutes = 10, above = 0, severity = "ERROR" }
     "Request crashed"        = { metric = "crashes", minutes = 10, above = 0, severity = "ERROR" }

@@ -113,6 +113,7 @@ resource "google_cloudfunctions2_function" "function" {
     google_project_iam_member.build_logs,
     google_project_iam_member.build_source,
     google_project_iam_member.fcm_sender,
+    google_project_iam_member.fcm_topics,
     google_project_iam_member.firestore,
     google_secret_manager_secret_iam_member.reader,
     google_service_account_iam_member.acts_as_invoker,

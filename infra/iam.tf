@@ -24,14 +24,16 @@ locals {
 
   fcm_senders = toset(["api", "send"]) # The API only to validate a preview.
 
-  # It has the project's number because deployments can share an FCM project. A deleted role's id stays blocked for
+  # An id has the project's number because deployments can share an FCM project. A deleted role's id stays blocked for
   # over a month, so it follows queue_suffix, which is hashed to fit an id's 64 characters.
-  fcm_role_id = join("_", compact([
-    replace(var.name, "-", "_"),
-    "sender",
-    data.google_project.this.number,
-    var.queue_suffix == "" ? "" : substr(sha256(var.queue_suffix), 0, 8),
-  ]))
+  fcm_role_ids = {
+    for role in ["sender", "topics"] : role => join("_", compact([
+      replace(var.name, "-", "_"),
+      role,
+      data.google_project.this.number,
+      var.queue_suffix == "" ? "" : substr(sha256(var.queue_suffix), 0, 8),
+    ]))
+  }
 }
 
 resource "google_service_account" "account" {
@@ -99,12 +101,12 @@ resource "google_project_service" "other_fcm" {
   disable_on_destroy = false
 }
 
-# Google's own role can also change topic subscriptions.
+# Google's own role would also let the API change topic subscriptions.
 resource "google_project_iam_custom_role" "fcm_sender" {
   count = var.grant_fcm ? 1 : 0
 
   project     = local.fcm_project
-  role_id     = local.fcm_role_id
+  role_id     = local.fcm_role_ids.sender
   title       = "Pushahead sender"
   permissions = ["cloudmessaging.messages.create"]
 
@@ -122,4 +124,28 @@ resource "google_project_iam_member" "fcm_sender" {
   project = local.fcm_project
   role    = "projects/${local.fcm_project}/roles/${google_project_iam_custom_role.fcm_sender[0].role_id}"
   member  = local.members[each.key]
+}
+
+# For keeping devices that opted out in the topic that topic pushes leave out. It can't read anyone's subscriptions.
+resource "google_project_iam_custom_role" "fcm_topics" {
+  count = var.grant_fcm ? 1 : 0
+
+  project     = local.fcm_project
+  role_id     = local.fcm_role_ids.topics
+  title       = "Pushahead topic subscriptions"
+  permissions = ["cloudmessaging.topicSubscriptions.create", "cloudmessaging.topicSubscriptions.delete"]
+
+  lifecycle {
+    ignore_changes = [role_id]
+  }
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_project_iam_member" "fcm_topics" {
+  count = var.grant_fcm ? 1 : 0
+
+  project = local.fcm_project
+  role    = "projects/${local.fcm_project}/roles/${google_project_iam_custom_role.fcm_topics[0].role_id}"
+  member  = local.members.send
 }

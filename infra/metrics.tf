@@ -12,6 +12,7 @@ locals {
     quota_holds    = { event = "budget.quota_hold" }
     failed_chores  = { event = "chore.item_failed" }
     lost_notices   = { event = "notice.abandoned" }
+    failed_topics  = { event = "topics.change_failed" }
     misconfigured  = { event = "function.misconfigured" }
     crashes        = { event = "request.crashed" }
     unavailable    = { event = "request.unavailable" }

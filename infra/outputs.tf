@@ -28,6 +28,11 @@ output "fcm_senders" {
   value       = [for function in local.fcm_senders : local.members[function]]
 }
 
+output "fcm_subscriber" {
+  description = "The account that needs cloudmessaging.topicSubscriptions.create and .delete in the FCM project."
+  value       = local.members.send
+}
+
 output "alert_channels" {
   description = "Where alerts go."
   value       = local.alert_channels

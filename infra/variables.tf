@@ -80,7 +80,7 @@ variable "fcm_project" {
 }
 
 variable "grant_fcm" {
-  description = "False if you can't change IAM in fcm_project. Its owner then lets the accounts in the fcm_senders output send."
+  description = "False if you can't change IAM in fcm_project. Its owner then grants what the fcm_senders and fcm_subscriber outputs describe."
   type        = bool
   default     = true
 }

@@ -38,6 +38,7 @@ run "each_account_has_only_what_it_needs" {
       for grant in concat(
         [for it in google_project_iam_member.firestore : [it.member, it.role, it.condition[0].expression]],
         [for it in google_project_iam_member.fcm_sender : [it.member, it.role, it.project]],
+        [for it in google_project_iam_member.fcm_topics : [it.member, it.role, it.project]],
         [for it in google_cloud_tasks_queue_iam_member.enqueuer : [it.member, it.role, it.name]],
         [for it in google_service_account_iam_member.acts_as_invoker : [it.member, it.role, basename(it.service_account_id)]],
         [for it in google_secret_manager_secret_iam_member.reader : [it.member, it.role, it.secret_id]],
@@ -52,6 +53,7 @@ run "each_account_has_only_what_it_needs" {
           [for queue in ["bulk", "express", "chores"] : "${function} roles/cloudtasks.enqueuer pushahead-${queue}"],
         ]],
         [for function in ["api", "send"] : "${function} projects/acme-push/roles/pushahead_sender_123456789012 acme-push"],
+        "send projects/acme-push/roles/pushahead_topics_123456789012 acme-push",
         "api roles/secretmanager.secretAccessor pushahead-api-keys",
         [for secret in ["slack-url", "webhook-url", "webhook-secret", "apns-key", "apns-certificate"] : "send roles/secretmanager.secretAccessor pushahead-${secret}"],
         "build roles/artifactregistry.writer pushahead",
@@ -64,6 +66,11 @@ run "each_account_has_only_what_it_needs" {
   assert {
     condition     = join(",", google_project_iam_custom_role.fcm_sender[0].permissions) == "cloudmessaging.messages.create"
     error_message = "The FCM role must only send."
+  }
+
+  assert {
+    condition     = google_project_iam_custom_role.fcm_topics[0].permissions == toset([for verb in ["create", "delete"] : "cloudmessaging.topicSubscriptions.${verb}"])
+    error_message = "The role for topics must only subscribe and unsubscribe."
   }
 
   assert {
@@ -102,9 +109,11 @@ run "fcm_can_be_in_another_project" {
     condition = alltrue(concat(
       [google_project_service.other_fcm[0].project == "acme-app", google_project_iam_custom_role.fcm_sender[0].project == "acme-app"],
       [for grant in google_project_iam_member.fcm_sender : grant.project == "acme-app" && startswith(grant.role, "projects/acme-app/")],
+      [google_project_iam_custom_role.fcm_topics[0].project == "acme-app"],
+      [for grant in google_project_iam_member.fcm_topics : grant.project == "acme-app" && startswith(grant.role, "projects/acme-app/")],
       [for function in google_cloudfunctions2_function.function : function.service_config[0].environment_variables.PUSHAHEAD_FCM_PROJECT == "acme-app"],
     ))
-    error_message = "The API, the role, its grants and the functions must all name the FCM project."
+    error_message = "The API, the roles, their grants and the functions must all name the FCM project."
   }
 }
 
@@ -115,12 +124,12 @@ run "another_teams_fcm_project_is_left_alone" {
   }
 
   assert {
-    condition     = length(google_project_service.other_fcm) + length(google_project_iam_custom_role.fcm_sender) + length(google_project_iam_member.fcm_sender) == 0
+    condition     = length(google_project_service.other_fcm) + length(google_project_iam_custom_role.fcm_sender) + length(google_project_iam_member.fcm_sender) + length(google_project_iam_custom_role.fcm_topics) + length(google_project_iam_member.fcm_topics) == 0
     error_message = "Nothing may be changed in the FCM project."
   }
 
   assert {
-    condition     = length(output.fcm_senders) == 2
+    condition     = length(output.fcm_senders) == 2 && output.fcm_subscriber == "serviceAccount:pushahead-send@acme-push.iam.gserviceaccount.com"
     error_message = "Its owner needs to know whom to let in."
   }
 }

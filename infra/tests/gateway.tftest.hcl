@@ -49,6 +49,7 @@ run "the_gateway_is_public_limited_and_watched" {
         for grant in concat(
           [for it in google_project_iam_member.firestore : [it.member, it.role]],
           [for it in google_project_iam_member.fcm_sender : [it.member, it.role]],
+          [for it in google_project_iam_member.fcm_topics : [it.member, it.role]],
           [for it in google_cloud_tasks_queue_iam_member.enqueuer : [it.member, it.role]],
           [for it in google_service_account_iam_member.acts_as_invoker : [it.member, it.role]],
           [for it in google_secret_manager_secret_iam_member.reader : [it.member, it.role]],
