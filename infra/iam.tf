@@ -19,8 +19,10 @@ locals {
     gateway = toset(["allUsers"]) # Apps have no Google identity. The function checks their Firebase tokens.
   }
 
-  # The gateway faces the internet, so it can't add a task, reach FCM or read a secret.
-  enqueuers = toset(["api", "send", "sweep"])
+  # The gateway faces the internet, so it can't reach FCM, read a secret or add a task to a queue that pushes use.
+  # It adds a chore when someone opts out, so that send tells FCM's topics within the minute.
+  queues_of = { for function in local.enqueuers : function => function == "gateway" ? ["chores"] : keys(local.queues) }
+  enqueuers = toset(concat(["api", "send", "sweep"], var.app_gateway ? ["gateway"] : []))
 
   fcm_senders = toset(["api", "send"]) # The API only to validate a preview.
 
@@ -74,7 +76,7 @@ resource "google_project_iam_member" "firestore" {
 resource "google_cloud_tasks_queue_iam_member" "enqueuer" {
   for_each = {
     for pair in setproduct(local.enqueuers, keys(local.queues)) :
-    join(" ", pair) => { function = pair[0], queue = pair[1] }
+    join(" ", pair) => { function = pair[0], queue = pair[1] } if contains(local.queues_of[pair[0]], pair[1])
   }
 
   project  = var.project
