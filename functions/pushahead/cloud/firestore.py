@@ -74,6 +74,9 @@ class Document:
         number: int = self._raw.fields[name].integer_value
         return number
 
+    def numbers(self) -> dict[str, int]:
+        return {name: value.integer_value for name, value in self._raw.fields.items()}
+
     def position(self, query: Query) -> tuple[Any, ...]:
         """The `after` that carries `query` on from here. Only times are ever paged by."""
         times = (self._raw.fields[name.lstrip("-")].timestamp_value.ToDatetime(UTC) for name in query.order)

@@ -1,6 +1,6 @@
 """The records that a query picks, and the ways to read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
@@ -90,6 +90,14 @@ class Collection(Generic[R]):
     def samples(self, now: datetime) -> Sequence[Selection[R]]:
         """One selection of each shape, so that the doctor can find out whether a deployment has its indexes."""
         raise NotImplementedError
+
+    def get_all(self, ids: Iterable[str]) -> dict[str, R]:
+        return self.store.get_all(self.kind, ids)
+
+    def get_rare(self, ids: Iterable[str]) -> dict[str, R]:
+        """For records that most projects have none of, and so shouldn't pay a read for each id."""
+        ids = list(ids)
+        return self.get_all(ids) if len(ids) <= 2 or self._where().exists() else {}
 
     def _where(self, *filters: Filter, order: tuple[str, ...] = ()) -> Selection[R]:
         return Selection(self.store, self.kind, Query(self.kind.collection, filters, order))
