@@ -36,9 +36,12 @@ class Lane(Protocol):
 
 
 class Screen(Protocol):
-    """Keeps a push from some of a shard's recipients. It is asked each time that a worker claims the shard."""
+    """Keeps a push from some of a shard's recipients. It is asked each time that a worker claims the shard.
 
-    def skips(self, shard: Shard, chunk: Chunk, unended: Sequence[int]) -> Mapping[int, str]:
+    Consent comes first, so `indexes` are those who may get the push, and `chunk` has the addresses that it will go to.
+    """
+
+    def skips(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> Mapping[int, str]:
         """The reason for each recipient who must be skipped, by index. It may call storage."""
 
 

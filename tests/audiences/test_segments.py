@@ -6,8 +6,7 @@ import pytest
 from pushahead.audiences.kinds import registry
 from pushahead.local.faults import Fault
 from pushahead.model.reservations import Reservation
-from pushahead.people.devices import Device
-from tests.formats.documents import body_of, document_of, edit_body
+from tests.formats.documents import body_of, document_of
 from tests.support.audiences import register
 from tests.support.faults import asks_for, deciding
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE
@@ -47,15 +46,6 @@ def test_sends_and_head_counts_agree_on_the_new_conditions(product):
         assert product.get(send(product, to))["to"] == to
         assert product.seen() - before == Counter(expected.split()), segment
         assert (preview["head_count"], preview["exact"]) == (len(expected.split()), True), segment
-
-
-def test_a_users_attributes_count_even_on_a_device_that_the_first_release_rewrote(product):
-    register(product, "kept", "rewritten", user_id="ann", attributes={"points": 1})
-    register(product, "poor", user_id="bo")
-    product.ok("PATCH", "/v1/users/ann", {"attributes": {"points": 120}})
-    edit_body(product, Device, "rewritten", lambda body: [body.pop(name) for name in ("user_attributes", "whole")])
-    send(product, {"segment": {"where": [RICH]}})
-    assert product.seen() == {"kept": 1, "rewritten": 1}
 
 
 def test_a_schedule_judges_activity_afresh_for_each_run(product):

@@ -26,7 +26,8 @@ def test_it_is_the_failed_less_the_dead_and_opted_out(product):
     assert product.counts(source) == {"accepted": 1, "failed": 4, "unknown": 1}
     register(product, "mismatch-left", opted_out=True)
     product.fcm.script = lambda address, attempt: "ok"
-    assert outcomes(product, send(product, {"unsent_of": source})) == {"mismatch-1": ("accepted", None)}
+    ended = {"mismatch-1": ("accepted", None), "mismatch-left": ("skipped", "WITHDRAWN")}
+    assert outcomes(product, send(product, {"unsent_of": source})) == ended
     assert product.seen() == Counter([*everyone, "mismatch-1"])
 
 

@@ -7,7 +7,7 @@ import pytest
 from pushahead.local.faults import Fault
 from pushahead.model.audiences import MAX_ADDRESSES, MAX_PARTS, Audience, Part
 from pushahead.values.errors import TooLarge
-from tests.support.audiences import CSV, lines, register, upload
+from tests.support.audiences import CSV, lines, upload
 from tests.support.faults import once, writes_to
 from tests.support.problems import refusal
 from tests.support.product import DAY, HOUR, tokens, until
@@ -61,11 +61,6 @@ def test_the_kind_decides_how_addresses_are_sent(product):
     send(product, {"audience": upload(product, ["ab" * 32], "?kind=apns_tokens")})
     assert [item["message"]["fid"] for item in product.fcm.inbox()] == ["ok-fid"]
     assert [item["address"] for item in product.apns.inbox()] == ["ab" * 32]
-
-
-def test_an_upload_bypasses_the_registry(product):
-    register(product, *tokens(1), opted_out=True)
-    assert product.counts(send(product, {"audience": upload(product, tokens(1))})) == {"accepted": 1}
 
 
 def test_a_part_sent_again_replaces_the_first_and_outlives_the_sweep(product):

@@ -32,3 +32,10 @@ def arrivals(product):
     for arrival in product.fcm.requests:
         minutes[arrival.address].append(datetime.fromtimestamp(arrival.at // 60 * 60, UTC))
     return dict(minutes)
+
+
+def reached(product, to, **fields):
+    """Sends now, and gives the address of each request that FCM saw."""
+    before = len(product.fcm.requests)
+    send(product, to, **fields)
+    return sorted(arrival.address for arrival in product.fcm.requests[before:])

@@ -9,10 +9,12 @@ from pushahead.model.audiences import slice_of
 from pushahead.model.directories import NOBODY, DirectoryPage, Stretch, address_hash, user_hash
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
-from pushahead.values.addresses import digest, share_below
+from pushahead.values.addresses import mark_of, share_below
 from pushahead.values.groups import in_groups
 
 PAGES_A_READ = 8  # Bounds memory.
+# How far a scan's plan is once it has read every key. What follows is the devices that moved meanwhile.
+SCANNED = 1 - 1e-9
 
 
 class Spot(NamedTuple):
@@ -76,28 +78,29 @@ def _candidates(
     """The steps of the plan that may hold the person, each with the addresses that it may hold."""
     to, stretches = reservation.booking.to, stretches_of(reservation)
     if to.source == "users":
-        shares = _shares_with_user(reservation, user_id, cloud)
-        yield from ((it, []) for it in stretches if shares is None or any(it.begin < at <= it.end for at in shares))
+        yield from ((it, []) for it in stretches_with_users(reservation, [user_id], cloud))
         return
     for stretch in stretches:
-        if held := [address for address in addresses if _may_hold(stretch, to.source, address)]:
+        if held := [address for address in addresses if may_hold(stretch, to.source, mark_of(address), address)]:
             yield stretch, held
 
 
-def _may_hold(stretch: Stretch, source: str, address: str) -> bool:
+def may_hold(stretch: Stretch, source: str, mark: str, address: str | None) -> bool:
     if source in ("all", "segment"):  # A scan goes through the devices in the order of their keys.
-        return stretch.begin <= share_below(digest(address)) <= stretch.end
-    if source == "audience":  # An upload is read a slice at a time.
+        return stretch.begin <= share_below(mark) <= stretch.end or stretch.begin >= SCANNED
+    if source == "audience" and address:  # An upload is read a slice at a time.
         slices = round(1 / (stretch.end - stretch.begin))
         return slice_of(address, slices) == round(stretch.begin * slices)
     return True
 
 
-def _shares_with_user(reservation: Reservation, user_id: str, cloud: Cloud) -> list[float] | None:
-    """How far through a list of users the chunk with this one ends. None if the list has no directory."""
-    stored = reservation.booking.to.stored
+def stretches_with_users(reservation: Reservation, user_ids: Collection[str], cloud: Cloud) -> list[Stretch]:
+    """Of a send to a list of users, which is planned a chunk of that list at a time."""
+    stored, stretches = reservation.booking.to.stored, stretches_of(reservation)
     if not (stored and stored.directory):
-        return None
-    pages = read_pages([stored.directory.page_id(user_id)], cloud)
-    lines = (line for page in pages for line in page.lines(addresses={address_hash(user_id)}))
-    return [sum(stored.sizes[: line.chunk + 1]) / stored.size for line in lines]
+        return stretches
+    pages = read_pages(sorted({stored.directory.page_id(it) for it in user_ids}), cloud)
+    hashes = {address_hash(it) for it in user_ids}
+    chunks = {line.chunk for page in pages for line in page.lines(addresses=hashes)}
+    shares = [sum(stored.sizes[: chunk + 1]) / stored.size for chunk in chunks]
+    return [it for it in stretches if any(it.begin < at <= it.end for at in shares)]

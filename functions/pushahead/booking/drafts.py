@@ -13,6 +13,7 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.writes import Write, saving
 from pushahead.messages.legacy import legacy_advice
+from pushahead.messages.topics import MAX_CONDITION_TOPICS, without_opted_out
 from pushahead.messages.variants import respelt_patch
 from pushahead.model.audiences import Audience
 from pushahead.model.bookings import Booking, Target
@@ -21,6 +22,7 @@ from pushahead.model.records import Record
 from pushahead.model.reservations import NOBODY_MATCHES
 from pushahead.people.caps.pages import hash_of
 from pushahead.people.consent.categories import category_for
+from pushahead.people.consent.topics import anyone_opted_out
 from pushahead.templates.checks import upload_doubts
 from pushahead.values.errors import Caution, Fault, Invalid, Json
 from pushahead.values.inputs import checked, fingerprint, merge_patch, without
@@ -101,8 +103,18 @@ def draft(
     booking, cautions = booking.replacing(current), [*cautions, *about_list, *value_doubts(booking)]
     if isinstance(relies_on, Audience):
         cautions += upload_doubts(booking, relies_on.keep)
+    cautions += _room_for_opt_outs(target, recipients, cloud)
     replaces = current.to if current and not kept else None
     return Draft(booking=booking, cautions=cautions, recipients=recipients, relies_on=relies_on, replaces=replaces)
+
+
+def _room_for_opt_outs(target: Target, recipients: list[Recipient], cloud: Cloud) -> list[Caution]:
+    if target.source != "condition" or not recipients or without_opted_out("condition", recipients[0].address):
+        return []
+    why = f"FCM allows {MAX_CONDITION_TOPICS} topics in a condition, and leaving out those who have opted out takes one"
+    if anyone_opted_out(cloud):
+        raise Invalid("to.condition", f"must name fewer topics: {why}")
+    return [Caution(code="too_many_topics", message=f"If anyone opts out before it is due, it can't be sent. {why}.")]
 
 
 def patched(model: type[BookingInput], shown: Json, patch: Json) -> Json:

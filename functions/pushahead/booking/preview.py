@@ -7,16 +7,16 @@ from pushahead.booking.admission import payload_size, top_rate
 from pushahead.booking.book import propose
 from pushahead.booking.drafts import Draft
 from pushahead.booking.estimates import cost_usd, seconds_within, sending_seconds
+from pushahead.booking.head_counts import consenting_heads
 from pushahead.messages.render import MAX_TOPIC_PAYLOAD_BYTES, render
 from pushahead.messages.variants import within_variant
 from pushahead.model.bookings import Booking
 from pushahead.model.reservations import NOBODY_MATCHES, Reservation
 from pushahead.model.views import Preview
 from pushahead.model.waves import last_expiry, lifetime
-from pushahead.people.consent.categories import consent_test
+from pushahead.people.consent.rule import consent_test
 from pushahead.providers.answers import Verdict
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
-from pushahead.sending.refusals import consenting_heads
 from pushahead.services import Services
 from pushahead.values.errors import Caution, Invalid, Json
 from pushahead.values.json_values import wire_json

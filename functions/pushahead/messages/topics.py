@@ -5,6 +5,7 @@ import re
 from pushahead.values.errors import Invalid
 from pushahead.values.json_values import excerpt
 
+OPTED_OUT_TOPIC = "pushahead-opted-out"
 MAX_CONDITION_TOPICS = 5  # FCM's limit.
 # Characters: enough for five of the longest topic names, with their operators.
 MAX_CONDITION_LENGTH = 5000
@@ -32,6 +33,14 @@ def clean_condition(raw: str) -> str:
     if len(topics) > MAX_CONDITION_TOPICS:
         raise Invalid("to.condition", f"names {len(topics)} topics; FCM allows {MAX_CONDITION_TOPICS} at most")
     return condition
+
+
+def without_opted_out(kind: str, target: str) -> str | None:
+    """A topic or a condition, as a condition that leaves out those who have opted out. None if it has no room."""
+    if kind == "condition" and len(_topics_in(target)) >= MAX_CONDITION_TOPICS:
+        return None
+    wanted = f"({target})" if kind == "condition" else f"'{target}' in topics"
+    return f"{wanted} && !('{OPTED_OUT_TOPIC}' in topics)"
 
 
 def _topics_in(condition: str) -> list[str]:

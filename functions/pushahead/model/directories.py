@@ -32,6 +32,19 @@ class Line(NamedTuple):
     position: int
 
 
+def lines_of(addresses: list[str]) -> bytes:
+    """For a chunk that has no directory."""
+    return b"".join(_LINE.pack(address_hash(address), NOBODY, 0, index) for index, address in enumerate(addresses))
+
+
+def lines_with(lines: bytes, hashes: Collection[bytes]) -> Iterator[Line]:
+    for hashed in hashes:
+        at = -1
+        while (at := lines.find(hashed, at + 1)) >= 0:
+            if at % _LINE.size == 0:
+                yield Line(*_LINE.unpack_from(lines, at))
+
+
 class DirectoryPage(Record, frozen=True):
     """It is stored among the chunks, so that every release deletes it with them."""
 
@@ -43,6 +56,9 @@ class DirectoryPage(Record, frozen=True):
 
     def indexed(self) -> Json:
         return {"owner": self.owner}
+
+    def unpacked(self) -> bytes:
+        return b64decode(self.packed)
 
     def lines(self, *, addresses: Collection[bytes] = (), users: Collection[bytes] = ()) -> list[Line]:
         return [Line(*it) for it in _LINE.iter_unpack(b64decode(self.packed)) if it[0] in addresses or it[1] in users]
@@ -66,7 +82,10 @@ class Directory(Stored, frozen=True):
         return [f"{self.id}-page-{number}" for number in range(self.pages)]
 
     def page_id(self, address: str) -> str:
-        return self.page_ids()[_page_of(address_hash(address), self.pages)]
+        return self.page_with(address_hash(address))
+
+    def page_with(self, hashed: bytes) -> str:
+        return f"{self.id}-page-{_page_of(hashed, self.pages)}"
 
 
 class DirectoryMaker:

@@ -26,6 +26,8 @@ Action = Literal[
     "settings_changed",
     "user_erased",
     "device_erased",
+    "users_imported",
+    "devices_imported",
 ]
 
 ERASER = "an erasure"  # Who made the changes that erasing a user brings about.

@@ -18,6 +18,7 @@ from pushahead.values.stored import Stored
 
 # Longer than a handler runs, so only a dead or frozen worker ever loses one.
 LEASE_SECONDS = 60.0
+CLAIM_SECONDS = LEASE_SECONDS  # A worker starts no request later than this after it claimed the shard.
 RETRY_PERIOD = 3_600.0  # FCM advises giving up on a recipient an hour after the first attempt.
 # Firestore sums these for live counts. They follow the order of the variants' names.
 VARIANT_FIELDS = tuple(f"variant_{number}" for number in range(MOST_VARIANTS))

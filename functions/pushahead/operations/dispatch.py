@@ -9,6 +9,8 @@ from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
 from pushahead.notices import deliver
 from pushahead.operations import doctor
+from pushahead.people.consent import subscribing
+from pushahead.people.consent.topics import TopicChange
 from pushahead.privacy import erasing
 from pushahead.schedules import occurrences
 from pushahead.sending import handler
@@ -35,6 +37,8 @@ def wake(alarm: Alarm, cloud: Services) -> None:
             occurrences.wake(alarm, cloud)
         elif alarm.kind == Notice.collection and (notice := cloud.store.get(Notice, alarm.id)):
             deliver.wake(notice, alarm, cloud)
+        elif alarm.kind == TopicChange.collection and (change := cloud.store.get(TopicChange, alarm.id)):
+            subscribing.wake(change, alarm, cloud)
         elif alarm.kind == CHORES and alarm.id in _CHORES:
             _CHORES[alarm.id](cloud, place=alarm.detail)
         elif alarm.kind == doctor.PROBE:

@@ -8,9 +8,7 @@ from pushahead.experiments.opens import add_receipt
 from pushahead.experiments.trial_lane import TrialLane
 from pushahead.gaurun.stats import BatchStatistics
 from pushahead.people.caps.capping import cap_screen
-from pushahead.people.consent.withdrawals import WithdrawalScreens
 from pushahead.providers.sender import Senders
-from pushahead.sending.refusals import ConsentScreens
 from pushahead.services import Services
 from pushahead.templates.seams import personalise, template_screen
 
@@ -20,13 +18,12 @@ def connect(
 ) -> Services:
     """Reaches nothing until first used, which is after gunicorn has forked."""
     clock = clock or (FollowingClock(config.clock_file) if config.clock_file else Clock())
-    withdrawals = WithdrawalScreens()
     return Services(
         config,
         clock,
         random or SystemRandom(),
         senders or Senders(config, clock),
-        screens=[withdrawals, ConsentScreens(withdrawals), template_screen, cap_screen],
+        screens=[template_screen, cap_screen],
         finish_hooks=[BatchStatistics()],
         lanes=[TrialLane()],
         tailors=[personalise, add_receipt],

@@ -5,10 +5,15 @@ from typing import Any
 from pushahead.cloud.collections.selection import Collection
 from pushahead.cloud.store import Store
 from pushahead.people.caps.pages import CapPages
-from pushahead.people.device_queries import Devices, Withdrawals
+from pushahead.people.consent.topics import TopicQueue
+from pushahead.people.consent.withdrawals import Withdrawals
+from pushahead.people.device_queries import Devices
 from pushahead.people.erasure.records import Erasures
-from pushahead.people.user_queries import Backups, Installations, Moves, Users
+from pushahead.people.installations import Installations
+from pushahead.people.traces import Traces
+from pushahead.people.users import Users
 
 
 def people_collections(store: Store) -> list[Collection[Any]]:
-    return [kind(store) for kind in (Devices, Withdrawals, Users, Installations, Moves, Backups, CapPages, Erasures)]
+    kinds = Devices, Users, Installations, Traces, Withdrawals, TopicQueue, CapPages, Erasures
+    return [kind(store) for kind in kinds]

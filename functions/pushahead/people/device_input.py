@@ -112,7 +112,7 @@ class DeviceUpdate(DeviceFacts, frozen=True, hide_input_in_errors=True):
     last_seen_at: Instant | None = Field(default=None, description="Now, if it is left out.")
     if_user_id: UserId | None = Field(default=None, description="Skips the entry unless the device has this user.")
     imported: bool | None = Field(
-        default=None, description="It comes from an export, so it never clears an opt-out or revives a dead address."
+        default=None, description="It may be out of date, so it undoes no opt-out, sign-in or sign-out."
     )
 
     _only_if_registered: bool = PrivateAttr(False)
@@ -157,8 +157,7 @@ class DeviceUpdate(DeviceFacts, frozen=True, hide_input_in_errors=True):
         for name in ("opted_out", "categories", "device_id", "last_seen_at", "if_user_id"):
             if getattr(self, name) is None:
                 changes.pop(name, None)
-        if changes.pop("imported", None) and not self.opted_out:
-            changes.pop("opted_out", None)
+        changes.pop("imported", None)
         return changes
 
 

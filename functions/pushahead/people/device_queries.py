@@ -1,21 +1,24 @@
-"""The device registry, and the record of who has withdrawn from it."""
+"""The queries of the device registry."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import ClassVar
 
 from pydantic import TypeAdapter
 
 from pushahead.cloud.collections.selection import Collection, Filter, Selection
+from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import check_format
 from pushahead.people.attributes import allowed
-from pushahead.people.devices import Device, Withdrawal
+from pushahead.people.devices import Device
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import Json
 from pushahead.values.groups import in_groups
 
 USERS_A_QUERY = 30  # The most that Firestore's `in` takes.
-TAGS_A_QUERY = 30  # The same, for `array-contains-any`.
+TAGS_A_QUERY = MARKS_A_QUERY = 30  # The same, for `array-contains-any`.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(slots=True)
@@ -36,8 +39,8 @@ class Scanned:
     user_attributes: Json = field(default_factory=dict, repr=False)
     user_categories: dict[str, bool] = field(default_factory=dict)
     last_seen_at: datetime | None = None
-    spellings_merged: bool = False
-    whole: bool = False
+    moved_at: datetime | None = None
+    live: ClassVar[bool] = True  # A scan finds no others.
 
     @classmethod
     def of(cls, device: Device) -> "Scanned":
@@ -71,6 +74,23 @@ class Devices(Collection[Device]):
     def live_with_any(self, tags: Sequence[str]) -> Selection[Device]:
         return self._where(("live_tags", "contains_any", tags))
 
+    def left_out_of_topics(self) -> Selection[Device]:
+        return self._where(("left_out_of_topics", "==", True))
+
+    def moved_since(self, moment: datetime) -> Selection[Device]:
+        return self._where(("moved_at", ">=", moment), order=("moved_at",))
+
+    def having_left(self, marks: list[str]) -> dict[str, Device]:
+        """The device that has left each of these addresses, by the address's mark."""
+        if len(marks) > MARKS_A_QUERY and not self.moved_since(_EPOCH).exists():
+            return {}
+        pages = side_by_side(lambda some: self._left(some).first(2 * MARKS_A_QUERY), in_groups(marks, MARKS_A_QUERY))
+        found = {mark: device for page in pages for device in page for mark in device.former}
+        return {mark: found[mark] for mark in marks if mark in found}
+
+    def _left(self, marks: Sequence[str]) -> Selection[Device]:
+        return self._where(("former", "contains_any", marks))
+
     def of_users(self, user_ids: Sequence[str]) -> Iterator[Device]:
         """A device that changes hands between two queries may come twice."""
         for some in in_groups(list(user_ids), USERS_A_QUERY):
@@ -87,17 +107,6 @@ class Devices(Collection[Device]):
         return page, documents[-1].key if len(documents) == limit else ""
 
     def samples(self, now: datetime) -> Sequence[Selection[Device]]:
-        return [self.live(), self.live("-"), self.live_with_any(["-"]), self.listed(user_ids=["-"], dead=True)]
-
-
-class Withdrawals(Collection[Withdrawal]):
-    kind = Withdrawal
-
-    def since(self, moment: datetime) -> Selection[Withdrawal]:
-        return self._where(("at", ">=", moment), order=("at",))
-
-    def until(self, moment: datetime) -> Selection[Withdrawal]:
-        return self._due("at", moment)
-
-    def samples(self, now: datetime) -> Sequence[Selection[Withdrawal]]:
-        return [self.since(now)]
+        live = self.live(), self.live("-"), self.live_with_any(["-"])
+        moved = self.moved_since(now), self._left(["-"])
+        return [*live, *moved, self.listed(user_ids=["-"], dead=True), self.left_out_of_topics()]

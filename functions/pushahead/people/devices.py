@@ -1,20 +1,26 @@
-"""The device registry as it is stored."""
+"""A registered device, and how it changes."""
 
 import operator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Self
 
 from pydantic import Field
 
-from pushahead.model.bookings import LONGEST_SECONDS
 from pushahead.model.records import Record
-from pushahead.people.attributes import allowed, choices_except, merged_attributes, merged_categories, refused
-from pushahead.people.device_input import MAX_TAGS, DeviceUpdate
-from pushahead.values.addresses import AddressKind, mark_of
+from pushahead.people.attributes import (
+    allowed,
+    choices_except,
+    merged_attributes,
+    merged_categories,
+    refused,
+    turned_off,
+)
+from pushahead.people.device_input import MAX_TAGS
+from pushahead.people.users import User
+from pushahead.values.addresses import AddressKind, digest, mark_of, provider_of
 from pushahead.values.errors import Invalid, Json
 
-# A send reads the withdrawals since it started, and can last for the longest spread plus the longest expiry.
-WITHDRAWALS_KEPT = timedelta(seconds=2 * LONGEST_SECONDS, days=7)
+ONLY_THE_BACKEND = ("-",)  # Owners that no app matches.
 
 
 class Device(Record, frozen=True):
@@ -29,34 +35,43 @@ class Device(Record, frozen=True):
     locale: str | None = None
     time_zone: str | None = None
     tags: tuple[str, ...] = ()
-    opted_out: bool = False
+    opted_out: bool = False  # Its own choice. `said_no` counts its user's too.
     dead: bool = False
     registered_at: datetime
     # Empty ones aren't stored, so that they cost a scan nothing.
     device_id: str | None = Field(default=None, exclude_if=operator.not_)
     attributes: Json = Field(default_factory=dict, exclude_if=operator.not_, repr=False)
     categories: dict[str, bool] = Field(default_factory=dict, exclude_if=operator.not_)
-    user_attributes: Json = Field(default_factory=dict, exclude_if=operator.not_, repr=False)
+    # A copy of its user's record. With no user, these are the refusals that the last one left on the phone.
+    user_opted_out: bool = Field(default=False, exclude_if=operator.not_)
     user_categories: dict[str, bool] = Field(default_factory=dict, exclude_if=operator.not_)
+    user_attributes: Json = Field(default_factory=dict, exclude_if=operator.not_, repr=False)
     last_seen_at: datetime | None = Field(default=None, exclude_if=operator.not_)
     user_since: datetime | None = Field(default=None, exclude_if=operator.not_)  # When it got its present user_id.
+    # Neither its app nor the backend has said who is signed in, so an import may.
+    user_unconfirmed: bool = Field(default=False, exclude_if=operator.not_)
     # The mark of each address that it has left, oldest first, with the mark of its user at the time.
     former: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)
-    refusal_owners: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # Who may undo its refusals by app.
-    # For an APNs token: whatever the first release stored under its other spellings has been merged into this one.
-    spellings_merged: bool = Field(default=False, exclude_if=operator.not_)
-    # False if the first release wrote it last. That release erases the optional fields above, so heal it before use.
-    # A change that calls for a fresh copy of the user also clears it, until that copy is made.
-    whole: bool = Field(default=False, exclude_if=operator.not_)
+    moved_at: datetime | None = Field(default=None, exclude_if=operator.not_)
+    refusal_owners: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # If they are not its own.
+
+    @property
+    def said_no(self) -> bool:
+        """To every push."""
+        return self.opted_out or self.user_opted_out
 
     @property
     def live(self) -> bool:
-        return not (self.dead or self.opted_out)
+        return not (self.dead or self.said_no)
 
     @property
     def marks(self) -> tuple[str, ...]:
         """Of its address, and then of those that it has left, latest first."""
         return mark_of(self.id), *reversed(self.former)
+
+    @property
+    def user_mark(self) -> str:
+        return mark_of(self.user_id) if self.user_id else ""
 
     @property
     def all_attributes(self) -> Json:
@@ -66,87 +81,103 @@ class Device(Record, frozen=True):
     def seen_at(self) -> datetime:
         return self.last_seen_at or self.registered_at
 
+    @property
+    def owners(self) -> tuple[str, ...]:
+        """Who may lift its refusals through an app."""
+        return self.refusal_owners or owner_hashes(self.device_id, self.user_id) or ONLY_THE_BACKEND
+
     def allows(self, category: str, default: bool) -> bool:
         return allowed(category, default, self.categories, self.user_categories)
 
     def indexed(self) -> Json:
-        live_tags = self.tags if self.live else ()
-        return {"user_id": self.user_id, "dead": self.dead, "live": self.live, "live_tags": live_tags}
+        return {
+            "user_id": self.user_id,
+            "dead": self.dead,
+            "live": self.live,
+            "live_tags": self.tags if self.live else (),
+            "former": tuple(self.former) or ...,
+            "moved_at": self.moved_at or ...,
+            "left_out_of_topics": (self.said_no and provider_of(self.kind) == "fcm") or ...,
+        }
 
-    def updated(self, update: DeviceUpdate, now: datetime) -> Self:
-        changes = update.changes()
-        changes.pop("if_user_id", None)
-        changes["last_seen_at"] = update.last_seen_at or now
-        if update.imported and self.version is not None:
-            # An export may be older than what the app has told us since.
-            changes["last_seen_at"] = max(update.last_seen_at or self.seen_at, self.seen_at)
-            if self.user_id and update.last_seen_at and update.last_seen_at < self.seen_at:
-                changes.pop("user_id", None)
-        if "tags" in changes:
-            changes["tags"] = tuple(changes["tags"] or ())
-        if "attributes" in changes:
-            patch = update.attributes
-            changes["attributes"] = {} if patch is None else merged_attributes(self.attributes, patch)
-        if "categories" in changes:
-            off = refused(self.categories) if update.imported else set()
-            changes["categories"] = merged_categories(self.categories, choices_except(update.categories or {}, off))
-        if changes.get("user_id", self.user_id) != self.user_id:
-            changes |= {"user_since": now, "whole": False}
-        else:
-            changes["user_since"] = self.user_since or self.registered_at
-        if update.address == self.id:  # Only an entry that names the address vouches for it.
-            changes["kind"] = update.kind
-            if not update.imported:
-                changes |= {"dead": False, "registered_at": now}
-            changes["spellings_merged"] = update.kind == "apns_token"
-        return self.but(**changes)
+    def updated(self, changes: Json, now: datetime) -> Self:
+        """`changes` are as `DeviceUpdate.changes` gives them."""
+        fields = dict(changes)
+        device = self._handed_to(fields.pop("user_id", self.user_id), now)
+        if "tags" in fields:
+            fields["tags"] = tuple(fields["tags"] or ())
+        if "attributes" in fields:
+            patch = fields["attributes"]
+            fields["attributes"] = {} if patch is None else merged_attributes(self.attributes, patch)
+        if "categories" in fields:
+            fields["categories"] = merged_categories(self.categories, fields["categories"])
+        if device.user_id is None:  # The phone itself can lift what its last user left on it.
+            lifted = {name.casefold() for name, on in changes.get("categories", {}).items() if on is not False}
+            fields["user_categories"] = choices_except(device.user_categories, lifted)
+            fields["user_opted_out"] = device.user_opted_out and changes.get("opted_out") is not False
+        return device.but(**fields)
 
-    def moved(self, address: str, there: "Device | None") -> Self:
-        """At a new address, merged with the device that is already registered there. A no from either one wins."""
-        moved = self.but(id=address, whole=False)
-        if there is None:
-            return moved
+    def _handed_to(self, user_id: str | None, now: datetime) -> Self:
+        if user_id == self.user_id:
+            return self.but(user_since=self.user_since or self.registered_at)
+        device = self.but(user_id=user_id, user_since=now, user_attributes={})
+        if user_id is None:
+            return device.but(user_categories=turned_off(self.user_categories))
+        return device.but(user_opted_out=False, user_categories={})
+
+    def with_copy_of(self, user: User) -> Self:
+        return self.but(user_opted_out=user.opted_out, user_categories=user.categories, user_attributes=user.attributes)
+
+    def moved(self, address: str, there: "Device | None", now: datetime) -> "Device":
+        """At a new address, merged with the device that is already registered there."""
+        merged = self.merged(there) if there else self
+        former = merged.former | {mark_of(self.id): self.user_mark}
+        former.pop(mark_of(address), None)
+        return merged.but(id=address, dead=bool(there and there.dead), former=former, moved_at=now)
+
+    def merged(self, other: "Device") -> Self:
+        """With another record of the same phone. A no from either one wins, and in most other clashes this one does."""
         try:
-            attributes = merged_attributes(there.attributes, self.attributes)
-        except Invalid:  # Too many together, which must not stop the move.
+            attributes = merged_attributes(other.attributes, self.attributes)
+        except Invalid:  # Too many together, which must not stop the merge.
             attributes = self.attributes
-        choices, off = there.categories | self.categories, refused(there.categories, self.categories)
-        claims = [(device.user_id is not None, device.registered_at) for device in (self, there)]
-        owner: Device = there if claims[1] > claims[0] else self
-        return moved.but(
+        both: list[Device] = [self, other]
+        owner = max(both, key=lambda it: (not it.user_unconfirmed, it.user_id is not None, it.registered_at))
+        # The other's user leaves the phone, so their no stays only if nobody takes their place.
+        speakers = [owner] if owner.user_id else both
+        return self.but(
             user_id=owner.user_id,
             user_since=owner.user_since or owner.registered_at,
-            platform=self.platform or there.platform,
-            locale=self.locale or there.locale,
-            time_zone=self.time_zone or there.time_zone,
-            tags=tuple(dict.fromkeys(self.tags + there.tags))[:MAX_TAGS],
-            opted_out=self.opted_out or there.opted_out,
-            refusal_owners=tuple(dict.fromkeys(self.refusal_owners + there.refusal_owners)),
+            user_unconfirmed=owner.user_unconfirmed,
+            user_attributes=owner.user_attributes,
+            user_opted_out=any(it.user_opted_out for it in speakers),
+            user_categories=_no_wins(*(it.user_categories for it in speakers)),
+            platform=self.platform or other.platform,
+            locale=self.locale or other.locale,
+            time_zone=self.time_zone or other.time_zone,
+            tags=tuple(dict.fromkeys(self.tags + other.tags))[:MAX_TAGS],
+            opted_out=self.opted_out or other.opted_out,
+            refusal_owners=tuple(dict.fromkeys(self.refusal_owners + other.refusal_owners)),
             attributes=attributes,
-            categories={name: name.casefold() not in off for name in choices},
+            categories=_no_wins(other.categories, self.categories),
+            former=other.former | self.former,
         )
 
     def allows_less_than(self, before: "Device | None") -> bool:
         """Whether a push that was right for it before might now be wrong. None is an address that wasn't registered."""
         if before is None:
-            return self.opted_out or bool(refused(self.categories, self.user_categories))
+            return self.said_no or bool(refused(self.categories, self.user_categories))
         if (before.live and not self.live) or self.user_id != before.user_id:
             return True
         names = {*self.categories, *self.user_categories, *before.categories, *before.user_categories}
         return any(before.allows(it, default) > self.allows(it, default) for it in names for default in (True, False))
 
 
-class Withdrawal(Record, frozen=True):
-    """Devices that opted out, died, changed hands or were erased.
+def _no_wins(*choices: dict[str, bool]) -> dict[str, bool]:
+    off = refused(*choices)
+    return {name: name.casefold() not in off for choice in choices for name in choice}
 
-    A send reads its devices once, when it starts. Before each later wave it reads these instead of all of them again.
-    """
 
-    collection = "withdrawals"
-
-    at: datetime
-    marks: list[str]
-    send_id: str | None = Field(None, alias="run")  # The send that found them dead, and so needn't check them.
-
-    def indexed(self) -> Json:
-        return {"at": self.at}
+def owner_hashes(device_id: str | None, user_id: str | None) -> tuple[str, ...]:
+    """Hashes, since they outlive the device's tie to its user."""
+    return tuple(digest(f"{kind} {id}") for kind, id in (("device", device_id), ("user", user_id)) if id)

@@ -72,7 +72,7 @@ class Remarked(Input, frozen=True, hide_input_in_errors=True):
 
 
 class UserFacts(Remarked, frozen=True, hide_input_in_errors=True):
-    """An odd field is left out if the entry turns a category off. So is an entry whose user id is a placeholder."""
+    """An odd field is left out if the entry says no. So is an entry whose user id is a placeholder."""
 
     @property
     def left_out(self) -> str | None:
@@ -88,7 +88,9 @@ class UserFacts(Remarked, frozen=True, hide_input_in_errors=True):
         except ValidationError as error:
             odd = _odd_fields(error)
             says_whose = {"if_user_id", *cls.model_fields.keys() & {"user_id"}}
-            if odd.keys() & {"", *says_whose} or not turned_off(data.get("categories")):
+            if odd.keys() & {"", "opted_out", *says_whose}:
+                raise
+            if not (data.get("opted_out") or turned_off(data.get("categories"))):
                 raise
             facts = check(_without(data, odd))
             facts.note(*odd.values())

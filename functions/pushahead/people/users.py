@@ -1,21 +1,25 @@
 """What belongs to a person and not to a phone."""
 
+import operator
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Self
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, field_serializer
 
+from pushahead.cloud.collections.selection import Collection, Selection
+from pushahead.cloud.store import decode
 from pushahead.model.records import Record
 from pushahead.people.attributes import (
     AttributesPatch,
     CategoriesPatch,
-    choices_except,
     merged_attributes,
     merged_categories,
-    refused,
     same_attributes,
     turned_off,
 )
 from pushahead.people.device_input import UserId, read_entries
+from pushahead.people.imports import importable
 from pushahead.people.odd_values import UserFacts, odd_remark
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input
@@ -58,15 +62,27 @@ class User(Record, frozen=True):
     collection = "users"
     hashes_id = True
 
+    opted_out: bool = False
     attributes: Json = Field(default_factory=dict, repr=False)
     categories: dict[str, bool] = Field(default_factory=dict)
     copying: bool = False  # Some device may hold an old copy. If the request is cut short, repair finishes the work.
+    erased: bool = Field(default=False, exclude_if=operator.not_)  # Only their refusals are left, under the id's hash.
+
+    @field_serializer("id")
+    def _unless_erased(self, id: str) -> str:
+        return "" if self.erased else id
 
     def indexed(self) -> Json:
         return {"copying": self.copying}
 
     def says_the_same_as(self, other: "User") -> bool:
-        return same_attributes(self.attributes, other.attributes) and self.categories == other.categories
+        choices = [(it.opted_out, it.categories, it.erased) for it in (self, other)]
+        return same_attributes(self.attributes, other.attributes) and choices[0] == choices[1]
+
+    def remains(self) -> Self | None:
+        """What an erasure must leave, so that their no covers a phone that they register later."""
+        off = turned_off(self.categories)
+        return self.but(attributes={}, categories=off, copying=False, erased=True) if self.opted_out or off else None
 
     def patched(self, patch: UserPatch) -> Self:
         try:
@@ -85,11 +101,35 @@ class User(Record, frozen=True):
         return user
 
     def _patched(self, patch: UserPatch) -> Self:
-        # In a batch, a client that serialises its unset fields must not turn anyone's categories back on.
-        cleared = set() if isinstance(patch, UserUpdate) else {it for it, value in patch if value is None}
-        cleared &= patch.model_fields_set
-        attributes = {} if "attributes" in cleared else merged_attributes(self.attributes, patch.attributes or {})
-        off = refused(self.categories) if isinstance(patch, UserUpdate) and patch.imported else set()
-        choices = choices_except(patch.categories or {}, off)
-        categories = {} if "categories" in cleared else merged_categories(self.categories, choices)
-        return self.but(attributes=attributes, categories=categories)
+        changes = patch.model_dump(include={"opted_out", "attributes", "categories"}, exclude_unset=True)
+        if isinstance(patch, UserUpdate):
+            # In a batch, a client that serialises its unset fields must not turn anyone's categories back on.
+            changes = {name: value for name, value in changes.items() if value is not None}
+            if patch.imported:
+                changes = importable(changes, patch, self.opted_out, self.categories, self.attributes)
+        attributes, categories = changes.get("attributes", {}), changes.get("categories", {})
+        return self.but(
+            opted_out=self.opted_out if changes.get("opted_out") is None else changes["opted_out"],
+            attributes={} if attributes is None else merged_attributes(self.attributes, attributes),
+            categories={} if categories is None else merged_categories(self.categories, categories),
+            erased=False,
+        )
+
+
+class Users(Collection[User]):
+    kind = User
+
+    def get_all(self, ids: Iterable[str]) -> dict[str, User]:
+        """With what remains of those who were erased, whose documents don't say whose they are."""
+        keys = {User.key(id): id for id in ids}
+        documents = self.store.firestore.get(User.collection, list(keys))
+        return {keys[key]: decode(User, document).but(id=keys[key]) for key, document in documents.items()}
+
+    def get(self, id: str) -> User | None:
+        return self.get_all([id]).get(id)
+
+    def copying(self) -> Selection[User]:
+        return self._where(("copying", "==", True))
+
+    def samples(self, now: datetime) -> Sequence[Selection[User]]:
+        return [self.copying()]

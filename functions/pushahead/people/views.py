@@ -19,7 +19,8 @@ class DeviceView(Value, frozen=True):
     locale: str | None
     time_zone: str | None
     tags: tuple[str, ...]
-    opted_out: bool
+    opted_out: bool = Field(description="It gets no push, by its own choice or its user's.")
+    user_opted_out: bool = Field(description="Its user has opted out, or had when they signed out of it.")
     dead: bool
     registered_at: datetime
     device_id: str | None
@@ -29,18 +30,25 @@ class DeviceView(Value, frozen=True):
 
     @classmethod
     def of(cls, device: Device) -> Self:
-        return cls.model_validate(dict(device) | {device.kind: device.id, "last_seen_at": device.seen_at})
+        derived = {"last_seen_at": device.seen_at, "opted_out": device.said_no}
+        return cls.model_validate(dict(device) | {device.kind: device.id} | derived)
 
 
 class Registered(Value, frozen=True):
-    count: int
+    count: int = Field(description="How many were stored.")
     created: int
     updated: int
-    skipped: int = Field(default=0, exclude_if=lambda count: not count, description="By if_user_id. Absent if none.")
+    skipped: int = Field(default=0, exclude_if=lambda count: not count, description="Not stored. Absent if none.")
+    outdated: int = Field(
+        default=0,
+        exclude_if=lambda count: not count,
+        description="Imported entries that would have undone a no, a sign-in, a sign-out, a move or an erasure.",
+    )
 
 
 class UserView(Value, frozen=True):
     user_id: str
+    opted_out: bool
     attributes: Json
     categories: dict[str, bool]
     devices: list[DeviceView]

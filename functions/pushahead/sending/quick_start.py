@@ -11,6 +11,7 @@ from pushahead.model.shards import LEASE_SECONDS
 from pushahead.sending.holds import before_start, while_sending
 from pushahead.sending.planning.plan import log_start
 from pushahead.sending.planning.sharding import Step, planned, stored_pieces
+from pushahead.sending.screening.screener import Screener
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.held import Held
 from pushahead.sending.worker.lookout import Sight
@@ -32,10 +33,21 @@ def quick_start(sight: Sight, cloud: Services, *, running_task: str) -> tuple[Re
     leased = progress.leased(cloud.new_id(), now.timestamp() + LEASE_SECONDS)
     started = reservation.but(started_at=after.started_at, opening=Opening(plan=after.plan, shard=leased))
     started = started.waking(PLAN, Wake.of(now, now=now)).armed(PLAN, running_task, now=now)
-    calls: list[Callable[[], Any]] = [lambda: cloud.store.save(started), lambda: read_chunk(shard.chunk, cloud)]
-    saved, chunk = side_by_side(lambda call: call(), calls)
+    screener = Screener(started.opened(), cloud)
+    if screener.screens:  # They may write, and so can't go beside the claim.
+        return None
+    calls: list[Callable[[], Any]] = [
+        lambda: cloud.store.save(started),
+        lambda: read_chunk(shard.chunk, cloud),
+        screener.read_ahead,
+    ]
+    saved, chunk, _ = side_by_side(lambda call: call(), calls)
     log_start(saved, now)
     held = Held(progress, chunk, reservation.booking.delivery)
+    # The claim has cleared everyone for sending. Of those, only the ones who pass the screening are made ready.
+    progress.unreserve()
+    screener.screen(held)
+    progress.reserve(shard.size, now.timestamp())
     held.saved(leased, now.timestamp())
     held.apply_gate(now.timestamp())
     return saved, held
@@ -57,5 +69,4 @@ def _suits(sight: Sight, cloud: Services) -> bool:
         or blocked_until(sight) > now.timestamp()
         or before_start(reservation, settings, now)
         or while_sending(reservation, provider, settings, now)
-        or any(make(reservation, cloud) for make in cloud.screens)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from collections.abc import Container
 from datetime import UTC, datetime
 
 from pushahead.model.bookings import Delivery
@@ -33,6 +34,8 @@ class ShardProgress:
         self._departures = list(shard.departures)
         self._stopped = shard.stopped
         self._not_before = 0.0
+        self._admitted_to = shard.size  # First attempts from this index on are for a later claim,
+        self._postponed: set[int] = set()  # and so are these retries.
         self._text = shard.amended_revision  # Which text it is sending.
         self._had_other_text: set[int] = set()  # Their requests were open when the text changed.
         for index in shard.going:
@@ -47,12 +50,24 @@ class ShardProgress:
     def untouched(self, by: float) -> int:
         """About how many will be due for their first attempt by then."""
         resting = self._stopped or by < self._not_before
-        return 0 if resting else max(0, self.shard.slot.due_by(by, self.shard.size) - self._cursor)
+        return 0 if resting else max(0, self._fresh_due_by(by) - self._cursor)
 
-    def unended(self) -> list[int]:
-        """Those who may yet be sent to, and are not going."""
-        fresh = () if self._stopped else range(self._cursor, self.shard.size)
-        return [index for _, index in self._waiting()] + [index for index in fresh if index not in self.notes]
+    def admit(self, by: float, most: float) -> list[int]:
+        """Those who fall due by then, with at most `most` first attempts. Nobody else can be reserved afterwards."""
+        end = self._cursor if self._stopped else min(self.shard.slot.due_by(by, self.shard.size), self._cursor + most)
+        self._admitted_to, waiting = max(self._cursor, int(end)), self._waiting()
+        self._postponed = {index for due, index in waiting if due > by}
+        fresh = (index for index in range(self._cursor, self._admitted_to) if index not in self.notes)
+        return [*(index for due, index in waiting if due <= by), *fresh]
+
+    @property
+    def wholly_admitted(self) -> bool:
+        return bool(self._stopped) or self._admitted_to == self.shard.size
+
+    def postpone(self, index: int, until: float) -> None:
+        """Leaves one recipient that is not going to a later claim."""
+        self.notes[index] = self.notes.get(index, Note())._replace(due=until)
+        self._postponed.add(index)
 
     def reword(self, amended_revision: int) -> None:
         """Takes up another text. Nobody may get both, so whoever may have had the last one is not tried again."""
@@ -87,19 +102,22 @@ class ShardProgress:
                 return
             if self.notes[index].too_old(now):
                 self.notes[index] = self.notes[index].given_up()
-            elif count > 0:
+            elif count > 0 and index not in self._postponed:
                 count -= 1
                 self.ready.append(index)
                 self.going.add(index)
 
     def _take_fresh(self, count: int, now: float) -> None:
-        end = max(self._cursor, min(self._cursor + count, self.shard.slot.due_by(now, self.shard.size)))
+        end = max(self._cursor, min(self._cursor + count, self._fresh_due_by(now)))
         fresh = [index for index in range(self._cursor, end) if index not in self.notes]
         self.ready.extend(fresh)
         self.going.update(fresh)
         if fresh:
             self._depart(now)
         self._cursor = end
+
+    def _fresh_due_by(self, at: float) -> int:
+        return min(self._admitted_to, self.shard.slot.due_by(at, self.shard.size))
 
     def _depart(self, now: float) -> None:
         departures = self._departures
@@ -145,12 +163,15 @@ class ShardProgress:
             self.notes[index] = self.notes[index].stopped(self._stopped)
 
     def next_due(self) -> float:
-        """When there is next someone to reserve; infinity if never."""
+        """When this claim next has someone to reserve; infinity if never."""
+        return self._next_due(self._admitted_to, self._postponed)
+
+    def _next_due(self, end: int, excepted: Container[int]) -> float:
         if self._stopped:
             return math.inf
-        retries = [due for due, _ in self._waiting()]
+        retries = [due for due, index in self._waiting() if index not in excepted]
         due = max((at for at in retries if at <= retries[0] + GATHER_SECONDS), default=math.inf)
-        if self._cursor < self.shard.size:
+        if self._cursor < end:
             due = min(due, self.shard.slot.due_at(self._cursor, self.shard.size))
         return due if due == math.inf else min(max(due, self._not_before, self.shard.slot.begin), self.shard.expires_at)
 
@@ -161,7 +182,7 @@ class ShardProgress:
     def released(self) -> Shard:
         """Anything still going is left for the next holder to treat as lost."""
         self._give_up_on_other_text()
-        return self._snapshot(None, self.shard.slot.begin if self.going else self.next_due())
+        return self._snapshot(None, self.shard.slot.begin if self.going else self._next_due(self.shard.size, ()))
 
     def _snapshot(self, lease: str | None, wake_at: float) -> Shard:
         if self._stopped:

@@ -7,8 +7,9 @@ from pushahead.cloud.alarms import rearm
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.model.records import Wake, Wakeful
+from pushahead.people.consent.topics import TopicQueue
 from pushahead.people.registry.user_changes import finish_copying
-from pushahead.people.user_queries import Users
+from pushahead.people.users import Users
 from pushahead.sweeping.heartbeats import OLDEST, beat, last_runs
 from pushahead.sweeping.paged_jobs import Job, run_jobs
 from pushahead.values.addresses import Provider
@@ -16,7 +17,7 @@ from pushahead.values.addresses import Provider
 
 def repair(cloud: Cloud, *, place: str = "") -> Counter[str]:
     now = cloud.clock.now()
-    work = (cloud.reservations, cloud.schedules, cloud.notices)
+    work = (cloud.reservations, cloud.schedules, cloud.notices, TopicQueue(cloud.store))
     jobs = [Job(it.kind.collection, it.to_repair(now), _repair) for it in work]
     jobs.append(Job("users", Users(cloud.store).copying(), finish_copying))
     done, complete = run_jobs("repair", jobs, cloud, place=place)

@@ -15,9 +15,7 @@ from pushahead.model.opens import OPENS
 from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
 from pushahead.people.caps.pages import CapPages
-from pushahead.people.device_queries import Withdrawals
-from pushahead.people.devices import WITHDRAWALS_KEPT
-from pushahead.people.user_queries import Moves
+from pushahead.people.consent.withdrawals import WITHDRAWALS_KEPT, Withdrawals
 from pushahead.sweeping.paged_jobs import CHORES, Job
 from pushahead.values.errors import Gone
 
@@ -32,7 +30,6 @@ def retention_jobs(cloud: Cloud) -> list[Job]:
         Job("orphans", cloud.orphans.due(now), _clear_orphan),
         Job("caps", CapPages(cloud.store).stale(now), _forget),
         Job("withdrawals", Withdrawals(cloud.store).until(now - WITHDRAWALS_KEPT), _forget),
-        Job("moves", Moves(cloud.store).until(now - WITHDRAWALS_KEPT), _forget),
     ]
 
 

@@ -8,6 +8,7 @@ from pushahead.cloud.project import Cloud
 from pushahead.cloud.tasks import Alarm
 from pushahead.model.records import Wakeful
 from pushahead.model.reservations import Reservation
+from pushahead.people.consent.flags import empty_overfull_pages
 from pushahead.people.erasure.records import Erasures
 from pushahead.sweeping.heartbeats import beat
 from pushahead.sweeping.paged_jobs import CHORES, Job, run_jobs
@@ -22,6 +23,7 @@ def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
     promotions = [Job(f"promoted_{it.kind.collection}", it.to_promote(window_end), _promote) for it in booked]
     done, complete = run_jobs("sweep", [*promotions, *retention_jobs(cloud)], cloud, place=place)
     if complete:
+        empty_overfull_pages(cloud.store)
         if Erasures(cloud.store).until(cloud.clock.now()).exists():
             cloud.tasks.create(Alarm(kind=CHORES, id=ERASE), "chores", cloud.clock.now())
         beat("sweep", cloud)

@@ -14,7 +14,6 @@ from pushahead.model.bookings import Booking
 from pushahead.model.chunks import Recipient, StoredList
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
-from pushahead.people.registry.healing import healed
 from pushahead.services import Unsendable
 from pushahead.templates.personal import Missing, PersonalMessage
 from pushahead.templates.variables import Picker
@@ -43,9 +42,12 @@ class _Sample:
             self.people.append((kind, None, (rows or {}).get(address, {})))
 
     def add_devices(self, devices: Iterable[Scanned | Device], rows: Mapping[str, Json] | None = None) -> None:
-        for device in healed(list(islice(devices, MOST_TRIED - len(self.people))), self._cloud):
+        for device in islice(devices, MOST_TRIED - len(self.people)):
             values = self._picker.of_device(device, (rows or {}).get(device.id)) or {}
             self.people.append((device.kind, device.locale, values | {"user_id": device.user_id}))
+
+    def not_yet_planned(self, devices: Sequence[Device]) -> list[Device]:
+        return list(devices)
 
 
 def try_out(booking: Booking, listed: Sequence[Recipient], admits: Admits | None, cloud: Cloud) -> Tried:

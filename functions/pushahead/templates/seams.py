@@ -23,12 +23,12 @@ class TemplateScreen:
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self._id, self._booking, self._cloud = reservation.id, reservation.booking, cloud
 
-    def skips(self, shard: Shard, chunk: Chunk, unended: Sequence[int]) -> dict[int, str]:
-        if not (skips := self._unsendable(shard, chunk, unended)):
+    def skips(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> dict[int, str]:
+        if not (skips := self._unsendable(shard, chunk, indexes)):
             return skips
         # An amendment may have added the very default that they lacked.
         before, self._booking = self._booking, require(Reservation, self._id, self._cloud).booking
-        return skips if self._booking == before else self._unsendable(shard, chunk, unended)
+        return skips if self._booking == before else self._unsendable(shard, chunk, indexes)
 
     def _unsendable(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> dict[int, str]:
         from pushahead.templates.personal import PersonalMessage

@@ -56,12 +56,13 @@ def test_a_second_address_does_not_block_an_opt_out(product):
     assert {token: it["opted_out"] for token, it in devices(product).items()} == {A: True, B: True}
 
 
-def test_a_users_choices_follow_them_and_stop_applying_at_sign_out(product):
+def test_a_users_choices_follow_them_and_a_no_stays_on_the_phone_at_sign_out(product):
     phone, tablet = Installation(product, A, "ann"), Installation(product, B, "ann")
     tablet.put()
     assert phone.put(categories={"marketing": False})["categories"] == tablet.call("GET").json()["categories"] == OFF
     phone.user = None
-    assert phone.put()["categories"] == ON
+    assert phone.put()["categories"] == OFF
+    assert phone.put(categories={"marketing": True})["categories"] == ON
     assert reached(product, {"users": ["ann"]}) == {B}
     assert phone.put(categories={"marketing": False, "news": True})["categories"] == {"marketing": False, "news": True}
     assert tablet.put()["categories"] == OFF

@@ -78,7 +78,7 @@ def test_the_javascript_launches_signs_in_saves_preferences_refreshes_and_signs_
         [old, "ann", True, False],
         [new, "ann", True, False],
         [new, "ann", False, False],
-        [new, None, False, True],
+        [new, None, False, False],
     ]
     (device,) = product.items("/v1/devices")
     assert (device["platform"], device["time_zone"]) == ("web", "Asia/Tokyo")

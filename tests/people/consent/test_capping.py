@@ -3,9 +3,10 @@ from itertools import count, islice
 
 from pushahead.cloud.firestore import Query
 from pushahead.people.caps import pages as caps
+from pushahead.sending.screening import screener
 from tests.support.audiences import register
 from tests.support.faults import deciding
-from tests.support.product import DAY, HOUR, MINUTE, tokens
+from tests.support.product import DAY, HOUR, MINUTE, tokens, until
 
 
 def cap(product, most, per_seconds=DAY):
@@ -116,3 +117,21 @@ def test_counts_hold_no_address_and_are_deleted_after_their_window(product):
     assert ["some-address" in page.text("body") for page in pages(product)] == [False]
     product.advance(2 * DAY + HOUR)
     assert not pages(product)
+
+
+def test_a_slow_send_holds_places_only_a_minute_ahead(start_product):
+    product, everyone = start_product(background=True), tokens(1_000)
+    cap(product, 1)
+    slow = product.book(everyone, category="offers", delivery={"max_per_second": 1})
+    until(lambda: product.fcm.requests)
+    quick = product.finished(product.book(everyone, category="offers"))
+    product.verb(slow, "cancel")
+    assert 0 < quick["counts"]["skipped"] <= 61
+    assert max(product.seen().values()) == 1
+
+
+def test_a_shard_that_is_screened_in_portions_reaches_everyone_once(product, monkeypatch):
+    monkeypatch.setattr(screener, "CLAIM_SECONDS", 0.1)
+    cap(product, 1)
+    assert send(product, tokens(90), delivery={"max_per_second": 200}) == {"accepted": 90}
+    assert product.seen() == Counter(tokens(90))

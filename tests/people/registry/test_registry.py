@@ -96,8 +96,9 @@ def test_updates_side_by_side_all_land(product):
 
 
 def test_registering_again_clears_dead_but_never_opted_out(product):
-    register(product, "unregistered-1", opted_out=True)
+    register(product, "unregistered-1")
     send(product, ["unregistered-1"])
+    register(product, "unregistered-1", opted_out=True, imported=True)
     assert registered(product)["unregistered-1"]["dead"]
     register(product, "unregistered-1", opted_out=None)
     device = registered(product)["unregistered-1"]

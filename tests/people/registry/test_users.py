@@ -6,7 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from pushahead.local.faults import Fault
-from pushahead.people.device_queries import Withdrawals
+from pushahead.people.consent.withdrawals import Withdrawals
 from pushahead.people.devices import Device
 from pushahead.values.addresses import mark_of
 from tests.support.audiences import CSV, register
@@ -35,7 +35,7 @@ def test_a_patch_merges_by_name(product):
     assert refusal(product.call("GET", "/v1/users/ann")) == (404, "not_found")
     patch(product, {"attributes": {"a": 1, "b": ["x"], "c": 1.5}, **NO_NEWS})
     user = patch(product, {"attributes": {"b": None, "c": "text"}})
-    assert user == {"user_id": "ann", "attributes": {"a": 1, "c": "text"}, "devices": [], **NO_NEWS}
+    assert user == {"user_id": "ann", "opted_out": False, "attributes": {"a": 1, "c": "text"}, "devices": [], **NO_NEWS}
     assert patch(product, {"attributes": {"a": True}})["attributes"]["a"] is True
     product.ok("POST", "/v1/users", {"users": [{"user_id": "ann", "categories": None}]})
     assert patch(product, {"attributes": None}) == user | {"attributes": {}}
@@ -51,7 +51,7 @@ def test_the_record_applies_to_a_phone_only_while_it_is_the_users(product, cloud
     assert not gets_news(cloud, "before") and not gets_news(cloud, "after")
     register(product, {"token": "before", "user_id": None}, {"token": "after", "user_id": "bo"})
     assert cloud.store.get(Device, "before").all_attributes == {"plan": "free", "model": "8"}
-    assert gets_news(cloud, "before") and gets_news(cloud, "after")
+    assert not gets_news(cloud, "before") and gets_news(cloud, "after")
 
 
 @pytest.mark.parametrize(("choice", "withdraws"), [(False, True), (None, True), (True, False)])

@@ -41,6 +41,9 @@ class Gatherer(Protocol):
 
     def add_devices(self, devices: Iterable[Scanned | Device], rows: Mapping[str, Json] | None = None) -> None: ...
 
+    def not_yet_planned(self, devices: Sequence[Device]) -> list[Device]:
+        """Those that no earlier step took, under any of their addresses."""
+
 
 class AudienceKind(ABC):
     def __init__(self, to: Target, cloud: Cloud, admits: Admits | None = None) -> None:

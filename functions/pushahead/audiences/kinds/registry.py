@@ -1,22 +1,22 @@
 """Audiences that are found in the device registry."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import chain
 
 from pushahead.audiences.kinds.base import Admits, AudienceKind, Gatherer, HeadCount, Place
 from pushahead.audiences.kinds.narrowing import Bookmark, candidates, narrowest
 from pushahead.audiences.matching import Test, all_of, matcher
 from pushahead.audiences.segments import Segment
+from pushahead.audiences.whereabouts import SCANNED
 from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.bookings import Target
 from pushahead.model.chunks import Recipient
+from pushahead.people.consent.withdrawals import OVERLAP
 from pushahead.people.device_queries import TAGS_A_QUERY, USERS_A_QUERY, Devices, Scanned
 from pushahead.people.devices import Device
-from pushahead.people.registry.healing import healed
-from pushahead.people.registry.spellings import once_each
 from pushahead.values.addresses import share_below
 from pushahead.values.groups import in_groups
 from pushahead.values.placeholders import is_placeholder
@@ -29,6 +29,7 @@ THREADS, USERS_A_THREAD = 10, 270
 DEVICE_SAMPLE, USER_SAMPLE = 2_000, 300
 # A booking looks for one recipient among this many tags, and then this many devices.
 TAGS_TRIED, DEVICES_TRIED = 5, 100
+MOVERS = "moved~"  # How the cursor begins once every key has been read.
 
 
 class Scan(AudienceKind):
@@ -60,27 +61,33 @@ class Scan(AudienceKind):
         return False
 
     def step(self, cursor: str, into: Gatherer) -> Place:
+        """A device that moves takes a new key, so the scan could meet it twice or never. Those are left to the end."""
+        if cursor.startswith(MOVERS):
+            return self._movers_step(cursor, into)
         mark = Bookmark.read(cursor) or Bookmark(cursor, narrowest(self._candidates)[0], self.cloud.clock.now())
-        after, wanted = mark.after, self._test(mark.now)
-
-        def finds(twin: Device, _: Device) -> bool:
-            return wanted(Scanned.of(twin))
-
+        after, wanted, since = mark.after, self._test(mark.now), mark.now - OVERLAP
         for _ in range(PAGES_A_STEP if cursor else 1):
             devices, after = self._page(mark.choice, PAGE, after)
-            devices = list(filter(wanted, devices))
-            into.add_devices(once_each(devices, self.cloud, wanted=finds, admits=self.admits))
-            if not after:
+            if not (cursor or after):  # One query sees the registry as it was at one moment.
+                into.add_devices(it for it in devices if wanted(it))
                 return Place()
+            into.add_devices(it for it in devices if not (it.moved_at and it.moved_at >= since) and wanted(it))
+            if not after:
+                has_movers = Devices(self.cloud.store).moved_since(since).exists()
+                return Place(f"{MOVERS}{mark.now.timestamp()}~", SCANNED) if has_movers else Place()
         # Keys are hashes, so how far the last one is through their range is how far the scan is through the devices.
-        return Place(mark._replace(after=after).cursor() if self._segment else after, share_below(after))
+        return Place(mark._replace(after=after).cursor(), min(share_below(after), SCANNED))
+
+    def _movers_step(self, cursor: str, into: Gatherer) -> Place:
+        began, after = cursor.removeprefix(MOVERS).split("~")
+        now = datetime.fromtimestamp(float(began), UTC)
+        devices, more = Devices(self.cloud.store).moved_since(now - OVERLAP).page(PAGE, after or None)
+        wanted = self._test(now)
+        into.add_devices(into.not_yet_planned([it for it in devices if it.live and wanted(Scanned.of(it))]))
+        return Place(f"{MOVERS}{began}~{more}", SCANNED) if more else Place()
 
     def _page(self, choice: int, limit: int, after: str = "") -> tuple[list[Scanned], str]:
-        devices, after = Devices(self.cloud.store).scan(self._candidates[choice], limit, after)
-        # Healing can cost reads, so it is only for a send that looks at attributes or categories.
-        if self.admits or (self._segment and self._segment.where):
-            devices = healed(devices, self.cloud)
-        return devices, after
+        return Devices(self.cloud.store).scan(self._candidates[choice], limit, after)
 
     def _test(self, now: datetime) -> Test[Scanned]:
         tests: list[Test[Scanned]] = [matcher(self._segment, now=now)] if self._segment else []
@@ -125,11 +132,10 @@ class Users(AudienceKind):
         return Place(str(index + 1), sum(stored.sizes[: index + 1]) / stored.size)
 
     def _live_devices(self, user_ids: list[str]) -> list[Device]:
-        # The first release took "undefined" for a user, so it may have any number of strangers' devices.
+        # "undefined" is nobody, whatever devices were once stored under it.
         user_ids = [user_id for user_id in user_ids if not is_placeholder(user_id)]
         groups = in_groups(user_ids, USERS_A_THREAD)
         found = side_by_side(lambda group: list(Devices(self.cloud.store).of_users(group)), groups, threads=THREADS)
-        devices = {device.id: device for device in chain.from_iterable(found)}
-        live = [device for device in devices.values() if device.live]
-        live = list(filter(self.admits, healed(live, self.cloud))) if self.admits else live
-        return once_each(live, self.cloud, wanted=lambda twin, one: twin.user_id == one.user_id, admits=self.admits)
+        # A device that changes hands or moves between two queries comes twice.
+        devices = {it.device_id or (it.id,): it for it in chain.from_iterable(found)}
+        return [device for device in devices.values() if device.live and (not self.admits or self.admits(device))]

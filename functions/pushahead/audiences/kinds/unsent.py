@@ -1,14 +1,21 @@
 """Those whom an earlier reservation failed to reach."""
 
 from contextlib import suppress
+from functools import cached_property
 
+from pushahead.audiences.aliases import Aliases
 from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Place
 from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.lookup import require
 from pushahead.model.bookings import Target
+from pushahead.model.chunks import ERASED, Chunk
 from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
-from pushahead.people.registry.spellings import registered
+from pushahead.model.shards import Note, Shard
+from pushahead.people.consent.lookup import look_up
+from pushahead.people.consent.rule import Rule
+from pushahead.people.devices import Device
+from pushahead.people.traces import Trace
+from pushahead.values.addresses import provider_of
 from pushahead.values.errors import Gone, Invalid, WrongState
 
 SHARDS_A_STEP = 4  # Of the earlier reservation: up to 10,000 recipients.
@@ -27,31 +34,52 @@ class Unsent(AudienceKind):
         return self.to.but(kind=source.booking.to.kind, size=max(0, size)), source
 
     def step(self, cursor: str, into: Gatherer) -> Place:
-        cloud = self.cloud
-        source, first = require(Reservation, str(self.to.value), cloud), int(cursor or 0)
+        source, first = require(Reservation, str(self.to.value), self.cloud), int(cursor or 0)
         end = min(first + SHARDS_A_STEP, source.plan.shards)
         ids = [Shard.id_of(source.send_id, number) for number in range(first, end)]
-        seen: set[str] = set()  # A batch in Gaurun's protocol can hold an address more than once.
-        for shard in cloud.store.get_all(Shard, ids).values():
-            notes = enumerate(shard.notes_by_index())
-            indexes = [index for index, note in notes if note.outcome in ("failed", "skipped") and not note.dead]
-            if not indexes:
-                continue
-            chunk = read_chunk(shard.chunk, cloud)
-            addresses = [it for it in dict.fromkeys(chunk.addresses[index] for index in indexes) if it not in seen]
-            seen.update(addresses)
-            found = registered(addresses, cloud)
-            # A device that has changed hands since must not get a push that was meant for its last user.
-            owners = dict(zip(chunk.addresses, chunk.user_ids, strict=True)) if chunk.user_ids else {}
-            to_anyone = source.booking.to.source == "all"
-            # An upload's values exist nowhere else. A device's own are read afresh.
-            rows = chunk.rows()
-            live = [
-                device
-                for it, device in found.items()
-                if device.live and (to_anyone or owners.get(it) in (None, device.user_id))
-            ]
-            into.add_devices(live, rows if source.booking.to.source == "audience" else None)
-            if not source.booking.to.from_registry:  # Else a missing device has been erased.
-                into.add_addresses(chunk.kind, (it for it in addresses if it not in found and not owners.get(it)), rows)
+        seen = {ERASED}  # A batch in Gaurun's protocol can hold an address more than once.
+        for shard in self.cloud.store.get_all(Shard, ids).values():
+            if missed := {index: note for index, note in enumerate(shard.notes_by_index()) if _was_missed(note)}:
+                self._add(source, read_chunk(shard.chunk, self.cloud), missed, seen, into)
         return Place(str(end), end / source.plan.shards if source.plan.shards else 1.0)
+
+    def _add(self, source: Reservation, chunk: Chunk, missed: dict[int, Note], seen: set[str], into: Gatherer) -> None:
+        """Those who have said no are planned too, so that screening gives them an outcome."""
+        indexes = {chunk.addresses[index]: index for index in missed if chunk.addresses[index] not in seen}
+        seen.update(indexes)
+        known, to = look_up(indexes, self.cloud.store), source.booking.to
+        rule, reached = Rule(for_anyone=to.source == "all"), self._reached_elsewhere(source, known)
+        devices, bare, rows = list[Device](), list[str](), chunk.rows()
+        for address, index in indexes.items():
+            device, user_id, is_dead = known.get(address), chunk.recipient(index).user_id, missed[index].dead
+            if device is None and not (is_dead or user_id or to.from_registry):  # Else it is gone from the registry.
+                bare.append(address)
+            if not isinstance(device, Device) or device.dead or device.id in reached:
+                continue
+            if rule.is_for(device, address, user_id) and not (is_dead and device.id == address):
+                # Screening follows it to its new address, once. Only planning can give it to the other provider.
+                stays = provider_of(device.kind) == provider_of(chunk.kind)
+                devices.append(device.model_copy(update={"id": address, "kind": chunk.kind}) if stays else device)
+                rows |= {device.id: rows[address]} if address in rows else {}
+        # An upload's values exist nowhere else. A device's own are read afresh.
+        into.add_devices(devices, rows if to.source == "audience" else None)
+        into.add_addresses(chunk.kind, bare, rows)
+
+    def _reached_elsewhere(self, source: Reservation, known: dict[str, Device | Trace]) -> set[str]:
+        """The devices that may have had the push under another of their addresses."""
+        moved = [it for it in known.values() if isinstance(it, Device) and it.former]
+        marks = [mark for device in moved for mark in device.marks]
+        aliases = self._aliases.find(source, moved, marks) if moved else {}
+        had = {
+            mark for mark, found in aliases.items() if any(it.note.outcome in ("accepted", "unknown") for it in found)
+        }
+        return {device.id for device in moved if not had.isdisjoint(device.marks)}
+
+    @cached_property
+    def _aliases(self) -> Aliases:
+        return Aliases(self.cloud)
+
+
+def _was_missed(note: Note) -> bool:
+    """A dead address counts, in case its device has a new one."""
+    return note.outcome in ("failed", "skipped")

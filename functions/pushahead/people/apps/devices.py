@@ -9,7 +9,7 @@ from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.people.registry.finding import Races, draft_for, find_device, look_up, only_seen_again
 from pushahead.people.registry.user_changes import patch_user
-from pushahead.people.users import User, UserPatch
+from pushahead.people.users import User, UserPatch, Users
 from pushahead.values.errors import NotFound, WrongState
 from pushahead.values.remarks import Remarks
 
@@ -47,10 +47,8 @@ def erase(caller: Caller, cloud: Cloud) -> None:
         if found and not device:  # Our commit landed, and its reply was lost.
             return
         device, found = _own(device, caller), True
-        draft.remove(device.id)
-        if remnant := caller.remnant_of(device):
-            draft.put(remnant)
-        cloud.store.commit(*map(saving, draft.devices()), *draft.other_writes())
+        draft.erase(device)
+        draft.save()
 
     retrying(attempt)
 
@@ -72,7 +70,7 @@ def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud
     asked = caller.update(registration)
     draft = draft_for([asked], cloud, races)
     may_move, named = races.may_move(asked, draft), draft.named(caller.device_id)
-    there = named if named and not (may_move and asked.address) else draft.at(asked.address)
+    there = named if named and not (may_move and asked.address) else draft.revive(asked)
     sources = [device for device in (named, there) if device]
     for device in sources:
         if not caller.may_keep_attributes_of(device):
@@ -84,8 +82,8 @@ def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud
     if after is None:  # Its address was a placeholder, so there is no device to store.
         return Device(id="", kind="token", registered_at=cloud.clock.now(), opted_out=bool(registration.opted_out))
     draft.put(after.but(refusal_owners=caller.owners_after(there, after)))
-    if named and named.id != after.id and (remnant := caller.remnant_of(named)):
-        draft.put(remnant)
+    if named and named.id != after.id and caller.must_leave_refusals_of(named):
+        draft.leave_behind(named)
 
     joins = all(device.user_id != caller.user_id for device in sources)
     turn = _take_a_place(caller.user_id, cloud) if caller.user_id and joins else []
@@ -94,7 +92,7 @@ def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud
     if caller.user_id:
         merged_categories(after.user_categories, registration.categories or {})  # Refuses before anything is saved.
     if not (named and only_seen_again(named, after)):
-        cloud.store.save_all(draft.devices(), *draft.other_writes(), *(turn or user_unchanged))
+        draft.save(*(turn or user_unchanged))
     return after
 
 
@@ -103,7 +101,7 @@ def _take_a_place(user_id: str, cloud: Cloud) -> list[Write]:
     devices = Devices(cloud.store).listed(user_ids=[user_id])
     if devices.count() < TAKING_TURNS_FROM:
         return []
-    user = cloud.store.get(User, user_id) or User(id=user_id)
+    user = Users(cloud.store).get(user_id) or User(id=user_id)
     if devices.count() >= MAX_DEVICES_A_USER:
         raise WrongState("too_many_devices", f"The user already has {MAX_DEVICES_A_USER} devices.")
     return [saving(user.but(nonces=(*user.nonces, cloud.new_id())[-NONCES_KEPT:]))]

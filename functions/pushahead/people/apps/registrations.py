@@ -14,13 +14,10 @@ from pydantic import BaseModel, Field, StrictBool
 from pushahead.model.project.options import Options
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, refused
 from pushahead.people.device_input import Address, DeviceUpdate, Locale, Platform, TimeZone
-from pushahead.people.devices import Device
+from pushahead.people.devices import ONLY_THE_BACKEND, Device, owner_hashes
 from pushahead.people.odd_values import DeviceFacts, odd_remark
-from pushahead.values.addresses import digest
 from pushahead.values.errors import Caution, Fault, Invalid
 from pushahead.values.placeholders import is_placeholder
-
-ONLY_THE_BACKEND = ("-",)  # Owners that no app matches.
 
 
 class Registration(DeviceFacts, frozen=True, hide_input_in_errors=True):
@@ -54,7 +51,7 @@ class Preferences(BaseModel):
     @classmethod
     def of(cls, device: Device, options: Options) -> Self:
         in_force = {name: device.allows(name, category.default) for name, category in options.categories.items()}
-        return cls(opted_out=device.opted_out, categories=in_force)
+        return cls(opted_out=device.said_no, categories=in_force)
 
 
 @dataclass(frozen=True)
@@ -75,8 +72,6 @@ class Caller:
         fields["categories"] = choices_except(choices, kept)
         # Null would also clear the attributes that only the backend may set.
         fields["attributes"] = registration.attributes or {}
-        if registration.as_written:
-            fields["apns_token"] = registration.as_written
         # A uid that reads as a placeholder must still displace the device's last user.
         user_id = None if is_placeholder(self.user_id or "") else self.user_id
         update = DeviceUpdate(**fields, device_id=self.device_id, user_id=user_id)
@@ -91,7 +86,7 @@ class Caller:
 
     def is_bound_by(self, device: Device) -> bool:
         """Whether it holds refusals that are someone else's to lift."""
-        return _refuses(device) and set(_owners(device)).isdisjoint(_marks(self.device_id, self.user_id))
+        return _refuses(device) and set(device.owners).isdisjoint(owner_hashes(self.device_id, self.user_id))
 
     def owners_after(self, before: Device | None, after: Device) -> tuple[str, ...]:
         """Who may lift the refusals at an address, if not its present holder."""
@@ -99,32 +94,12 @@ class Caller:
             return ()
         # With refusals from two people, neither may lift the other's.
         added = after.opted_out > before.opted_out or not refused(after.categories) <= refused(before.categories)
-        return ONLY_THE_BACKEND if added else _owners(before)
+        return ONLY_THE_BACKEND if added else before.owners
 
-    def remnant_of(self, device: Device) -> Device | None:
-        """What must stay at the address that a device leaves, in case the caller is not the one who refused."""
-        if not (self.is_bound_by(device) or (_refuses(device) and self.displaces_user_of(device))):
-            return None
-        return Device(
-            id=device.id,
-            kind=device.kind,
-            registered_at=device.registered_at,
-            dead=True,
-            opted_out=device.opted_out,
-            categories=device.categories,
-            refusal_owners=_owners(device),
-            whole=True,
-        )
+    def must_leave_refusals_of(self, device: Device) -> bool:
+        """Whether they stay at the address that a device leaves, in case the caller is not the one who refused."""
+        return self.is_bound_by(device) or (_refuses(device) and self.displaces_user_of(device))
 
 
 def _refuses(device: Device) -> bool:
     return device.opted_out or bool(refused(device.categories))
-
-
-def _owners(device: Device) -> tuple[str, ...]:
-    return device.refusal_owners or _marks(device.device_id, device.user_id) or ONLY_THE_BACKEND
-
-
-def _marks(device_id: str | None, user_id: str | None) -> tuple[str, ...]:
-    """Hashes, since they outlive the device's tie to its user."""
-    return tuple(digest(f"{kind} {id}") for kind, id in (("device", device_id), ("user", user_id)) if id)

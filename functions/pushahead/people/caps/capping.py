@@ -16,7 +16,7 @@ from pushahead.model.outcomes import CAPPED
 from pushahead.model.project.options import Cap
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
-from pushahead.people.caps.pages import FIRST_BITS, SPLIT_BITS, CapPage, Span, by_span, due_in_claim, hash_of
+from pushahead.people.caps.pages import FIRST_BITS, SPLIT_BITS, CapPage, Span, by_span, hash_of
 from pushahead.people.consent.categories import rule_of
 from pushahead.values.groups import in_groups
 
@@ -37,12 +37,11 @@ class CapScreen:
     def __init__(self, category: str, cloud: Cloud) -> None:
         self._category, self._cloud = category, cloud
 
-    def skips(self, shard: Shard, chunk: Chunk, unended: Sequence[int]) -> dict[int, str]:
+    def skips(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> dict[int, str]:
         if (cap := rule_of(self._category, self._cloud).cap) is None:
             return {}
         claim = _Claim(self._category, cap, shard.id, self._cloud)
-        due = due_in_claim(shard, unended, claim.now)
-        wanted = by_span({hash_of(chunk.addresses[index]): index for index in due}, FIRST_BITS)
+        wanted = by_span({hash_of(chunk.addresses[index]): index for index in indexes}, FIRST_BITS)
         return dict.fromkeys(claim.take_places(wanted), CAPPED)
 
 

@@ -1,7 +1,7 @@
 """The recent pushes of a capped category, in pages that each cover a range of address hashes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
@@ -9,13 +9,11 @@ from pushahead.cloud.collections import selection
 from pushahead.cloud.collections.selection import Selection
 from pushahead.model.project.options import Cap
 from pushahead.model.records import Record
-from pushahead.model.shards import LEASE_SECONDS, Shard
+from pushahead.model.shards import CLAIM_SECONDS, Shard
 from pushahead.values.addresses import digest
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
-# A worker starts no request later than this after it claimed the shard.
-CLAIM_SECONDS = LEASE_SECONDS
 # A category starts with 256 pages. Fewer would make one-off pushes queue, and more would cost every send.
 FIRST_BITS, SPLIT_BITS = 8, 2
 # One shard adds at most 60 KB, so a page stays far from a document's 1 MiB.
@@ -26,13 +24,6 @@ HASH_BITS = 64
 def hash_of(address: str) -> str:
     """In the same order as the registry's keys, so that a scanned shard touches few pages."""
     return digest(address)[: HASH_BITS // 4]
-
-
-def due_in_claim(shard: Shard, indexes: Iterable[int], now: float) -> list[int]:
-    """Those whom a worker that claims the shard now might send to. The rest will be screened by a later claim."""
-    end = now + CLAIM_SECONDS
-    fresh, notes = shard.slot.due_by(end, shard.size), shard.notes
-    return [index for index in indexes if ((notes[index].due or 0) <= end if index in notes else index < fresh)]
 
 
 class Span(NamedTuple):

@@ -1,14 +1,12 @@
 """Which category a booking has, and the rule that is in force for it."""
 
-from collections.abc import Callable
+from datetime import datetime
 
 from pushahead.cloud.project import Cloud
 from pushahead.model.bookings import Booking
 from pushahead.model.project.options import Category
 from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
-from pushahead.people.device_queries import Scanned
-from pushahead.people.devices import Device
 from pushahead.values.errors import Invalid
 from pushahead.values.json_values import excerpt
 
@@ -32,8 +30,10 @@ def rule_of(name: str, cloud: Cloud) -> Category:
     return cloud.options().rule_of(name) or cloud.options(fresh=True).rule_of(name) or Category(default=False)
 
 
-def consent_test(booking: Booking, cloud: Cloud) -> Callable[[Scanned | Device], bool] | None:
-    if (name := booking.category) is None:
-        return None
-    default = rule_of(name, cloud).default
-    return lambda device: device.allows(name, default)
+def turned_off_since(name: str, moment: datetime, cloud: Cloud) -> bool:
+    """Whether its default may have gone from on to off. That changes no device, so it leaves no withdrawal."""
+    if rule_of(name, cloud).default:
+        return False
+    options = cloud.options()
+    at = options.turned_off_at.get(name)
+    return options.rule_of(name) is None or (at is not None and at >= moment)

@@ -1,137 +1,196 @@
-"""Some of the registry, read into memory and changed there, and the writes that would store the change."""
+"""Some of the registry, read into memory and changed there, and then saved in one commit."""
 
 from collections.abc import Collection, Iterable, Iterator
 
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting, requiring, saving
-from pushahead.people.consent.withdrawals import withdrawing
+from pushahead.people.attributes import turned_off
+from pushahead.people.consent.announcing import Announcement
 from pushahead.people.device_input import DeviceUpdate
+from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
-from pushahead.people.installations import Backup, Installation, Move
+from pushahead.people.imports import OLD_ADDRESS, refusals_in
+from pushahead.people.installations import Installation, Installations
 from pushahead.people.odd_values import odd_remark
-from pushahead.people.registry.healing import among, restored, with_copy
-from pushahead.people.registry.spellings import merged, other_spellings
-from pushahead.people.user_queries import Installations, Moves, Users
-from pushahead.people.users import User
-from pushahead.values.addresses import canonical_address, digest
-from pushahead.values.errors import Invalid, Json
+from pushahead.people.registry import entry_rules
+from pushahead.people.traces import Trace, Traces
+from pushahead.people.users import User, Users
+from pushahead.values.addresses import digest, mark_of, provider_of
+from pushahead.values.errors import Invalid
+
+FORMER_KEPT = 20  # A push to an address from before these gets no further.
 
 
 class Draft:
-    """Every write to an installation or a backup goes with one to its device, so the device's version guards both."""
+    """Every write to an installation goes with one to its device, so the device's version guards both."""
 
     def __init__(self, cloud: Cloud) -> None:
         self._cloud, self._now = cloud, cloud.clock.now()
         self.stored: dict[str, Device] = {}  # By address, as they were read.
-        self._asked: set[str] = set()  # The addresses that were read, whether or not they were there.
         self._changed: dict[str, Device | None] = {}  # None is deleted.
-        self._addresses: dict[str, str] = {}  # By installation, with the changes made so far.
-        self._stray: dict[str, Installation] = {}  # The first release erased their devices.
-        self._left: dict[str, str] = {}  # The installation that left each address.
-        self._moves: dict[str, Move] = {}
+        self._by_installation: dict[str, str] = {}  # These two give addresses, with the changes made so far.
+        self._by_former: dict[str, str] = {}
+        self._stray: dict[str, Installation] = {}  # Their devices are gone.
+        self._stored_traces: dict[str, Trace] = {}
+        self._traces: dict[str, Trace] = {}  # With the changes made so far.
+        self._joining: set[str] = set()  # The addresses that need a fresh copy of their user.
+        self._resubscribing: set[str] = set()
 
-    def read(self, addresses: Collection[str], device_ids: Iterable[str], *, late: Collection[str] = ()) -> None:
-        """`late` are the addresses to follow, if a device has left them."""
-        self.take(self._cloud.store.get_all(Device, addresses).values())
-        self._asked.update(addresses)
-        unknown = {digest(address): address for address in late if address not in self.stored}
-        self._left = {
-            unknown[it.id]: it.installation for it in among(Moves(self._cloud.store).every(), unknown).values()
-        }
-        wanted = {*map(digest, device_ids), *self._left.values()} - self._addresses.keys()
-        installations = self._cloud.store.get_all(Installation, wanted)
-        self.take(Installations(self._cloud.store).devices_of(installations.values()))
-        self._stray = {id: it for id, it in installations.items() if id not in self._addresses}
-        if self._cloud.store.get_all(Installation, self._stray) != self._stray:
+    def read(self, addresses: Collection[str], device_ids: Collection[str]) -> None:
+        store = self._cloud.store
+        self.take(store.get_all(Device, addresses).values())
+        installations = store.get_all(Installation, {*map(digest, device_ids)} - self._by_installation.keys())
+        self.take(Installations(store).devices_of(installations.values()))
+        self._stray = {id: it for id, it in installations.items() if id not in self._by_installation}
+        if store.get_all(Installation, self._stray) != self._stray:
             raise Conflict  # A device moved between the two reads.
-
-    def merge_spellings(self, tokens: Collection[str]) -> None:
-        """After `read`, makes one device of all that are stored under any spelling of each of these APNs tokens."""
-        wanted = other_spellings(tokens, self.stored).union(tokens) - self._asked
-        self.take(self._cloud.store.get_all(Device, wanted).values())
-        families: dict[str, list[Device]] = {canonical_address("apns_token", token): [] for token in tokens}
-        for device in self.stored.values():
-            address = canonical_address(device.kind, device.id)
-            if address in families:
-                families[address].append(device)
-        for address, family in families.items():
-            if any(device.id != address for device in family):
-                for device in family:
-                    self.remove(device.id)
-                self.put(merged(family, address))
+        unknown = [mark_of(address) for address in addresses if address not in self.stored]
+        self.take(Devices(store).having_left([it for it in unknown if it not in self._by_former]).values())
+        unnamed = [Trace.id_of_installation(it) for it in device_ids if not self.named(it)]
+        self._stored_traces = Traces(store).get_rare([*(it for it in unknown if it not in self._by_former), *unnamed])
+        self._traces = dict(self._stored_traces)
 
     def take(self, devices: Iterable[Device]) -> None:
-        for device in restored(list(devices), self._cloud):
-            if (earlier := self.stored.setdefault(device.id, device)).version != device.version:
+        for device in devices:
+            if self.stored.setdefault(device.id, device).version != device.version:
                 raise Conflict
-            if earlier.device_id and self._addresses.setdefault(digest(earlier.device_id), device.id) != device.id:
+            if device.device_id and self._by_installation.setdefault(digest(device.device_id), device.id) != device.id:
                 raise Conflict
+            self._by_former |= dict.fromkeys(device.former, device.id)
 
     def at(self, address: str) -> Device | None:
         return self._changed.get(address, self.stored.get(address))
 
     def named(self, device_id: str) -> Device | None:
-        return self.at(self._addresses.get(digest(device_id), ""))
+        return self.at(self._by_installation.get(digest(device_id), ""))
+
+    def having_left(self, address: str) -> Device | None:
+        return self.at(self._by_former.get(mark_of(address), "")) if self._by_former else None
 
     def meant_by(self, update: DeviceUpdate) -> Device | None:
-        if update.device_id:
-            return self.named(update.device_id) or self.at(update.address)
-        return self.at(update.address) or self.at(self._addresses.get(self._left.get(update.address, ""), ""))
+        device = (self.named(update.device_id) if update.device_id else None) or self.at(update.address)
+        # Another installation may take up an address that a device has left. An import can't vouch for that.
+        return device or (self.having_left(update.address) if update.imported or not update.device_id else None)
 
     def apply(self, update: DeviceUpdate, *, may_move: bool = True) -> Device | None:
         """The device afterwards, or None if `if_user_id` doesn't hold, or there is nothing to apply it to."""
         device = self.meant_by(update)
         if update.if_user_id and not (device and device.user_id == update.if_user_id):
             return None
+        if device is None and not self._may_create(update):
+            return None
+        is_new = device is None
         if device is None:
-            if update.lost_its_address or update.only_if_registered or (update.imported and not update.address):
-                return None
-            if not update.address:
-                unknown = "is not registered, so the entry needs a token, fid or apns_token"
-                if not update.must_not_fail:
-                    raise Invalid("device_id", unknown)
-                update.note(odd_remark("device_id", unknown))
-                return None
-            device = Device(id=update.address, kind=update.kind, registered_at=self._now, user_since=self._now)
+            device = self.revive(update) or Device(
+                id=update.address, kind=update.kind, registered_at=self._now, user_unconfirmed=True
+            )
         elif update.device_id and update.address not in ("", device.id) and may_move:
-            device = self._move(device, update.address, digest(update.device_id))
-        try:
-            device = device.updated(update, self._now)
-        except Invalid as error:  # Too many attributes or categories, with those that are stored.
+            device = self._moved(device, update)
+        if update.imported:
+            after = entry_rules.imported(device, update, self._now, is_new=is_new)
+        else:
+            after = entry_rules.registered(device, update, self._now)
+        if after.user_id != device.user_id:
+            self._joining.add(after.id)
+        self.put(after)
+        return after
+
+    def _may_create(self, update: DeviceUpdate) -> bool:
+        if update.lost_its_address or update.only_if_registered or (update.imported and not update.address):
+            return False
+        if not update.address:
+            unknown = "is not registered, so the entry needs a token, fid or apns_token"
             if not update.must_not_fail:
-                raise
-            fault = error.faults[0]
-            update.note(odd_remark(field := fault.field.partition(".")[0], fault.message))
-            spare = update.opted_out or not update.refuses
-            smaller: Json = {"attributes": {}} | ({"categories": {}} if field == "categories" and spare else {})
-            device = device.updated(update.model_copy(update=smaller), self._now)
-        self.put(device)
-        return device
+                raise Invalid("device_id", unknown)
+            update.note(odd_remark("device_id", unknown))
+            return False
+        return not (update.imported and self._stays_erased(update))
+
+    def _stays_erased(self, update: DeviceUpdate) -> bool:
+        """Whether an imported entry's address was erased. Its trace then takes whatever the entry refuses."""
+        if not (self._traces and (trace := self._traces.get(mark_of(update.address)))):
+            return False
+        update.note(OLD_ADDRESS)
+        said_no, off = trace.said_no or bool(update.opted_out), trace.categories | turned_off(update.categories)
+        self._traces[trace.id] = trace.but(said_no=said_no, categories=off)
+        if said_no != trace.said_no and provider_of(update.kind) == "fcm":
+            self._resubscribing.add(update.address)
+        return True
+
+    def revive(self, update: DeviceUpdate) -> Device | None:
+        """The device at the entry's address. If there is none, one is made of what was refused there before."""
+        if not update.address or self.at(update.address) or not (self._traces or self._by_former):
+            return self.at(update.address)
+        ids = [mark_of(update.address), Trace.id_of_installation(update.device_id or "")]
+        traces = [self._traces.pop(id) for id in ids if id in self._traces]
+        if left := self.having_left(update.address):
+            self._resubscribing.add(update.address)
+            if left.device_id != update.device_id:
+                self._disown(ids[0])
+                traces.append(Trace.of(left, ids[0]))
+        for trace in traces:
+            device, there = trace.as_device(update.address, update.kind, self._now), self.at(update.address)
+            self.put(there.merged(device) if there else device)
+            if trace.said_no:
+                self._resubscribing.add(update.address)
+        return self.at(update.address)
+
+    def _moved(self, device: Device, update: DeviceUpdate) -> Device:
+        """At the entry's address, or where it was if an import may not move it."""
+        there = self.at(update.address)
+        if update.imported:
+            is_stale = self.having_left(update.address) or self._stays_erased(update)
+            if is_stale or not entry_rules.may_move_by_import(update, device, there):
+                if there and update.refuses:  # Either of the two may be the phone that said no.
+                    self.put(there.updated(refusals_in(update.changes()), self._now))
+                return device
+        there = self.revive(update)
+        self.remove(device.id)
+        moved = device.moved(update.address, there, self._now)
+        for mark in list(moved.former)[:-FORMER_KEPT]:
+            self._traces[mark] = Trace.of(moved, mark)
+        self._joining.add(moved.id)
+        if device.said_no:  # FCM may have carried its subscriptions over.
+            self._resubscribing.add(moved.id)
+        return moved.but(former=dict(list(moved.former.items())[-FORMER_KEPT:]))
 
     def put(self, device: Device) -> None:
         self.remove(device.id)
         self._changed[device.id] = device
         if device.device_id:
-            self._addresses[digest(device.device_id)] = device.id
+            self._by_installation[digest(device.device_id)] = device.id
+        self._by_former |= dict.fromkeys(device.former, device.id)
 
     def remove(self, address: str) -> None:
-        if (device := self.at(address)) and device.device_id:
-            del self._addresses[digest(device.device_id)]
+        if device := self.at(address):
+            if device.device_id:
+                del self._by_installation[digest(device.device_id)]
+            for mark in device.former:
+                self._by_former.pop(mark, None)
         self._changed[address] = None
 
-    def _move(self, device: Device, address: str, installation: str) -> Device:
+    def erase(self, device: Device) -> None:
         self.remove(device.id)
-        self._left[device.id] = installation
-        self._moves[device.id] = Move(id=digest(device.id), installation=installation, at=self._now)
-        return device.moved(address, self.at(address))
+        self._traces |= {mark: Trace.of(device, mark) for mark in device.marks}
+        if device.device_id and (trace := Trace.of(device, Trace.id_of_installation(device.device_id))).refuses:
+            self._traces[trace.id] = trace
+
+    def leave_behind(self, device: Device) -> None:
+        """For a device that has just moved: its refusals stay at the old address, which no longer leads to it."""
+        self._disown(mark := mark_of(device.id))
+        self._traces[mark] = Trace.of(device, mark)
+
+    def _disown(self, mark: str) -> None:
+        if device := self.at(self._by_former.get(mark, "")):
+            self.put(device.but(former={it: user for it, user in device.former.items() if it != mark}))
 
     def copy_users(self) -> list[Write]:
-        """Makes the changed devices whole. The writes fail the commit if one of the users has changed meanwhile."""
-        joining = [device for device in self._changed.values() if device and not device.whole]
-        user_ids = sorted({device.user_id for device in joining if device.user_id})
-        users = among(Users(self._cloud.store).every(), user_ids)
-        self._changed |= {device.id: with_copy(device, users.get(device.user_id or "")) for device in joining}
-        return [requiring(users.get(id) or User(id=id)) for id in user_ids]
+        """Gives devices their new users' records. The writes fail the commit if one of those has changed meanwhile."""
+        joining = [device for address in self._joining if (device := self.at(address)) and device.user_id]
+        user_ids = sorted({device.user_id or "" for device in joining})
+        users = {id: User(id=id) for id in user_ids} | Users(self._cloud.store).get_rare(user_ids)
+        self._changed |= {device.id: device.with_copy_of(users[device.user_id or ""]) for device in joining}
+        return list(map(requiring, users.values()))
 
     def devices(self) -> list[Device]:
         """Those to save. One that has moved takes the version of the document that it moves into."""
@@ -141,37 +200,32 @@ class Draft:
             devices.append(device.but(version=before and before.version, nonces=before.nonces if before else ()))
         return devices
 
-    def other_writes(self) -> list[Write]:
-        """What must be committed with `devices()`."""
-        pairs = [(self.stored.get(address), after) for address, after in self._changed.items()]
-        withdrawn = [address for address, after in self._changed.items() if _withdraws(self.stored.get(address), after)]
-        return [
-            *(deleting(before) for before, after in pairs if before and not after),
-            *(write for before, after in pairs for write in _backing_up(before, after)),
-            *self._installation_writes(),
-            *map(overwriting, self._moves.values()),
-            *withdrawing(withdrawn, self._cloud),
-        ]
+    def deleted(self) -> list[Device]:
+        return [device for address, device in self.stored.items() if not self.at(address)]
+
+    def save(self, *also: Write) -> None:
+        """Raises Conflict."""
+        announcement = Announcement(
+            [*filter(None, map(self.stored.get, self._changed)), *self._stored_traces.values()],
+            [*filter(None, self._changed.values()), *self._traces.values()],
+            self._cloud,
+            resubscribing=self._resubscribing,
+        )
+        writes = [*map(deleting, self.deleted()), *self._installation_writes(), *self._trace_writes(), *also]
+        announcement.save(self.devices(), *writes)
+
+    def _trace_writes(self) -> Iterator[Write]:
+        yield from (deleting(trace) for id, trace in self._stored_traces.items() if id not in self._traces)
+        for id, trace in self._traces.items():
+            if trace != self._stored_traces.get(id):
+                yield saving(trace) if trace.version else overwriting(trace)
 
     def _installation_writes(self) -> Iterator[Write]:
         before = {digest(device.device_id): device.id for device in self.stored.values() if device.device_id}
-        for id in sorted(before.keys() - self._addresses.keys()):
+        for id in sorted(before.keys() - self._by_installation.keys()):
             yield deleting(Installation(id=id, device=""))
-        for id, address in self._addresses.items():
+        for id, address in self._by_installation.items():
             if id not in before:
                 yield saving(self._stray.get(id, Installation(id=id, device="")).but(device=digest(address)))
             elif address != before[id]:
                 yield overwriting(Installation(id=id, device=digest(address)))
-
-
-def _withdraws(before: Device | None, after: Device | None) -> bool:
-    if after is None:
-        return before is not None
-    return after.allows_less_than(before)
-
-
-def _backing_up(before: Device | None, after: Device | None) -> list[Write]:
-    old, new = Backup.of(before), Backup.of(after)
-    if new and new != old:
-        return [overwriting(new)]
-    return [deleting(old)] if old and not new else []

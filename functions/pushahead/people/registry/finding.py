@@ -8,7 +8,6 @@ from pushahead.people.attributes import same_attributes
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.registry.draft import Draft
-from pushahead.people.registry.healing import healed
 from pushahead.values.addresses import canonical_address
 
 # An app calls on every launch. Segments count in days, so a later sighting is stored only this often.
@@ -34,31 +33,29 @@ class Races:
 
 def draft_for(updates: list[DeviceUpdate], cloud: Cloud, races: Races) -> Draft:
     draft = Draft(cloud)
-    draft.read(
-        {update.address for update in updates if update.address},
-        {update.device_id for update in updates if update.device_id},
-        late={update.address for update in updates if not update.device_id},
-    )
-    draft.merge_spellings({token for it in updates for token in (it.apns_token, it.as_written) if token})
+    draft.read({it.address for it in updates if it.address}, {it.device_id for it in updates if it.device_id})
     for update in updates:
         races.note(update, draft)
     return draft
 
 
 def look_up(cloud: Cloud, *, address: str | None, device_id: str | None) -> tuple[Draft, Device | None]:
-    """With both, the device must have both."""
-    draft = Draft(cloud)
-    draft.read([address] if address else [], [device_id] if device_id else [])
-    if address and not ((found := draft.at(address)) and found.kind != "apns_token"):
-        spelt, address = address, canonical_address("apns_token", address)
-        draft.merge_spellings({spelt, address})
-    device = draft.named(device_id) if device_id else draft.at(address or "")
-    return draft, device if device and address in (None, device.id) else None
+    """An address finds the device that has it, or had it last. With a device_id too, the device must have both."""
+    draft, spellings = Draft(cloud), spellings_of(address) if address else []
+    draft.read(spellings, [device_id] if device_id else [])
+    device = next(filter(None, [*map(draft.at, spellings), *map(draft.having_left, spellings)]), None)
+    if device_id and (not address or device != draft.named(device_id)):
+        device = None if address else draft.named(device_id)
+    return draft, device
+
+
+def spellings_of(address: str) -> list[str]:
+    """For an address of unknown kind: as it is, and as it is stored if it is an APNs token."""
+    return list(dict.fromkeys([address, canonical_address("apns_token", address)]))
 
 
 def find_device(cloud: Cloud, *, address: str | None = None, device_id: str | None = None) -> Device | None:
-    device = retrying(lambda: look_up(cloud, address=address, device_id=device_id)[1])
-    return healed([device], cloud)[0] if device else None
+    return retrying(lambda: look_up(cloud, address=address, device_id=device_id)[1])
 
 
 def only_seen_again(before: Device, after: Device) -> bool:

@@ -1,7 +1,7 @@
 """Adds or updates a batch of devices."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -17,7 +17,9 @@ from pushahead.people.odd_values import Remarked
 from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.entries import Entry, Placing, in_json, naming
 from pushahead.people.registry.finding import Races, draft_for
+from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.views import Registered
+from pushahead.values.addresses import mark_of
 from pushahead.values.errors import Caution, Fault
 from pushahead.values.groups import in_groups
 from pushahead.values.inputs import fingerprint
@@ -48,14 +50,15 @@ def register(
             update.mark_beside_refusal()
     batches = list(_batches([Entry(it, partial(place, index)) for index, it in enumerate(updates) if not it.left_out]))
     if dry_run:
-        return _counted(
-            side_by_side(lambda it: retrying(partial(_rehearse, it, cloud)), batches, threads=COMMITS_AT_ONCE)
-        )
+        rehearsed = side_by_side(lambda it: retrying(partial(_rehearse, it, cloud)), batches, threads=COMMITS_AT_ONCE)
+        return counted(updates, **sum(rehearsed, Counter[str]()))
     if len(updates) > 1:
         # What is stored can make an entry wrong, and a refused request must change nothing.
         doubtful = [batch for batch in batches if any(entry.update.may_be_refused for entry in batch)]
         side_by_side(lambda batch: retrying(partial(_rehearse, batch, cloud)), doubtful, threads=COMMITS_AT_ONCE)
-    answer = _counted(side_by_side(lambda batch: _upsert(batch, cloud), batches, threads=COMMITS_AT_ONCE))
+    outcomes = side_by_side(lambda batch: _upsert(batch, cloud), batches, threads=COMMITS_AT_ONCE)
+    answer = counted(updates, **sum(outcomes, Counter[str]()))
+    record_import("devices_imported", updates, answer, cloud, by=by)
     if created_from:
         now = cloud.clock.now()
         with suppress(Conflict):  # The same request ran twice at once.
@@ -65,11 +68,6 @@ def register(
                 )
             )
     return answer
-
-
-def _counted(outcomes: Iterable[Counter[str]]) -> Registered:
-    done = sum(outcomes, Counter[str]())
-    return Registered(count=done.total(), created=done["created"], updated=done["updated"], skipped=done["skipped"])
 
 
 def warnings_about(updates: Sequence[Remarked], place: Placing) -> list[Caution]:
@@ -98,7 +96,9 @@ def _batches(entries: Entries) -> Iterator[Entries]:
     groups: dict[str, Entries] = {}
     for entry in entries:
         groups.setdefault(root(_names(entry.update)[0]), []).append(entry)
-    for some in in_groups(list(groups.values()), DEVICES_A_COMMIT):
+    # Opt-outs go in the order of their flags, so that each commit touches only a few pages of those.
+    ordered = sorted(groups.values(), key=lambda it: mark_of(it[0].update.address) if it[0].update.opted_out else "")
+    for some in in_groups(ordered, DEVICES_A_COMMIT):
         yield [entry for group in some for entry in group]
 
 
@@ -126,14 +126,11 @@ def _upsert_some(entries: Entries, cloud: Cloud, races: Races) -> tuple[int, Cou
         some = _about(most, entries)
         draft, counts = _drafted(some, cloud, races)
         user_checks = draft.copy_users()
-        devices, others = draft.devices(), [*draft.other_writes(), *user_checks]
-        # A deleted document counts towards the commit's size.
-        deleted = [device for device in draft.stored.values() if not draft.at(device.id)]
-        if most == 1 or sum(map(size_of, [*map(saving, devices + deleted), *others])) <= COMMIT_BYTES:
+        # A deleted document counts towards the commit's size. Half is left for all that goes with the devices.
+        if most == 1 or sum(size_of(saving(it)) for it in draft.devices() + draft.deleted()) <= COMMIT_BYTES / 2:
             break
         most //= 2
-    if devices:
-        cloud.store.save_all(devices, *others)
+    draft.save(*user_checks)
     return len(some), counts
 
 

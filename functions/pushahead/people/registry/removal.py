@@ -1,12 +1,12 @@
-"""Erases devices and users."""
+"""Takes devices and users out of the registry. Only hashes stay, so that no no is forgotten."""
 
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import deleting, in_commits
+from pushahead.cloud.writes import deleting, in_commits, saving
 from pushahead.people.device_queries import Devices
 from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.finding import look_up
-from pushahead.people.users import User
+from pushahead.people.users import Users
 
 DEVICES_A_COMMIT = 100  # Fewer, if they are large.
 
@@ -20,8 +20,8 @@ def erase_device(cloud: Cloud, *, address: str | None = None, device_id: str | N
         draft, device = look_up(cloud, address=address, device_id=device_id)
         if device:
             found = True
-            draft.remove(device.id)
-            cloud.store.commit(*draft.other_writes())
+            draft.erase(device)
+            draft.save()
 
     retrying(attempt)
     return found
@@ -30,8 +30,16 @@ def erase_device(cloud: Cloud, *, address: str | None = None, device_id: str | N
 def erase_user(user_id: str, cloud: Cloud) -> int:
     """How many devices the user had. The record goes after them, so that none is ever left without its refusals."""
     found = _erase_devices_of(user_id, cloud)
-    if user := cloud.store.get(User, user_id):
-        cloud.store.commit(deleting(user.but(version=None)))
+    had_record = False
+
+    def erase_record() -> None:
+        nonlocal had_record
+        if (user := Users(cloud.store).get(user_id)) and not user.erased:
+            had_record, remains = True, user.remains()
+            cloud.store.commit(saving(remains) if remains else deleting(user))
+
+    retrying(erase_record)
+    if had_record:
         found |= _erase_devices_of(user_id, cloud)  # One that joined meanwhile holds a copy of the record.
     return len(found)
 
@@ -46,8 +54,8 @@ def _erase_devices_of(user_id: str, cloud: Cloud) -> set[str]:
             draft.take(devices)
             for device in devices:
                 found.add(device.id)
-                draft.remove(device.id)
-            cloud.store.commit(*draft.other_writes())
+                draft.erase(device)
+            draft.save()
         return bool(devices)
 
     while retrying(erase_some):

@@ -7,8 +7,9 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.people.device_queries import USERS_A_QUERY
 from pushahead.people.registry.entries import Entry, Placing, in_json, naming
+from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.registry.user_changes import copy_to_devices
-from pushahead.people.users import User, UserUpdate
+from pushahead.people.users import User, Users, UserUpdate
 from pushahead.people.views import Registered
 from pushahead.values.groups import in_groups
 
@@ -19,7 +20,7 @@ Entries = list[Entry[UserUpdate]]
 
 
 def update_users(
-    updates: list[UserUpdate], cloud: Cloud, *, place: Placing | None = None, dry_run: bool = False
+    updates: list[UserUpdate], cloud: Cloud, *, by: str, place: Placing | None = None, dry_run: bool = False
 ) -> Registered:
     """Entries for one user apply in order."""
     place, by_user = place or in_json("users"), dict[str, Entries]()
@@ -34,28 +35,30 @@ def update_users(
         # What is stored can put a user over the limits, and a refused request must change nothing.
         new = sum(side_by_side(lambda batch: _rehearse(batch, cloud), batches, threads=BATCHES_AT_ONCE))
         if dry_run:
-            return Registered(count=len(groups), created=new, updated=len(groups) - new)
+            return counted(updates, created=new, updated=len(groups) - new)
     created = sum(side_by_side(lambda batch: _update(batch, cloud), batches, threads=BATCHES_AT_ONCE))
-    return Registered(count=len(groups), created=created, updated=len(groups) - created)
+    done = counted(updates, created=created, updated=len(groups) - created)
+    record_import("users_imported", updates, done, cloud, by=by)
+    return done
 
 
 def _rehearse(entries: Entries, cloud: Cloud) -> int:
     """How many users would be new."""
-    return sum(before is None for before, _ in _patched(entries, cloud))
+    return sum(before is None or before.erased for before, _ in _patched(entries, cloud))
 
 
 def _update(entries: Entries, cloud: Cloud) -> int:
     """How many users were new."""
 
     def attempt() -> tuple[list[User], int]:
-        changed, same = list[User](), list[User]()
-        for before, after in _patched(entries, cloud):
+        changed, same, patched = list[User](), list[User](), _patched(entries, cloud)
+        for before, after in patched:
             if before and after.says_the_same_as(before):
                 same.append(before)  # An earlier try may have left its copying unfinished.
             else:
                 changed.append(after.but(copying=True))
         saved = cloud.store.save_all(changed) if changed else []
-        return saved + same, sum(user.version is None for user in changed)
+        return saved + same, sum(before is None or before.erased for before, _ in patched)
 
     users, created = retrying(attempt)
     copy_to_devices(users, cloud)
@@ -64,7 +67,7 @@ def _update(entries: Entries, cloud: Cloud) -> int:
 
 def _patched(entries: Entries, cloud: Cloud) -> list[tuple[User | None, User]]:
     """Each user before and after."""
-    stored, users = cloud.store.get_all(User, {update.user_id for update, _ in entries}), dict[str, User]()
+    stored, users = Users(cloud.store).get_all({update.user_id for update, _ in entries}), dict[str, User]()
     for update, place in entries:
         id = update.user_id
         with naming(place):

@@ -1,8 +1,9 @@
 """Reads the next step of an audience, from wherever it comes, and stores it as chunks of one wave each."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
+from pushahead.audiences.aliases import Aliases
 from pushahead.audiences.kinds import audience_of
 from pushahead.cloud.chunk_storage import read_chunks
 from pushahead.cloud.project import Cloud
@@ -14,10 +15,9 @@ from pushahead.model.reservations import Reservation
 from pushahead.model.variants import in_trial
 from pushahead.model.waves import Wave, held_wave
 from pushahead.people.caps.pages import hash_of
-from pushahead.people.consent.categories import consent_test
+from pushahead.people.consent.rule import consent_test
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
-from pushahead.people.registry.healing import healed
 from pushahead.sending.planning.sharding import Piece, Step, stored_pieces, wave_of
 from pushahead.templates.variables import Picker
 from pushahead.values.addresses import TargetKind
@@ -60,10 +60,16 @@ class _Gathering:
 
     def add_devices(self, devices: Iterable[Scanned | Device], rows: Mapping[str, Json] | None = None) -> None:
         picker, rows = self._picker, rows or {}
-        for device in healed(list(devices), self._cloud) if picker else devices:
+        for device in devices:
             values = picker.of_device(device, rows.get(device.id)) if picker else None
             recipient = Recipient(device.id, device.user_id, self._text_key_for(device.locale), values)
             self._lists(device.kind, device.time_zone, self._waits(recipient)).append(recipient)
+
+    def not_yet_planned(self, devices: Sequence[Device]) -> list[Device]:
+        marks = [mark for device in devices for mark in device.marks]
+        aliases = Aliases(self._cloud).find(self._reservation, devices, marks)
+        planned = {mark for mark, found in aliases.items() if any(alias.stands_for_device for alias in found)}
+        return [device for device in devices if planned.isdisjoint(device.marks)]
 
     def stored(self, cursor: str, fraction: float) -> Step:
         """Stores the chunks. Any that are never published, after a crash or a lost race, are deleted with the send."""
@@ -101,6 +107,5 @@ def next_step(reservation: Reservation, cloud: Cloud) -> Step:
     if to.from_registry and reservation.halt == "cancelled" and not reservation.started_at:
         return Step([])  # It is resolved when sending starts, and it never did.
     gathering = _Gathering(reservation, cloud)
-    return gathering.stored(
-        *audience_of(to, cloud, consent_test(reservation.booking, cloud)).step(reservation.plan.cursor, gathering)
-    )
+    audience = audience_of(to, cloud, consent_test(reservation.booking, cloud))
+    return gathering.stored(*audience.step(reservation.plan.cursor, gathering))

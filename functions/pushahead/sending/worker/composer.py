@@ -9,7 +9,7 @@ from pushahead.providers.sender import Sender
 from pushahead.sending.worker.blanks import Blanks, Form
 from pushahead.sending.worker.held import Held
 from pushahead.services import Services, Sheet, Unsendable
-from pushahead.values.addresses import Provider, digest
+from pushahead.values.addresses import Provider, TargetKind, digest
 from pushahead.values.errors import Json
 
 
@@ -29,10 +29,11 @@ class Composer:
     def start(self, held: Held, count: int) -> None:
         """Starts the requests of the shard's next `count` cleared recipients."""
         ready, variants, start = held.progress.ready, held.progress.variants, self._sender.start
-        addresses, text_keys = held.chunk.addresses, held.chunk.text_keys
+        addresses, text_keys, usual_kind = held.chunk.addresses, held.chunk.text_keys, held.chunk.kind
         for _ in range(count):
             index = ready[0]
-            key = variants[index] if variants else None, text_keys[index] if text_keys else None
+            kind = held.kinds.get(index, usual_kind)
+            key = variants[index] if variants else None, text_keys[index] if text_keys else None, kind
             made = held.envelopes.get(key) or self._prepare(held, *key)
             try:
                 envelope = made if isinstance(made, Envelope) else made.filled(index)
@@ -41,7 +42,7 @@ class Composer:
                 continue
             start((held, ready.popleft()), envelope, addresses[index])
 
-    def _prepare(self, held: Held, variant: str | None, text_key: str | None) -> Envelope | Form:
+    def _prepare(self, held: Held, variant: str | None, text_key: str | None, kind: TargetKind) -> Envelope | Form:
         reservation, booking, shard = self._reservation, self._reservation.booking, held.progress.shard
         entry = booking.entries[int(text_key)] if booking.entries and text_key else None
         message: Json = entry.message if entry else booking.wording(variant).in_locale(text_key)
@@ -57,6 +58,6 @@ class Composer:
             now=self._cloud.clock.now(),
             ttl_ends=datetime.fromtimestamp(shard.expires_at, UTC) if booking.delivery.cap_ttl else None,
         )
-        envelope = self._sender.prepare(rendered, held.chunk.kind)
-        made = held.envelopes[variant, text_key] = blanks.form(envelope) if blanks else envelope
+        envelope = self._sender.prepare(rendered, kind)
+        made = held.envelopes[variant, text_key, kind] = blanks.form(envelope) if blanks else envelope
         return made

@@ -7,6 +7,7 @@ from pushahead.cloud.writes import Conflict
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
 from pushahead.model.variants import variants_in
+from pushahead.sending.screening.screener import Screener
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.held import LINGER, Held
 from pushahead.services import Services
@@ -28,7 +29,7 @@ class Finder:
         self._send_id, self._delivery = reservation.send_id, reservation.booking.delivery
         self._booking = reservation.booking
         self._provider, self._cloud, self._lease = provider, cloud, lease
-        self._screens = [screen for make in cloud.screens if (screen := make(reservation, cloud))]
+        self._screener = Screener(reservation, cloud)
         self._candidates = [first] if first else []
         self._caught_up_to = 0.0  # The expiry of a wave that had no earlier one waiting.
         self._no_other_until = 0.0
@@ -39,7 +40,7 @@ class Finder:
             self._cloud.random.shuffle(self._candidates)
         return bool(self._candidates)
 
-    def claim(self, reserve: int, *, probing: bool, workers: int) -> Held | None:
+    def claim(self, reserve: int, *, rate: float, probing: bool, workers: int) -> Held | None:
         """Also reserves that many recipients in the same write. None means that no shard is due."""
         if not self._candidates and self._cloud.clock.seconds() < self._no_other_until:
             self._no_other_until = 0
@@ -51,21 +52,19 @@ class Finder:
                 return None
             shard, self._candidates = self._candidates[0], []
             try:
-                return self._claim(shard, reserve, probing)
+                return self._claim(shard, reserve, rate, probing)
             except Conflict:
                 self.doubtful = None
         return None
 
-    def _claim(self, shard: Shard, reserve: int, probing: bool) -> Held:
+    def _claim(self, shard: Shard, reserve: int, rate: float, probing: bool) -> Held:
         chunk = read_chunk(shard.chunk, self._cloud)
         held = Held(
             ShardProgress(shard, self._delivery, variants_in(self._booking, shard, chunk)), chunk, self._delivery
         )
         held.reword(self.amended_revision)
         held.apply_gate(self._cloud.clock.seconds())
-        for screen in self._screens:
-            for index, reason in screen.skips(shard, held.chunk, held.progress.unended()).items():
-                held.progress.skip(index, reason)
+        self._screener.screen(held, rate)
         now = self._cloud.clock.seconds()
         held.apply_gate(now)
         held.progress.reserve(reserve, now, fresh_first=probing)

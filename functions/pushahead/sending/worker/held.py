@@ -1,6 +1,7 @@
 """A shard in a worker's hands."""
 
 import math
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from pushahead.model.bookings import Delivery
@@ -10,6 +11,7 @@ from pushahead.model.shards import LEASE_SECONDS, Shard
 from pushahead.providers.protocol import Envelope
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.blanks import Form
+from pushahead.values.addresses import TargetKind
 from pushahead.values.zones import zone
 
 LINGER = 1.0  # Work that is due this soon is waited for; anything later is left to an alarm.
@@ -24,8 +26,16 @@ class Held:
         self.cleared = 0  # How many of the ready recipients are saved as going, and so may be sent to.
         self.renewed_at = 0.0
         self.gate_at = 0.0  # When it next expires or goes quiet.
-        self.envelopes: dict[tuple[str | None, str | None], Envelope | Form] = {}  # By variant and text key.
+        self.kinds: dict[int, TargetKind] = {}  # Of those who are redirected.
+        self.envelopes: dict[tuple[str | None, str | None, TargetKind], Envelope | Form] = {}
         self._delivery = delivery
+
+    def redirect(self, targets: Mapping[int, tuple[TargetKind, str]]) -> None:
+        """Only this copy of the chunk changes. The results go on showing the address that was booked."""
+        if targets:
+            addresses = [targets[index][1] if index in targets else it for index, it in enumerate(self.chunk.addresses)]
+            self.chunk = self.chunk.but(addresses=addresses)
+            self.kinds = {index: kind for index, (kind, _) in targets.items()}
 
     def sendable(self, now: float) -> int:
         return self.cleared if now < min(self.gate_at, self.renewed_at + SAFE_SECONDS) else 0

@@ -91,7 +91,7 @@ class Leases:
         if in_hand < min(most, 1 + rate * max(CLAIM_AHEAD, 2 * self._claim_seconds)):
             # With nothing else held, the claim itself can reserve, and the bound still holds.
             reserve, self._claim_began = 0 if self.held else wanted, now
-            self._claim.start(partial(self._finder.claim, reserve, probing=probing, workers=workers))
+            self._claim.start(partial(self._finder.claim, reserve, rate=rate, probing=probing, workers=workers))
 
     def release(self) -> None:
         """Calls storage, once no request is open. Each shard is saved by itself, so one lost lease costs no other."""
@@ -175,7 +175,8 @@ class Leases:
         self._claim_seconds, self.exhausted = now - self._claim_began, held is None
         self._look_at, self._next_due = now if held else now + LOOK_AGAIN, 0
         if held:
-            self._claimed.add(held.progress.shard.id)
+            if held.progress.wholly_admitted:  # Or it has to be claimed again for the rest.
+                self._claimed.add(held.progress.shard.id)
             self.held.append(held)
             self._drop_if_released(held)
 

@@ -6,7 +6,6 @@ from pushahead.model.views import Page
 from pushahead.people.device_input import Address, DeviceId, UserId
 from pushahead.people.device_queries import Devices
 from pushahead.people.registry.finding import find_device
-from pushahead.people.registry.healing import restored
 from pushahead.people.views import DeviceView
 from pushahead.values.inputs import Input
 from pushahead.web.routing import Paging, Routes, answer, cloud
@@ -33,4 +32,4 @@ def list_devices(query: DeviceFilter) -> Response:
     else:
         wanted = Devices(cloud().store).listed(user_ids=[query.user_id] if query.user_id else (), dead=query.dead)
         found, cursor = wanted.page(query.limit, query.cursor)
-    return answer(Page(items=[DeviceView.of(device) for device in restored(found, cloud())], next_cursor=cursor))
+    return answer(Page(items=[DeviceView.of(device) for device in found], next_cursor=cursor))

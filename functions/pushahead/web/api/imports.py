@@ -48,5 +48,5 @@ def update_many_users(query: FileOptions) -> Response:
     reading = read_users(**the_file())
     entries = reading.entries()
     updates, place = [entry.value for entry in entries], placing(reading, entries, "users")
-    done = update_users(updates, cloud(), place=place, dry_run=query.dry_run)
+    done = update_users(updates, cloud(), by=caller().name, place=place, dry_run=query.dry_run)
     return answer(reported(done, reading, warnings_about(updates, place)))

@@ -65,7 +65,12 @@ def _shown(user_id: str, warnings: list[Caution]) -> UserView:
     user, devices = users.user_and_devices(user_id, cloud())
     shown = [DeviceView.of(device) for device in devices]
     return UserView(
-        user_id=user.id, attributes=user.attributes, categories=user.categories, devices=shown, warnings=warnings
+        user_id=user.id,
+        opted_out=user.opted_out,
+        attributes=user.attributes,
+        categories=user.categories,
+        devices=shown,
+        warnings=warnings,
     )
 
 

@@ -2,7 +2,7 @@
 
 from pushahead.booking import book
 from pushahead.model.bookings import Booking
-from pushahead.people.registry.spellings import registered
+from pushahead.people.registry.finding import find_device
 from pushahead.services import Unsendable
 from pushahead.templates.checks import names_read
 from pushahead.values.errors import Invalid, Json
@@ -64,7 +64,7 @@ def _message(booking: Booking, values: Values, address: str) -> Json:
     from pushahead.templates.personal import PersonalMessage  # It brings in Liquid, which is slow to import.
 
     own: Json = {}
-    if device := registered([address], cloud()).get(address):
+    if device := find_device(cloud(), address=address):
         own = device.all_attributes | {"user_id": device.user_id, "locale": device.locale}
     filled = {name: f"[{name}]" if own.get(name) in (None, "") else own[name] for name in names_read(booking)}
     personal = PersonalMessage(booking, variant, locale, ADDRESS_KINDS[values["test_kind"]])

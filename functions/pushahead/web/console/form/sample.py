@@ -8,7 +8,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.booking.drafts import Draft
 from pushahead.cloud.project import Cloud
 from pushahead.model.views import Preview
-from pushahead.people.consent.categories import consent_test
+from pushahead.people.consent.rule import consent_test
 from pushahead.people.device_queries import Devices, Scanned
 from pushahead.people.devices import Device
 from pushahead.values.locales import best_locale, normalize_locale

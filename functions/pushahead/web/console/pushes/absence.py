@@ -9,8 +9,7 @@ from pushahead.model.reservations import Reservation
 from pushahead.people.consent.categories import rule_of
 from pushahead.people.device_queries import Devices, Scanned
 from pushahead.people.devices import Device
-from pushahead.people.registry.healing import healed
-from pushahead.people.registry.spellings import registered
+from pushahead.people.registry.finding import find_device
 
 DEVICES_SHOWN = 20
 LONGEST_USER_ID_BYTES = 1_500  # Firestore can't search for more.
@@ -26,18 +25,18 @@ def left_out(text: str, listed: Collection[str], reservation: Reservation, cloud
         return [("", "It went to subscribers, and FCM doesn't say who they are.")]
     if not to.has_devices:
         return [] if listed else [("", "It went to a list of addresses, which doesn't hold that one in full.")]
-    devices = list(registered([text], cloud).values())
+    devices = list(filter(None, [find_device(cloud, address=text)]))
     if not devices and len(text.encode()) <= LONGEST_USER_ID_BYTES:
         devices, _ = Devices(cloud.store).listed(user_ids=[text]).page(DEVICES_SHOWN)
     if not (devices or listed):
         return [("", NOT_REGISTERED)]
-    return [(it.id, why_left_out(it, reservation, cloud)) for it in healed(devices, cloud) if it.id not in listed]
+    return [(it.id, why_left_out(it, reservation, cloud)) for it in devices if it.id not in listed]
 
 
 def why_left_out(device: Device, reservation: Reservation, cloud: Cloud) -> str:
     booking, began = reservation.booking, reservation.started_at
     to, category = booking.to, booking.category
-    if device.opted_out:
+    if device.said_no:
         return "It has opted out of all pushes."
     if device.dead:
         return "Its address is dead: the app was removed, or the token has lapsed."

@@ -1,0 +1,83 @@
+"""Finds where a send has a device that has moved. It may be there under any address that the device has had."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from pushahead.audiences.whereabouts import may_hold, read_pages, read_shards, stretches_of, stretches_with_users
+from pushahead.cloud.chunk_storage import read_chunks
+from pushahead.cloud.project import Cloud
+from pushahead.model.directories import Stretch, lines_of, lines_with
+from pushahead.model.outcomes import DUPLICATE, MOVED, WITHDRAWN
+from pushahead.model.reservations import Reservation
+from pushahead.model.shards import Note, Shard
+from pushahead.people.devices import Device
+
+CACHED_BYTES = 16_000_000  # The whole directory of a send to a million.
+
+
+class Alias(NamedTuple):
+    """A recipient of the send, under one of the device's addresses."""
+
+    shard: Shard
+    position: int
+
+    @property
+    def note(self) -> Note:
+        return self.shard.note(self.position)
+
+    @property
+    def stands_for_device(self) -> bool:
+        """Whether the device has had its turn under this address, or is still to have it."""
+        return not (self.note.dead or self.note.reason in (DUPLICATE, MOVED, WITHDRAWN))
+
+
+class Aliases:
+    """For one send. It keeps the lines that it reads, since the next shard will need the same ones."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._lines: dict[str, bytes] = {}  # By the id of a page, or of a shard that no page covers.
+        self._cached = 0
+
+    def find(
+        self, reservation: Reservation, devices: Collection[Device], marks: Collection[str]
+    ) -> dict[str, list[Alias]]:
+        """By mark, as far as the send is planned. `marks` are the addresses of `devices` to look for."""
+        current, source = {device.marks[0]: device.id for device in devices}, reservation.booking.to.source
+        stretches = stretches_of(reservation)
+        if source == "users":
+            stretches = stretches_with_users(reservation, {it.user_id for it in devices if it.user_id}, self._cloud)
+        places = list[tuple[str, int, int]]()
+        for stretch in stretches:
+            wanted = [bytes.fromhex(it) for it in marks if may_hold(stretch, source, it, current.get(it))]
+            for first, lines, hashes in self._read(reservation, stretch, wanted):
+                places += ((it.address.hex(), first + it.chunk, it.position) for it in lines_with(lines, hashes))
+        shards = read_shards(reservation, {number for _, number, _ in places}, self._cloud)
+        found: dict[str, list[Alias]] = {}
+        for mark, number, position in places:
+            found.setdefault(mark, []).append(Alias(shards[number], position))
+        return found
+
+    def _read(
+        self, reservation: Reservation, stretch: Stretch, wanted: list[bytes]
+    ) -> Iterator[tuple[int, bytes, list[bytes]]]:
+        """Lines that may have these hashes, each with the number of their first shard and the hashes to look for."""
+        if stretch.directory:
+            pages: dict[str, list[bytes]] = {}
+            for hashed in wanted:
+                pages.setdefault(stretch.directory.page_with(hashed), []).append(hashed)
+            yield from ((stretch.first, self._lines[id], pages[id]) for id in pages if id in self._lines)
+            for page in read_pages([id for id in pages if id not in self._lines], self._cloud):
+                yield stretch.first, self._keep(page.id, page.unpacked()), pages[page.id]
+        elif wanted:
+            for number in stretch.numbers:
+                id = Shard.id_of(reservation.send_id, number)
+                if (lines := self._lines.get(id)) is None:
+                    shard = read_shards(reservation, [number], self._cloud)[number]
+                    lines = self._keep(id, lines_of(next(read_chunks([shard.chunk], self._cloud)).addresses))
+                yield number, lines, wanted
+
+    def _keep(self, id: str, lines: bytes) -> bytes:
+        if self._cached + len(lines) <= CACHED_BYTES:
+            self._lines[id], self._cached = lines, self._cached + len(lines)
+        return lines

@@ -1,0 +1,85 @@
+"""Applies the rule to a send's recipients, shortly before they are sent to.
+
+Looking up every address would make a send a hundred times dearer, so this looks up only those that may be affected.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pushahead.cloud.project import Cloud
+from pushahead.model.chunks import ERASED, MOST_MARKED, Chunk
+from pushahead.model.reservations import Reservation
+from pushahead.people.consent.categories import turned_off_since
+from pushahead.people.consent.flags import Flag, Flags
+from pushahead.people.consent.lookup import look_up
+from pushahead.people.consent.rule import Rule
+from pushahead.people.consent.withdrawals import OVERLAP, Heard, WithdrawalCache
+from pushahead.people.devices import Device
+from pushahead.values.addresses import canonical_address, mark_of
+
+
+class Decisions(NamedTuple):
+    """By index. Everyone else is sent to as they are."""
+
+    refused: list[int]
+    moved: dict[int, Device]  # Their device may get the push, and has another address now.
+
+
+class ConsentCheck:
+    """For one worker's turn. What it reads is no older than that, so it notices a no within a minute."""
+
+    def __init__(self, reservation: Reservation, cloud: Cloud, withdrawals: WithdrawalCache) -> None:
+        self._reservation, self._cloud, self._withdrawals = reservation, cloud, withdrawals
+        self._flags, self._heard = Flags(cloud.store), Heard()
+
+    def read_ahead(self) -> None:
+        """What a short list needs can be read before its chunk is."""
+        if stored := self._reservation.booking.to.stored:
+            self._flags.read(stored.marks or ())
+
+    def decide(self, chunk: Chunk, indexes: Sequence[int], *, due_at: float) -> Decisions:
+        addresses = {index: chunk.addresses[index] for index in indexes}
+        if chunk.kind == "apns_token":
+            addresses = {index: canonical_address(chunk.kind, address) for index, address in addresses.items()}
+        booking, withdrawn = self._reservation.booking, self._withdrawn(addresses, due_at)
+        flags = self._flagged(addresses) | dict.fromkeys(withdrawn, Flag.LOOK_UP)
+        flags |= {index: Flag.NO for index, address in addresses.items() if address == ERASED}
+        known = look_up({addresses[index] for index in flags if flags[index] is Flag.LOOK_UP}, self._cloud.store)
+        rule, decisions = Rule.of(booking, self._cloud), Decisions([], {})
+        for index, flag in flags.items():
+            record = known.get(address := addresses[index])
+            is_gone = record is None and (index in withdrawn or booking.to.from_registry)
+            if flag is Flag.NO or is_gone or not rule.allows(record, address, chunk.recipient(index).user_id):
+                decisions.refused.append(index)
+            elif isinstance(record, Device) and record.id != chunk.addresses[index]:
+                decisions.moved[index] = record
+        return decisions
+
+    def _flagged(self, addresses: Mapping[int, str]) -> dict[int, Flag]:
+        """Planning has applied the rule to those that it took from the registry, as the rule then was."""
+        booking, started_at = self._reservation.booking, self._reservation.started_at or self._reservation.starts_at
+        if not booking.to.from_registry:
+            return flagged(addresses, booking.category, self._flags)
+        if booking.category and turned_off_since(booking.category, started_at - OVERLAP, self._cloud):
+            return dict.fromkeys(addresses, Flag.LOOK_UP)
+        return {}
+
+    def _withdrawn(self, addresses: Mapping[int, str], due_at: float) -> set[int]:
+        """It catches up once in a turn, and again for a wave that begins during it."""
+        if not self._reservation.booking.to.has_devices:
+            return set()
+        if self._heard.at is None or self._heard.at.timestamp() < due_at:
+            self._heard = self._withdrawals.catch_up(self._reservation, self._cloud)
+        marks = self._heard.marks
+        return {index for index, address in addresses.items() if mark_of(address) in marks} if marks else set()
+
+
+def flagged(addresses: Mapping[int, str], category: str | None, flags: Flags) -> dict[int, Flag]:
+    """Flags say nothing of categories, so a list that has one is looked up whole."""
+    if category:
+        return dict.fromkeys(addresses, Flag.LOOK_UP)
+    if len(addresses) > MOST_MARKED and flags.none:  # Which saves hashing them.
+        return {}
+    marks = {index: mark_of(address) for index, address in addresses.items()}
+    found = flags.of(marks.values())
+    return {index: found[mark] for index, mark in marks.items() if mark in found} if found else {}

@@ -1,0 +1,114 @@
+"""The addresses that a list can't simply be sent to, in few enough documents for a send to read them all.
+
+A page has a field for each such address, named after its mark, so no opt-out ever conflicts with another.
+Flags only repeat what devices and traces say. So a page that grows too large can be emptied, and all of its
+addresses are then looked up.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import IntEnum
+
+from pushahead.cloud import number_maps
+from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.store import Store
+from pushahead.cloud.writes import Write
+from pushahead.people.devices import Device
+from pushahead.people.traces import Trace
+from pushahead.values.groups import in_groups
+
+FLAGS = "flags"
+PAGE_DIGITS = 2  # Of a mark, so there are 256 pages. More would cost every send, and fewer would hold too little.
+MOST_A_PAGE = 10_000  # A fifth of what a document holds, which leaves room for a day's growth.
+OVERFULL = "overfull"
+PAGES_A_READ, READS_AT_ONCE = 16, 4  # Bounds memory.
+FEW_PAGES = 4
+
+
+class Flag(IntEnum):
+    NO = 0  # It has opted out, or was erased.
+    LOOK_UP = 1  # Its device has moved, or its page can't say.
+
+
+def flags_of(records: Iterable[Device | Trace]) -> dict[str, Flag]:
+    """By mark."""
+    flags = dict[str, Flag]()
+    for record in records:
+        if isinstance(record, Device):
+            own, *former = record.marks
+            for mark in former:
+                flags.setdefault(mark, Flag.LOOK_UP)
+            if record.said_no:
+                flags[own] = Flag.NO
+        elif record.is_of_an_address:
+            flags[record.id] = Flag.NO
+    return flags
+
+
+def reflagging(before: Mapping[str, Flag], after: Mapping[str, Flag]) -> list[Write]:
+    pages: dict[str, dict[str, int | None]] = {}
+    for mark in sorted(before.keys() | after.keys()):
+        if before.get(mark) != after.get(mark):
+            # A field's name can't begin with a digit.
+            pages.setdefault(mark[:PAGE_DIGITS], {})[f"m{mark}"] = after.get(mark)
+    return [number_maps.changing(FLAGS, key, fields) for key, fields in pages.items()]
+
+
+def empty_overfull_pages(store: Store) -> None:
+    for pages in number_maps.read_in_pages(FLAGS, PAGES_A_READ, store):
+        for key in [key for key, fields in pages.items() if len(fields) > MOST_A_PAGE]:
+            store.commit(number_maps.replacing(FLAGS, key, {OVERFULL: 1}))
+
+
+class Flags:
+    """Reads each page when it is first needed, and never again. So it must not be kept for longer than a turn."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pages: dict[str, Sequence[int] | None] = {}  # Each mark with its flag as the last bit. None: overfull.
+        self._has_all = self._has_sampled = False
+
+    def read(self, marks: Iterable[str]) -> None:
+        wanted = sorted({mark[:PAGE_DIGITS] for mark in marks} - self._pages.keys())
+        if len(wanted) > FEW_PAGES // 2 and not self._has_sampled:
+            self._sample()
+        if wanted := [] if self._has_all else [key for key in wanted if key not in self._pages]:
+            for pages in side_by_side(self._fetch, in_groups(wanted, PAGES_A_READ), threads=READS_AT_ONCE):
+                self._pages |= pages
+
+    @property
+    def none(self) -> bool:
+        """Whether the project has no flag at all."""
+        if not self._has_sampled:
+            self._sample()
+        return self._has_all and not self._pages
+
+    def of(self, marks: Collection[str]) -> dict[str, Flag]:
+        """For those that have one."""
+        self.read(marks)
+        found = {}
+        for mark in marks:
+            if (page := self._pages.get(mark[:PAGE_DIGITS], ())) is None:
+                found[mark] = Flag.LOOK_UP
+            elif page:
+                number = int(mark, 16)
+                if (at := bisect_left(page, number << 1)) < len(page) and page[at] >> 1 == number:
+                    found[mark] = Flag(page[at] & 1)
+        return found
+
+    def _sample(self) -> None:
+        """A query is billed only for what it finds, so a project with no flags, or a few, pays next to nothing."""
+        first = next(number_maps.read_in_pages(FLAGS, FEW_PAGES, self._store), {})
+        self._pages |= {key: _packed(fields) for key, fields in first.items()}
+        self._has_sampled, self._has_all = True, len(first) < FEW_PAGES
+
+    def _fetch(self, keys: Sequence[str]) -> dict[str, Sequence[int] | None]:
+        found = {key: _packed(fields) for key, fields in number_maps.read(FLAGS, keys, self._store)}
+        return {key: found.get(key, ()) for key in keys}
+
+
+def _packed(fields: Mapping[str, int]) -> Sequence[int] | None:
+    if OVERFULL in fields:
+        return None
+    return array("Q", sorted(int(name[1:], 16) << 1 | flag for name, flag in fields.items()))

@@ -1,0 +1,21 @@
+"""What the registry knows of some addresses."""
+
+from collections.abc import Collection
+
+from pushahead.cloud.store import Store
+from pushahead.people.device_queries import Devices
+from pushahead.people.devices import Device
+from pushahead.people.traces import Trace, Traces
+from pushahead.values.addresses import mark_of
+
+
+def look_up(addresses: Collection[str], store: Store) -> dict[str, Device | Trace]:
+    """For each, the device that has it, or else the one that has left it, or else its trace.
+
+    The reads follow the order in which an address passes through those states, so one that changes is still found.
+    """
+    found = dict[str, Device | Trace](store.get_all(Device, addresses))
+    for read in (Devices(store).having_left, Traces(store).get_rare):
+        if unknown := {mark_of(address): address for address in addresses if address not in found}:
+            found |= {unknown[mark]: record for mark, record in read(list(unknown)).items()}
+    return found

@@ -1,0 +1,57 @@
+"""Tells FCM who has opted out, and who has opted back in."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import timedelta
+
+from pushahead.cloud.alarms import waking_at
+from pushahead.cloud.logs import Event, log
+from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.writes import Conflict, deleting
+from pushahead.messages.topics import OPTED_OUT_TOPIC
+from pushahead.people.consent.lookup import look_up
+from pushahead.people.consent.topics import LANE, TopicChange
+from pushahead.people.devices import Device
+from pushahead.people.traces import Trace
+from pushahead.providers.answers import Verdict
+from pushahead.services import Services
+
+FIRST_WAIT, LONGEST_WAIT = 10.0, 600.0  # Seconds. FCM asks for at least ten before any retry.
+TRIES_BEFORE_ALERT = 4
+# An erased address must be stored nowhere after two days, even if FCM has not been told by then.
+ERASED_KEPT = timedelta(hours=36)
+SETTLED = (Verdict.ACCEPTED, Verdict.DEAD, Verdict.REJECTED)  # No topic of ours reaches an address that FCM rejects.
+
+
+def wake(change: TopicChange, alarm: Alarm, cloud: Services) -> None:
+    """It goes on trying for as long as it takes, since a device that FCM never hears of gets every topic push."""
+    now, at = cloud.clock.now(), change.wakes[LANE].at
+    if at <= now:
+        change, wait = _tell_fcm(change, cloud)
+        at = cloud.clock.now() + timedelta(seconds=wait)
+    with suppress(Conflict):  # Another task has done the same.
+        if change.addresses:
+            cloud.store.save(waking_at(change, LANE, at, cloud, running_task=alarm.task))
+        else:
+            cloud.store.commit(deleting(change))
+
+
+def _tell_fcm(change: TopicChange, cloud: Services) -> tuple[TopicChange, float]:
+    """What is left to do, and in how many seconds."""
+    told = _said_no(look_up(change.addresses, cloud.store), change.addresses)
+    answers = cloud.senders.set_subscriptions(OPTED_OUT_TOPIC, told)
+    # Had someone changed their mind meanwhile, our request may have overtaken the one that says so.
+    known = look_up(change.addresses, cloud.store)
+    left = [it for it, no in _said_no(known, told).items() if no != told[it] or answers[it].verdict not in SETTLED]
+    if cloud.clock.now() > change.created_at + ERASED_KEPT:
+        left = [address for address in left if not isinstance(known.get(address), Trace)]
+    if not (failures := [answers[address] for address in left if answers[address].verdict not in SETTLED]):
+        return change.but(addresses=left), 0
+    if change.tries >= TRIES_BEFORE_ALERT or any(it.verdict is Verdict.SETUP for it in failures):
+        log(Event.TOPICS_FAILED, count=len(failures), reason=failures[0].reason)
+    backoff = min(FIRST_WAIT * 2 ** min(change.tries, 10), LONGEST_WAIT) * cloud.random.uniform(1, 1.2)
+    return change.but(addresses=left, tries=change.tries + 1), max(backoff, *(it.retry_after or 0 for it in failures))
+
+
+def _said_no(known: dict[str, Device | Trace], addresses: Collection[str]) -> dict[str, bool]:
+    return {address: address in known and known[address].said_no for address in addresses}

@@ -1,0 +1,45 @@
+"""An import may be out of date. It adds and updates, but undoes nothing that a person or their app has said since."""
+
+from collections.abc import Mapping
+
+from pushahead.people.attributes import choices_except, refused, turned_off
+from pushahead.people.odd_values import Remarked
+from pushahead.values.errors import Json
+from pushahead.values.remarks import Remark
+
+OUTDATED = "outdated_entry"
+NO_STANDS = Remark(OUTDATED, "", "would lift an opt-out or turn a category back on, which an import never does.")
+OTHER_USER = Remark(
+    OUTDATED, "", "is for someone else than the phone's present user, so only a refusal was taken from it."
+)
+OLD_ADDRESS = Remark(
+    OUTDATED, "", "has an address that is dead, was erased or has been replaced. An import doesn't bring one back."
+)
+
+
+def is_outdated(entry: Remarked) -> bool:
+    return any(remark.code == OUTDATED for remark in entry.remarks)
+
+
+def importable(changes: Json, entry: Remarked, said_no: bool, categories: Mapping[str, bool], attributes: Json) -> Json:
+    """The changes that an import may make to someone who has these choices and attributes."""
+    kept = {name: value for name, value in changes.items() if name != "opted_out" or value}
+    choices, off = changes.get("categories", {}), refused(categories)
+    if choices:
+        kept["categories"] = choices_except(choices, off) | turned_off(choices)
+    if (said_no and changes.get("opted_out") is False) or len(kept.get("categories", ())) < len(choices):
+        entry.note(NO_STANDS)
+    if attributes and changes.get("attributes"):
+        # A spreadsheet's headers change case from one export to the next.
+        stored = {name.casefold(): name for name in attributes if name not in changes["attributes"]}
+        kept["attributes"] = {
+            name if name in attributes else stored.get(name.casefold(), name): value
+            for name, value in changes["attributes"].items()
+        }
+    return kept
+
+
+def refusals_in(changes: Json) -> Json:
+    """A no is safe to take from any entry, however old."""
+    refusals = {"opted_out": changes.get("opted_out"), "categories": turned_off(changes.get("categories"))}
+    return {name: value for name, value in refusals.items() if value}

@@ -1,0 +1,76 @@
+"""What one entry does to the device that it is about."""
+
+from datetime import datetime
+
+from pushahead.people.attributes import refused, turned_off
+from pushahead.people.device_input import DeviceUpdate
+from pushahead.people.devices import Device
+from pushahead.people.imports import OLD_ADDRESS, OTHER_USER, importable, refusals_in
+from pushahead.people.odd_values import odd_remark
+from pushahead.values.errors import Invalid, Json
+
+
+def registered(device: Device, update: DeviceUpdate, now: datetime) -> Device:
+    """By its app or the backend, which speak for the present."""
+    changes = _changes(update) | {"last_seen_at": update.last_seen_at or now}
+    if "user_id" in changes:
+        changes["user_unconfirmed"] = False
+    if update.address == device.id:  # Only an entry that names the address vouches for it.
+        changes |= {"kind": update.kind, "dead": False, "registered_at": now}
+    return _updated(device, changes, update, now)
+
+
+def imported(device: Device, update: DeviceUpdate, now: datetime, *, is_new: bool) -> Device:
+    changes = _changes(update)
+    if is_for_another_user(update, device):
+        update.note(OTHER_USER)
+        return _updated(device, refusals_in(changes), update, now)
+    if update.address and (device.dead or update.address != device.id):
+        update.note(OLD_ADDRESS)
+    if device.user_id and changes.get("user_id", device.user_id) != device.user_id:
+        device = device.but(attributes={})  # They came with the last user.
+    if device.device_id:  # Its app knows it by that one.
+        changes.pop("device_id", None)
+    off = device.categories | turned_off(device.user_categories)
+    changes = importable(changes, update, device.said_no, off, device.attributes)
+    seen_at = update.last_seen_at or device.seen_at
+    changes["last_seen_at"] = seen_at if is_new else max(seen_at, device.seen_at)
+    return _updated(device.but(kind=update.kind) if update.address == device.id else device, changes, update, now)
+
+
+def is_for_another_user(update: DeviceUpdate, device: Device) -> bool:
+    """Whether an imported entry names a user that it may not give the phone to."""
+    if "user_id" not in update.model_fields_set or update.user_id == device.user_id:
+        return False
+    would_lift_a_no = device.user_opted_out or bool(refused(device.user_categories))
+    return not device.user_unconfirmed or would_lift_a_no or bool(device.user_id and _is_older(update, device))
+
+
+def may_move_by_import(update: DeviceUpdate, device: Device, there: Device | None) -> bool:
+    """To an address that has no past. `there` is what is registered at it."""
+    if is_for_another_user(update, device) or (_is_older(update, device) and not device.dead):
+        return False
+    return there is None or not (there.dead or there.device_id or there.user_id not in (None, device.user_id))
+
+
+def _is_older(update: DeviceUpdate, device: Device) -> bool:
+    return update.last_seen_at is not None and update.last_seen_at < device.seen_at
+
+
+def _changes(update: DeviceUpdate) -> Json:
+    changes = update.changes()
+    changes.pop("if_user_id", None)
+    return changes
+
+
+def _updated(device: Device, changes: Json, update: DeviceUpdate, now: datetime) -> Device:
+    try:
+        return device.updated(changes, now)
+    except Invalid as error:  # Too many attributes or categories, with those that are stored.
+        if not update.must_not_fail:
+            raise
+        fault = error.faults[0]
+    update.note(odd_remark(field := fault.field.partition(".")[0], fault.message))
+    spare = update.opted_out or not update.refuses
+    smaller: Json = {"attributes": {}} | ({"categories": {}} if field == "categories" and spare else {})
+    return device.updated(changes | smaller, now)

@@ -1,0 +1,1 @@
+"""Decides what becomes of a shard's recipients before any of them is sent to."""

@@ -1,0 +1,66 @@
+"""Takes a push to a device's new address, and sees that it gets there only once.
+
+A list can hold several addresses that one device has had. The latest of them gets the push.
+"""
+
+from collections.abc import Mapping
+
+from pushahead.audiences.aliases import Alias, Aliases
+from pushahead.cloud.chunk_storage import read_chunk
+from pushahead.cloud.lookup import require
+from pushahead.cloud.project import Cloud
+from pushahead.model.chunks import Chunk
+from pushahead.model.outcomes import DUPLICATE, MOVED
+from pushahead.model.reservations import Reservation
+from pushahead.model.shards import Shard
+from pushahead.people.devices import Device
+from pushahead.sending.screening.rulings import Rulings
+from pushahead.values.addresses import mark_of, provider_of
+
+PLANNING_WAIT = 5.0  # Seconds.
+
+
+class Following:
+    def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
+        self._reservation, self._cloud, self._aliases = reservation, cloud, Aliases(cloud)
+
+    def rule_on(self, moved: Mapping[int, Device], shard: Shard, chunk: Chunk, rulings: Rulings) -> None:
+        if not self._is_planned():  # Its other address may be in a shard that is yet to be made.
+            rulings.waits |= dict.fromkeys(moved, self._cloud.clock.seconds() + PLANNING_WAIT)
+            return
+        later = {index: _later_marks(device, chunk.addresses[index]) for index, device in moved.items()}
+        aliases = self._find(moved, {mark for marks in later.values() for mark in marks}, shard, chunk)
+        for index, device in moved.items():
+            others = (alias for mark in later[index] for alias in aliases.get(mark, ()))
+            if any(it.stands_for_device and self._gets_the_same(it, index, shard, chunk) for it in others):
+                rulings.skips[index] = DUPLICATE
+            elif provider_of(device.kind) != shard.provider:
+                rulings.skips[index] = MOVED
+            else:
+                rulings.redirects[index] = device.kind, device.id
+
+    def _is_planned(self) -> bool:
+        if not self._reservation.plan.complete:
+            self._reservation = require(Reservation, self._reservation.id, self._cloud).opened()
+        return self._reservation.plan.complete
+
+    def _find(self, moved: Mapping[int, Device], marks: set[str], shard: Shard, chunk: Chunk) -> dict[str, list[Alias]]:
+        if self._reservation.plan.shards > 1:
+            return self._aliases.find(self._reservation, moved.values(), marks)
+        found: dict[str, list[Alias]] = {}
+        for index, address in enumerate(chunk.addresses):
+            found.setdefault(mark_of(address), []).append(Alias(shard, index))
+        return found
+
+    def _gets_the_same(self, alias: Alias, index: int, shard: Shard, chunk: Chunk) -> bool:
+        """A batch in Gaurun's protocol can have several messages for one device."""
+        if not self._reservation.booking.entries:
+            return True
+        other = chunk if alias.shard.id == shard.id else read_chunk(alias.shard.chunk, self._cloud)
+        return other.recipient(alias.position).text_key == chunk.recipient(index).text_key
+
+
+def _later_marks(device: Device, address: str) -> tuple[str, ...]:
+    """Another spelling of an address comes after all those that the device has had."""
+    marks, own = device.marks, mark_of(address)
+    return marks[: marks.index(own)] if own in marks else marks

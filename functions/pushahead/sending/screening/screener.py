@@ -1,0 +1,60 @@
+"""Every recipient of every push passes through here on the way to a provider: first consent, then each feature."""
+
+import math
+from collections.abc import Sequence
+
+from pushahead.model.chunks import Chunk
+from pushahead.model.outcomes import WITHDRAWN
+from pushahead.model.reservations import Reservation
+from pushahead.model.shards import CLAIM_SECONDS, Shard
+from pushahead.people.consent.check import ConsentCheck
+from pushahead.people.consent.withdrawals import WithdrawalCache
+from pushahead.sending.screening.following import Following
+from pushahead.sending.screening.rulings import Rulings
+from pushahead.sending.screening.topics import TopicCheck
+from pushahead.sending.worker.held import Held
+from pushahead.services import Services
+
+TOPIC_KINDS = ("topic", "condition")
+_WITHDRAWALS = WithdrawalCache()
+
+
+class Screener:
+    """For one worker's turn. Its methods call storage."""
+
+    def __init__(self, reservation: Reservation, cloud: Services) -> None:
+        self.screens = [screen for make in cloud.screens if (screen := make(reservation, cloud))]
+        self._booking, self._clock = reservation.booking, cloud.clock
+        self._consent = ConsentCheck(reservation, cloud, _WITHDRAWALS)
+        self._following, self._topics = Following(reservation, cloud), TopicCheck(reservation, cloud)
+
+    def read_ahead(self) -> None:
+        """Makes a small push's reads, so that they can go beside its other calls."""
+        (self._topics if self._booking.to.kind in TOPIC_KINDS else self._consent).read_ahead()
+
+    def screen(self, held: Held, rate: float = math.inf) -> None:
+        """Clears for sending those who can go in this claim, at `rate` a second. The rest wait for a later claim."""
+        progress, shard = held.progress, held.progress.shard
+        # A category's screens cost reads and take places under its cap, so they mustn't run far ahead of the sending.
+        most = max(1, rate) * CLAIM_SECONDS if self._booking.category else math.inf
+        indexes = progress.admit(self._clock.seconds() + CLAIM_SECONDS, most)
+        rulings = self._consenting(shard, held.chunk, indexes) if indexes else Rulings()
+        held.redirect(rulings.redirects)
+        for screen in self.screens:
+            left = [index for index in indexes if index not in rulings.skips and index not in rulings.waits]
+            rulings.skips |= screen.skips(shard, held.chunk, left)
+        for index, reason in rulings.skips.items():
+            progress.skip(index, reason)
+        for index, until in rulings.waits.items():
+            progress.postpone(index, until)
+
+    def _consenting(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> Rulings:
+        rulings = Rulings()
+        if chunk.kind in TOPIC_KINDS:
+            self._topics.rule_on(indexes[0], shard, chunk, rulings)
+            return rulings
+        refused, moved = self._consent.decide(chunk, indexes, due_at=shard.slot.begin)
+        rulings.skips |= dict.fromkeys(refused, WITHDRAWN)
+        if moved:
+            self._following.rule_on(moved, shard, chunk, rulings)
+        return rulings

@@ -1,0 +1,45 @@
+"""Turns a push to a topic or a condition into one that leaves out those who have opted out."""
+
+from datetime import timedelta
+
+from pushahead.cloud.logs import Event, log
+from pushahead.cloud.project import Cloud
+from pushahead.cloud.side_by_side import side_by_side
+from pushahead.messages.topics import without_opted_out
+from pushahead.model.chunks import Chunk
+from pushahead.model.outcomes import TOO_MANY_TOPICS
+from pushahead.model.reservations import Reservation
+from pushahead.model.shards import Shard
+from pushahead.people.consent.topics import TopicQueue, anyone_opted_out
+from pushahead.sending.screening.rulings import Rulings
+
+# A push waits for FCM to hear of earlier opt-outs. One that FCM keeps refusing must not hold up every push for good.
+PATIENCE = timedelta(minutes=10)
+SHORTEST_WAIT, LONGEST_WAIT = 2.0, 30.0  # Seconds.
+
+
+class TopicCheck:
+    def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
+        self._reservation, self._cloud = reservation, cloud
+        self._facts: list[bool] = []
+
+    def read_ahead(self) -> None:
+        now = self._cloud.clock.now()
+        untold = TopicQueue(self._cloud.store).made_between(now - PATIENCE, self._reservation.started_at or now)
+        self._facts = side_by_side(lambda ask: ask(), [lambda: anyone_opted_out(self._cloud), untold.exists])
+
+    def rule_on(self, index: int, shard: Shard, chunk: Chunk, rulings: Rulings) -> None:
+        if not self._facts:
+            self.read_ahead()
+        (anyone, untold), self._facts, now = self._facts, [], self._cloud.clock.seconds()
+        if not anyone:
+            return
+        again_at = now + min(max(SHORTEST_WAIT, (now - shard.slot.begin) / 2), LONGEST_WAIT)
+        if (condition := without_opted_out(chunk.kind, chunk.addresses[index])) is None:
+            rulings.skips[index] = TOO_MANY_TOPICS
+            counts = {"count": 1, "dead": 0, "others": 1, "reasons": {TOO_MANY_TOPICS: 1}}
+            log(Event.FAILED, reservation=self._reservation.id, provider=shard.provider, **counts)
+        elif untold and again_at + LONGEST_WAIT < shard.expires_at:
+            rulings.waits[index] = again_at
+        else:
+            rulings.redirects[index] = "condition", condition

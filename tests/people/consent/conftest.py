@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def product(product_without_ramp):
+    return product_without_ramp
