@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Self
 
 from pushahead.cloud.collections.selection import Collection, Selection
 from pushahead.model.records import Record
+from pushahead.people.devices import Device
 from pushahead.values.errors import Json
 
 
@@ -14,11 +16,16 @@ class Erasure(Record, frozen=True):
     collection = "erasures"
 
     at: datetime
-    user: str  # The digest of their id.
+    user: str  # The digest of their id. It is empty when only a device is erased.
     addresses: tuple[str, ...]  # The marks of their devices.
     done_until: datetime | None = None  # Sends that finished before this have been dealt with.
     waiting_in: datetime | None = None  # The start of the last pass that had to leave a send for later.
     next_done_until: datetime | None = None  # What `done_until` becomes when that pass ends.
+
+    @classmethod
+    def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
+        """For the commit that removes the device. The sweep does the rest."""
+        return cls(id=id, at=now, user="", addresses=device.marks)
 
     @property
     def mark(self) -> str:
