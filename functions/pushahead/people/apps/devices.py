@@ -2,11 +2,12 @@
 
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import NONCES_KEPT, retrying
-from pushahead.cloud.writes import Write, saving
+from pushahead.cloud.writes import Write, overwriting, saving
 from pushahead.people.apps.registrations import Caller, Preferences, Registration
 from pushahead.people.attributes import merged_categories
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
+from pushahead.people.erasure.records import Erasure
 from pushahead.people.registry.finding import Races, draft_for, find_device, look_up, only_seen_again
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.users import User, UserPatch, Users
@@ -48,7 +49,7 @@ def erase(caller: Caller, cloud: Cloud) -> None:
             return
         device, found = _own(device, caller), True
         draft.erase(device)
-        draft.save()
+        draft.save(overwriting(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now())))
 
     retrying(attempt)
 
