@@ -36,7 +36,7 @@ def _cost(product, phones, **fields):
     """The mean of each. An instance reads the settings every 2 s however many apps call, so that is left out."""
     reads = writes = seconds = 0
     for phone in phones:
-        product.local.cloud.options(fresh=True)
+        product.local.cloud.settings(fresh=True)
         before, began = product.local.usage.totals(), time.monotonic()
         phone.put(platform="android", locale="ja-JP", time_zone="Asia/Tokyo", **fields)
         seconds, after = seconds + time.monotonic() - began, product.local.usage.totals()

@@ -7,8 +7,10 @@ from typing import NamedTuple, Protocol
 from pushahead.cloud.clock import Clock
 from pushahead.cloud.config import Config
 from pushahead.cloud.project import Cloud
+from pushahead.cloud.store import Conversion
 from pushahead.cloud.writes import Write
 from pushahead.model.chunks import Chunk
+from pushahead.model.project.settings import StoredSettings
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
 from pushahead.providers.sender import Senders
@@ -75,6 +77,12 @@ class Sheet(NamedTuple):
 Tailor = Callable[[Json, Sheet], Json]
 
 
+class Migrations(NamedTuple):
+    conversions: Sequence[Conversion]
+    hold_sends: Callable[[StoredSettings], bool]  # Whether some that sends must wait for are unfinished.
+    run: Callable[[Cloud], None]  # Works on them unless someone else is. Held sends are released once they finish.
+
+
 class Services(Cloud):
     """Made by `operations.wiring.connect`."""
 
@@ -85,11 +93,13 @@ class Services(Cloud):
         random: Random,
         senders: Senders,
         *,
+        migrations: Migrations,
         screens: Sequence[ScreenMaker],
         finish_hooks: Sequence[FinishHook],
         tailors: Sequence[Tailor] = (),
         lanes: Sequence[Lane] = (),
     ) -> None:
-        super().__init__(config, clock, random)
+        super().__init__(config, clock, random, migrations.conversions)
+        self.migrations = migrations
         self.senders, self.screens, self.finish_hooks = senders, screens, finish_hooks
         self.tailors, self.lanes = tailors, {lane.name: lane for lane in lanes}

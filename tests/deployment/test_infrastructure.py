@@ -10,7 +10,7 @@ from pushahead.cloud.alarms import WORK_SECONDS
 from pushahead.cloud.tasks import DISPATCH_DEADLINE_SECONDS
 from pushahead.local import scheduler, tasks
 from pushahead.model.project.settings import Settings
-from pushahead.model.project.settings_input import SettingsInput
+from pushahead.model.project.settings_input import SettingsPatch
 from pushahead.model.records import Queue
 from pushahead.model.shards import LEASE_SECONDS
 from pushahead.operations.doctor import ROUND_TRIP_SECONDS
@@ -60,7 +60,7 @@ def test_nothing_is_cut_off_while_it_may_still_be_working():
 
 def test_the_sizes_carry_the_settings():
     send, api, defaults = FUNCTIONS["send"], FUNCTIONS["api"], Settings()
-    most_workers = SettingsInput.model_json_schema()["properties"]["max_workers"]["maximum"]
+    most_workers = SettingsPatch.model_json_schema()["properties"]["max_workers"]["maximum"]
     assert QUEUES["bulk"]["concurrent"] > most_workers
     assert defaults.max_workers / send["concurrency"] * WORKER_PER_SECOND >= defaults.max_per_second
     assert send["memory_mib"] > send["concurrency"] * WORKER_MIB

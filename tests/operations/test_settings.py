@@ -1,4 +1,3 @@
-from pushahead.cloud.writes import Write
 from tests.support.product import MINUTE
 
 STEP = {"max_per_second": 10}
@@ -60,13 +59,6 @@ def test_categories_are_merged_by_name(product):
     changed = product.settings(categories={"offers": {"default": False}, "news": None}, app_attributes=["plan"])
     assert changed["categories"] == {"offers": {"default": False, "cap": cap}}
     assert product.settings(require_app_check=True) == changed | {"require_app_check": True}
-
-
-def test_options_that_cannot_be_read_do_not_block_the_emergency_stop(product):
-    product.local.cloud.store.commit(Write("system", "options", {"v": 99, "body": "{}"}))
-    stopped = product.settings(paused=True)
-    assert stopped["paused"]
-    assert "options_unreadable" in [warning["code"] for warning in stopped["warnings"]]
 
 
 def test_each_route_needs_its_role(start_product):

@@ -11,10 +11,8 @@ import pytest
 from pushahead.cloud import writes
 from pushahead.cloud.outages import RETRY_SECONDS
 from pushahead.local.faults import Fault
-from pushahead.model.reservations import Reservation
 from pushahead.providers.fcm import Fcm
 from pushahead.sending.worker import reporter
-from tests.formats.documents import edit_body
 from tests.support.audiences import register
 from tests.support.clock import skip
 from tests.support.faults import deciding, once, writes_to
@@ -181,16 +179,10 @@ def while_it_is_sent(product, act):
     product.fcm.script = script
 
 
-def erase_the_opening(product, id):
-    """As the first release does whenever it rewrites a reservation."""
-    edit_body(product, Reservation, id, lambda body: body.pop("opening", None))
-
-
-@pytest.mark.parametrize("erased", [False, True])
 @pytest.mark.parametrize(("verb", "status"), [("pause", "sent"), ("cancel", "cancelled")])
-def test_a_stop_that_meets_an_opening_keeps_what_was_sent(product, verb, status, erased):
+def test_a_stop_that_meets_an_opening_keeps_what_was_sent(product, verb, status):
     id = product.book(["ok-1"])
-    while_it_is_sent(product, lambda: [product.verb(id, verb), erased and erase_the_opening(product, id)])
+    while_it_is_sent(product, lambda: product.verb(id, verb))
     product.advance(HOUR)
     assert (product.get(id)["status"], product.seen()) == (status, {"ok-1": 1})
     assert [result["outcome"] for result in product.results(id)] == ["accepted"]

@@ -163,7 +163,7 @@ def _store_edit(current: Reservation, proposal: Proposal, cloud: Cloud, *, by: s
     booking, writes = proposal.draft.staged(cloud)
     edited = edited.but(
         booking=booking,
-        time=proposal.time.replacing(current.time),
+        time=proposal.time,
         starts_at=proposal.starts_at,
         warnings=proposal.stored_warnings(cloud),
         revision=current.revision + 1,

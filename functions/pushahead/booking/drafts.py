@@ -100,7 +100,7 @@ def draft(
         if target.inline:  # In this order each shard touches only a few of a cap's pages.
             recipients.sort(key=lambda recipient: hash_of(recipient.address))
     booking, cautions = admit(given, target, time_zone, has_apns=bool(cloud.config.apns_topic))
-    booking, cautions = booking.replacing(current), [*cautions, *about_list, *value_doubts(booking)]
+    cautions = [*cautions, *about_list, *value_doubts(booking)]
     if isinstance(relies_on, Audience):
         cautions += upload_doubts(booking, relies_on.keep)
     cautions += _room_for_opt_outs(target, recipients, cloud)

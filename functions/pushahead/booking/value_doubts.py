@@ -28,7 +28,7 @@ def tidied(to: To) -> tuple[To, list[Caution]]:
             remarks.add(remark, f"to.{source}.{index}")
         if not (remark and remark.code == "placeholder"):
             kept.append(text)
-    if not kept:  # A list can't be empty, and the first release took this one.
+    if not kept:  # A list can't be empty, so it is booked as it came.
         return to, [Caution(code="placeholder", message=f"to.{source}: {_NOBODY}")]
     return to.model_copy(update={source: kept}), remarks.warnings()
 

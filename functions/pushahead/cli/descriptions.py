@@ -105,7 +105,7 @@ def reservation_row(reservation: Reservation) -> Json:
 
 
 def preview_facts(preview: Preview) -> Json:
-    samples, missing = preview.get("samples", ()), preview.get("missing", {})  # The first release gives neither.
+    samples, missing = preview["samples"], preview["missing"]
     return {
         "Dry run": "nothing was booked",
         "Recipients": f"{'' if preview['exact'] else 'about '}{preview['head_count']:,}",

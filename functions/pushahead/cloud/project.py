@@ -1,5 +1,6 @@
 """Everything that the rest of the code needs from Google Cloud: storage, alarms, the clock and the settings."""
 
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
@@ -12,9 +13,8 @@ from pushahead.cloud.collections.selection import Collection
 from pushahead.cloud.collections.work import Notices, Reservations, Schedules
 from pushahead.cloud.config import Config
 from pushahead.cloud.firestore import Firestore
-from pushahead.cloud.store import Store
+from pushahead.cloud.store import Conversion, Store
 from pushahead.cloud.tasks import Tasks
-from pushahead.model.project.options import StoredOptions
 from pushahead.model.project.settings import StoredSettings
 
 # Workers look at the settings each second, so a change is in force everywhere within five seconds.
@@ -22,9 +22,9 @@ SETTINGS_CACHE_SECONDS = 2.0
 
 
 class Cloud:
-    def __init__(self, config: Config, clock: Clock, random: Random) -> None:
+    def __init__(self, config: Config, clock: Clock, random: Random, conversions: Sequence[Conversion] = ()) -> None:
         self.config, self.clock, self.random = config, clock, random
-        self.store = store = Store(Firestore(config), random)
+        self.store = store = Store(Firestore(config), random, conversions)
         self.reservations, self.schedules, self.notices = Reservations(store), Schedules(store), Notices(store)
         self.audiences, self.chunks, self.orphans = Audiences(store), Chunks(store), Orphans(store)
         self.shards, self.opens = Shards(store), Opens(store)
@@ -32,7 +32,6 @@ class Cloud:
         self.history = History(store)
         self.tasks = Tasks(config, self.random)
         self._settings: tuple[float, StoredSettings] | None = None
-        self._options: tuple[float, StoredOptions] | None = None
 
     @property
     def collections(self) -> list[Collection[Any]]:
@@ -46,10 +45,4 @@ class Cloud:
         # A cached pause is never trusted: work that is woken by its lifting must not go back to sleep.
         if fresh or not cached or now - cached[0] > SETTINGS_CACHE_SECONDS or cached[1].values.paused:
             cached = self._settings = now, self.store.get(StoredSettings, "settings") or StoredSettings()
-        return cached[1]
-
-    def options(self, *, fresh: bool = False) -> StoredOptions:
-        now, cached = self.clock.seconds(), self._options
-        if fresh or not cached or now - cached[0] > SETTINGS_CACHE_SECONDS:
-            cached = self._options = now, self.store.get(StoredOptions, "options") or StoredOptions()
         return cached[1]

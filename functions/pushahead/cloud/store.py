@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random, uniform
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
 
 from pushahead.cloud.firestore import Document, Firestore
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Conflict, Write, batched, saving, size_of
 from pushahead.model.records import FORMAT, Record
-from pushahead.values.errors import Gone
+from pushahead.values.errors import Gone, Json
 
 # A record keeps this many nonces, so that we can recognise our write after others have landed on top of it.
 NONCES_KEPT = 8
@@ -25,16 +27,43 @@ COMMITS_AT_ONCE = 4  # Each is held in memory, a few times over, until it is ans
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
+_BODY = TypeAdapter(Json)
 
 
 class NewerFormat(Exception):
     """A later release wrote this. Guessing at it could send a wrong push."""
 
 
+class Conversion(NamedTuple):
+    """Brings an older record up to date as it is read, so that no other code sees its shape."""
+
+    kind: type[Record]
+    to_format: int  # It applies to documents that are stamped lower.
+    convert: Callable[[Json, "Store"], None]  # Changes the body in place. It may read other documents.
+
+
 class Store:
-    def __init__(self, firestore: Firestore, random: Random) -> None:
+    def __init__(self, firestore: Firestore, random: Random, conversions: Sequence[Conversion] = ()) -> None:
         self.firestore = firestore
-        self._random = random
+        self._random, self._conversions = random, conversions
+
+    def decode(self, kind: type[R], document: Document) -> R:
+        if document.text("gone"):
+            raise Gone("gone", "It has been deleted, or has passed its retention.")
+        record = kind.model_validate_json(self.body(kind, document))
+        return record.but(version=document.version, nonces=tuple(document.text("nonces").split()))
+
+    def body(self, kind: type[Record], document: Document) -> str:
+        """The record's JSON, in today's format."""
+        check_format(document)
+        text, stamp = document.text("body"), document.number("v")
+        due = [it for it in self._conversions if it.kind is kind and stamp < it.to_format]
+        if not due:
+            return text
+        body = _BODY.validate_json(text)
+        for conversion in due:
+            conversion.convert(body, self)
+        return _BODY.dump_json(body).decode()
 
     def get(self, kind: type[R], id: str) -> R | None:
         """Raises Gone for a record that has passed retention."""
@@ -42,12 +71,13 @@ class Store:
 
     def get_all(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         documents = self.firestore.get(kind.collection, [kind.key(id) for id in ids]).values()
-        records = [decode(kind, document) for document in documents if document.text("gone") != "deleted"]
+        records = [self.decode(kind, document) for document in documents if document.text("gone") != "deleted"]
         return {record.id: record for record in records}
 
     def get_even_if_deleted(self, kind: type[R], id: str) -> R | None:
         """Raises Gone for a record that was deleted too, so that its id is never used again."""
-        return next((decode(kind, it) for it in self.firestore.get(kind.collection, [kind.key(id)]).values()), None)
+        documents = self.firestore.get(kind.collection, [kind.key(id)]).values()
+        return next((self.decode(kind, it) for it in documents), None)
 
     def has_ever_held(self, kind: type[Record], id: str) -> bool:
         return bool(self.firestore.get(kind.collection, [kind.key(id)]))
@@ -85,7 +115,7 @@ class Store:
         """Leaves a tombstone, so that a replayed request can't make the record again."""
         key = record.key(record.id)
         try:
-            self.firestore.commit([replace(saving(record), fields={"v": 1, "gone": why}, keep_others=False), *also])
+            self.firestore.commit([replace(saving(record), fields={"v": FORMAT, "gone": why}), *also])
         except Conflict as conflict:
             if not (conflict.doubtful and self.firestore.get(record.collection, [key])[key].text("gone")):
                 raise
@@ -107,15 +137,6 @@ def retrying(attempt: Callable[[], T]) -> T:
         except Conflict:
             continue
     raise Unavailable("Firestore: too many writers are changing the same document")
-
-
-def decode(kind: type[R], document: Document) -> R:
-    if document.text("gone"):
-        raise Gone("gone", "It has been deleted, or has passed its retention.")
-    check_format(document)
-    record = kind.model_validate_json(document.text("body"))
-    nonces = tuple(document.text("nonces").split())
-    return record.but(version=document.version, nonces=nonces, read_format=document.number("v"))
 
 
 def check_format(document: Document) -> None:

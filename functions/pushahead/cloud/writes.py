@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from pushahead.model.records import Record
+from pushahead.model.records import FORMAT, Record
 from pushahead.values.errors import Json
 
 # Firestore takes 10 MiB a commit, and counts index entries and deleted documents towards that.
@@ -54,7 +54,8 @@ def requiring(record: Record) -> Write:
     key = record.key(record.id)
     if record.version is None:
         return Write(record.collection, key, None, "absent")
-    return Write(record.collection, key, {"v": record.read_format}, record.version, keep_others=True)
+    # Only a tombstone has this field, so removing it leaves the body and its stamp as they are.
+    return Write(record.collection, key, {"gone": ...}, record.version, keep_others=True)
 
 
 def size_of(write: Write) -> int:
@@ -87,7 +88,5 @@ def _size(value: Any) -> int:
 
 
 def _write(record: Record, expect: int | Literal["absent", "anything"]) -> Write:
-    fields = {"v": record.stamp, "body": record.model_dump_json(by_alias=True), "nonces": " ".join(record.nonces)}
-    return Write(
-        record.collection, record.key(record.id), fields | record.indexed(), expect, keep_others=isinstance(expect, int)
-    )
+    fields = {"v": FORMAT, "body": record.model_dump_json(by_alias=True), "nonces": " ".join(record.nonces)}
+    return Write(record.collection, record.key(record.id), fields | record.indexed(), expect)

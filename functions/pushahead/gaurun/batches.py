@@ -4,10 +4,8 @@ There is one for each provider and queue, so neither provider's trouble holds th
 and a hundred entries cost about what one does.
 """
 
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple, cast
-
-from pydantic import ValidationError
 
 from pushahead.booking.admission import admit
 from pushahead.booking.inputs import BookingInput
@@ -18,7 +16,7 @@ from pushahead.cloud.idempotency import StoredAnswer, replayed
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import id_for
 from pushahead.cloud.project import Cloud
-from pushahead.cloud.store import NewerFormat, retrying
+from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Write, saving, size_of
 from pushahead.gaurun.protocol import PLATFORM_NAMES, Batch, Push, grouped, translate
 from pushahead.gaurun.stats import journal_accepted
@@ -49,16 +47,9 @@ def push(batch: Batch, cloud: Cloud, *, key: str | None, by: str) -> Booked:
     return Booked(answer["reservations"], answer["dropped"], answer.get("partly_dropped", []))
 
 
-def _allows_empty_message(cloud: Cloud) -> bool:
-    try:
-        return cloud.options().values.allows_empty_message
-    except (NewerFormat, ValidationError):  # The batch's other entries must still go.
-        return False
-
-
 def _store(id: str, batch: Batch, cloud: Cloud, *, created_from: str | None, by: str) -> StoredAnswer:
     now, dropped, valid = cloud.clock.now(), dict[int, str](), list[Push]()
-    bad_tokens, allows_empty = dict[int, int](), cache(partial(_allows_empty_message, cloud))
+    bad_tokens, allows_empty = dict[int, int](), cache(lambda: cloud.settings().values.allows_empty_message)
     for index, notification in enumerate(batch.notifications):
         try:
             push = translate(notification, has_apns=bool(cloud.config.apns_topic), allows_empty=allows_empty, now=now)

@@ -34,6 +34,7 @@ from pushahead.local.routes import local_routes, topic_routes
 from pushahead.local.scheduler import Scheduler
 from pushahead.local.tasks import LocalTasks
 from pushahead.local.usage import Usage
+from pushahead.migrations.runner import migrate
 from pushahead.model.records import Queue
 from pushahead.operations.wiring import connect
 from pushahead.people.apps.tokens import Tokens
@@ -60,6 +61,7 @@ class Options:
     apns: bool = True
     config: Mapping[str, Any] = field(default_factory=dict)  # Config fields, over the environment's.
     background: bool = True  # False: tasks and jobs run only in a jump, or by hand.
+    migrate: bool = True  # False: it serves at once, as a deployment does, and migrates by task.
     request_timeout: float = 15.0
     remember: int | None = 10_000  # How many requests the stand-ins for FCM and APNs keep.
     seed: int | None = None
@@ -136,6 +138,8 @@ class LocalCloud:
         self._running.callback(senders.close)
         random = None if options.seed is None else Random(options.seed)
         self.cloud = connect(config, clock=self.clock, random=random, senders=senders)
+        if options.migrate:
+            migrate(self.cloud, alone=True)
         self.send_urls, turns = [self._serve(send_app(self.cloud))], count()
         self.scheduler = Scheduler(folder, self.clock, self._serve(sweep_app(self.cloud)))
         self.dispatcher = Dispatcher(

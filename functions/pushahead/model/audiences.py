@@ -62,10 +62,6 @@ class Audience(Requested, frozen=True):
         return {"created_at": self.created_at}
 
     @property
-    def format(self) -> int:
-        return 2 if self.refusals or self.incomplete else 1
-
-    @property
     def refusals(self) -> int:
         """Those that planning must apply. Within one part, reading the file has already done so."""
         return sum(part.refusals for part in self.parts.values()) if len(self.parts) > 1 else 0

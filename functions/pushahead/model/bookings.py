@@ -30,12 +30,9 @@ INLINE_KINDS: dict[str, TargetKind] = {
     "topic": "topic",
     "condition": "condition",
 }
-_FIRST_SEGMENT_FIELDS = {"tags", "exclude_tags", "platforms", "locales"}  # All that format 1 can match by.
 
 
 class Delivery(Stored, frozen=True):
-    """The first release refuses to open a booking with any other field here, so new ones go in `Booking`."""
-
     guarantee: Literal["at_least_once", "at_most_once"] = "at_least_once"
     max_retries: int = 5
     expires_after_seconds: int = 86_400
@@ -69,11 +66,6 @@ class Target(Stored, frozen=True):
     def has_devices(self) -> bool:
         """Whether recipients come with their own zone and locale, and can withdraw."""
         return self.from_registry or self.source == "unsent_of"
-
-    @property
-    def format(self) -> int:
-        newer = isinstance(self.value, dict) and self.value.keys() - _FIRST_SEGMENT_FIELDS
-        return 2 if newer else 1
 
     def shown(self) -> Json:
         return {self.source: self.stored.size if self.value is None and self.stored else self.value}
@@ -125,12 +117,6 @@ class Booking(Stored, frozen=True):
     entries: tuple[Entry, ...] = ()  # When there are any, each recipient's text_key is an index into them.
 
     @property
-    def format(self) -> int:
-        """The lowest format that would send it to the right people, with the right text."""
-        newer = self.category or self.variants or self.trial or self.track or self.template
-        return max(self.to.format, 2 if newer else 1)
-
-    @property
     def as_listed(self) -> bool:
         """Whether the chunks that were stored at booking can be sent as they are, with no planning to do."""
         return self.to.inline and not self.trial
@@ -147,4 +133,4 @@ class Booking(Stored, frozen=True):
 
     def shown(self) -> Json:
         """The input that would book this again."""
-        return without(self.but(entries=()).known(), frozenset({"express", "entries"})) | {"to": self.to.shown()}
+        return without(self.but(entries=()).as_json(), frozenset({"express", "entries"})) | {"to": self.to.shown()}

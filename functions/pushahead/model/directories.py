@@ -46,7 +46,7 @@ def lines_with(lines: bytes, hashes: Collection[bytes]) -> Iterator[Line]:
 
 
 class DirectoryPage(Record, frozen=True):
-    """It is stored among the chunks, so that every release deletes it with them."""
+    """It is stored among the chunks, so that it is deleted with them."""
 
     collection = "chunks"
     hashes_id = True

@@ -115,7 +115,7 @@ class ChangeView(Value, frozen=True):
 
     @classmethod
     def of(cls, change: Change) -> Self:
-        return cls.model_validate(change.known())
+        return cls.model_validate(change.as_json())
 
 
 def _shown(record: Reservation | Schedule) -> Json:

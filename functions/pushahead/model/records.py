@@ -7,10 +7,10 @@ from pydantic import Field
 
 from pushahead.values.addresses import digest
 from pushahead.values.errors import Json
-from pushahead.values.stored import Stored, unknown_fields
+from pushahead.values.stored import Stored
 from pushahead.values.times import within_window
 
-FORMAT = 2  # The highest that this release can act on. docs/development.md says when to raise it.
+FORMAT = 3  # Every write is stamped with it. docs/development.md says when to raise it.
 
 Queue = Literal["bulk", "express", "chores"]
 
@@ -27,25 +27,14 @@ class Record(Stored, frozen=True):
     id: str
     version: int | None = Field(default=None, exclude=True)  # As read. None: not stored yet.
     nonces: tuple[str, ...] = Field(default=(), exclude=True)  # Of the latest writes, oldest first.
-    read_format: int = Field(default=1, exclude=True)
 
     @classmethod
     def key(cls, id: str) -> str:
         """The document id for a record's id."""
         return digest(id) if cls.hashes_id else id
 
-    @property
-    def format(self) -> int:
-        """The lowest format that can act on it correctly. A record that uses a newer feature overrides this."""
-        return 1
-
-    @property
-    def stamp(self) -> int:
-        """The format to store. A later release's higher format is kept for as long as the record has its fields."""
-        return self.read_format if self.read_format > self.format and unknown_fields(self) else self.format
-
     def indexed(self) -> Json:
-        """The fields that queries use; `...` removes one. Everything else is stored as one JSON text."""
+        """The fields that queries use; `...` leaves one out. Everything else is stored as one JSON text."""
         return {}
 
 
@@ -63,7 +52,7 @@ class Wake(Stored, frozen=True):
     at: datetime
     repair_at: datetime  # When repair steps in, unless a handler has moved the work on by then.
     task: str | None = None  # The alarm that was set for it, if any.
-    held: bool = False  # Waiting for the project-wide pause to lift.
+    held: bool = False  # Waiting for the project-wide pause to lift, or for migrations to finish.
 
     @classmethod
     def of(cls, at: datetime, *, now: datetime, held: bool = False) -> Self:

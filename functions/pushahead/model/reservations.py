@@ -64,10 +64,7 @@ class BreakerMemory(Stored, frozen=True):
 
 
 class Opening(Stored, frozen=True):
-    """A small push's plan and its one shard, leased, kept in the reservation to save a write and a round trip.
-
-    A release that doesn't know it sees a reservation that is still to be planned, and so sends it.
-    """
+    """A small push's plan and its one shard, leased, kept in the reservation to save a write and a round trip."""
 
     plan: Plan
     shard: Shard
@@ -108,10 +105,6 @@ class Reservation(Wakeful, Requested, frozen=True):
     tally: Tally | None = None
 
     @property
-    def format(self) -> int:
-        return self.booking.format
-
-    @property
     def status(self) -> Status:
         if stated := self.ending or self.halt:
             return stated
@@ -134,9 +127,7 @@ class Reservation(Wakeful, Requested, frozen=True):
 
     def indexed(self) -> Json:
         waiting_batch = self.origin == "gaurun" and not self.finished_at
-        wakes = super().indexed()
-        return wakes | {
-            "held": wakes["held"] or ...,  # Never false, which is how we know the first release's documents.
+        return super().indexed() | {
             "reach": reach_of(self.booking),
             "finished": bool(self.finished_at),
             "active_until": (self.finished_at or UNDER_WAY) if self.started_at else ...,

@@ -50,10 +50,6 @@ class Schedule(Wakeful, Requested, frozen=True):
     edited_by: str | None = Field(default=None, exclude_if=operator.not_)
 
     @property
-    def format(self) -> int:
-        return self.booking.format
-
-    @property
     def status(self) -> Literal["active", "paused", "finished"]:
         return "paused" if self.paused else "active" if self.wakes else "finished"
 

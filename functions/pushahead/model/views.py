@@ -8,7 +8,6 @@ from pydantic import Field
 from pushahead.model.audiences import Audience
 from pushahead.model.bookings import Delivery, Trial
 from pushahead.model.outcomes import Counts
-from pushahead.model.project.options import Category
 from pushahead.model.project.settings import Settings
 from pushahead.model.project.traffic_plans import Stage
 from pushahead.model.reservations import Origin, PausedBy, Reservation, Status
@@ -46,7 +45,7 @@ class BookingView(Value, frozen=True):
 
 
 def _booked(record: Reservation | Schedule) -> Json:
-    return record.booking.shown() | {"warnings": [warning.known() for warning in record.warnings]}
+    return record.booking.shown() | {"warnings": [warning.as_json() for warning in record.warnings]}
 
 
 class ReservationView(BookingView, frozen=True):
@@ -68,7 +67,7 @@ class ReservationView(BookingView, frozen=True):
     def of(cls, reservation: Reservation, counts: Counts) -> Self:
         derived: Json = {"send_at": reservation.time.instant, "status": reservation.status, "counts": counts}
         trial = {"trial_state": reservation.trial_state, "winner": reservation.winner}
-        derived |= {name: it.known() for name, it in trial.items() if it}
+        derived |= {name: it.as_json() for name, it in trial.items() if it}
         return cls.model_validate(dict(reservation) | _booked(reservation) | derived)
 
 
@@ -103,11 +102,8 @@ class AudienceView(Value, frozen=True):
         return cls.model_validate(dict(audience) | derived)
 
 
-class SettingsView(Settings, frozen=True, extra="ignore"):
-    categories: dict[str, Category]
-    app_attributes: tuple[str, ...]
+class SettingsView(Settings, frozen=True):
     require_app_check: bool
-    allows_empty_message: bool
     warnings: list[Caution]
     traffic: Stage | None = Field(description="Where the traffic plan stands, and why.")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pushahead.cloud.tasks import Alarm
+from pushahead.migrations import runner
 from pushahead.model.notices import Notice
 from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
@@ -23,6 +24,8 @@ _CHORES: dict[str, Callable[..., object]] = {
     "sweep": sweep.sweep,
     "repair": repair.repair,
     "release": repair.release,
+    runner.MIGRATE: runner.migrate,
+    runner.STRAGGLERS: runner.catch_stragglers,
     sweep.ERASE: erasing.scrub_sends,
     retention.CLEAR_OPENS: retention.clear_opens,
 }

@@ -10,6 +10,7 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.tasks import Alarm
 from pushahead.cloud.writes import overwriting
 from pushahead.gaurun import stats
+from pushahead.migrations import runner
 from pushahead.model.records import Queue, Record
 from pushahead.model.views import Diagnosis, Finding
 from pushahead.operations import capacity, gateway_check, latency
@@ -51,6 +52,7 @@ def diagnose(cloud: Services, *, patience: float = ROUND_TRIP_SECONDS) -> Diagno
         *_round_trips(cloud, patience),
         *_stopped_for_setup(cloud),
         *(_age(chore, at, cloud) for chore, at in runs.items()),
+        *_migrations(cloud),
         *capacity.faults(settings, cloud.config),
         *gateway_check.findings(cloud),
     ]
@@ -152,6 +154,15 @@ def _stopped_for_setup(cloud: Services) -> list[Finding]:
     detail = f"Stopped by a set-up error: {len(stopped)}{' or more' if more else ''} ({ids}). "
     remedy = "Mend what it names, then resume each with `pushahead resume ID`, or cancel it."
     return [Finding(check="stopped sends", ok=False, detail=detail + " ".join(latest.values()), remedy=remedy)]
+
+
+def _migrations(cloud: Services) -> list[Finding]:
+    settings = cloud.settings(fresh=True)
+    if not (numbers := ", ".join(str(it.number) for it in runner.unfinished(settings))):
+        return []
+    sends = "Sends are waiting for them." if runner.sends_must_wait(settings) else "Sends are not waiting for them."
+    remedy = "Repair starts them within five minutes. If this lasts, look for chore.item_failed in the logs."
+    return [Finding(check="migrations", ok=False, detail=f"These have not finished: {numbers}. {sends}", remedy=remedy)]
 
 
 def _age(chore: Chore, at: datetime | None, cloud: Services) -> Finding:

@@ -29,7 +29,7 @@ def findings(cloud: Cloud) -> list[Finding]:
         remedy = "Read the gateway's logs. Check its instance limit, and that its account has roles/datastore.user."
         return [_fault(f"{url} answered {status} to a call with no token, where 401 is right.", remedy)]
     advice = None
-    if not cloud.options().values.needs_app_check(local=cloud.config.emulated):
+    if not cloud.settings().values.needs_app_check(local=cloud.config.emulated):
         advice = "Anyone who can sign in can register devices from a script. Set require_app_check to true."
     return [Finding(check=CHECK, ok=True, detail="It is public, reads Firestore and asks for a token.", remedy=advice)]
 

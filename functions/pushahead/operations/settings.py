@@ -2,43 +2,30 @@
 
 from datetime import timedelta
 
-from pydantic import ValidationError
-
 from pushahead.cloud.history import new_change
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
-from pushahead.cloud.store import NewerFormat, retrying
+from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Alarm
 from pushahead.cloud.writes import overwriting
-from pushahead.model.project.options import Options
-from pushahead.model.project.options_input import OptionsInput, patched_options
 from pushahead.model.project.settings_input import patched
-from pushahead.model.records import Record
 from pushahead.model.views import SettingsView
 from pushahead.operations import capacity
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
 from pushahead.sweeping.paged_jobs import CHORES
-from pushahead.values.errors import Caution, Json
-from pushahead.values.inputs import without
+from pushahead.values.errors import Json
 
 # The second release finds work that saw the pause, but had not yet marked itself held when the first one looked.
 RELEASES = (timedelta(0), timedelta(seconds=5))
-OPTIONS = frozenset(OptionsInput.model_fields)
 
 
 def view(cloud: Cloud) -> SettingsView:
     stored, now = cloud.settings(fresh=True), cloud.clock.seconds()
     stage = traffic_stage(read_ledger("fcm", cloud), stored, now) if stored.values.traffic_plan else None
     warnings = [*stored.values.cautions(), *capacity.cautions(stored.values, cloud.config)]
-    try:
-        options = cloud.options(fresh=True).values
-    except (NewerFormat, ValidationError):  # The emergency stop, and the page that it is on, must work all the same.
-        options = Options()
-        text = f"This release can't read the stored {', '.join(sorted(OPTIONS))}, so it shows their defaults."
-        warnings.append(Caution(code="options_unreadable", message=text))
-    shown = options.known() | {"require_app_check": options.needs_app_check(local=cloud.config.emulated)}
-    return SettingsView(**stored.values.known(), **shown, warnings=warnings, traffic=stage)
+    shown = stored.values.as_json() | {"require_app_check": stored.values.needs_app_check(local=cloud.config.emulated)}
+    return SettingsView(**shown, warnings=warnings, traffic=stage)
 
 
 def change(patch: Json, cloud: Cloud, *, by: str) -> SettingsView:
@@ -56,22 +43,16 @@ def change(patch: Json, cloud: Cloud, *, by: str) -> SettingsView:
 
 
 def _save(patch: Json, cloud: Cloud, *, by: str) -> Json:
-    """Returns the new values. The options are read and saved only if the patch names one, and in the same commit."""
+    """Returns the new values."""
     stored = cloud.settings(fresh=True)
-    settings = patched(stored, without(patch, OPTIONS), now=cloud.clock.now())
-    records, before, values = list[Record]([settings]), stored.values.known(), settings.values.known()
-    if named := {name: value for name, value in patch.items() if name in OPTIONS}:
-        stored_options = cloud.options(fresh=True)
-        options = patched_options(stored_options, named, now=cloud.clock.now())
-        before |= stored_options.values.known()
-        records.append(options)
-        values |= options.values.known()
+    settings = patched(stored, patch, now=cloud.clock.now())
+    before, values = stored.values.as_json(), settings.values.as_json()
     change = new_change("settings_changed", cloud, by=by).between(before, values)
     entry = [overwriting(change)] if change.changes else []
     if not (entry and patch.get("paused")):
-        cloud.store.save_all(records, *entry)
+        cloud.store.save(settings, *entry)
         return values
-    cloud.store.save_all(records)  # The emergency stop depends on no other document.
+    cloud.store.save(settings)  # The emergency stop depends on no other document.
     try:
         cloud.store.commit(*entry)
     except Unavailable as error:

@@ -7,9 +7,10 @@ from pushahead.cloud.config import Config
 from pushahead.experiments.opens import add_receipt
 from pushahead.experiments.trial_lane import TrialLane
 from pushahead.gaurun.stats import BatchStatistics
+from pushahead.migrations import MIGRATIONS, runner
 from pushahead.people.caps.capping import cap_screen
 from pushahead.providers.sender import Senders
-from pushahead.services import Services
+from pushahead.services import Migrations, Services
 from pushahead.templates.seams import personalise, template_screen
 
 
@@ -18,11 +19,13 @@ def connect(
 ) -> Services:
     """Reaches nothing until first used, which is after gunicorn has forked."""
     clock = clock or (FollowingClock(config.clock_file) if config.clock_file else Clock())
+    conversions = [conversion for migration in MIGRATIONS for conversion in migration.conversions]
     return Services(
         config,
         clock,
         random or SystemRandom(),
         senders or Senders(config, clock),
+        migrations=Migrations(conversions, runner.sends_must_wait, runner.migrate_for_sends),
         screens=[template_screen, cap_screen],
         finish_hooks=[BatchStatistics()],
         lanes=[TrialLane()],

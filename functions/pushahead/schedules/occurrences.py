@@ -64,7 +64,6 @@ def _make(schedule: Schedule, run: Run, cloud: Cloud) -> None:
         )
         booking = booking.but(to=booking.to.but(stored=stored))
     facts = {"booked_at": schedule.active_since, "started_at": now, "schedule_id": schedule.id}
-    facts["read_format"] = schedule.read_format  # The booking's unknown fields come along, and so must their stamp.
     by = schedule.edited_by or schedule.created_by
     reservation = new_reservation(id, booking, run.time, run.starts_at, cloud, by=by, **facts)
     saved, _ = cloud.store.save_all([reservation, moved_on], *writes)

@@ -1,7 +1,7 @@
 """Handles a reservation's task: plans if that is due, takes a turn at sending, and leaves the next alarm."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from pushahead.cloud.alarms import WORK_SECONDS, waking_at
 from pushahead.cloud.lookup import require
@@ -26,14 +26,29 @@ from pushahead.values.addresses import Provider
 from pushahead.values.errors import NotFound
 
 SHARDS_A_PAGE = 25  # A shard whose every recipient failed is some 200 KB.
+# Held sends are released when the migrations finish. This is for when whoever was running them has died.
+MIGRATIONS_RECHECK = timedelta(seconds=60)
 
 
 def wake(alarm: Alarm, cloud: Services) -> None:
     began, seated = cloud.clock.seconds(), False
     with suppress(NotFound):
-        seated = _handle(look(alarm.id, _provider_of(alarm.detail), cloud), alarm, cloud, began)
+        sight = look(alarm.id, _provider_of(alarm.detail), cloud)
+        if cloud.migrations.hold_sends(sight.settings):
+            retrying(lambda: _hold_for_migrations(alarm, cloud))
+            cloud.migrations.run(cloud)
+        else:
+            seated = _handle(sight, alarm, cloud, began)
     if alarm.seat and not seated:
         decline(alarm, cloud)
+
+
+def _hold_for_migrations(alarm: Alarm, cloud: Services) -> None:
+    """Until they finish, an opt-out may be stored where no send would look for it."""
+    reservation, at = require(Reservation, alarm.id, cloud), cloud.clock.now() + MIGRATIONS_RECHECK
+    if lane := _lane_for(reservation, alarm):
+        held = waking_at(reservation, lane, at, cloud, running_task=alarm.task, held=True)
+        save_if_changed(reservation, held, cloud)
 
 
 def _handle(sight: Sight, alarm: Alarm, cloud: Services, began: float) -> bool:

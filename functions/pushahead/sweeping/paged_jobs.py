@@ -17,6 +17,7 @@ from pushahead.cloud.tasks import Alarm
 from pushahead.cloud.writes import Conflict
 
 CHORES = "chores"
+FAILED = "failed"  # Counts the items that raised an error.
 ITEMS_A_PAGE = 100
 THREADS = 8  # Each item is mostly a wait for Firestore or Cloud Tasks, so several are handled at once.
 
@@ -31,7 +32,16 @@ class Job(NamedTuple):
 
 def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") -> tuple[Counter[str], bool]:
     """How many items each job dealt with, and whether all are done. `place` is where an earlier task left off."""
-    ends_at, done = cloud.clock.seconds() + WORK_SECONDS, Counter[str]()
+    done, left_at = work_until(jobs, cloud, cloud.clock.seconds() + WORK_SECONDS, place)
+    if left_at:
+        # Pushes wait on this, so it must not queue behind notices to a receiver that hangs.
+        cloud.tasks.create(Alarm(kind=CHORES, id=chore, detail=left_at), "express", cloud.clock.now())
+    return done, not left_at
+
+
+def work_until(jobs: Sequence[Job], cloud: Cloud, ends_at: float, place: str = "") -> tuple[Counter[str], str]:
+    """How many items each job dealt with, and the place to carry on from, which is empty at the end."""
+    done = Counter[str]()
     name = after = None
     with suppress(ValidationError):  # With no place that we can read, starting over does no harm.
         name, after = _PLACE.validate_json(place)
@@ -43,11 +53,8 @@ def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") 
             done.update(outcomes)
             left_at = page[len(outcomes) - 1].position if outcomes else left_at
             if cloud.clock.seconds() >= ends_at:
-                alarm = Alarm(kind=CHORES, id=chore, detail=_PLACE.dump_json((job.name, left_at)).decode())
-                # Pushes wait on this, so it must not queue behind notices to a receiver that hangs.
-                cloud.tasks.create(alarm, "express", cloud.clock.now())
-                return done, False
-    return done, True
+                return done, _PLACE.dump_json((job.name, left_at)).decode()
+    return done, ""
 
 
 def _work_through(job: Job, page: list[Found[Any]], cloud: Cloud, ends_at: float) -> list[str]:
@@ -62,7 +69,7 @@ def _work_through(job: Job, page: list[Found[Any]], cloud: Cloud, ends_at: float
             return "changed_meanwhile"
         except Exception as error:  # One bad item must not keep the rest from their time.
             log(Event.CHORE_FAILED, error, job=job.name, document=str(found))
-            return "failed"
+            return FAILED
         return job.name
 
     outcomes = [*side_by_side(deal_with, page, threads=THREADS if len(page) > THREADS else 1), None]

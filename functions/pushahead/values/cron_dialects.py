@@ -1,4 +1,4 @@
-"""Other schedulers' crons, respelt in the five plain fields that every release can run."""
+"""Other schedulers' crons, respelt in the five plain fields that a schedule stores."""
 
 import re
 from typing import NamedTuple

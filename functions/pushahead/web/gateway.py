@@ -104,10 +104,10 @@ def _user() -> str | None:
     tokens: Tokens = current_app.extensions["tokens"]
     authorization, app_check = request.headers.get("Authorization"), request.headers.get(APP_CHECK)
     # Read even for a caller with no token, so that the doctor's 401 shows that Firestore is within reach.
-    options = cloud().options().values
+    settings = cloud().settings().values
     if app_check:
         tokens.check_app(app_check)
-    elif options.needs_app_check(local=cloud().config.emulated):
+    elif settings.needs_app_check(local=cloud().config.emulated):
         raise Unauthenticated("unauthenticated", f"This needs an App Check token, as `{APP_CHECK}: TOKEN`.")
     if app_check and authorization is None:
         return None

@@ -33,12 +33,18 @@ def send_app(cloud: Services) -> Flask:
 
 
 def sweep_app(cloud: Services) -> Flask:
+    from pushahead.migrations.runner import migrate
     from pushahead.sweeping.repair import repair
     from pushahead.sweeping.sweep import sweep
 
     app = _worker_app(cloud)
     app.add_url_rule("/", "sweep", lambda: jsonify(sweep(cloud)), methods=["POST"])
-    app.add_url_rule("/repair", "repair", lambda: jsonify(repair(cloud)), methods=["POST"])
+
+    @app.post("/repair")
+    def migrate_and_repair() -> Response:
+        migrate(cloud)
+        return jsonify(repair(cloud))
+
     return app
 
 

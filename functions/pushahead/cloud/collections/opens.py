@@ -5,7 +5,6 @@ from datetime import datetime
 
 from pushahead.cloud.collections.selection import Collection, Selection
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.store import decode
 from pushahead.cloud.writes import Write
 from pushahead.model.opens import Open
 from pushahead.model.reservations import Reservation
@@ -43,7 +42,7 @@ class Opens(Collection[Open]):
     def reservation_at(self, document: str) -> Reservation | None:
         """A receipt has no room for a reservation's id, so it names the document. Raises Gone past retention."""
         found = self.store.firestore.get(Reservation.collection, [document]).get(document)
-        return decode(Reservation, found) if found else None
+        return self.store.decode(Reservation, found) if found else None
 
     def delete_some_of(self, send_id: str) -> bool:
         """Returns whether there may be more. They are known to be tiny, so hundreds can go in one commit."""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pushahead.cloud.firestore import Document, Operator, Query
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.store import COMMITS_AT_ONCE, NewerFormat, Store, decode
+from pushahead.cloud.store import COMMITS_AT_ONCE, NewerFormat, Store
 from pushahead.cloud.writes import UNREAD_DELETES_A_COMMIT, Write
 from pushahead.model.records import Record
 from pushahead.values.cursors import BY_KEY, BY_TIME, decode_cursor, encode_cursor
@@ -27,6 +27,7 @@ Position = tuple[Any, ...]
 class Found(Generic[R]):
     """A record that is decoded only when asked for, so that an unreadable one fails by itself."""
 
+    store: Store
     kind: type[R]
     document: Document
     position: Position
@@ -35,7 +36,7 @@ class Found(Generic[R]):
         return f"{self.kind.collection}/{self.document.key}"
 
     def record(self) -> R:
-        return decode(self.kind, self.document)
+        return self.store.decode(self.kind, self.document)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Selection(Generic[R]):
     query: Query
 
     def first(self, count: int) -> list[R]:
-        return [decode(self.kind, document) for document in self.store.firestore.find(self.query.but(limit=count))]
+        documents = self.store.firestore.find(self.query.but(limit=count))
+        return [self.store.decode(self.kind, document) for document in documents]
 
     def exists(self) -> bool:
         return bool(self.store.firestore.find(self.query.but(limit=1, select=())))
@@ -61,7 +63,7 @@ class Selection(Generic[R]):
 
     def found(self, size: int, after: Position | None = None) -> Iterator[list[Found[R]]]:
         for page in self.store.firestore.pages(self.query.but(limit=size, after=after)):
-            yield [Found(self.kind, document, document.position(self.query)) for document in page]
+            yield [Found(self.store, self.kind, document, document.position(self.query)) for document in page]
 
     def page(self, limit: int, cursor: str | None = None) -> tuple[list[R], str | None]:
         """One page of a caller's list, and the cursor for the next."""
@@ -79,6 +81,10 @@ class Selection(Generic[R]):
         for page in self.store.firestore.pages(self.query.but(limit=KEYS_A_PAGE, select=())):
             deletes = [Write(self.kind.collection, document.key, None) for document in page]
             side_by_side(self.store.firestore.commit, in_groups(deletes, step), threads=COMMITS_AT_ONCE)
+
+
+def select(kind: type[R], store: Store, *filters: Filter, order: tuple[str, ...] = ()) -> Selection[R]:
+    return Selection(store, kind, Query(kind.collection, filters, order))
 
 
 class Collection(Generic[R]):
@@ -100,7 +106,7 @@ class Collection(Generic[R]):
         return self.get_all(ids) if len(ids) <= 2 or self._where().exists() else {}
 
     def _where(self, *filters: Filter, order: tuple[str, ...] = ()) -> Selection[R]:
-        return Selection(self.store, self.kind, Query(self.kind.collection, filters, order))
+        return select(self.kind, self.store, *filters, order=order)
 
     def _due(self, field: str, by: datetime) -> Selection[R]:
         return self._where((field, "<=", by), order=(field,))

@@ -20,8 +20,8 @@ TAKING_TURNS_FROM = 10
 
 
 def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences:
-    options, races = cloud.options().values, Races()
-    registration = registration.with_attributes_in(options.app_attributes)
+    settings, races = cloud.settings().values, Races()
+    registration = registration.with_attributes_in(settings.app_attributes)
     if registration.set_aside and not find_device(cloud, device_id=caller.device_id):
         registration = _with_one_address(registration, cloud)
     device = retrying(lambda: _save(caller, registration, races, cloud))
@@ -32,11 +32,11 @@ def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences
     remarks = Remarks()
     for remark in registration.remarks:
         remarks.add(remark)
-    return Preferences.of(device, options).model_copy(update={"warnings": remarks.warnings()})
+    return Preferences.of(device, settings).model_copy(update={"warnings": remarks.warnings()})
 
 
 def read(caller: Caller, cloud: Cloud) -> Preferences:
-    return Preferences.of(_own(find_device(cloud, device_id=caller.device_id), caller), cloud.options().values)
+    return Preferences.of(_own(find_device(cloud, device_id=caller.device_id), caller), cloud.settings().values)
 
 
 def erase(caller: Caller, cloud: Cloud) -> None:

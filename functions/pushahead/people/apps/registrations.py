@@ -11,7 +11,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, StrictBool
 
-from pushahead.model.project.options import Options
+from pushahead.model.project.settings import Settings
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, refused
 from pushahead.people.device_input import Address, DeviceUpdate, Locale, Platform, TimeZone
 from pushahead.people.devices import ONLY_THE_BACKEND, Device, owner_hashes
@@ -49,8 +49,8 @@ class Preferences(BaseModel):
     warnings: list[Caution] = Field(default_factory=list, exclude_if=operator.not_, description="Absent if none.")
 
     @classmethod
-    def of(cls, device: Device, options: Options) -> Self:
-        in_force = {name: device.allows(name, category.default) for name, category in options.categories.items()}
+    def of(cls, device: Device, settings: Settings) -> Self:
+        in_force = {name: device.allows(name, category.default) for name, category in settings.categories.items()}
         return cls(opted_out=device.said_no, categories=in_force)
 
 

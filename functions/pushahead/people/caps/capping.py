@@ -13,7 +13,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import batched, saving, size_of
 from pushahead.model.chunks import Chunk
 from pushahead.model.outcomes import CAPPED
-from pushahead.model.project.options import Cap
+from pushahead.model.project.settings import Cap
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
 from pushahead.people.caps.pages import FIRST_BITS, SPLIT_BITS, CapPage, Span, by_span, hash_of

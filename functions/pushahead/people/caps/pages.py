@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from pushahead.cloud.collections import selection
 from pushahead.cloud.collections.selection import Selection
-from pushahead.model.project.options import Cap
+from pushahead.model.project.settings import Cap
 from pushahead.model.records import Record
 from pushahead.model.shards import CLAIM_SECONDS, Shard
 from pushahead.values.addresses import digest

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pushahead.cloud.project import Cloud
 from pushahead.model.bookings import Booking
-from pushahead.model.project.options import Category
+from pushahead.model.project.settings import Category
 from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
 from pushahead.values.errors import Invalid
@@ -17,9 +17,9 @@ def category_for(name: str | None, cloud: Cloud, *, relies_on: Record | None, cu
         if name not in (None, inherited):
             raise Invalid("category", f'must be "{inherited}" or left out, as that is the category of to.unsent_of')
         return inherited
-    if name is None or (current and name == current.category) or name in cloud.options().values.categories:
+    if name is None or (current and name == current.category) or name in cloud.settings().values.categories:
         return name
-    if name in (known := cloud.options(fresh=True).values.categories):
+    if name in (known := cloud.settings(fresh=True).values.categories):
         return name
     choices = f"they have {', '.join(sorted(known))}" if known else "add it to their `categories` first"
     raise Invalid("category", f'the settings have no category "{excerpt(name)}": {choices}')
@@ -27,7 +27,7 @@ def category_for(name: str | None, cloud: Cloud, *, relies_on: Record | None, cu
 
 def rule_of(name: str, cloud: Cloud) -> Category:
     """If even its last rule is forgotten, only those who said yes get the push."""
-    return cloud.options().rule_of(name) or cloud.options(fresh=True).rule_of(name) or Category(default=False)
+    return cloud.settings().rule_of(name) or cloud.settings(fresh=True).rule_of(name) or Category(default=False)
 
 
 def turned_off_since(name: str, moment: datetime, cloud: Cloud) -> bool:

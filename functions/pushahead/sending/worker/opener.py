@@ -4,21 +4,18 @@ from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import saving
 from pushahead.model.records import Record
-from pushahead.model.reservations import PLAN, Reservation
+from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
 from pushahead.sending.finish import end_lane
 from pushahead.services import Services
 
 
 class Opener:
-    """The shard and its plan go in one commit.
-
-    A release that doesn't know openings plans the push afresh, and could never do so if the shard were there already.
-    """
+    """The shard and its plan go in one commit."""
 
     def __init__(self, reservation: Reservation, cloud: Services) -> None:
         self.reservation = reservation  # As it was last saved here.
-        self._opening, self._cloud = reservation.opening, cloud
+        self._cloud = cloud
 
     def save(self, shard: Shard) -> Shard | None:
         """Also finishes the reservation if nothing is left to do. None if someone else has stored the plan."""
@@ -26,9 +23,9 @@ class Opener:
 
         def attempt() -> Shard | None:
             latest = next(reads, None) or require(Reservation, self.reservation.id, cloud)
-            if latest.plan.complete or PLAN not in latest.wakes:
+            if latest.opening is None:
                 return None
-            opened = latest.but(opening=self._opening).opened()  # That release erases it with a pause or a cancel.
+            opened = latest.opened()
             if shard.wake_at is None and not shard.tally.dead:  # Dead addresses are marked before a send finishes.
                 self.reservation = end_lane(opened, shard.provider, cloud, [shard.tally], saving(shard))
                 return shard

@@ -28,7 +28,7 @@ class Upload(FileOptions, frozen=True):
 
 
 class PartOptions(FileOptions, frozen=True, extra="ignore"):
-    """The first release ignored this route's query."""
+    """Unknown parameters are ignored."""
 
 
 class PartNumber(Input, frozen=True):

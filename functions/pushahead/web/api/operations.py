@@ -2,7 +2,7 @@
 
 from flask import Response
 
-from pushahead.model.project.options_input import SettingsPatch
+from pushahead.model.project.settings_input import SettingsPatch
 from pushahead.model.views import Diagnosis, SettingsView
 from pushahead.operations import settings
 from pushahead.operations.doctor import diagnose

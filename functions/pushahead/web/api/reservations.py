@@ -154,10 +154,10 @@ def pause_reservation(id: str) -> Response:
 )
 def resume_reservation(id: str) -> Response:
     """Carry on with a paused reservation. After a trial that asks, the body may name the variant for the rest."""
-    # The first release ignored the body, so only a reservation with a trial or variants has it read.
+    # The body can only name a variant, so it is read only for a reservation with a trial or variants.
     booking = require(Reservation, id, cloud()).booking if (body := request.get_data()).strip() else None
     given = checked(ResumeInput, parse_object(body) if booking and (booking.trial or booking.variants) else {})
-    key = request.headers.get("Idempotency-Key", "").strip()  # Unchecked, since the first release ignored it.
+    key = request.headers.get("Idempotency-Key", "").strip()
     return _shown(control.resume(id, cloud(), by=caller().name, variant=given.variant, key=key))
 
 

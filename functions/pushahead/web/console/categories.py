@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from pushahead.model.project.options import Category
-from pushahead.model.project.options_input import CATEGORY_NAME, LONGEST_CAP_SECONDS, MAX_CAP
+from pushahead.model.project.settings import Category
+from pushahead.model.project.settings_input import CATEGORY_NAME, LONGEST_CAP_SECONDS, MAX_CAP
 from pushahead.values.errors import Fault, Invalid, Json, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console.typed import whole_number
@@ -18,7 +18,7 @@ def values_of(name: str, category: Category | None) -> dict[str, str]:
     seconds = cap.per_seconds if cap else UNITS["days"]
     unit = next(unit for unit, size in UNITS.items() if seconds % size == 0)
     return {
-        "category_was": fingerprint(category.known()) if category else "",
+        "category_was": fingerprint(category.as_json()) if category else "",
         "category_name": name if category else "",
         "category_default": "no" if category and not category.default else "yes",
         "cap_max": str(cap.max) if cap else "",
@@ -43,7 +43,8 @@ def patch_of(typed: Mapping[str, str], stored: Mapping[str, Category]) -> Json:
     if faults:
         raise Invalid.of(faults)
     rule, current = {"default": typed["category_default"] == "yes", "cap": cap}, stored.get(name)
-    if values_of(name, current)["category_was"] != typed["category_was"] and not (current and current.known() == rule):
+    already_so = current and current.as_json() == rule
+    if values_of(name, current)["category_was"] != typed["category_was"] and not already_so:
         what = "Someone else has changed" if typed["category_was"] else "There is already a category called"
         raise WrongState("conflict", f"{what} “{name}”, so nothing was saved.")
     return {"categories": {name: rule}}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from flask import Response, request
 
 from pushahead.model.project.settings import Settings
-from pushahead.model.project.settings_input import PRESET, SettingsInput, preset_steps
+from pushahead.model.project.settings_input import PRESET, SettingsPatch, preset_steps
 from pushahead.operations import settings as verbs
 from pushahead.operations.doctor import diagnose
 from pushahead.sweeping.heartbeats import OLDEST, last_runs
@@ -53,7 +53,7 @@ def save_settings() -> Response:
         if text != was[name]
     }
     try:
-        days = checked(SettingsInput, patch).retention_days
+        days = checked(SettingsPatch, patch).retention_days
         shorter = "retention_days" in patch and days < cloud().settings(fresh=True).values.retention_days
         if shorter and form.get("shorten_to") != str(days):
             lost = cloud().reservations.finished_by(cloud().clock.now() - timedelta(days=days)).count()
@@ -78,7 +78,7 @@ def switch_setting(switch: str) -> Response:
 def save_category() -> Response:
     typed = {name: _form().get(name, empty) for name, empty in categories.values_of("", None).items()}
     try:
-        return _save(categories.patch_of(typed, cloud().options(fresh=True).values.categories), "categories")
+        return _save(categories.patch_of(typed, cloud().settings(fresh=True).values.categories), "categories")
     except (Invalid, WrongState) as error:
         return _refusal(error, "categories", typed)
 
@@ -111,7 +111,7 @@ def _refusal(error: Invalid | WrongState, part: str, typed: dict[str, str], **st
 
 
 def _plan_mark(settings: Settings) -> str:
-    return fingerprint({"plan": settings.known()["traffic_plan"]})
+    return fingerprint({"plan": settings.as_json()["traffic_plan"]})
 
 
 def _preset_effect(budget: int) -> str:

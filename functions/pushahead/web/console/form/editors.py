@@ -19,7 +19,6 @@ from pushahead.schedules import edit
 from pushahead.values.cron import clean_cron, runs_after
 from pushahead.values.errors import Caution, Invalid, Json
 from pushahead.values.inputs import merge_patch, without
-from pushahead.values.stored import unknown_fields
 from pushahead.values.times import SendTime, rfc3339
 from pushahead.values.zones import wall_at, zone
 from pushahead.web.console import visit
@@ -125,8 +124,6 @@ class CopyEditor(ReservationEditor):
         if (booking.name or "").startswith(TEST_NAME) and booking.delivery == TEST_DELIVERY:
             booking = booking.but(name=None, delivery=Delivery())
             self.notes.append("The original was a test. Its name and its 10-minute expiry are not copied.")
-        if unknown := unknown_fields(booking):
-            self.notes.append(f"A newer release booked the original. Its additions to {', '.join(unknown)} are lost.")
         if for_those_missed:
             booking = booking.but(to=Target(source="unsent_of", value=original.id))
         self._original, self._as_it_was = booking, body.values_of(booking)

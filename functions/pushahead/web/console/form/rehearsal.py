@@ -41,7 +41,7 @@ def send_test(values: Values, key: str) -> str:
         "send_at": "now",
         "to": {kind: [address]},
         "name": f"{TEST_NAME}{values['name'] or values['title'] or 'untitled'}"[:200],
-        "delivery": TEST_DELIVERY.known(),
+        "delivery": TEST_DELIVERY.as_json(),
     }
     try:
         whole = body | message.body_of(values) | {"template": values["template"] == "yes"}

@@ -80,6 +80,6 @@ def _choices(values: Values) -> Json:
     uploads, _ = cloud().audiences.newest().page(AUDIENCES_OFFERED)
     return {
         "audiences": [(it.id, f"{it.name or it.id} ({it.count:,})") for it in uploads if not it.incomplete],
-        "categories": [(name, name) for name in sorted(cloud().options().values.categories)],
+        "categories": [(name, name) for name in sorted(cloud().settings().values.categories)],
         "attribute_names": attribute_names(cloud()) if fields.rows(values, "where") else [],
     }

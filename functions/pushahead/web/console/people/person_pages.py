@@ -45,7 +45,7 @@ def person() -> Response:
         who=request.args["who"],
         marks={device.id: mark_of(device.id) for device in found.devices},
         found=request.args.get("found"),
-        consent=found.consent(cloud().options(fresh=True).values.categories),
+        consent=found.consent(cloud().settings(fresh=True).values.categories),
         pushes=pushes,
         cursor=cursor,
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pushahead.cloud.history import record_erasure
-from pushahead.model.project.options import Category
+from pushahead.model.project.settings import Category
 from pushahead.model.views import Page
 from pushahead.people.attributes import allowed
 from pushahead.people.device_input import DeviceUpdate

@@ -2,7 +2,7 @@
 
 from pushahead.messages.parts import ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, APS, WEB_NOTIFICATION, part
 from pushahead.model.bookings import Delivery
-from pushahead.model.project.options import Category
+from pushahead.model.project.settings import Category
 from pushahead.model.views import BookingView
 from pushahead.values.errors import Json
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from pushahead.model.history import ERASED_TEXT, TOO_LONG, Change
-from pushahead.model.project.options import Category
+from pushahead.model.project.settings import Category
 from pushahead.web.console.wording.amounts import duration, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms
 from pushahead.web.console.wording.times import Times, in_words
