@@ -57,9 +57,9 @@ def erase_everything(user_id: str, cloud: Services) -> int:
 
     reservations = cloud.reservations
     unfinished = map(reservations.unfinished_reaching, (erasure.mark, *addresses, ANYONE))
-    for selection in (*unfinished, reservations.unmarked(unstarted=True), reservations.held()):
+    for selection in unfinished:
         side_by_side(partial(stop_if_theirs, erasure=erasure, cloud=cloud), _readable(selection))
-    for selection in (*map(reservations.reaching, (erasure.mark, *addresses)), reservations.unmarked()):
+    for selection in map(reservations.reaching, (erasure.mark, *addresses)):
         side_by_side(partial(_blank_if_theirs, erasure, cloud), islice(_readable(selection), FINISHED_AT_ONCE))
     past_texts.blank_addressed_to(erasure, cloud)
 
@@ -107,7 +107,7 @@ class _Place(Value, frozen=True):
     """How far a pass has come. It travels in the task that continues the pass."""
 
     began: datetime
-    mark: str = ""  # Which sends it is going through. The empty mark stands for those that have none.
+    mark: str = ""  # Which sends it is going through.
     after: str = ""  # The key of the last one that is done.
     send: str = ""  # The key of one that is partly done,
     piece: int = 0  # and how far.
@@ -147,10 +147,10 @@ def scrub_sends(cloud: Services, *, place: str = "") -> None:
 
 def _steps(start: _Place, erasures: list[Erasure], waiting: _Waiting, cloud: Services) -> Iterator[_Place]:
     """Does the work, and gives the place after each piece of it. Adds the erasures that must stay to `waiting`."""
-    marks = sorted({"", ANYONE, *(mark for erasure in erasures for mark in (erasure.mark, *erasure.addresses))})
+    marks = sorted({ANYONE, *(mark for erasure in erasures for mark in (erasure.mark, *erasure.addresses))})
     for mark in (it for it in marks if it >= start.mark):
         at = start if mark == start.mark else _Place(began=start.began, mark=mark)
-        selection = cloud.reservations.reaching(mark) if mark else cloud.reservations.unmarked()
+        selection = cloud.reservations.reaching(mark)
         if at is not start:  # Every task must get somewhere.
             yield at
         for found in chain.from_iterable(selection.found(SENDS_A_PAGE, (at.after,) if at.after else None)):

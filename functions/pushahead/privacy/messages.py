@@ -72,7 +72,7 @@ def messages(
     def rows_of(found: Found[Reservation]) -> list[_Row]:
         try:
             reservation = found.record()
-        except NewerFormat:  # After a rollback, it must not hide all the others.
+        except NewerFormat:  # One send must not hide all the others.
             return []
         if not reservation.started_at or reservation.started_at > before[0]:
             return []
@@ -107,7 +107,6 @@ def _sends(
     """Each send that may have reached them, once, and the latest to end first."""
     marks = [ANYONE, *map(mark_of, [user_id, *devices])]
     selections = [cloud.reservations.reaching_between(mark, start, ended_by) for mark in marks]
-    selections.append(cloud.reservations.unmarked_between(start, ended_by))
 
     def begun(selection: Selection[Reservation]) -> Iterator[Found[Reservation]]:
         pages = selection.found(2 * SENDS_AT_ONCE)

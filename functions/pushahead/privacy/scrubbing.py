@@ -30,8 +30,6 @@ def is_theirs_alone(to: Target, erasure: Erasure, cloud: Services) -> bool:
     if not (to.inline and to.stored) or to.kind in ("topic", "condition"):
         return False
     marks = to.stored.marks
-    if marks is None and to.stored.size <= len(erasure.addresses):  # The first release stored it.
-        marks = tuple(mark_of(it) for chunk in read_chunks(to.stored.chunk_ids(), cloud) for it in chunk.addresses)
     return bool(marks) and set(marks or ()) <= set(erasure.addresses)
 
 
