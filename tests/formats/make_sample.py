@@ -9,8 +9,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pushahead.cloud.tasks import Alarm
 from pushahead.local.cloud import LocalCloud, Options
+from pushahead.migrations import runner
 from pushahead.operations import doctor
+from pushahead.sweeping.paged_jobs import CHORES
 from tests.formats.samples import HERE, WEBHOOK_SECRET, dump, pushes
 from tests.support.clock import skip, skip_to, start_clock_at
 from tests.support.faults import just_before, once, writes_to
@@ -187,6 +190,9 @@ class Story:
             with just_before(product, "Commit", lambda: skip(product, MINUTE)):
                 chore()
         doctor.diagnose(local.cloud, patience=0)
+        # An upgrade leaves these two. This project has never had one.
+        for chore, place in ((runner.MIGRATE, ""), (runner.STRAGGLERS, json.dumps([2, product.after(MINUTE)]))):
+            local.cloud.tasks.create(Alarm(kind=CHORES, id=chore, detail=place), "express", product.now())
         batch = [
             {"token": ["cd" * 32], "platform": 1, "message": "Sold"},
             {"token": ["event-1"], "platform": 2, "message": "Liked"},

@@ -1,39 +1,39 @@
 """What an earlier release stored opens whole. If one of these fails, convert the old form: never edit a sample."""
 
 import json
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
+from itertools import count
 from pkgutil import walk_packages
+from unittest.mock import patch
 
 import pytest
 
 import pushahead
+from pushahead.cloud import outages
 from pushahead.cloud.collections.counters import COUNTERS
 from pushahead.cloud.firestore import Query
 from pushahead.cloud.tasks import TASK_FORMAT
+from pushahead.cloud.writes import Write
 from pushahead.local import tasks
+from pushahead.local.faults import Fault
 from pushahead.local.firestore import storage
+from pushahead.migrations.runner import Progress, migrate, unfinished
 from pushahead.model.records import FORMAT, Record, Wakeful
 from pushahead.operations.dispatch import _CHORES
 from pushahead.operations.doctor import PROBE
 from pushahead.sweeping.paged_jobs import CHORES
-from tests.formats.samples import SAMPLES, WEBHOOK_SECRET, pushes, restore
+from tests.formats.documents import documents, edit_body
+from tests.formats.samples import HERE, SAMPLES, pushes
 from tests.support.clock import skip
+from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import ALL
 from tests.support.tasks import alarm_of
 
 pytestmark = pytest.mark.stand_in
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
-
-
-@pytest.fixture
-def open_sample(start_product, tmp_path, webhook):
-    def start(sample):
-        expected = restore(sample, tmp_path / sample.name)
-        config = {"webhook_url": webhook.url, "webhook_secret": WEBHOOK_SECRET}
-        return start_product(sample.name, config=config), expected
-
-    return start
 
 
 def collections_of(base):
@@ -55,17 +55,16 @@ def cut_to(shape, value):
 
 def test_every_collection_and_kind_of_task_is_in_a_sample_and_so_is_todays_format(open_sample):
     collections = collections_of(Record) | {COUNTERS}
-    documents, alarms, chores = set(), set(), set()
+    stamps, alarms, chores = set(), set(), set()
     for sample in SAMPLES:
-        local = open_sample(sample)[0].local
-        documents |= {
+        local = open_sample(sample, migrate=False)[0].local
+        stamps |= {
             (name, it.number("v")) for name in collections for it in local.cloud.store.firestore.find(Query(name))
         }
         alarms |= {(alarm["kind"], alarm["v"]) for alarm in map(alarm_of, local.tasks.waiting())}
         chores |= {alarm["id"] for alarm in map(alarm_of, local.tasks.waiting()) if alarm["kind"] == CHORES}
-    # A record carries the lowest format that can act on it, so most collections never reach today's.
-    assert {name for name, _ in documents} == collections
-    assert FORMAT in {format for _, format in documents}
+    assert {name for name, _ in stamps} == collections
+    assert FORMAT in {format for _, format in stamps}
     assert alarms >= {(kind, TASK_FORMAT) for kind in collections_of(Wakeful) | {CHORES, PROBE}}
     assert chores >= _CHORES.keys()
     for name, version in (("firestore.sql", storage.FORMAT), ("tasks.sql", tasks.FORMAT)):
@@ -73,9 +72,67 @@ def test_every_collection_and_kind_of_task_is_in_a_sample_and_so_is_todays_forma
         assert any(script.startswith(f"PRAGMA user_version = {version};") for script in scripts)
 
 
+def migrate_at_start_up(product):
+    assert not unfinished(product.local.cloud.settings(fresh=True))
+
+
+def leave_it_to_the_tasks(product):
+    """The API answers from unmigrated data, and the first task to arrive migrates it."""
+    assert unfinished(product.local.cloud.settings(fresh=True))
+
+
+def lose_every_reply(product):
+    replies = set()
+
+    def decide(rpc, request):
+        """Each call is made again, and then answered."""
+        call = request.SerializeToString(deterministic=True)
+        if rpc in ("Commit", "CreateTask") and call not in replies:
+            replies.add(call)
+            return Fault.AFTER
+        return None
+
+    with deciding(product, decide):
+        migrate(product.local.cloud)
+    assert not unfinished(product.local.cloud.settings(fresh=True))
+
+
+def kill_it_again_and_again(product):
+    """Each run gets one commit further than the one before, and then loses Firestore as a dead process would."""
+    for commits in count(1):
+        calls = count(1)
+        with (
+            deciding(product, partial(_dead_after, commits, calls)),
+            patch.object(outages, "RETRY_SECONDS", 0),
+            suppress(outages.Unavailable),
+        ):
+            migrate(product.local.cloud)
+        if not unfinished(product.local.cloud.settings(fresh=True)):
+            break
+        # Stands for the lease running out. The clock must stay, for the sample's answers to hold.
+        edit_body(product, Progress, "migrations", lambda body: body.update(leased_until=None))
+    assert commits > 1
+    product.log_lines.clear()
+
+
+def _dead_after(commits, calls, rpc, _):
+    return Fault.BEFORE if rpc == "Commit" and next(calls) > commits else None
+
+
 @each_sample
-def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook, sample):
-    product, expected = open_sample(sample)
+@pytest.mark.parametrize(
+    "upgrade",
+    [
+        leave_it_to_the_tasks,
+        *(
+            pytest.param(it, marks=pytest.mark.slow)
+            for it in (migrate_at_start_up, lose_every_reply, kill_it_again_and_again)
+        ),
+    ],
+)
+def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook, sample, upgrade):
+    product, expected = open_sample(sample, migrate=upgrade is migrate_at_start_up)
+    upgrade(product)
     for replay in expected["replays"]:
         assert product.call("POST", **replay).status_code == 200
     for path, reply in expected["replies"].items():
@@ -93,6 +150,7 @@ def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook
     # Notices go at least once, and a receiver drops repeats by their id.
     heard = list({call.headers["webhook-id"]: json.loads(call.body)["data"]["id"] for call in webhook.calls}.values())
     assert [heard.count(id) for id in expected["notices_to_come"]] == [1] * len(expected["notices_to_come"])
+    assert not unfinished(product.local.cloud.settings(fresh=True))
     assert not product.local.tasks.waiting()
     assert not product.local.cloud.store.firestore.find(Query("orphans"))
     # A chore passes over a document that it can't read, and only the log shows it.
@@ -111,3 +169,13 @@ def test_a_sample_that_is_opened_after_its_tasks_have_lapsed_sends_what_is_still
     assert pushes(product).total() == sum(product.counts(id)["accepted"] for id in far_off)
     assert all([*push, times] in expected["pushes_to_come"] for push, times in pushes(product).items())
     assert [it["id"] for it in product.items(ALL) if not it["finished_at"]] == []
+
+
+def test_a_receipt_that_was_issued_before_the_upgrade_still_counts(open_sample):
+    product, expected = open_sample(HERE / "2")
+    opened = product.get("trial")["variant_counts"]
+    product.local.cloud.store.commit(*(Write("opens", it.key, None) for it in documents(product, "opens")))
+    assert product.get("trial")["variant_counts"] != opened
+    for replay in expected["replays"]:
+        product.ok("POST", **replay)
+    assert product.get("trial")["variant_counts"] == opened

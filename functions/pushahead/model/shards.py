@@ -4,7 +4,6 @@ import math
 import operator
 from bisect import bisect_right
 from datetime import UTC, datetime
-from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -142,14 +141,8 @@ class Shard(Record, frozen=True):
         if not (note := self.note(index)).attempts:
             return None
         passed = bisect_right(self.departures, (index, math.inf))
-        seconds = note.first_at or (self.departures[passed - 1][1] if passed else self._second_of_request(index))
+        seconds = note.first_at or (self.departures[passed - 1][1] if passed else self.slot.begin)
         return datetime.fromtimestamp(seconds, UTC)
-
-    def _second_of_request(self, index: int) -> float:
-        """For the first release's shards, which have no departures. It comes out early if there were many retries."""
-        seconds = sorted(self.tally.requests)
-        totals = list(accumulate(self.tally.requests[second] for second in seconds))
-        return seconds[min(bisect_right(totals, index), len(seconds) - 1)] if seconds else self.slot.begin
 
     def note(self, index: int) -> Note:
         """One recipient's note, implied or stored."""

@@ -42,6 +42,8 @@ def wake(alarm: Alarm, cloud: Services) -> None:
             deliver.wake(notice, alarm, cloud)
         elif alarm.kind == TopicChange.collection and (change := cloud.store.get(TopicChange, alarm.id)):
             subscribing.wake(change, alarm, cloud)
+        elif (alarm.kind, alarm.id) == (CHORES, sweep.ERASE) and runner.unfinished(cloud.settings()):
+            return  # It would miss the sends that are not indexed yet. The next sweep starts it again.
         elif alarm.kind == CHORES and alarm.id in _CHORES:
             _CHORES[alarm.id](cloud, place=alarm.detail)
         elif alarm.kind == doctor.PROBE:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.cloud.store import decode
 from pushahead.model.records import Record
 from pushahead.people.devices import Device
 
@@ -22,7 +21,7 @@ class Installations(Collection[Installation]):
 
     def devices_of(self, installations: Iterable[Installation]) -> list[Device]:
         documents = self.store.firestore.get(Device.collection, [it.device for it in installations])
-        return [decode(Device, document) for document in documents.values()]
+        return [self.store.decode(Device, document) for document in documents.values()]
 
     def samples(self, now: datetime) -> Sequence[Selection[Installation]]:
         return [self._where()]

@@ -8,7 +8,6 @@ from typing import Self
 from pydantic import Field, StrictBool, field_serializer
 
 from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.cloud.store import decode
 from pushahead.model.records import Record
 from pushahead.people.attributes import (
     AttributesPatch,
@@ -123,7 +122,7 @@ class Users(Collection[User]):
         """With what remains of those who were erased, whose documents don't say whose they are."""
         keys = {User.key(id): id for id in ids}
         documents = self.store.firestore.get(User.collection, list(keys))
-        return {keys[key]: decode(User, document).but(id=keys[key]) for key, document in documents.items()}
+        return {keys[key]: self.store.decode(User, document).but(id=keys[key]) for key, document in documents.items()}
 
     def get(self, id: str) -> User | None:
         return self.get_all([id]).get(id)

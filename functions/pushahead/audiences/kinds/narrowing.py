@@ -23,15 +23,11 @@ class Bookmark(NamedTuple):
     now: datetime
 
     @classmethod
-    def read(cls, cursor: str) -> Self | None:
-        """None for a bare key, which is what the first release leaves."""
-        if "~" not in cursor:
-            return None
+    def read(cls, cursor: str) -> Self:
         after, choice, now = cursor.split("~")
         return cls(after, int(choice), datetime.fromtimestamp(float(now), UTC))
 
     def cursor(self) -> str:
-        # The first release takes all of it for a key. Keys have one length, so it sorts between `after` and the next.
         return f"{self.after}~{self.choice}~{self.now.timestamp()}"
 
 

@@ -64,7 +64,8 @@ class Scan(AudienceKind):
         """A device that moves takes a new key, so the scan could meet it twice or never. Those are left to the end."""
         if cursor.startswith(MOVERS):
             return self._movers_step(cursor, into)
-        mark = Bookmark.read(cursor) or Bookmark(cursor, narrowest(self._candidates)[0], self.cloud.clock.now())
+        now = self.cloud.clock.now()
+        mark = Bookmark.read(cursor) if cursor else Bookmark("", narrowest(self._candidates)[0], now)
         after, wanted, since = mark.after, self._test(mark.now), mark.now - OVERLAP
         for _ in range(PAGES_A_STEP if cursor else 1):
             devices, after = self._page(mark.choice, PAGE, after)

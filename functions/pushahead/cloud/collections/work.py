@@ -26,7 +26,7 @@ class Work(Collection[W]):
 
 class Booked(Work[W]):
     def held(self) -> Selection[W]:
-        """Waiting for the project-wide pause to lift."""
+        """Waiting for the project-wide pause to lift, or for migrations to finish."""
         return self._where(("held", "==", True))
 
     def using(self, used: str) -> Selection[W]:
@@ -83,18 +83,8 @@ class Reservations(Booked[Reservation]):
         return self._where(("reach", "contains", mark), ("finished", "==", False))
 
     def reaching_between(self, mark: str, start: datetime, end: datetime) -> Selection[Reservation]:
-        return self._ended_between(("reach", "contains", mark), "active_until", start, end)
-
-    def unmarked(self, *, unstarted: bool = False) -> Selection[Reservation]:
-        """What the first release wrote last. No query finds a missing field, but only it stores a false `held`."""
-        waiting: list[Filter] = [("status", "in", ("pending", "enqueued", "paused"))] if unstarted else []
-        return self._where(("held", "==", False), *waiting)
-
-    def unmarked_between(self, start: datetime, end: datetime) -> Selection[Reservation]:
-        return self._ended_between(("held", "==", False), "finished_at", start, end)
-
-    def _ended_between(self, which: Filter, field: str, start: datetime, end: datetime) -> Selection[Reservation]:
-        return self._where(which, (field, ">=", start), (field, "<=", end), order=(f"-{field}",))
+        ended: list[Filter] = [("active_until", ">=", start), ("active_until", "<=", end)]
+        return self._where(("reach", "contains", mark), *ended, order=("-active_until",))
 
     def finished_by(self, moment: datetime) -> Selection[Reservation]:
         return self._due("finished_at", moment)
@@ -111,5 +101,4 @@ class Reservations(Booked[Reservation]):
             for descending in (False, True)
         )
         marked = self.reaching("-"), self.unfinished_reaching("-"), self.reaching_between("-", now, now)
-        unmarked = self.unmarked(unstarted=True), self.unmarked_between(now, now)
-        return [*super().samples(now), self.finished_by(now), self.following("-"), *lists, *marked, *unmarked]
+        return [*super().samples(now), self.finished_by(now), self.following("-"), *lists, *marked]

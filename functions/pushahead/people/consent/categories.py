@@ -34,6 +34,6 @@ def turned_off_since(name: str, moment: datetime, cloud: Cloud) -> bool:
     """Whether its default may have gone from on to off. That changes no device, so it leaves no withdrawal."""
     if rule_of(name, cloud).default:
         return False
-    options = cloud.options()
-    at = options.turned_off_at.get(name)
-    return options.rule_of(name) is None or (at is not None and at >= moment)
+    settings = cloud.settings()
+    at = settings.turned_off_at.get(name)
+    return settings.rule_of(name) is None or (at is not None and at >= moment)
