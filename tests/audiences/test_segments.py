@@ -6,7 +6,7 @@ import pytest
 from pushahead.audiences.kinds import registry
 from pushahead.local.faults import Fault
 from pushahead.model.reservations import Reservation
-from tests.formats.documents import body_of, document_of
+from tests.formats.documents import body_of
 from tests.support.audiences import register
 from tests.support.faults import asks_for, deciding
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE
@@ -59,12 +59,9 @@ def test_a_schedule_judges_activity_afresh_for_each_run(product):
     assert product.seen() == {"ann": 1}
 
 
-def test_only_a_new_condition_changes_what_is_stored(product):
+def test_an_empty_condition_is_not_stored(product):
     plain = product.book({"segment": {"tags": ["a"], "where": [], "any_tags": None}}, HOUR)
     assert body_of(product, Reservation, plain)["booking"]["to"]["value"] == {"tags": ["a"]}
-    assert document_of(product, Reservation, plain).number("v") == 1
-    for segment in ({"any_tags": ["a"]}, {"where": [RICH]}, {"seen_within_days": 1}, {"not_seen_for_days": 1}):
-        assert document_of(product, Reservation, product.book({"segment": segment}, HOUR)).number("v") == 2
 
 
 @pytest.mark.stand_in

@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 from itertools import count
 from pkgutil import walk_packages
+from string import ascii_lowercase
 from unittest.mock import patch
 
 import pytest
@@ -34,6 +35,8 @@ from tests.support.tasks import alarm_of
 
 pytestmark = pytest.mark.stand_in
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+OLDER = [sample for sample in SAMPLES if int(sample.name.rstrip(ascii_lowercase)) < FORMAT]
+each_older_sample = pytest.mark.parametrize("sample", OLDER, ids=lambda sample: sample.name)
 
 
 def collections_of(base):
@@ -70,15 +73,6 @@ def test_every_collection_and_kind_of_task_is_in_a_sample_and_so_is_todays_forma
     for name, version in (("firestore.sql", storage.FORMAT), ("tasks.sql", tasks.FORMAT)):
         scripts = [(sample / name).read_text(encoding="utf-8") for sample in SAMPLES]
         assert any(script.startswith(f"PRAGMA user_version = {version};") for script in scripts)
-
-
-def migrate_at_start_up(product):
-    assert not unfinished(product.local.cloud.settings(fresh=True))
-
-
-def leave_it_to_the_tasks(product):
-    """The API answers from unmigrated data, and the first task to arrive migrates it."""
-    assert unfinished(product.local.cloud.settings(fresh=True))
 
 
 def lose_every_reply(product):
@@ -120,19 +114,29 @@ def _dead_after(commits, calls, rpc, _):
 
 
 @each_sample
-@pytest.mark.parametrize(
-    "upgrade",
-    [
-        leave_it_to_the_tasks,
-        *(
-            pytest.param(it, marks=pytest.mark.slow)
-            for it in (migrate_at_start_up, lose_every_reply, kill_it_again_and_again)
-        ),
-    ],
-)
-def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook, sample, upgrade):
-    product, expected = open_sample(sample, migrate=upgrade is migrate_at_start_up)
-    upgrade(product)
+def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook, sample):
+    """As in a deploy, the API answers from unmigrated data, and the first task to arrive migrates it."""
+    carry_to_the_end(*open_sample(sample, migrate=False), webhook)
+
+
+@each_older_sample
+@pytest.mark.slow
+def test_a_sample_is_whole_after_local_mode_has_migrated_it(open_sample, webhook, sample):
+    product, expected = open_sample(sample)
+    assert not unfinished(product.local.cloud.settings(fresh=True))
+    carry_to_the_end(product, expected, webhook)
+
+
+@each_older_sample
+@pytest.mark.slow
+@pytest.mark.parametrize("migrate_with_faults", [lose_every_reply, kill_it_again_and_again])
+def test_a_sample_is_whole_after_its_migration_has_met_faults(open_sample, webhook, sample, migrate_with_faults):
+    product, expected = open_sample(sample, migrate=False)
+    migrate_with_faults(product)
+    carry_to_the_end(product, expected, webhook)
+
+
+def carry_to_the_end(product, expected, webhook):
     for replay in expected["replays"]:
         assert product.call("POST", **replay).status_code == 200
     for path, reply in expected["replies"].items():

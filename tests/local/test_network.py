@@ -91,7 +91,7 @@ def test_a_commit_that_has_left_outlives_its_deadline_and_one_still_queued_does_
 
 
 def test_a_silenced_connection_swallows_calls_while_a_new_one_works(start_product):
-    local = start_product(cables=True).local
+    local = start_product(cables=True, migrate=False).local  # So that only this test has a connection.
     host = local.cloud.config.firestore_emulator_host
     with connected(host) as things:
         things.put("a", {"n": 1})

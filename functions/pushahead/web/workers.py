@@ -40,7 +40,7 @@ def sweep_app(cloud: Services) -> Flask:
     app = _worker_app(cloud)
     app.add_url_rule("/", "sweep", lambda: jsonify(sweep(cloud)), methods=["POST"])
 
-    @app.post("/repair")
+    @app.post("/repair", endpoint="repair")
     def migrate_and_repair() -> Response:
         migrate(cloud)
         return jsonify(repair(cloud))
