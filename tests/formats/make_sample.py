@@ -190,6 +190,7 @@ class Story:
             with just_before(product, "Commit", lambda: skip(product, MINUTE)):
                 chore()
         doctor.diagnose(local.cloud, patience=0)
+        product.ok("POST", "/v1/devices", {"devices": [{"token": "fcm-not-told-yet", "opted_out": True}]})
         # An upgrade leaves these two. This project has never had one.
         for chore, place in ((runner.MIGRATE, ""), (runner.STRAGGLERS, json.dumps([2, product.after(MINUTE)]))):
             local.cloud.tasks.create(Alarm(kind=CHORES, id=chore, detail=place), "express", product.now())

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from pushahead.messages.topics import OPTED_OUT_TOPIC
 from tests.support.clock import start_clock_at
 
 HERE = Path(__file__).parent
@@ -53,7 +54,12 @@ def restore(sample, folder):
 
 def pushes(product):
     """How often each address was sent each text."""
-    return Counter((item["address"], _text(item["message"])) for item in product.local.inbox())
+    return Counter((_target(item["address"]), _text(item["message"])) for item in product.local.inbox())
+
+
+def _target(address):
+    """Once anyone has opted out, a push to a topic goes as a condition that leaves them out."""
+    return re.sub(rf"^'(.+)' in topics && !\('{OPTED_OUT_TOPIC}' in topics\)$", r"\1", address)
 
 
 def _text(message):

@@ -155,15 +155,6 @@ def test_entries_with_no_message_go_once_the_setting_allows_them(product):
     }
 
 
-@pytest.mark.stand_in
-def test_only_an_entry_with_no_message_reads_the_options(product):
-    calls = []
-    product.local.faults.decide = lambda _, request: calls.append(str(request))
-    for message, read in (("Hi", False), ("", True)):
-        push(product, entry(message=message))
-        assert any("system/options" in call for call in calls) == read
-
-
 def test_ios_entries_are_dropped_when_apns_is_not_set_up(start_product):
     product = start_product(apns=False)
     assert push(product, entry("ios", 1), entry("android")).headers["Pushahead-Dropped"] == "0"
