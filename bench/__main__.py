@@ -11,6 +11,7 @@ from bench.events import gaurun, one_push, usage
 from bench.history import history
 from bench.inputs import inputs
 from bench.opens import opens
+from bench.opt_outs import opt_outs
 from bench.pacing import outage, pacing
 from bench.report import Report
 from bench.rig import running_fcm
@@ -26,6 +27,7 @@ USUAL = (
     *(senders, million, registry, segment, pacing, outage, gaurun, usage, inputs, one_push, app_put),
     *(ramp, ramp_slow, many_sends, many_workers, priority, one_worker, dead_tokens, stall, silence),
     caps,
+    opt_outs,
     opens,
     template,
 )

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 from statistics import median, quantiles
 
+from bench.opt_outs import opt_out
 from bench.report import Report
 from bench.rig import deployed
 from tests.support.product import tokens, until
@@ -55,9 +56,10 @@ def gaurun(fcm, report: Report):
 
 
 def one_push(fcm, report: Report):
-    """A reservation for now, to one token, on an idle system; medians of five."""
+    """A reservation for now, to one token, on an idle system with 1,000 opt-outs; medians of five."""
     trips, rows = [], []
     with deployed(fcm) as product:
+        opt_out(product, tokens(1_000, start=100))
         round_trip = product.local.network.round_trip
 
         @contextmanager
