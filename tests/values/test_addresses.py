@@ -1,6 +1,6 @@
 import pytest
 
-from pushahead.values.addresses import address_remark, apns_spellings, canonical_address
+from pushahead.values.addresses import address_remark, canonical_address
 from pushahead.values.placeholders import is_placeholder, is_placeholder_address
 from pushahead.values.remarks import Remark, Remarks
 
@@ -12,7 +12,7 @@ FCM = "dQw4w9WgXcQ:APA91b" + "Fx_-9" * 27
 @pytest.mark.parametrize(
     "printed",
     [
-        *apns_spellings(HEX),
+        *(HEX, HEX.upper(), f"<{HEX}>", " ".join(HEX[at : at + 8] for at in range(0, len(HEX), 8))),
         f" {HEX.title()}\n",
         f"Optional(<{SPACED}>)",
         f'Optional("{HEX}")',
@@ -23,7 +23,6 @@ FCM = "dQw4w9WgXcQ:APA91b" + "Fx_-9" * 27
 )
 def test_an_apns_token_has_one_spelling(printed):
     assert canonical_address("apns_token", printed) == HEX
-    assert apns_spellings(printed)[0] == HEX
 
 
 @pytest.mark.parametrize(("kind", "text"), [("token", HEX.upper()), ("apns_token", "AB"), ("apns_token", "A" * 65)])

@@ -1,9 +1,9 @@
 """Finds where a send has a device that has moved. It may be there under any address that the device has had."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from pushahead.audiences.whereabouts import may_hold, read_pages, read_shards, stretches_of, stretches_with_users
+from pushahead.audiences.whereabouts import may_hold, read_pages, read_shards, stretches_with_users
 from pushahead.cloud.chunk_storage import read_chunks
 from pushahead.cloud.project import Cloud
 from pushahead.model.directories import Stretch, lines_of, lines_with
@@ -44,7 +44,7 @@ class Aliases:
     ) -> dict[str, list[Alias]]:
         """By mark, as far as the send is planned. `marks` are the addresses of `devices` to look for."""
         current, source = {device.marks[0]: device.id for device in devices}, reservation.booking.to.source
-        stretches = stretches_of(reservation)
+        stretches: Sequence[Stretch] = reservation.plan.stretches
         if source == "users":
             stretches = stretches_with_users(reservation, {it.user_id for it in devices if it.user_id}, self._cloud)
         places = list[tuple[str, int, int]]()

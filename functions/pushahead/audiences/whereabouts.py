@@ -24,13 +24,6 @@ class Spot(NamedTuple):
     named: bool  # The send recorded this user with the address. Otherwise it recorded no user at all.
 
 
-def stretches_of(reservation: Reservation) -> list[Stretch]:
-    """They cover every shard. The first release kept none, so each of its shards may hold anyone."""
-    plan = reservation.plan
-    unmapped = plan.stretches[0].first if plan.stretches else plan.shards
-    return [*([Stretch(begin=0, end=1, first=0, shards=unmapped)] if unmapped else []), *plan.stretches]
-
-
 def read_pages(ids: list[str], cloud: Cloud) -> Iterator[DirectoryPage]:
     for some in in_groups(ids, PAGES_A_READ):
         yield from cloud.store.get_all(DirectoryPage, some).values()
@@ -76,7 +69,7 @@ def _candidates(
     reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud
 ) -> Iterator[tuple[Stretch, list[str]]]:
     """The steps of the plan that may hold the person, each with the addresses that it may hold."""
-    to, stretches = reservation.booking.to, stretches_of(reservation)
+    to, stretches = reservation.booking.to, reservation.plan.stretches
     if to.source == "users":
         yield from ((it, []) for it in stretches_with_users(reservation, [user_id], cloud))
         return
@@ -96,9 +89,9 @@ def may_hold(stretch: Stretch, source: str, mark: str, address: str | None) -> b
 
 def stretches_with_users(reservation: Reservation, user_ids: Collection[str], cloud: Cloud) -> list[Stretch]:
     """Of a send to a list of users, which is planned a chunk of that list at a time."""
-    stored, stretches = reservation.booking.to.stored, stretches_of(reservation)
+    stored, stretches = reservation.booking.to.stored, reservation.plan.stretches
     if not (stored and stored.directory):
-        return stretches
+        return list(stretches)
     pages = read_pages(sorted({stored.directory.page_id(it) for it in user_ids}), cloud)
     hashes = {address_hash(it) for it in user_ids}
     chunks = {line.chunk for page in pages for line in page.lines(addresses=hashes)}

@@ -138,7 +138,7 @@ def _insisting(jobs: Sequence[Job]) -> list[Job]:
         with suppress(Gone):
             retrying(attempt)
 
-    return [job._replace(act=partial(act, job)) for job in jobs]
+    return [job if job.by_page else job._replace(act=partial(act, job)) for job in jobs]
 
 
 def _call(chore: str, at: datetime, cloud: Cloud, place: str = "") -> None:

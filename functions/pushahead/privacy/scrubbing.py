@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 from functools import partial
 
-from pushahead.audiences.whereabouts import read_pages, read_shards, stretches_of
+from pushahead.audiences.whereabouts import read_pages, read_shards
 from pushahead.booking import control
 from pushahead.cloud.chunk_storage import read_chunks
 from pushahead.cloud.lookup import require
@@ -66,7 +66,7 @@ def pieces_of_work(reservation: Reservation, erasures: Sequence[Erasure], cloud:
         numbers = range(reservation.plan.shards)
         for first in numbers[::SHARDS_A_PIECE]:
             work.append(partial(_scrub_values, reservation, numbers[first:][:SHARDS_A_PIECE], erasures, cloud))
-    for stretch in stretches_of(reservation) if to.has_devices else ():
+    for stretch in reservation.plan.stretches if to.has_devices else ():
         if stretch.directory:
             work.append(partial(_scrub_by_directory, reservation, stretch, users, cloud))
         else:

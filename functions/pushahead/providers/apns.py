@@ -98,7 +98,7 @@ class Apns:
         return Envelope(kind=kind, headers=(b"content-type: application/json", *lines), body=body)
 
     def request(self, envelope: Envelope, address: str) -> tuple[bytes, bytes]:
-        if not (address.isascii() and address.isalnum()):  # The first release stored "<ab cd>" as it came.
+        if not (address.isascii() and address.isalnum()):  # It goes into the URL's path.
             address = quote(canonical_address("apns_token", address), safe="", errors="replace")
         return self._url + address.encode(), envelope.body
 

@@ -18,7 +18,7 @@ from pushahead.cloud.writes import Conflict
 
 CHORES = "chores"
 FAILED = "failed"  # Counts the items that raised an error.
-ITEMS_A_PAGE = 100
+ITEMS_A_PAGE, ITEMS_A_LONG_PAGE = 100, 1_000
 THREADS = 8  # Each item is mostly a wait for Firestore or Cloud Tasks, so several are handled at once.
 
 _PLACE: TypeAdapter[tuple[str, Any]] = TypeAdapter(tuple[str, tuple[datetime, str] | tuple[str] | None])
@@ -28,6 +28,7 @@ class Job(NamedTuple):
     name: str
     due: Selection[Any]
     act: Callable[[Any, Cloud], object]  # Takes one of the records.
+    by_page: bool = False  # It takes a list of them instead, for work on millions that can share its calls.
 
 
 def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") -> tuple[Counter[str], bool]:
@@ -48,13 +49,28 @@ def work_until(jobs: Sequence[Job], cloud: Cloud, ends_at: float, place: str = "
     first = next((index for index, job in enumerate(jobs) if job.name == name), 0)
     for job in jobs[first:]:
         left_at = after if job.name == name else None
-        for page in job.due.found(ITEMS_A_PAGE, left_at):
-            outcomes = _work_through(job, page, cloud, ends_at)
+        for page in job.due.found(ITEMS_A_LONG_PAGE if job.by_page else ITEMS_A_PAGE, left_at):
+            outcomes = _work_on_page(job, page, cloud) if job.by_page else _work_through(job, page, cloud, ends_at)
             done.update(outcomes)
             left_at = page[len(outcomes) - 1].position if outcomes else left_at
             if cloud.clock.seconds() >= ends_at:
                 return done, _PLACE.dump_json((job.name, left_at)).decode()
     return done, ""
+
+
+def _work_on_page(job: Job, page: list[Found[Any]], cloud: Cloud) -> list[str]:
+    records = []
+    for found in page:
+        try:
+            records.append(found.record())
+        except ValidationError as error:  # Nothing else can use it either, so it must not hold up the rest.
+            log(Event.CHORE_FAILED, error, job=job.name, document=str(found))
+    try:
+        job.act(records, cloud)
+    except Exception as error:
+        log(Event.CHORE_FAILED, error, job=job.name, document=str(page[0]))
+        return [FAILED] * len(page)
+    return [job.name] * len(page)
 
 
 def _work_through(job: Job, page: list[Found[Any]], cloud: Cloud, ends_at: float) -> list[str]:

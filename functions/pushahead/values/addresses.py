@@ -50,16 +50,6 @@ def canonical_address(kind: str, text: str) -> str:
     return digits if _APNS_TOKEN.fullmatch(digits) else text
 
 
-def apns_spellings(text: str) -> list[str]:
-    """Where the first release, which stored a token as it came, may have put it. The canonical one is first."""
-    token = canonical_address("apns_token", text)
-    if not _APNS_TOKEN.fullmatch(token):
-        return [text]
-    spaced = " ".join(token[start : start + 8] for start in range(0, len(token), 8))
-    lower = [token, f"<{spaced}>", spaced, f"<{token}>"]
-    return list(dict.fromkeys([*lower, *map(str.upper, lower), text]))
-
-
 def address_remark(kind: str, address: str) -> Remark | None:
     """For a canonical address. The code `placeholder` means that it is to be left out; any other is kept."""
     if is_placeholder_address(address):

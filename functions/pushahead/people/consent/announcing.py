@@ -16,7 +16,7 @@ from pushahead.values.addresses import provider_of
 class Announcement:
     """Lists learn from flags, sends under way from withdrawals, and FCM's topics from subscriptions.
 
-    `before` and `after` are the records that change. One that is missing from `before` is announced in full.
+    `before` and `after` are the records that change.
     """
 
     def __init__(
@@ -32,7 +32,10 @@ class Announcement:
         addresses = [id for id, device in new.items() if _needs_resubscribing(old.get(id), device)]
         addresses += [id for id in resubscribing if id not in new or provider_of(new[id].kind) == "fcm"]
         self._cloud, self._topics = cloud, TopicChanges(sorted(set(addresses)), cloud)
-        self._writes = [*reflagging(flags_of(before), flags_of(after)), *withdrawing(withdrawn, cloud)]
+        # A flag that outlives its device is written again, since nothing could work it out afterwards.
+        flags, lasting = flags_of(after), flags_of(it for it in after if isinstance(it, Trace) and not it.version)
+        written = {mark: flag for mark, flag in flags_of(before).items() if mark not in lasting}
+        self._writes = [*reflagging(written, flags), *withdrawing(withdrawn, cloud)]
 
     def save(self, records: Sequence[Record], *also: Write) -> None:
         """One commit. Raises Conflict."""
