@@ -1,3 +1,4 @@
+import pytest
 from werkzeug import Response
 
 from tests.support.product import tokens
@@ -5,7 +6,11 @@ from tests.support.product import tokens
 
 def test_an_audience_goes_up_in_parts_and_reaches_everyone(run, product, tmp_path):
     (file := tmp_path / "members.csv").write_text("Name;FCM Token\n" + "".join(f"x;{it}\n" for it in tokens(25)))
-    assert run.json("upload", "audience", file, "--dry-run") == {"count": 25}
+    assert run.json("upload", "audience", file, "--dry-run") == {
+        "count": 25,
+        "columns": {"Name": "ignore", "FCM Token": "token"},
+        "encoding": "utf-8",
+    }
     audience = run.json("upload", "audience", file, "--part-size", 10)
     assert (audience["count"], audience["parts"], audience["name"]) == (25, 3, "members.csv")
     assert run("audiences", "list").stdout.count("25 tokens") == 1
@@ -38,6 +43,41 @@ def test_devices_go_up_in_parts_and_blank_cells_keep_their_values(run, product):
     assert run.json("upload", "devices", "-", input=first)["created"] == 1
     rows = "token,tags,opted_out,locale\nok-1,東京;vip,,\nok-2,,,en\nok-3,,,\n".encode("cp932")
     counts = run.json("upload", "devices", "-", "--charset", "shift_jis", "--part-size", 2, input=rows)
-    assert counts == {"count": 3, "created": 2, "updated": 1}
+    assert (counts["count"], counts["created"], counts["updated"], counts["encoding"]) == (3, 2, 1, "cp932")
     [device] = [it for it in product.items("/v1/devices") if it["token"] == "ok-1"]
     assert (device["tags"], device["opted_out"], device["locale"]) == (["東京", "vip"], True, "ja")
+
+
+def test_columns_are_asked_for_as_a_flag_and_a_kept_one_is_not_asked_about_again(run, product):
+    file = "push_address,Member status,Notes\nok-1,Subscribed,may unsubscribe\nok-2,Cleaned,\nok-3,Subscribed,new\n"
+    upload = ("upload", "audience", "-", "--columns", "push_address:token")
+    assert "--columns 'Member status:subscribed' or " in " ".join(run(*upload, input=file, exits=2).stderr.split())
+    meanings = ("--columns", "Member status:subscribed,Notes:attribute", "--part-size", 1)
+    audience = run.json(*upload, *meanings, input=file)
+    assert (audience["count"], audience["keep"], audience["left_out"]) == (2, ["Notes"], {"unclear_consent": 1})
+    run("book", "--at", "now", "--audience", audience["id"], "--template", "--title", "{{ Notes }}")
+    product.advance(120)
+    got = {it["address"]: it["message"]["notification"]["title"] for it in product.local.inbox()}
+    assert got == {"ok-1": "may unsubscribe", "ok-3": "new"}
+
+
+@pytest.mark.parametrize(
+    ("noun", "file"),
+    [
+        ("devices", "token,categories.news\nok-1,true"),
+        ("devices", '{"devices": [{"token": "ok-1", "categories": {"news": true}, "imported": false}]}'),
+        ("users", "user_id,categories.news\nok-1,true"),
+        ("users", '{"users": [{"user_id": "ok-1", "categories": {"news": true}}]}'),
+    ],
+)
+def test_whatever_a_file_holds_is_sent_as_an_import(run, product, noun, file):
+    key = {"devices": "token", "users": "user_id"}[noun]
+    product.ok("POST", f"/v1/{noun}", {noun: [{key: "ok-1", "categories": {"news": False}}]})
+    run("upload", noun, "-", input=file)
+    (stored,) = product.items("/v1/devices") or [product.ok("GET", "/v1/users/ok-1")]
+    assert stored["categories"] == {"news": False}
+
+
+def test_rows_that_match_no_device_are_pointed_out(run):
+    done = run("upload", "devices", "-", input="device_id,push_enabled\nok-1,true\nok-2,false")
+    assert "--columns device_id:token" in " ".join(done.stderr.split())

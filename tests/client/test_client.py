@@ -9,9 +9,9 @@ import pytest
 from werkzeug import Response
 
 from pushahead import Client, PushaheadError
-from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule
+from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule, Uploaded
 from pushahead.model import outcomes, views
-from pushahead.web.api.files import Loaded
+from pushahead.web.api import files
 from tests.support.product import DAY, MESSAGE, tokens, until
 
 LOST = "lose the reply"
@@ -194,7 +194,8 @@ def test_a_failed_upload_leaves_no_audience(client, front, product):
         (Schedule, views.ScheduleView),
         (Audience, views.AudienceView),
         (Preview, views.Preview),
-        (Registered, Loaded),
+        (Registered, files.Loaded),
+        (Uploaded, files.Uploaded),
         (Diagnosis, views.Diagnosis),
         (Result, outcomes.Result),
     ],

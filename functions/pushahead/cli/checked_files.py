@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
@@ -17,7 +18,7 @@ from pushahead.cli.terminal import note, progress_bar
 from pushahead.client._arguments import batches
 from pushahead.client._shapes import Json
 from pushahead.people.attributes import turned_off
-from pushahead.people.files.consent import Answers
+from pushahead.people.files.answers import Answers
 from pushahead.people.files.reading import LeftOut, Reading
 from pushahead.values.errors import Invalid, TooLarge
 
@@ -67,7 +68,7 @@ class CheckedFile:
     def _noted(self, value: Any) -> Any:
         if isinstance(value, str):
             return value
-        entry = value.model_dump(mode="json", exclude_unset=True)
+        entry = value.model_dump(mode="json", exclude_unset=True) | {"imported": True}  # Even a file of the API's JSON.
         refused = turned_off(entry.get("categories"))
         for category in [*refused, *([""] if entry.get("opted_out") else [])]:
             self._has_refusals = True
@@ -119,4 +120,8 @@ def checked(file: Path, read: Callable[[IO[bytes]], Reading[Any]]) -> Iterator[C
 def in_flags(advice: str) -> str:
     """Rewords advice about the API's headers and parameters as advice about the command's options."""
     advice = re.sub(r'"Content-Type: [^"]*charset=([^"]*)"', r"--charset \1", advice)
+    advice = re.sub(
+        r"\bcolumns=(.+?:\w+)(?= or columns=|\.?$|\. No opt-out)", lambda it: f"--columns {shlex.quote(it[1])}", advice
+    )
+    advice = re.sub("^columns: ", "--columns: ", advice)
     return re.sub(r"\??other_columns=", "--other-columns ", advice).replace(" kind=", " --kind ")

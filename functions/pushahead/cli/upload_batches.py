@@ -12,7 +12,7 @@ from pushahead.client._arguments import batches
 from pushahead.client._errors import FieldError
 from pushahead.client._shapes import Json
 
-COUNTS = ("count", "created", "updated", "skipped")
+COUNTS = ("count", "created", "updated", "skipped", "outdated")
 
 
 class BatchUpload:
@@ -47,7 +47,7 @@ class BatchUpload:
     def _store(self, batch: list[tuple[int, Row]]) -> None:
         rows = [row for _, row in batch]
         try:
-            stored = self._post([_deferring(row.value) if self._journal.is_resumed else row.value for row in rows])
+            stored = self._post([row.value for row in rows])
         except PushaheadError as error:
             if error.idempotency_key:
                 self._may_have_stored = True
@@ -68,11 +68,3 @@ class BatchUpload:
             return f"row {number}" if self._has_rows else f"{found[1]}.{number}"
 
         return re.sub(r"\b(devices|users)\.(\d+)", in_file, text)
-
-
-def _deferring(entry: Json) -> Json:
-    """Someone may have said no since the first run, so a yes from the file must not replace what is stored."""
-    says_yes = entry.get("opted_out") is False or any(
-        on is not False for on in (entry.get("categories") or {}).values()
-    )
-    return entry | {"imported": True} if says_yes else entry

@@ -23,7 +23,14 @@ upload = typer.Typer(no_args_is_help=True, help="Upload an audience, devices or 
 audiences = typer.Typer(no_args_is_help=True, help="List or delete uploaded audiences.")
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="- for stdin.", show_default=False)]
-Charset = Annotated[str | None, typer.Option(help="The file's encoding, such as shift_jis, if it can't be told.")]
+Charset = Annotated[str | None, typer.Option(help="The file's encoding, such as shift_jis, if our guess is wrong.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="HEADER:MEANING,…",
+        help="What columns are. A meaning is a field such as token, or subscribed, unsubscribed, attribute or ignore.",
+    ),
+]
 CheckOnly = Annotated[bool, typer.Option("--dry-run", help="Check the file and count its rows, but upload nothing.")]
 Parallel = Annotated[int, typer.Option(min=1, max=8, help="Requests under way at once.")]
 StartOver = Annotated[bool, typer.Option("--start-over", help="Send every row, even if an earlier run stored some.")]
@@ -48,6 +55,7 @@ def upload_audience(
     kind: Annotated[Literal["tokens", "fids", "apns_tokens"], typer.Option(help="What the addresses are.")] = "tokens",
     name: Annotated[str | None, typer.Option(help="For people. The file's name unless told.")] = None,
     keep: Annotated[str | None, typer.Option(help="Columns to store for templates, such as name,coupon.")] = None,
+    columns: Columns = None,
     charset: Charset = None,
     part_size: Annotated[int, typer.Option(min=1, help="Addresses in each request.")] = 100_000,
     dry_run: CheckOnly = False,
@@ -61,9 +69,12 @@ def upload_audience(
 
     is_csv = file.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
     address_kind = cast(AddressKind, kind.removesuffix("s"))
+    meanings = ",".join(columns or ())
 
     def read(stream: IO[bytes]) -> "Reading[str]":
-        return read_audience(stream, address_kind, charset=charset, is_csv=is_csv, keep=kept_names(keep))
+        return read_audience(
+            stream, address_kind, charset=charset, is_csv=is_csv, keep=kept_names(keep, meanings), columns=meanings
+        )
 
     with checked(file, read) as whole:
         count = whole.count
@@ -74,7 +85,12 @@ def upload_audience(
                 raise ValueError(f"{file}: no audience was made, since every row was left out: {_left_out(whole)}")
             name = os.fsencode(file.name).decode(errors="replace") if name is None and file.name != "-" else name
             addresses = (row.value for row in whole.rows("Uploading"))
-            made = client.upload_audience(addresses, kind=kind, name=name, keep=kept_names(keep), part_size=part_size)
+            kept = kept_names(keep, meanings)
+            # The kept columns have been read for consent here, so the API is only to keep them.
+            as_values = dict.fromkeys(kept, "ignore") | {address_kind: address_kind} if kept else None
+            made = client.upload_audience(
+                addresses, kind=kind, name=name, keep=kept, columns=as_values, part_size=part_size
+            )
     if dry_run:
         _summarise_dry_run(whole, as_json)
     else:
@@ -86,6 +102,7 @@ def upload_audience(
 def upload_devices(
     client: Client,
     file: File,
+    columns: Columns = None,
     charset: Charset = None,
     other_columns: Annotated[
         Literal["refuse", "attributes", "ignore"], typer.Option(help="What to do with columns that aren't fields.")
@@ -99,7 +116,7 @@ def upload_devices(
     """Add or update registered devices, from a table, another service's export or the API's JSON."""
     from pushahead.people.files.devices import read_devices
 
-    read = partial(read_devices, charset=charset, other_columns=other_columns)
+    read = partial(read_devices, charset=charset, columns=",".join(columns or ()), other_columns=other_columns)
     if dry_run:
         _count(file, read, as_json)
         return
@@ -112,6 +129,7 @@ def upload_devices(
 def upload_users(
     client: Client,
     file: File,
+    columns: Columns = None,
     charset: Charset = None,
     part_size: Annotated[int, typer.Option(min=1, max=10_000, help="Users in each request.")] = 1_000,
     parallel: Parallel = PARALLEL,
@@ -119,10 +137,10 @@ def upload_users(
     dry_run: CheckOnly = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add or update users' attributes and categories, from a table or the API's JSON."""
+    """Add or update users' attributes and consent, from a table or the API's JSON."""
     from pushahead.people.files.users import read_users
 
-    read = partial(read_users, charset=charset)
+    read = partial(read_users, charset=charset, columns=",".join(columns or ()))
     if dry_run:
         _count(file, read, as_json)
         return
@@ -166,10 +184,13 @@ def _load(
             error.add_note(f"{stored} were stored, and are kept. Upload the file again to carry on.")
             raise
     counts = {"count": 0, "created": 0, "updated": 0} | journal.counts
-    skipped = counts.get("skipped", 0)
+    created, updated = counts["created"], counts["updated"]
+    skipped, outdated = counts.get("skipped", 0), counts.get("outdated", 0)
+    whole.reading.note_skipped(skipped)
     facts = {
-        "Loaded": f"{counts['count'] - skipped:,} ({counts['created']:,} created, {counts['updated']:,} updated)",
+        "Loaded": f"{created + updated:,} ({created:,} created, {updated:,} updated)",
         "Skipped": f"{skipped:,}, whose device_id or if_user_id matched no device" if skipped else None,
+        "Out of date": f"{outdated:,}, which could not undo a no, a sign-in or a sign-out" if outdated else None,
     }
     _summarise(whole, counts, facts, as_json, sender.warnings.values())
 
@@ -187,6 +208,8 @@ def _summarise(whole: "CheckedFile", answer: Json, facts: Json, as_json: bool, w
     warnings += [it for it in warned if it["code"] not in {known["code"] for known in warnings}]
     found = {
         "export": reading.export,
+        "columns": reading.columns,
+        "encoding": None if reading.is_batch else reading.encoding,
         "opted_out": whole.opted_out,
         "left_out": dict(reading.left_out),
         "warnings": warnings,
@@ -195,6 +218,8 @@ def _summarise(whole: "CheckedFile", answer: Json, facts: Json, as_json: bool, w
         "Opted out": f"{whole.opted_out:,} of those, which get no pushes" if whole.opted_out else None,
         "Left out": _left_out(whole),
         "Read as": reading.export and f"an export from {reading.export}",
+        "Columns": ", ".join(f"{header}:{meaning}" for header, meaning in reading.columns.items()),
+        "Encoding": found["encoding"],
     }
     print_one(answer | {name: value for name, value in found.items() if value}, as_json, lambda _: facts)
 

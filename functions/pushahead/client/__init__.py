@@ -2,7 +2,17 @@
 
 from pushahead.client._client import Client
 from pushahead.client._errors import FieldError, PushaheadError
-from pushahead.client._shapes import Audience, Change, Diagnosis, Preview, Registered, Reservation, Result, Schedule
+from pushahead.client._shapes import (
+    Audience,
+    Change,
+    Diagnosis,
+    Preview,
+    Registered,
+    Reservation,
+    Result,
+    Schedule,
+    Uploaded,
+)
 
 __all__ = [
     "Audience",
@@ -16,4 +26,5 @@ __all__ = [
     "Reservation",
     "Result",
     "Schedule",
+    "Uploaded",
 ]

@@ -70,6 +70,10 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
+def columns_text(columns: Mapping[str, str] | None) -> str | None:
+    return ",".join(f"{header}:{meaning}" for header, meaning in (columns or {}).items()) or None
+
+
 def address_parts(addresses: Iterable[str], kind: str, size: int) -> Iterator[bytes]:
     for batch in batches(addresses, size):
         yield from _as_csv(batch, kind)

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from pushahead.client._arguments import (
     address_parts,
     batches,
     booking_body,
+    columns_text,
     key_or_new,
     new_booking_body,
     path_of,
@@ -29,6 +32,7 @@ from pushahead.client._shapes import (
     Reservation,
     Result,
     Schedule,
+    Uploaded,
 )
 
 if TYPE_CHECKING:
@@ -187,18 +191,22 @@ class Client:
         kind: str = "tokens",
         name: str | None = None,
         keep: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
         part_size: int = 100_000,
     ) -> Audience:
         """Upload any number of addresses, a part at a time. If that fails midway, the audience is deleted.
 
         It can't be booked until its last part is in, so one that a killed process leaves behind does no harm.
         `keep` names values to store for templates. Each item is then a pair of an address and its values.
+        Those are read as a file's columns are, so `columns={"notes": "attribute"}` says that one isn't about consent.
         """
         items: Iterable[Any] = addresses
         parts = row_parts(items, kind, keep, part_size) if keep else address_parts(items, kind, part_size)
         key = key_or_new(None)
         first, second = next(parts), list(islice(parts, 1))
+        meanings = {"columns": columns_text(columns)}
         query = {"kind": kind, "name": name, "keep": ",".join(keep) or None, "incomplete": True if second else None}
+        query |= meanings
         create = partial(
             self._api.call, "POST", "/v1/audiences", first, query=query, idempotency_key=key, timeout=self._slow
         )
@@ -208,7 +216,7 @@ class Client:
             id = audience["id"]
             for number, part in enumerate(chain(second, parts), 1):
                 audience = self._api.call(
-                    "PUT", path_of("audiences", id, "parts", str(number)), part, timeout=self._slow
+                    "PUT", path_of("audiences", id, "parts", str(number)), part, query=meanings, timeout=self._slow
                 )
             if second:
                 audience = self._api.call("POST", path_of("audiences", id, "complete"))
@@ -221,6 +229,60 @@ class Client:
                     error.add_note(f"An audience may be left over ({id or 'the newest'}). Delete it.")
             raise
         return audience
+
+    def upload_audience_file(
+        self,
+        file: str | PathLike[str] | bytes,
+        *,
+        kind: str = "tokens",
+        name: str | None = None,
+        keep: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        charset: str | None = None,
+        dry_run: bool = False,
+    ) -> Uploaded:
+        """Upload a file of up to 30 MB, by its path or its content. `columns` gives meanings by header."""
+        query = {"kind": kind, "name": name, "keep": ",".join(keep) or None}
+        return cast(Uploaded, self._post_file("audiences", file, query, columns, charset, dry_run))
+
+    def import_devices(
+        self,
+        file: str | PathLike[str] | bytes,
+        *,
+        columns: Mapping[str, str] | None = None,
+        other_columns: str = "refuse",
+        charset: str | None = None,
+        dry_run: bool = False,
+    ) -> Registered:
+        """Add or update up to 10,000 devices from a file, by its path or its content."""
+        query = {"other_columns": other_columns}
+        return cast(Registered, self._post_file("devices", file, query, columns, charset, dry_run))
+
+    def import_users(
+        self,
+        file: str | PathLike[str] | bytes,
+        *,
+        columns: Mapping[str, str] | None = None,
+        charset: str | None = None,
+        dry_run: bool = False,
+    ) -> Registered:
+        """Add or update up to 10,000 users from a file, by its path or its content."""
+        return cast(Registered, self._post_file("users", file, {}, columns, charset, dry_run))
+
+    def _post_file(
+        self,
+        name: str,
+        file: str | PathLike[str] | bytes,
+        query: Json,
+        columns: Mapping[str, str] | None,
+        charset: str | None,
+        dry_run: bool,
+    ) -> Any:
+        body, key = file if isinstance(file, bytes) else Path(file).read_bytes(), key_or_new(None)
+        query = query | {"columns": columns_text(columns), "dry_run": dry_run or None}
+        return self._api.call(
+            "POST", f"/v1/{name}", body, query=query, idempotency_key=key, timeout=self._slow, charset=charset
+        )
 
     def audiences(self) -> Iterator[Audience]:
         return self._api.items("/v1/audiences", {})
@@ -268,7 +330,9 @@ class Client:
         for batch in batches(entries, part_size):
             body, key = {name: [with_times(it) if isinstance(it, Mapping) else it for it in batch]}, key_or_new(None)
             stored = self._api.call("POST", f"/v1/{name}", body, query=query, idempotency_key=key, timeout=self._slow)
-            sums.update({it: stored[it] for it in ("count", "created", "updated", "skipped") if it in stored})
+            sums.update(
+                {it: stored[it] for it in ("count", "created", "updated", "skipped", "outdated") if it in stored}
+            )
             left_out.update(stored.get("left_out", {}))
             for warning in stored.get("warnings", ()):
                 warnings.setdefault(warning["code"], warning)

@@ -64,11 +64,12 @@ class Connection:
         idempotency_key: str | None = None,
         if_revision: int | None = None,
         timeout: float | None = None,
+        charset: str | None = "utf-8",
     ) -> Any:
         """Sends a body of bytes as CSV. Any call is safe to retry, since it reads, has a key or sets a whole value."""
         headers = {"Authorization": self._authorization, "User-Agent": "pushahead-python"}
         if isinstance(body, bytes):
-            headers["Content-Type"] = "text/csv; charset=utf-8"
+            headers["Content-Type"] = f"text/csv; charset={charset}" if charset else "text/csv"
         elif body is not None:
             headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
             body = json.dumps(body, allow_nan=False, default=_plain).encode()

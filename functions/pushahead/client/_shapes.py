@@ -76,6 +76,13 @@ class Audience(Created):
     keep: list[str]
 
 
+class Uploaded(Audience):
+    left_out: dict[str, int]
+    warnings: list[Caution]
+    columns: dict[str, str]
+    encoding: str
+
+
 class Result(TypedDict):
     address: str
     outcome: Literal["pending", "accepted", "failed", "unknown", "skipped"]
@@ -107,8 +114,11 @@ class Registered(TypedDict):
     created: int
     updated: int
     skipped: NotRequired[int]
+    outdated: NotRequired[int]
     left_out: NotRequired[dict[str, int]]
     warnings: NotRequired[list[Caution]]
+    columns: NotRequired[dict[str, str]]
+    encoding: NotRequired[str]
 
 
 class Change(TypedDict):

@@ -5,7 +5,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pushahead.values.stored import Stored
 
 Json = dict[str, Any]
-FaultCode = Literal["invalid", "required", "unknown_field", "wrong_type", "no_rows", "encoding", "file_format"]
+FaultCode = Literal[
+    "invalid", "required", "unknown_field", "wrong_type", "no_rows", "encoding", "file_format", "unclear_column"
+]
 
 # Enough to mend a request or a file in one go, without a reply as large as the request.
 MAX_FAULTS = 100

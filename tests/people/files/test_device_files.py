@@ -58,7 +58,9 @@ def test_a_cell_of_only_separators_leaves_the_tags_alone():
 
 @pytest.mark.parametrize(("cells", "expected"), [("TRUE yes 1 Y t 1.0", True), ("False NO 0 n F いいえ", False)])
 def test_booleans_are_read_as_people_write_them(cells, expected):
-    assert {read(f"token,opted_out\na,{cell}")[0]["opted_out"] for cell in cells.split()} == {expected}
+    assert {read_devices_csv(f"token,opted_out\na,{cell}".encode())[0].opted_out for cell in cells.split()} == {
+        expected
+    }
 
 
 @pytest.mark.parametrize(
@@ -128,37 +130,6 @@ def test_the_row_limit_can_be_lifted():
     assert len(read_devices_csv(text.encode())) == 10_000
     assert "more than 10,000 devices" in faults(text + "b")[0].message
     assert len(read_devices_csv(f"{text}b".encode(), limited=False)) == 10_001
-
-
-@pytest.mark.parametrize(
-    ("tag", "encoding"),
-    [
-        *((tag, "cp932") for tag in ["東京", "セール", "男", "髙橋", "お知らせ"]),
-        *((tag, "cp1252") for tag in ["café", "Müller", "été", "Größe", "España"]),
-        *((tag, encoding) for tag in ["é", "会員", "🎉★", "€5"] for encoding in ["utf-8", "utf-8-sig", "utf-16"]),
-    ],
-)
-def test_a_single_word_comes_out_right_in_any_usual_encoding(tag, encoding):
-    assert read(f"token,tags\na,{tag}\n".encode(encoding)) == [{"token": "a", "tags": [tag]}]
-
-
-def test_one_japanese_word_among_thousands_of_tokens_is_not_garbled():
-    rows = f"{'a' * 163},vip\n" * 1000
-    assert read(f"token,tags\n{rows}b,東京\n{rows}{rows}".encode("cp932"))[1000] == {"token": "b", "tags": ["東京"]}
-
-
-@pytest.mark.parametrize(
-    ("tag", "encoding", "label"),
-    [("São", "cp1252", "ISO-8859-1"), ("山田", "cp932", "Shift_JIS"), ("vip月", "cp932", "sjis")],
-)
-def test_bytes_that_read_two_ways_need_a_charset(tag, encoding, label):
-    body = f"token,tags\na,{tag}\n".encode(encoding)
-    assert "both Shift_JIS and Windows-1252" in faults(body)[0].message
-    assert read(body, charset=label) == [{"token": "a", "tags": [tag]}]
-
-
-def test_shift_jis_includes_the_characters_that_windows_added():
-    assert read("token,tags\na,髙橋①\n".encode("cp932"), charset="Shift_JIS") == [{"token": "a", "tags": ["髙橋①"]}]
 
 
 HEADERS = [b"", b"token,user_id,platform,locale,time_zone,tags,opted_out\n", b",fid;tags\n", b"tz,token,\n"]

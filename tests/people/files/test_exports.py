@@ -52,7 +52,7 @@ def test_an_export_reads_the_same_in_every_format(save):
         ("apns_token", APPLE, "9", None),
     ]
     audience = read_address_list(body, "token")
-    assert (audience.addresses, audience.left_out) == (["ok-1"], {"opted_out": 1, "other_channel": 2})
+    assert (audience.addresses, audience.reading.left_out) == (["ok-1"], {"opted_out": 1, "other_channel": 2})
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_an_export_reads_the_same_in_every_format(save):
             ("token", "ok-1", "7", True),
         ),
         ("registration_id,active,type,date_created,user_id\nok-1,f,ios,,7", ("token", "ok-1", "7", True)),
-        (f"registration_id,active,application_id\n{APPLE},1,", ("apns_token", APPLE, None, None)),
+        (f"registration_id,active,application_id\n{APPLE},1,", ("apns_token", APPLE, None, False)),
         (
             '{"results": [{"objectId": "a", "deviceType": "android", "deviceToken": "ok-1"}]}',
             ("token", "ok-1", None, None),

@@ -65,7 +65,6 @@ def test_a_late_sign_out_spares_the_next_user(product):
 def test_an_unknown_device_id_with_no_address_refuses_the_whole_batch(product):
     devices = [*({"token": token} for token in tokens(150)), {"device_id": "d"}]
     assert refusal(product.call("POST", "/v1/devices", {"devices": devices})) == (422, "devices.150.device_id")
-    assert refusal(product.call("POST", "/v1/devices", b"device_id,locale\nd,ja\n", CSV)) == (422, "row 2.device_id")
     assert registered(product) == {}
 
 

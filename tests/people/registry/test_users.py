@@ -124,7 +124,7 @@ def test_a_file_has_a_column_for_each_attribute(product):
     product.ok("POST", "/v1/users", file.encode("utf-16"), CSV)
     user = product.ok("GET", "/v1/users/ann")
     assert (user["attributes"], user["categories"]) == ({"plan": "gold", "member_id": "007"}, {"news": False})
-    assert refusal(product.call("POST", "/v1/users", b"user_id,unsubscribed\nann,yes\n", CSV)) == (422, "body")
+    assert refusal(product.call("POST", "/v1/users", b"user_id,token\nann,ok-1\n", CSV)) == (422, "body")
     assert refusal(product.call("POST", "/v1/users", b"user_id,plan\n1001.0,a\n", CSV)) == (422, "row 2.user_id")
 
 

@@ -47,7 +47,8 @@ def sign_in(browser):
         context.set_default_timeout(PATIENCE_MS)
         context.add_init_script(REPORT_BREACHES)
         page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        # The browser logs a refused file's 422 as an error too.
+        page.on("console", lambda it: it.type == "error" and "status of 422" not in it.text and faults.append(it.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.goto("/console/sign-in")

@@ -69,3 +69,46 @@ def test_an_audience_is_deleted_unless_a_push_needs_it(product, editor):
     product.verb(booked, "cancel")
     product.advance(1)
     assert "No audiences" in editor.get("/console/audiences").press("Delete this audience").text
+
+
+def column_choices(page):
+    """The chosen option of each column, by its header."""
+    table = page.one(id="columns")
+    chosen = (option.text for option in table.all("option") if "selected" in option.attributes)
+    return dict(zip((label.text for label in table.all("label")), chosen, strict=True))
+
+
+def test_an_editor_is_asked_about_unclear_columns_and_sees_how_each_was_read(product, editor):
+    file = f"push_address,<i>Member</i> push,名前\n{ANN},true,山田太郎\n{BEN},false,佐藤花子\n".encode("cp932")
+    lost = check(editor, file)
+    assert (lost.status, "under “Columns”." in lost.one(role="alert").text) == (422, True)
+    assert set(column_choices(lost).values()) == {"Choose…"}
+
+    asked = check(editor, file, columns=["push_address:token", "", ""])
+    assert "Say what it is under “Columns”." in asked.one(role="alert").text
+    assert column_choices(asked) == {
+        "push_address": "FCM token",
+        "<i>Member</i> push": "Choose…",
+        "名前": "Not used (as read)",
+    }
+    assert "山田太郎, 佐藤花子" in asked.one(id="columns").text and ANN not in asked.text
+    assert "Japanese (Shift JIS)" in asked.one(id="encoding").text
+
+    columns = ["push_address:token", "<i>Member</i> push:subscribed", "名前:attribute"]
+    approval = check(editor, file, columns=columns).one("button", name="save")["value"]
+    assert "Nothing is saved yet" in check(editor, file, columns=columns[:2], save=approval).text
+    check(editor, file, columns=columns, save=approval)
+    assert [(it["count"], it["keep"]) for it in product.items("/v1/audiences")] == [(1, ["名前"])]
+
+
+def test_an_import_of_devices_offers_the_same_choices(product, editor):
+    file, path = f"device_id,notifications\n{ANN},on\n{BEN},off\n".encode(), "/console/people/import"
+    looked = editor.upload(path, file)
+    assert 'If "device_id" holds tokens, say so under “Columns”.' in looked.text
+    assert looked.all("button", name="save") == []
+    approval = editor.upload(path, file, columns="device_id:token").one("button", name="save")["value"]
+    editor.upload(path, file, columns="device_id:token", save=approval)
+    assert {it["token"]: it["opted_out"] for it in product.items("/v1/devices")} == {ANN: False, BEN: True}
+
+    again = editor.upload(path, f'{{"devices": [{{"token": "{BEN}", "opted_out": false}}]}}'.encode())
+    assert again.figures["Out of date"] == "1"

@@ -70,3 +70,21 @@ def test_a_person_is_imported_found_and_opted_out_by_keyboard(product, sign_in):
     page.goto("/console/calendar")
     expect(page.get_by_text("2 bulk")).to_be_visible()
     assert faults(page) == []
+
+
+def test_an_unclear_column_is_settled_in_place_and_forgotten_with_its_file(product, sign_in):
+    page, (ann, ben) = sign_in(product, "write-key", viewport=PHONE), tokens(2)
+    page.goto("/console/new-audience")
+    page.evaluate(DROP, ["a.csv", f"token,hide_push,{MARKUP}\n{ann},true,{MARKUP}\n{ben},false,\n"])
+    expect(page.get_by_role("alert")).to_contain_text("may be about consent")
+    assert faults(page) == []
+    page.get_by_label("hide_push").focus()
+    page.get_by_label("hide_push").select_option("hide_push:unsubscribed")
+    expect(page.locator("#left-out")).to_contain_text("has opted out")
+    expect(page.get_by_label("hide_push")).to_be_focused()
+    assert faults(page) == []
+
+    page.evaluate(DROP, ["b.csv", f"token,mute_push\n{ann},true\n{ben},false\n"])
+    page.get_by_label("mute_push").select_option("mute_push:unsubscribed")
+    press(page, "Save the audience")
+    assert [(it["name"], it["count"]) for it in product.items("/v1/audiences")] == [("b.csv", 1)]

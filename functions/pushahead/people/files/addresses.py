@@ -1,23 +1,29 @@
 """Reads an audience's file: a plain list of addresses, or a table with a column of them."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
+from itertools import chain, islice
 from typing import IO, NamedTuple
 from unicodedata import normalize
 
 from pushahead.people.attributes import MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES
-from pushahead.people.files.consent import Answers, Consent, Verdict, not_read
-from pushahead.people.files.exports import is_export_address, is_other_channel, recognised
+from pushahead.people.files.answers import Answers
+from pushahead.people.files.cells import nested_field, with_date_restored
+from pushahead.people.files.columns import CONSENT, Columns, field_for
+from pushahead.people.files.consent import Consent
+from pushahead.people.files.exports import Layout, export_fields, export_table, is_other_channel, recognised
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading
+from pushahead.people.odd_values import ADDRESS_FIELDS
 from pushahead.values.addresses import IS_USUAL, AddressKind, address_remark, canonical_address
-from pushahead.values.errors import Caution, Invalid, TooLarge
+from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.names import MAX_NAME_LENGTH
 from pushahead.values.placeholders import is_placeholder_address
-from pushahead.values.tables.address_cells import address_problem, check_titles, damage, shown
+from pushahead.values.tables.address_cells import address_problem, check_titles, damage, list_problem, listed, shown
 from pushahead.values.tables.address_layouts import address_position, names_addresses, plain_list
 from pushahead.values.tables.rows import Row, Table, bad_row, column_key
-from pushahead.values.tables.sources import Source, source_of
+from pushahead.values.tables.sources import Source
 from pushahead.values.tables.unpacking import Unpacked
 
 Items = Iterator[Entry[str] | LeftOut]
@@ -29,22 +35,36 @@ _TWICE = "another row opts the same address out, so it is left out."
 class AddressList(NamedTuple):
     addresses: list[str]  # In order, repeats included.
     refused: list[str]  # Those that the file forbids, which another part of the audience may hold.
-    left_out: dict[str, int]
-    warnings: list[Caution]
+    reading: Reading[str]  # What there is to say about the file.
     keep: tuple[str, ...] = ()
     rows: Mapping[str, dict[str, str]] = {}  # The kept columns, from each address's first row.
 
 
-def kept_names(given: str | None) -> tuple[str, ...]:
-    """Reads the value of `keep`."""
-    names = tuple(dict.fromkeys(normalize("NFC", it.strip()) for it in (given or "").split(",") if it.strip()))
-    if len(names) > MAX_ATTRIBUTES or any(len(name) > MAX_NAME_LENGTH for name in names):
+def kept_names(keep: str | None, columns: str | None = None) -> tuple[str, ...]:
+    """The names in `keep`, and the columns that `columns` makes attributes."""
+    names = [normalize("NFC", it.strip()) for it in (keep or "").split(",") if it.strip()]
+    keys = set(map(column_key, names))
+    for header, meaning in Columns(columns).meanings.items():
+        if (name := _attribute(meaning, header)) and column_key(name) not in keys:
+            names.append(name)
+    if len(set(names)) > MAX_ATTRIBUTES or any(len(name) > MAX_NAME_LENGTH for name in names):
         raise Invalid("keep", f"takes up to {MAX_ATTRIBUTES} names of up to {MAX_NAME_LENGTH} characters each")
-    return names
+    return tuple(dict.fromkeys(names))
+
+
+def _attribute(meaning: str, header: str) -> str | None:
+    field = field_for(meaning, header)
+    return normalize("NFC", field.removeprefix("attributes.")) if field.startswith("attributes.") else None
 
 
 def read_audience(
-    stream: IO[bytes], kind: AddressKind, *, charset: str | None = None, is_csv: bool = False, keep: Sequence[str] = ()
+    stream: IO[bytes],
+    kind: AddressKind,
+    *,
+    charset: str | None = None,
+    is_csv: bool = False,
+    keep: Sequence[str] = (),
+    columns: str | None = None,
 ) -> Reading[str]:
     """For a file of any size. One with columns of consent is read twice, since a later row may forbid an earlier one.
 
@@ -52,14 +72,14 @@ def read_audience(
     """
 
     def read(reading: Reading[str]) -> Items:
-        source = source_of(Unpacked(stream, limited=False), charset)
-        table, anyone = _table(source), False
+        source, anyone = reading.open(Unpacked(stream, limited=False), charset), False
+        items = _reader(source, kind, reading, Columns(columns), keep, is_csv=is_csv)
         with closing(Answers()) as answers:
-            if table and Consent(table.header, recognised(table.header)).rules:
-                for item in _items(source, kind, Reading(read), is_csv=is_csv):
+            if set(CONSENT) & set(reading.columns.values()):
+                for item in items(Reading(read)):
                     if isinstance(item, LeftOut) and item.address:
                         answers.put(item.address, False)
-            for item in _items(source, kind, reading, is_csv=is_csv, keep=keep):
+            for item in items(reading):
                 if not isinstance(item, LeftOut) and answers.get(item.value) is False:
                     reading.warn("opt_out_wins", _TWICE, item.row)
                     item = LeftOut(item.row, "opted_out", item.value)
@@ -72,11 +92,21 @@ def read_audience(
 
 
 def read_address_list(
-    body: bytes, kind: AddressKind, *, charset: str | None = None, is_csv: bool = False, keep: Sequence[str] = ()
+    body: bytes,
+    kind: AddressKind,
+    *,
+    charset: str | None = None,
+    is_csv: bool = False,
+    keep: Sequence[str] = (),
+    columns: str | None = None,
 ) -> AddressList:
-    """For a request, whose addresses fit in memory, so that one pass is enough."""
-    source = source_of(Unpacked(io.BytesIO(body), limited=True), charset)
-    reading = Reading[str](lambda reading: _items(source, kind, reading, is_csv=is_csv, keep=keep))
+    """For a request, whose addresses fit in memory, so that they are read once."""
+
+    def read(reading: Reading[str]) -> Items:
+        source = reading.open(Unpacked(io.BytesIO(body), limited=True), charset)
+        return _reader(source, kind, reading, Columns(columns), keep, is_csv=is_csv)(reading)
+
+    reading = Reading(read)
     addresses, refused, rows = list[str](), dict[str, int](), dict[str, dict[str, str]]()
     most_rows = MAX_KEPT_CELLS // (len(keep) + 5)
     for item in reading:
@@ -97,27 +127,31 @@ def read_address_list(
     addresses = [address for address in addresses if address not in refused]
     if not addresses:
         reading.warn(*NOTHING_LOADED)
-    return AddressList(addresses, list(refused), dict(reading.left_out), reading.warnings, tuple(keep), rows)
+    return AddressList(addresses, list(refused), reading, tuple(keep), rows)
 
 
 def read_addresses(body: bytes, kind: AddressKind, *, charset: str | None = None, is_csv: bool = False) -> list[str]:
     return read_address_list(body, kind, charset=charset, is_csv=is_csv).addresses
 
 
-def _table(source: Source) -> Table | None:
-    if table := source.table(names_addresses):
-        return table
-    export = source.table(is_export_address)
-    return export if export and recognised(export.header) else None
+def _reader(
+    source: Source, kind: AddressKind, reading: Reading[str], columns: Columns, keep: Sequence[str], *, is_csv: bool
+) -> Callable[[Reading[str]], Items]:
+    """Settles how the file is laid out. Each call of the result reads its rows from the top."""
+    table = source.table(columns.key_test(ADDRESS_FIELDS, names_addresses))
+    if not (table := table or export_table(source, columns)):
+        other = source.table(bool)
+        is_list = not other or (len(other.header.filled) == 1 and shown(other.header.filled[0]).endswith("…"))
+        reading.found(None if is_list else other)
+        columns.positions(other.header if other and not is_list else Row(1, []))
+        return partial(_plain_list, source, kind, keep, is_csv=is_csv)
+    reading.found(table)
+    return _AddressColumn(table, kind, columns.positions(table.header), keep, reading).items
 
 
-def _items(
-    source: Source, kind: AddressKind, reading: Reading[str], *, is_csv: bool, keep: Sequence[str] = ()
+def _plain_list(
+    source: Source, kind: AddressKind, keep: Sequence[str], reading: Reading[str], *, is_csv: bool
 ) -> Items:
-    if table := _table(source):
-        yield from _column(table, kind, reading, _kept_positions(table.header, keep))
-        return
-    _kept_positions(Row(1, []), keep)
     number = 0
     placeholders: list[int] = []
     is_usual = IS_USUAL[kind]
@@ -135,7 +169,12 @@ def _items(
                     Row(row.number, [canonical_address(kind, it) for it in row.cells]) if kind == "apns_token" else row
                 )
 
-    for number, cell in plain_list(tidy(source.rows()), kind, is_csv=is_csv):
+    rows = plain_list(tidy(source.rows()), kind, is_csv=is_csv)
+    first = list(islice(rows, 1))  # It refuses a table that has no column of addresses.
+    reading.found(None)
+    reading.settle({}, [])
+    _kept_positions(Row(1, []), keep, {})
+    for number, cell in chain(first, rows):
         if not is_usual(cell):
             if problem := address_problem(cell):
                 raise bad_row(number, problem)
@@ -146,71 +185,123 @@ def _items(
         raise Invalid("body", "the file is empty", "no_rows")
 
 
-def _kept_positions(header: Row, keep: Sequence[str]) -> dict[str, int]:
-    keys = list(map(column_key, header.cells)) if keep else []
+def _kept_positions(header: Row, keep: Sequence[str], declared: Mapping[int, str]) -> dict[str, int]:
+    names = [_attribute(declared[at], it) or it if at in declared else it for at, it in enumerate(header.cells)]
+    keys = list(map(column_key, names)) if keep else []
     if missing := [name for name in keep if column_key(name) not in keys]:
         raise Invalid("keep", f'the file has no column "{shown(missing[0])}"')
     positions = {}
     for name in keep:
         alike = [at for at, key in enumerate(keys) if key == column_key(name)]
-        first, *others = [at for at in alike if header.cells[at] == name] or alike
+        first, *others = [at for at in alike if names[at] == name] or alike
         if others:
             raise Invalid("keep", f'columns {first + 1} and {others[0] + 1} could both be "{shown(name)}": rename one')
         positions[name] = first
     return positions
 
 
-def _column(table: Table, kind: AddressKind, reading: Reading[str], kept: dict[str, int]) -> Items:
-    layout = recognised(table.header)
-    consent = Consent(table.header, layout)
-    if layout and kind == "fid" and any(map(names_addresses, table.header.filled)):
-        layout = None  # No export holds FIDs, so its owner has added them.
-    position = layout.address if layout else address_position(table.header, kind)
-    reading.export = layout.export.name if layout else None
-    for name in consent.doubtful:
-        reading.warn(*not_read(name))
-    titles, width, anyone = table.titles, len(table.header.cells), False
-    is_usual = IS_USUAL[kind]
-    for row in table.rows:
-        # A short row may have lost a cell before the address, unless the address comes first.
-        if len(row.cells) != width and (table.is_long(row) or (position > 0 and table.is_short(row))):
-            raise bad_row(row.number, table.raggedness(row))
-        # It may also have lost one before a kept column, and then someone would be called by their coupon.
-        if kept and len(row.cells) != width and table.is_short(row):
-            raise bad_row(row.number, table.raggedness(row))
-        unusual = not is_usual(cell := row.cells[position])
-        if unusual and not (cell := canonical_address(kind, cell)):
-            yield LeftOut(row.number, "no_address")
-            continue
-        if titles:
-            check_titles(titles, position, cell)
-        titles, anyone = [], True
-        channel = layout and layout.channel(row)
-        if (not channel or channel.kind != kind) if layout else (unusual and is_other_channel(cell)):
-            yield LeftOut(row.number, "other_channel")
-        elif unusual and is_placeholder_address(cell):
-            _warn_about(cell, kind, row.number, reading)
-            yield LeftOut(row.number, "placeholder")
-        elif unusual and (problem := address_problem(cell)):
-            if not layout:
-                raise bad_row(row.number, problem, position + 1)
-            yield LeftOut(row.number, "bad_address")
-        elif consent.rules and (verdict := consent.verdict(row)[0] or _slipped(consent, row)):
-            if verdict == "unclear_consent":
-                reading.warn(verdict, "its consent is neither a yes nor a no, so it is left out.", row.number)
-            yield LeftOut(row.number, verdict, cell)
-        else:
-            if unusual:
+def _declared_position(header: Row, declared: Mapping[int, str], kind: AddressKind) -> int | None:
+    for meaning in declared.values():
+        if meaning.startswith("categories."):
+            raise Invalid("columns", "an upload has no categories: to heed that column, call it subscribed")
+    kinds = {position: meaning for position, meaning in declared.items() if meaning in ADDRESS_FIELDS}
+    positions = [position for position in kinds if kinds[position] == kind]
+    if kinds and not positions:
+        other = next(iter(kinds.values()))
+        raise Invalid(
+            "columns", f"names a column of {other}s, but the audience is of {kind}s: upload with kind={other}s"
+        )
+    if len(positions) > 1:
+        raise Invalid("columns", f"calls {listed([header.cells[at] for at in positions])} {kind}: name only one")
+    return positions[0] if positions else None
+
+
+def _is_as_exported(header: Row, layout: Layout, kind: AddressKind, declared: Mapping[int, str]) -> bool:
+    """No export holds FIDs, so a file that has them was added to by its owner."""
+    has_fids = kind == "fid" and ("fid" in declared.values() or any(map(names_addresses, header.filled)))
+    return not has_fids and layout.agrees_with(declared, kind)
+
+
+class _AddressColumn:
+    def __init__(
+        self, table: Table, kind: AddressKind, declared: Mapping[int, str], keep: Sequence[str], reading: Reading[str]
+    ) -> None:
+        header, layout = table.header, recognised(table.header)
+        position = _declared_position(header, declared, kind)
+        self._layout = layout if layout and _is_as_exported(header, layout, kind, declared) else None
+        if position is None:
+            others = Row(header.number, ["" if at in declared else name for at, name in enumerate(header.cells)])
+            position = self._layout.address if self._layout else address_position(others, kind)
+        self._table, self._kind, self._position = table, kind, position
+        self._kept = _kept_positions(header, keep, declared)
+        self._consent = Consent(table, layout, declared, {position, *_not_consent(header, layout)})
+        reading.export = self._layout.export.name if self._layout else None
+        kept = {
+            at: declared[at] if at in declared and _attribute(declared[at], name) else "attribute"
+            for name, at in self._kept.items()
+        }
+        reading.settle(kept | self._consent.meanings | {position: kind}, list(self._consent.unclear.values()))
+
+    def items(self, reading: Reading[str]) -> Items:
+        table, kind, position, layout, kept = self._table, self._kind, self._position, self._layout, self._kept
+        titles, width, anyone = table.titles, len(table.header.cells), False
+        is_usual, has_consent = IS_USUAL[kind], bool(self._consent.meanings)
+        for row in table.rows():
+            # A short row may have lost a cell before the address, unless the address comes first.
+            if len(row.cells) != width and (table.is_long(row) or (position > 0 and table.is_short(row))):
+                raise bad_row(row.number, table.raggedness(row))
+            # It may also have lost one before a kept column, and then someone would be called by their coupon.
+            if kept and len(row.cells) != width and table.is_short(row):
+                raise bad_row(row.number, table.raggedness(row))
+            unusual = not is_usual(cell := row.cells[position])
+            if unusual and not (cell := canonical_address(kind, cell)):
+                yield LeftOut(row.number, "no_address")
+                continue
+            if titles:
+                check_titles(titles, position, cell)
+            titles, anyone = [], True
+            channel = layout and layout.channel(row)
+            if (not channel or channel.kind != kind) if layout else (unusual and is_other_channel(cell)):
+                yield LeftOut(row.number, "other_channel")
+            elif unusual and is_placeholder_address(cell):
                 _warn_about(cell, kind, row.number, reading)
-            if values := _kept_cells(row, kept) if kept else None:
-                reading.doubt_spellings(values, row.number)
-            yield Entry(row.number, cell, values)
-    if not anyone:
-        raise Invalid("body", "the file has a header but no addresses", "no_rows")
+                yield LeftOut(row.number, "placeholder")
+            elif unusual and (problem := list_problem(table.header.cells[position], cell) or address_problem(cell)):
+                if not layout:
+                    raise bad_row(row.number, problem, position + 1)
+                yield LeftOut(row.number, "bad_address")
+            elif has_consent and (reason := self._forbids(row, reading)):
+                yield LeftOut(row.number, reason, cell)
+            else:
+                if unusual:
+                    _warn_about(cell, kind, row.number, reading)
+                if values := _kept_cells(row, kept) if kept else None:
+                    reading.doubt_spellings(values, row.number)
+                yield Entry(row.number, cell, values)
+        if not anyone:
+            raise Invalid("body", "the file has a header but no addresses", "no_rows")
+
+    def _forbids(self, row: Row, reading: Reading[str]) -> str | None:
+        """The reason to leave the row out."""
+        answer, _ = self._consent.answer(row)
+        if answer == "no":
+            return "opted_out"
+        if answer != "unclear" and not self._consent.may_have_slipped(row):
+            return None
+        reading.warn("unclear_consent", "its consent is neither a yes nor a no, so it is left out.", row.number)
+        return "unclear_consent"
+
+
+def _not_consent(header: Row, layout: Layout | None) -> set[int]:
+    """The columns that are known to be something else, whatever their cells say."""
+    known = {at for at, name in enumerate(header.cells) if (nested_field(name) or "").startswith("attributes.")}
+    if {"address", "outcome", "reason"} <= set(header.cells):  # Our own results, whose reasons are providers' errors.
+        known.add(header.cells.index("reason"))
+    return known | (set(export_fields(header, layout)) if layout else set())
 
 
 def _kept_cells(row: Row, kept: dict[str, int]) -> dict[str, str]:
-    cells = {name: row.cell(at) for name, at in kept.items()}
+    cells = {name: with_date_restored(name, row.cell(at)) for name, at in kept.items()}
     if len("".join(cells.values()).encode(errors="replace")) > MAX_ATTRIBUTE_BYTES:
         raise bad_row(row.number, f"has over {MAX_ATTRIBUTE_BYTES // 1024} KB in the columns to keep")
     for name, cell in cells.items():
@@ -223,7 +314,3 @@ def _kept_cells(row: Row, kept: dict[str, int]) -> dict[str, str]:
 def _warn_about(address: str, kind: AddressKind, row: int, reading: Reading[str]) -> None:
     if remark := address_remark(kind, address):
         reading.warn(remark.code, f"the address {remark.message}", row)
-
-
-def _slipped(consent: Consent, row: Row) -> Verdict:
-    return "unclear_consent" if consent.may_have_slipped(row) else None

@@ -7,6 +7,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
+from typing import Literal
 
 from pushahead.values.errors import Fault, Invalid
 from pushahead.values.names import MAX_NAME_LENGTH
@@ -17,6 +18,8 @@ from pushahead.values.times import parse_instant
 
 MAX_NAMED_COLUMNS = 1_000  # A row has at most 100 attributes, but not every row has the same ones.
 USER_ID_KEYS = "userid user uid externalid externaluserid customerid memberid ユーザーid ユーザid 会員id 顧客id"
+LOCALE_KEYS = "locale language lang languagecode ロケール 言語"
+TIME_ZONE_KEYS = "timezone tz timezoneid timezonename タイムゾーン"
 OPTED_OUT_KEYS = "optedout optout isoptedout unsubscribed オプトアウト 配信停止 配信拒否 通知拒否"
 # What pandas calls its index once a file has been read and saved again.
 UNNAMED = re.compile(r"(?:unnamed\d+)?")
@@ -32,11 +35,26 @@ _FORMATTED_NUMBER = re.compile(r"\d+[.,]0+|\d{1,3}(?:[,\u00a0\u202f]\d{3})+(?:\.
 _NESTED = re.compile(r"(?P<field>attribute|categor)(?:s|y|ies)?\s*[.:]\s*(?P<name>.+)", re.IGNORECASE | re.DOTALL)
 _UNIX_TIME = re.compile(r"(\d{10})(?:\d{3})?(?:\.\d+)?", re.ASCII)  # In seconds or milliseconds.
 _LONGEST_TIME = 100
+_SERIAL = re.compile(r"[1-6][0-9]{4}(?:[.,][0-9]+)?")  # From 1927 to 2091.
+_DATE_NAME = re.compile(
+    r"^date(?: of \w+| \w+ed)?$|(?<!to) date$|\w (?:at|since|until)$|(?:ed|es|due|born) on$|(?:日|日付|日時|期限)$"
+    r"|\b(?:birthday|birthdate|dob|born|anniversary|deadline|expiry|expires|expiration)$"
+    r"|^(?:joined|created|updated|registered|signed up)$|^(?:last|first) (?:login|seen|visit|active|updated)$"
+)
+_EVENT_NAME = re.compile(
+    r"(?:last|first|next|latest) \w+$|sign ?up$|renewal$"
+)  # last_purchase may be a day or a price.
 _DAY_AND_CLOCK = re.compile(r"(?P<day>[^:]{6,30}[0-9]) ([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?")
 _TAG_SEPARATOR = re.compile("[,;|\n、\uff0c\uff1b\uff5c]")
 # JSON and Python quote their items, PostgreSQL uses braces, and DuckDB and Spark print [a, b].
 _ARRAY = re.compile(r"""(?:ARRAY)?\[(\s*(?:["'].*)?|[^][]*,[^][]*)\]|\{(.*)\}""", re.DOTALL)
 _LONGEST_LIST = 50_000
+
+
+def words_of(heading: str) -> str:
+    """In lower case, with one space between words, however they were joined."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", unicodedata.normalize("NFKC", heading))
+    return spaced.casefold().strip()
 
 
 def nested_field(heading: str) -> str | None:
@@ -76,7 +94,7 @@ def a_time(cell: str) -> str:
     if unix := _UNIX_TIME.fullmatch(cell):
         return datetime.fromtimestamp(int(unix[1]), UTC).isoformat()
     if re.fullmatch(r"[45][0-9]{4}(?:\.[0-9]+)?", cell):  # A spreadsheet's count of days, from 2009 to 2064.
-        return (datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=round(float(cell) * 86_400))).isoformat()
+        return _from_serial(cell).isoformat()
     with suppress(ValueError, OverflowError):
         if (moment := datetime.fromisoformat(cell)).year >= 1970:
             return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
@@ -141,8 +159,30 @@ def a_list(cell: str) -> list[str]:
     return [item.strip() for item in items if item and item.strip()]
 
 
-def an_attribute(cell: str) -> str | list[str]:
-    return a_list(cell) if isinstance(cell, ListCell) else cell
+def an_attribute(name: str, cell: str) -> str | list[str]:
+    return a_list(cell) if isinstance(cell, ListCell) else with_date_restored(name, cell)
+
+
+def with_date_restored(name: str, cell: str) -> str:
+    """A spreadsheet's date that has lost its format is a count of days. Only its header tells it from a number."""
+    if not (_SERIAL.fullmatch(cell) and _dates_in(name) == "surely"):
+        return cell
+    return _from_serial(cell).replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+
+
+def may_be_serial_date(name: str, cell: str) -> bool:
+    return bool(_SERIAL.fullmatch(cell)) and cell[0] == "4" and _dates_in(name) == "perhaps"
+
+
+@lru_cache(maxsize=MAX_NAMED_COLUMNS)
+def _dates_in(name: str) -> Literal["surely", "perhaps"] | None:
+    words = words_of(name)
+    return "surely" if _DATE_NAME.search(words) else "perhaps" if _EVENT_NAME.match(words) else None
+
+
+def _from_serial(cell: str) -> datetime:
+    seconds = round(float(cell.replace(",", ".")) * 86_400)
+    return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)
 
 
 def is_attribute(name: str, value: object) -> bool:

@@ -1,172 +1,189 @@
-"""The columns in which a file forbids a push, and the memory that lets a no in one row outweigh a yes in another."""
+"""Finds the columns in which a file forbids a push, by their headers and their cells, and reads them in each row."""
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
-from hashlib import blake2b
-from typing import TYPE_CHECKING, Literal
+from itertools import islice
+from typing import Literal
 
 from pushahead.people.files import cells
+from pushahead.people.files.columns import CONSENT, by_saying
+from pushahead.people.files.consent_words import Cell, Header, cell_says, header_says, may_speak_of_consent
 from pushahead.people.files.exports import Layout
-from pushahead.values.errors import Invalid
+from pushahead.people.files.reading import Reading, V
+from pushahead.values.errors import Fault, Invalid
+from pushahead.values.placeholders import is_placeholder
 from pushahead.values.tables.address_cells import shown
-from pushahead.values.tables.rows import Row, column_key
+from pushahead.values.tables.rows import Row, Table, column_key
 
-if TYPE_CHECKING:
-    import sqlite3
-
-Verdict = Literal["opted_out", "unclear_consent"] | None
+Answer = Literal["yes", "no", "unclear"] | None
+Rule = Callable[[str], Answer]
+Found = dict[Cell, Row]  # What a column's cells say, each with the first row that says it.
 
 MAX_CONSENT_COLUMNS = 20
-TWICE = "another row opts the same address out, so it stays opted out."
-CATEGORY_TWICE = "another row turns the same category off, so it stays off."
-
-_ABOUT = (
-    "(?:is|has|push(?:es)?|notifications?|notify|marketing|user|device|token|app|fcm|flag|flg"
-    "|プッシュ|通知|配信|フラグ)*"
-)
-_NO = (
-    "opt(?:ed)?out|unsub(?:scribed?)?|inactive|disabled|blocked|deleted|deactivated|uninstalled|revoked|suppressed"
-    "|muted|invalid|donot(?:contact|send|push|notify)|nopush|オプトアウト|停止|拒否|退会|無効"
-)
-_YES = (
-    "opt(?:ed)?in|subscribed?|active|enabled?|consent(?:ed|given)?|allow(?:ed|s)?|permission(?:granted)?|valid"
-    "|(?:accepts?|wants?|can|receives?)(?=push|notif|marketing)|オプトイン|許可|許諾|同意|有効"
-)
-_OPT_OUT = re.compile(f"{_ABOUT}(?:{_NO}){_ABOUT}")
-_OPT_OUT_TIME = re.compile(f"{_ABOUT}(?:{_NO}){_ABOUT}(?:at|on|date|time|日|日時)")
-_OPT_IN = re.compile(f"{_ABOUT}(?:{_YES}){_ABOUT}")
-_STATUS = re.compile(f"{_ABOUT}(?:{_YES}|{_NO}|subscription|endpoint|authorization)?(?:status|state|ステータス|状態)")
-_MAYBE_CONSENT = re.compile("opt(?:ed)?(?:in|out)|subscribe|consent|^categories.|オプト|許諾|同意|配信停止")
-_OTHER_CHANNEL = re.compile("mail|sms|phone|newsletter|メール")
-_SAYS_NO = re.compile(f"{_NO}|denied|declined|refused|not(?:subscribed|optedin)|neversubscribed|配信停止")
-_SAYS_YES = re.compile(f"{_YES}|granted|authorized|provisional|accepted")
-_NO_TIME = re.compile(r"[0\W]*|na[nt]?|none|false", re.IGNORECASE)
+_ROWS_AT_ONCE = 2_000
+_DATE = re.compile(r"[12]\d{3}[-/]\d|\d\d?[/.]\d\d?[/.](?:19|20)\d\d")
+_NOTHING = re.compile(r"na[nt]?|none|nil|never", re.IGNORECASE)
+# Also how databases, Go and .NET write a time that was never set.
+_NO_TIME = re.compile(r"[0\W]*|(?:0001|1970)-01-01[0TZ:.+ ]*(?:UTC)?")
 
 
-def _flag(forbidding: bool, cell: str) -> Verdict:
-    answer = cells.BOOLEANS.get(unicodedata.normalize("NFKC", cell).casefold())
-    if answer is not None:
-        return "opted_out" if answer == forbidding else None
-    return _status(cell) or (None if _SAYS_YES.fullmatch(column_key(cell)) else "unclear_consent")
+def _subscribed(cell: str) -> Answer:
+    said = cell_says(cell)
+    if said in (Cell.NO, Cell.OFF, Cell.FALSE):
+        return "no"
+    return "yes" if said in (Cell.YES, Cell.ON, Cell.TRUE) or _DATE.match(cell) else "unclear"
 
 
-def _opt_in(cell: str) -> Verdict:
-    """Such a column may hold the date of the consent."""
-    return None if re.match(r"[12]\d{3}[-/]\d", cell) else _flag(False, cell)
+def _unsubscribed(cell: str) -> Answer:
+    if is_placeholder(cell) or _NOTHING.fullmatch(cell) or (len(cell) >= 8 and _NO_TIME.fullmatch(cell)):
+        return None
+    said = cell_says(cell)
+    if said in (Cell.NO, Cell.OFF, Cell.TRUE) or _DATE.match(cell):
+        return "no"
+    return "yes" if said in (Cell.YES, Cell.FALSE) else "unclear"
 
 
-def _status(cell: str) -> Verdict:
-    return "opted_out" if _SAYS_NO.fullmatch(column_key(cell)) else None
+def _unsubscribed_at(cell: str) -> Answer:
+    return "no" if _unsubscribed(cell) in ("no", "unclear") and not _NO_TIME.fullmatch(cell) else None
 
 
-def _time(cell: str) -> Verdict:
-    return None if _NO_TIME.fullmatch(cell) else "opted_out"
-
-
-def _matching(pattern: str, cell: str) -> Verdict:
+def _unless_matching(pattern: str, cell: str) -> Answer:
     word = unicodedata.normalize("NFKC", cell).rstrip(".")
-    return "opted_out" if re.fullmatch(pattern, word or cell, re.IGNORECASE) else None
+    return "no" if re.fullmatch(pattern, word or cell, re.IGNORECASE) else None
+
+
+_BY_HEADER: dict[Header, tuple[str, Rule]] = {
+    Header.OPT_OUT: ("unsubscribed", _unsubscribed),
+    Header.OPT_OUT_TIME: ("unsubscribed", _unsubscribed_at),
+    Header.OPT_IN: ("subscribed", _subscribed),
+}
 
 
 class Consent:
-    """An empty cell forbids nothing."""
+    """An empty cell forbids nothing. It reads the whole table, unless the header settles every column."""
 
-    def __init__(self, header: Row, layout: Layout | None) -> None:
-        rules: dict[int | None, Callable[[str], Verdict]] = {}
-        self.only_consent: set[int] = set()  # A status column may say other things too.
-        self.doubtful: list[str] = []  # The names of columns that may be about consent, but that we can't read.
-        for position, name in enumerate(header.cells):
-            key = column_key(name)
-            if _OPT_OUT.fullmatch(key):
-                rules[position] = partial(_flag, True)
-            elif _OPT_OUT_TIME.fullmatch(key):
-                rules[position] = _time
-            elif _OPT_IN.fullmatch(key):
-                rules[position] = _opt_in
-            if position in rules:
-                self.only_consent.add(position)
-            elif _STATUS.fullmatch(key):
-                rules[position] = _opt_in if re.search("consent|optin", key) else _status
-            elif _MAYBE_CONSENT.search(key) and not _OTHER_CHANNEL.search(key) and not layout:
-                self.doubtful.append(shown(name))
-        if layout:
-            rules |= {layout.position(name): partial(_flag, True) for name in layout.export.opt_outs}
-            rules |= {layout.position(name): partial(_matching, it) for name, it in layout.export.refusals.items()}
+    def __init__(self, table: Table, layout: Layout | None, declared: Mapping[int, str], known: Container[int]) -> None:
+        """`declared` are the meanings that the caller gave, and `known` the columns that are something else."""
+        self._header, self._vouched_for = table.header, {*declared, *(range(len(table.header.cells)) if layout else ())}
+        self.unclear: dict[int, Fault] = {}  # The file must be refused for these columns.
+        self.only_consent: set[int] = set()  # The others may be worth keeping as attributes too.
+        of_export, read, undecided = _of_export(layout), dict[int, tuple[str, Rule]](), dict[int, Header]()
+        for position, name in enumerate(table.header.cells):
+            header = header_says(name)
+            usual, meaning = of_export.get(position) or _BY_HEADER.get(header), declared.get(position)
+            if usual and meaning in (None, usual[0]):
+                read[position] = usual
+            elif meaning in CONSENT:
+                read[position] = _BY_HEADER[Header.OPT_IN if meaning == "subscribed" else Header.OPT_OUT]
+            elif not (meaning or position in known or header == Header.ELSEWHERE):
+                undecided[position] = header
+        self.only_consent.update(read)
+        for position, found in _survey(table, undecided).items():
+            if _is_about_consent(undecided[position], found):
+                if odd := _not_plain(undecided[position], found):
+                    self.unclear[position] = _unclear(table.header, position, odd)
+                else:
+                    read[position] = _BY_HEADER[Header.OPT_IN]
+        if len(read) > MAX_CONSENT_COLUMNS:
+            problem = f"the header has over {MAX_CONSENT_COLUMNS} columns of consent"
+            raise Invalid("body", problem, row=table.header.number)
+        self.meanings = {position: meaning for position, (meaning, _) in read.items()}
         # A column has few different values, and this runs for every row.
-        self.rules = {at: lru_cache(maxsize=64)(rule) for at, rule in rules.items() if at is not None}
-        if len(self.rules) > MAX_CONSENT_COLUMNS:
-            raise Invalid("body", f"the header has over {MAX_CONSENT_COLUMNS} columns of consent", row=header.number)
-        self._last = max(self.rules, default=-1)
+        self._rules = {position: lru_cache(maxsize=64)(rule) for position, (_, rule) in read.items()}
+        self._last = max(read, default=-1)
 
-    def verdict(self, row: Row) -> tuple[Verdict, int]:
-        """And the position of the column that decides."""
-        found: tuple[Verdict, int] = None, 0
-        for position, rule in self.rules.items():
-            if (cell := row.cell(position)) and (verdict := rule(cell)):
-                if verdict == "opted_out":
-                    return verdict, position
-                found = verdict, position
+    def answer(self, row: Row) -> tuple[Answer, int]:
+        """And the position of the column that decides. A no outweighs a doubt, and a doubt a yes."""
+        found: tuple[Answer, int] = None, 0
+        for position, rule in self._rules.items():
+            if (cell := row.cell(position)) and (answer := rule(cell)):
+                if answer == "no":
+                    return answer, position
+                if found[0] != "unclear":
+                    found = answer, position
         return found
+
+    def opted_out(self, row: Row, reading: Reading[V]) -> bool | None:
+        """For the registry. An opt-out lasts, so doubt makes one only in an export or a declared column."""
+        answer, position = self.answer(row)
+        if answer == "unclear":
+            name = self._header.cells[position]
+            if position not in self._vouched_for:
+                fix = f"To opt out the rows that say neither, load it {by_saying(name, self.meanings[position])}"
+                field = f"row {row.number}.{shown(name)}"
+                raise Invalid(field, f"must be true or false. {fix}", row=row.number, column=position + 1)
+            reading.warn(
+                "unclear_consent", f'"{shown(name)}" is neither a yes nor a no, so it is opted out.', row.number
+            )
+        return None if answer is None else answer != "yes"
 
     def may_have_slipped(self, row: Row) -> bool:
         """Rows often stop at their last value, but one that stops early on a yes or no has probably skipped a cell."""
-        short = len(row.cells) <= self._last and len(row.cells) - 1 not in self.rules
+        short = len(row.cells) <= self._last and len(row.cells) - 1 not in self._rules
         return short and row.cells[-1].casefold() in cells.BOOLEANS
 
 
-def not_read(column: str) -> tuple[str, str]:
-    """The warning about one of `Consent.doubtful`."""
-    advice = "If it does, rename it to opted_out or subscribed"
-    return "consent_not_read", f'The column "{column}" may forbid pushes, but stops none. {advice}.'
+def _of_export(layout: Layout | None) -> dict[int | None, tuple[str, Rule]]:
+    if not layout:
+        return {}
+    rules = {layout.position(name): _BY_HEADER[Header.OPT_OUT] for name in layout.export.opt_outs}
+    for name, pattern in layout.export.refusals.items():
+        meaning = "unsubscribed" if header_says(name) == Header.OPT_OUT else "subscribed"
+        rules[layout.position(name)] = meaning, partial(_unless_matching, pattern)
+    return rules
 
 
-class Answers:
-    """What earlier rows said, by any name. It spills to a temporary file, so memory doesn't grow with the rows."""
-
-    def __init__(self) -> None:
-        self._database: sqlite3.Connection | None = None
-
-    def get(self, name: str) -> bool | None:
-        if self._database is None:
-            return None
-        found = self._database.execute("SELECT yes FROM answers WHERE name = ?", (_hash(name),)).fetchone()
-        return bool(found[0]) if found else None
-
-    def put(self, name: str, yes: bool) -> None:
-        if self._database is None:
-            import sqlite3
-
-            self._database = sqlite3.connect("")
-            self._database.execute("CREATE TABLE answers (name BLOB PRIMARY KEY, yes) WITHOUT ROWID")
-        self._database.execute("REPLACE INTO answers VALUES (?, ?)", (_hash(name), yes))
-
-    def settle(self, name: str, yes: bool) -> tuple[bool, bool]:
-        """The answer that holds, and whether rows disagree."""
-        earlier = self.get(name)
-        if earlier is None or earlier > yes:
-            self.put(name, yes)
-        return yes and earlier is not False, earlier not in (None, yes)
-
-    def settle_categories(self, owner: str, choices: dict[str, bool | None]) -> tuple[dict[str, bool | None], bool]:
-        """One look-up serves all of a row's categories, unless its owner has turned one off."""
-        has_refused = self.get(f"categories of {owner}") is False
-        settled = dict(choices)
-        for name, yes in choices.items():
-            key = f"category {name.casefold()} of {owner}"
-            if yes is False:
-                self.put(key, False)
-            elif has_refused and self.get(key) is False:
-                settled[name] = False
-        if False in choices.values():
-            self.put(f"categories of {owner}", False)
-        return settled, settled != choices
-
-    def close(self) -> None:
-        if self._database:
-            self._database.close()
+def _survey(table: Table, headers: Mapping[int, Header]) -> dict[int, Found]:
+    """To the last row, since the first who unsubscribed may be anywhere."""
+    columns: dict[int, Found] = {position: {} for position in headers}
+    rows, width = table.rows(), max(headers, default=-1) + 1
+    with suppress(Invalid):  # Reading the rows will meet it again, in its turn.
+        while headers and (some := list(islice(rows, _ROWS_AT_ONCE))):
+            distinct: list[dict[str, Row]] = [{} for _ in range(width)]
+            for row in some:
+                for first_rows, cell in zip(distinct, row.cells, strict=False):
+                    first_rows.setdefault(cell, row)
+            for position, found in columns.items():
+                first_rows, wanted = distinct[position], None
+                if headers[position] == Header.SILENT and Cell.OTHER in found:
+                    # Most columns are like this, and now only a word about consent could change how they are read.
+                    if not may_speak_of_consent("\n".join(first_rows)):
+                        continue
+                    wanted = may_speak_of_consent
+                for cell in filter(wanted, first_rows):
+                    found.setdefault(cell_says(cell), first_rows[cell])
+    return columns
 
 
-def _hash(name: str) -> bytes:
-    return blake2b(name.encode(), digest_size=12).digest()
+def _is_about_consent(header: Header, found: Found) -> bool:
+    said = set(found)
+    if header == Header.SWITCH or said & {Cell.NO, Cell.MENTION}:
+        return True
+    if header == Header.STATUS:
+        return bool(said - {Cell.OTHER, Cell.TRUE, Cell.FALSE}) or (bool(said) and Cell.OTHER not in said)
+    return bool(said) if header == Header.SUGGESTIVE else Cell.YES in said
+
+
+def _not_plain(header: Header, found: Found) -> Row | None:
+    """A row whose cell we can't take as a yes or a no."""
+    plain = {Cell.NO, Cell.YES}
+    if header in (Header.SWITCH, Header.STATUS) or Cell.NO in found:
+        plain |= {Cell.OFF, Cell.ON}
+    if header == Header.SWITCH:
+        plain |= {Cell.FALSE, Cell.TRUE}
+    return found.get(Cell.MENTION) or min((row for said, row in found.items() if said not in plain), default=None)
+
+
+def _unclear(header: Row, position: int, row: Row) -> Fault:
+    name, cell = header.cells[position], row.cell(position)
+    word = cell if len(cell) <= 10 else shown(cell)
+    problem = f'may be about consent, but we can\'t tell whether "{word}" in row {row.number} allows a push'
+    if not column_key(name):
+        message = f"column {position + 1} {problem}: name it or remove it"
+    else:
+        fix = by_saying(name, "subscribed", "unsubscribed", "attribute", "ignore")
+        message = f'the column "{name[:60]}" {problem}. Say what it is {fix}'
+    return Fault("body", message, "unclear_column", row.number, position + 1)

@@ -1,25 +1,26 @@
 """Which of a device's fields each column of a file fills."""
 
-import re
+from collections.abc import Mapping
 from typing import Literal
 
 from pushahead.people.files import cells
+from pushahead.people.files.columns import CONSENT, by_saying, field_for, meaning_of
 from pushahead.people.files.consent import Consent
-from pushahead.people.files.exports import Layout
-from pushahead.people.odd_values import ADDRESS_FIELDS
-from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
+from pushahead.people.files.exports import Layout, export_fields, recognised
+from pushahead.values.errors import MAX_FAULTS, Fault
 from pushahead.values.tables.address_cells import heading_kind, listed, shown
-from pushahead.values.tables.rows import Row, column_key
+from pushahead.values.tables.rows import Row, Table, column_key
 
 OtherColumns = Literal["refuse", "attributes", "ignore"]
 
+# Exports' own ways of writing one of our fields.
+STANDS_FOR = {"utc_offset": "time_zone", "user_pointer": "user_id"}
 _SYNONYMS = {
     "user_id": cells.USER_ID_KEYS,
     "platform": "platform os ostype operatingsystem deviceos devicetype deviceplatform プラットフォーム 端末種別",
-    "locale": "locale language lang languagecode ロケール 言語",
-    "time_zone": "timezone tz timezoneid timezonename タイムゾーン",
+    "locale": cells.LOCALE_KEYS,
+    "time_zone": cells.TIME_ZONE_KEYS,
     "tags": "tags tag labels タグ",
-    "opted_out": cells.OPTED_OUT_KEYS,
     "device_id": "deviceid 端末id デバイスid",
     "last_seen_at": "lastseenat lastseen 最終利用日時 最終利用日",
     "if_user_id": "ifuserid",
@@ -28,53 +29,70 @@ _SYNONYMS = {
 _FIELDS = {key: field for field, keys in _SYNONYMS.items() for key in keys.split()}
 
 
-def own_columns(header: Row, consent: Consent, other_columns: OtherColumns) -> dict[int, str]:
-    """By position, for a file that is no known export."""
-    columns: dict[int, str] = {}
-    faults = []
-    for position, name in enumerate(header.cells):
-        key = column_key(name)
-        field = cells.nested_field(name) or heading_kind(name) or _FIELDS.get(key)
-        if field is None:
-            if cells.UNNAMED.fullmatch(key) or position in consent.only_consent or other_columns == "ignore":
+class DeviceColumns:
+    """What the caller says outranks an export's layout, and that outranks a column's name."""
+
+    def __init__(self, table: Table, declared: Mapping[int, str], other_columns: OtherColumns) -> None:
+        self._header, export = table.header, recognised(table.header)
+        self.layout = export if export and export.agrees_with(declared, "token") else None
+        self.faults: list[Fault] = []
+        usual = export_fields(self._header, self.layout) if self.layout else _named_fields(self._header)
+        if self.layout:
+            as_usual = self._export_meanings(self.layout, usual)
+            declared = {at: it for at, it in declared.items() if it != as_usual.get(at)}
+        told = {
+            at: field_for(it, self._header.cells[at]) for at, it in declared.items() if it not in (*CONSENT, "ignore")
+        }
+        taken = set(told.values())
+        # By position, in order of preference.
+        self.fields = told | {at: it for at, it in usual.items() if at not in declared and it not in taken}
+        known = {*self.fields, *(self._export_meanings(self.layout, {}) if self.layout else ())}
+        self.consent = Consent(table, export, declared, known)
+        self.faults += self.consent.unclear.values()
+        self._take_others({*known, *declared, *self.consent.only_consent, *self.consent.unclear}, other_columns)
+        cells.check_width(len(self.fields), self._header)
+        if not self.layout:
+            self._refuse_repeats()
+
+    @property
+    def meanings(self) -> dict[int, str]:
+        own = self._export_meanings(self.layout, {}) if self.layout else {}
+        return own | self._meanings(self.fields) | self.consent.meanings
+
+    def _meanings(self, fields: Mapping[int, str]) -> dict[int, str]:
+        return {at: meaning_of(STANDS_FOR.get(it, it), self._header.cells[at]) for at, it in fields.items()}
+
+    def _export_meanings(self, layout: Layout, fields: Mapping[int, str]) -> dict[int, str]:
+        channel = layout.position(layout.export.channel)
+        return {layout.address: "token"} | ({} if channel is None else {channel: "platform"}) | self._meanings(fields)
+
+    def _take_others(self, settled: set[int], other_columns: OtherColumns) -> None:
+        for position, name in enumerate(self._header.cells):
+            if position in settled or cells.UNNAMED.fullmatch(column_key(name)):
                 continue
-            field = f"attributes.{name}" if other_columns == "attributes" else None
-        if field is None:
-            faults.append(Fault("body", _unknown(name), "unknown_field", header.number, position + 1))
-        elif field in columns.values():
-            first = next(header.cells[other] for other in columns if columns[other] == field)
-            message = f"the columns {listed([first, name])} both mean {field}: keep only one"
-            faults.append(Fault("body", message, row=header.number, column=position + 1))
-        else:
-            columns[position] = field
-        cells.check_width(len(columns), header)
-        if len(faults) >= MAX_FAULTS:
-            break
-    if faults:
-        raise Invalid.of(faults)
-    return columns
+            if other_columns == "attributes":
+                self.fields[position] = f"attributes.{name}"
+            elif other_columns == "refuse" and not (self.layout or position in self.consent.meanings):
+                self.faults.append(Fault("body", _unknown(name), "unknown_field", self._header.number, position + 1))
+                if len(self.faults) >= MAX_FAULTS:
+                    return
+
+    def _refuse_repeats(self) -> None:
+        names, first = self._header.cells, dict[str, int]()
+        for position, field in sorted(self.fields.items()):
+            if first.setdefault(field, position) != position:
+                fix = f"say what one of them is {by_saying(shown(names[position]), 'attribute', 'ignore')}"
+                message = f"the columns {listed([names[first[field]], names[position]])} both mean {field}: {fix}"
+                self.faults.append(Fault("body", message, row=self._header.number, column=position + 1))
+
+
+def _named_fields(header: Row) -> dict[int, str]:
+    fields = (cells.nested_field(it) or heading_kind(it) or _FIELDS.get(column_key(it)) for it in header.cells)
+    return {position: field for position, field in enumerate(fields) if field}
 
 
 def _unknown(name: str) -> str:
-    fields = ", ".join([*ADDRESS_FIELDS, *(it for it in _SYNONYMS if it != "attributes")])
     return (
         f'the column "{shown(name)}" is unknown: keep such columns with other_columns=attributes, drop them with '
-        f"other_columns=ignore, or rename it to one of {fields}, attributes.NAME, categories.NAME"
+        f"other_columns=ignore, or say which field it is {by_saying(shown(name), 'FIELD')}"
     )
-
-
-def export_columns(header: Row, layout: Layout, consent: Consent, other_columns: OtherColumns) -> dict[int, str]:
-    """By position, in order of preference."""
-    export = layout.export
-    columns = {at: field for name, field in export.fields.items() if (at := layout.position(name)) is not None}
-    used = {layout.address, layout.position(export.channel), *columns, *consent.rules, *cells.unnamed(header)}
-    attribute = re.compile(rf"(?:{'|'.join(map(re.escape, export.attributes))})(\..+)?", re.IGNORECASE | re.DOTALL)
-    for position, name in enumerate(header.cells):
-        if position in used:
-            continue
-        if export.attributes and (found := attribute.fullmatch(name)):
-            columns[position] = f"attributes{found[1] or ''}"
-        elif other_columns == "attributes":
-            columns[position] = f"attributes.{name}"
-    cells.check_width(len(columns), header)
-    return columns

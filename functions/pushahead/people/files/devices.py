@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from pushahead.people.device_input import MAX_DEVICES, DeviceUpdate, read_devices_json
 from pushahead.people.files import cells
-from pushahead.people.files.consent import CATEGORY_TWICE, TWICE, Answers, Consent, not_read
-from pushahead.people.files.device_columns import OtherColumns, export_columns, own_columns
-from pushahead.people.files.exports import Layout, is_export_address, recognised
+from pushahead.people.files.answers import CATEGORY_TWICE, Answers
+from pushahead.people.files.columns import Columns
+from pushahead.people.files.device_columns import STANDS_FOR, DeviceColumns, OtherColumns
+from pushahead.people.files.exports import Layout, export_table, recognised
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading, batch_in, check_count, no_header
 from pushahead.people.files.remarked import noted
 from pushahead.people.odd_values import ADDRESS_FIELDS, ONE_ADDRESS, odd_remark
@@ -19,84 +20,81 @@ from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
 from pushahead.values.inputs import faults_of, parse_object
 from pushahead.values.placeholders import is_placeholder_address
-from pushahead.values.tables.address_cells import address_problem, check_titles, damage, heading_kind, shown
+from pushahead.values.tables.address_cells import address_problem, check_titles, damage, heading_kind, list_problem
 from pushahead.values.tables.rows import Row, Table, column_key
-from pushahead.values.tables.sources import Source, source_of
+from pushahead.values.tables.sources import Source
 from pushahead.values.tables.unpacking import Unpacked
 
 Items = Iterator[Entry[DeviceUpdate] | LeftOut]
+
+
+_TWICE = "another row opts the same address out, so it stays opted out."
 
 
 def read_devices(
     stream: IO[bytes],
     *,
     charset: str | None = None,
+    columns: str | None = None,
     other_columns: OtherColumns = "refuse",
     is_json: bool = False,
     limited: bool = False,
 ) -> Reading[DeviceUpdate]:
-    """An empty cell leaves its field out. `limited` applies the limits of a request."""
+    """Every row is an import, and an empty cell leaves its field out. `limited` applies the limits of a request."""
 
     def read(reading: Reading[DeviceUpdate]) -> Items:
-        file = Unpacked(stream, limited=limited)
-        if (batch := batch_in(file, "devices", is_json=is_json)) is not None:
+        file, declared = Unpacked(stream, limited=limited), Columns(columns)
+        if not declared.meanings and (batch := batch_in(file, "devices", is_json=is_json)) is not None:
             reading.is_batch = True
             devices = read_devices_json(parse_object(batch))
             entries = (Entry(index, it) for index, device in enumerate(devices) for it in device.by_address())
             yield from noted(entries, reading, "devices", limited=limited)
             return
-        table, layout = _table(source_of(file, charset))
+        reading.found(table := _table(reading.open(file, charset), declared, reading))
+        found = DeviceColumns(table, declared.positions(table.header), other_columns)
+        reading.settle(found.meanings, found.faults)
         with closing(Answers()) as answers:
-            yield from noted(
-                _DeviceRows(table, layout, other_columns, reading, answers).read(limited=limited),
-                reading,
-                "devices",
-                limited=limited,
-            )
+            rows = _DeviceRows(table, found, other_columns, reading, answers)
+            yield from noted(rows.read(limited=limited), reading, "devices", limited=limited)
 
     return Reading(read)
 
 
-def _table(source: Source) -> tuple[Table, Layout | None]:
-    table = source.table(heading_kind)
+def _table(source: Source, columns: Columns, reading: Reading[DeviceUpdate]) -> Table:
+    table = source.table(columns.key_test(ADDRESS_FIELDS, heading_kind))
     if not (table and recognised(table.header)):
-        export = source.table(is_export_address)
-        table = export if export and recognised(export.header) else table
-    table = table or source.table(lambda name: column_key(name) == "deviceid")
+        table = export_table(source, columns) or table
+    table = table or source.table(columns.key_test(("device_id",), lambda name: column_key(name) == "deviceid"))
     if table is None:
-        raise no_header(source, "token, fid or apns_token")
-    return table, recognised(table.header)
+        raise no_header(source, reading, columns, *ADDRESS_FIELDS)
+    return table
 
 
 class _DeviceRows:
     def __init__(
         self,
         table: Table,
-        layout: Layout | None,
+        columns: DeviceColumns,
         other_columns: OtherColumns,
         reading: Reading[DeviceUpdate],
         answers: Answers,
     ) -> None:
-        self._table, self._layout, self._reading, self._answers = table, layout, reading, answers
+        self._table, self._reading, self._answers = table, reading, answers
+        self._layout, self._columns, self._consent = columns.layout, columns.fields, columns.consent
         self._first_causes: dict[str, str] = {}  # By field. A cause may quote its value, and rows share a warning.
-        self._consent = consent = Consent(table.header, layout)
-        if layout:
-            reading.export = layout.export.name
-            self._columns = export_columns(table.header, layout, consent, other_columns)
-            self._addresses = [layout.address]
+        if layout := columns.layout:
+            reading.export, self._addresses = layout.export.name, [layout.address]
         else:
-            self._columns = own_columns(table.header, consent, other_columns)
             self._addresses = [at for at, field in self._columns.items() if field in ADDRESS_FIELDS]
         self._names = self._addresses + [at for at, field in self._columns.items() if field == "device_id"]
+        if not self._addresses:
+            reading.named_by = table.header.cells[self._names[0]]
         self._unnamed = [] if layout or other_columns == "ignore" else cells.unnamed(table.header)
-        self._last_choice = max((at for at, field in self._columns.items() if _is_consent(field)), default=-1)
-        for name in consent.doubtful:
-            if not cells.nested_field(name):
-                reading.warn(*not_read(name))
+        self._last_choice = max((at for at, field in self._columns.items() if _is_choice(field)), default=-1)
 
     def read(self, *, limited: bool) -> Items:
         faults, count, unseen = list[Fault](), 0, list(self._addresses)
-        for row in self._table.rows:
+        for row in self._table.rows():
             for position in [at for at in unseen if row.cell(at)]:
                 check_titles(self._table.titles, position, row.cells[position])
                 unseen.remove(position)
@@ -138,23 +136,21 @@ class _DeviceRows:
 
     def _device(self, row: Row) -> DeviceUpdate:
         values, faults = self._values(row)
-        verdict, position = self._consent.verdict(row)
-        if verdict == "unclear_consent" and not self._layout and self._columns.get(position) != "opted_out":
-            field = f"row {row.number}.{shown(self._table.header.cells[position])}"
-            faults.append(Fault(field, "must be true or false", row=row.number, column=position + 1))
-        elif verdict:
-            values["opted_out"] = True
+        values["imported"] = True
+        try:
+            if (opted_out := self._consent.opted_out(row, self._reading)) is not None:
+                values["opted_out"] = opted_out
+        except Invalid as error:
+            faults += error.faults
         if self._layout:
             return self._exported(row, self._layout, values, faults)
-        if self._addresses and not any(map(row.cell, self._addresses)):
-            values["imported"] = True  # So that it is passed over if its device_id is unknown.
         try:
             device = DeviceUpdate.model_validate(values)
         except ValidationError as error:
             raise Invalid.of([*faults_of(error), *faults]) from None
         if device.set_aside:
             raise Invalid("body", ONE_ADDRESS)
-        if faults and not (device.refuses and not any(_is_consent(it.field) or it.row for it in faults)):
+        if faults and not (device.refuses and not any(_is_choice(it.field) or it.row for it in faults)):
             raise Invalid.of(faults)
         device.note(*(odd_remark(fault.field, fault.message) for fault in faults))
         return device
@@ -162,7 +158,7 @@ class _DeviceRows:
     def _values(self, row: Row) -> tuple[dict[str, Any], list[Fault]]:
         values, faults = dict[str, Any](), list[Fault]()
         for position, column in self._columns.items():
-            field = _STANDS_FOR.get(column, column)
+            field = STANDS_FOR.get(column, column)
             if not (cell := row.cell(position)) or (field in values and field != "attributes"):
                 continue
             try:
@@ -175,14 +171,14 @@ class _DeviceRows:
             except ValueError as error:
                 faults.append(Fault(field, str(error)))
                 if field in ADDRESS_FIELDS:
-                    raise Invalid.of(faults) from None
+                    raise Invalid(field, list_problem(self._table.header.cells[position], cell) or str(error)) from None
         return cells.nested(values), faults
 
     def _exported(self, row: Row, layout: Layout, values: dict[str, Any], faults: list[Fault]) -> DeviceUpdate:
         """An export must load unedited, so an odd value costs only its own field."""
         channel = layout.channel(row)
         assert channel
-        values |= {channel.kind: row.cells[layout.address], "imported": True}
+        values |= {channel.kind: row.cells[layout.address]}
         if channel.platform:
             values["platform"] = channel.platform
         while True:
@@ -200,10 +196,10 @@ class _DeviceRows:
     def _settled(self, device: DeviceUpdate, row: Row) -> DeviceUpdate:
         """With whatever earlier rows forbade for the same device."""
         names = [f"{kind} {it}" for kind, it in (("address", device.address), ("id", device.device_id)) if it]
-        for name in names if self._consent.rules else ():
+        for name in names if self._consent.meanings else ():
             willing, disagree = self._answers.settle(name, not device.opted_out)
             if disagree:
-                self._reading.warn("opt_out_wins", TWICE, row.number)
+                self._reading.warn("opt_out_wins", _TWICE, row.number)
                 device = device.model_copy(update={"opted_out": not willing})
         for name in names if device.categories else ():
             choices, disagree = self._answers.settle_categories(name, device.categories or {})
@@ -211,10 +207,6 @@ class _DeviceRows:
                 self._reading.warn("opt_out_wins", CATEGORY_TWICE, row.number)
                 device = device.model_copy(update={"categories": choices})
         return device
-
-
-# Exports' own ways of writing one of our fields.
-_STANDS_FOR = {"utc_offset": "time_zone", "user_pointer": "user_id"}
 
 
 def _drop(values: dict[str, Any], field: str | int, name: str | int | None = None) -> bool:
@@ -227,15 +219,15 @@ def _drop(values: dict[str, Any], field: str | int, name: str | int | None = Non
     return field not in ADDRESS_FIELDS and values.pop(str(field), None) is not None
 
 
-def _is_consent(field: str) -> bool:
-    return field == "opted_out" or field.startswith("categories.")
+def _is_choice(field: str) -> bool:
+    return field.startswith("categories.")
 
 
 def _value(field: str, cell: str) -> Any:
-    if _is_consent(field):
+    if _is_choice(field):
         return cells.yes_or_no(cell)
     if field.startswith("attributes."):
-        return cells.an_attribute(cell)
+        return cells.an_attribute(field.removeprefix("attributes."), cell)
     if field in ("user_id", "if_user_id", "device_id"):
         return cells.an_id(cell)
     if field == "user_pointer":

@@ -9,8 +9,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from pushahead.people.files.columns import Columns
+from pushahead.people.odd_values import ADDRESS_FIELDS
 from pushahead.values.addresses import AddressKind
-from pushahead.values.tables.rows import Row, column_key
+from pushahead.values.tables.rows import Row, Table, column_key
+from pushahead.values.tables.sources import Source
 
 
 class Channel(NamedTuple):
@@ -32,7 +35,7 @@ class Export:
     fields: Mapping[str, str]  # Our field for each of its columns. The first that is filled counts.
     attributes: tuple[str, ...] = ()  # Columns that hold a JSON object of attributes, or prefixes of single ones.
     refusals: Mapping[str, str] = field(default_factory=dict)  # The values that forbid a push, as a pattern.
-    opt_outs: tuple[str, ...] = ()  # Columns in which true forbids one. Those in consent.py count in every file.
+    opt_outs: tuple[str, ...] = ()  # Columns in which true forbids one. Those in consent_words.py count in every file.
 
 
 EXPORTS = (
@@ -114,10 +117,6 @@ _NOT_FOR_US = re.compile(r"https?://.*|\{\s*\"endpoint.*|[^@\s]+@[^@\s.]+\.[^@\s
 _ADDRESS_KEYS = frozenset(column_key(export.address) for export in EXPORTS)
 
 
-def is_export_address(name: str) -> bool:
-    return column_key(name) in _ADDRESS_KEYS
-
-
 def is_other_channel(address: str) -> bool:
     # The cheap tests first: this runs for every row.
     return ("@" in address or address.startswith(("http", "{", "+"))) and bool(_NOT_FOR_US.fullmatch(address))
@@ -133,6 +132,11 @@ class Layout:
 
     def position(self, name: str) -> int | None:
         return self._positions.get(column_key(name)) if name else None
+
+    def agrees_with(self, declared: Mapping[int, str], kind: AddressKind) -> bool:
+        """Whether the meanings that the caller gave leave the addresses where the export has them."""
+        addresses = {at: it for at, it in declared.items() if it in ADDRESS_FIELDS or at == self.address}
+        return addresses in ({}, {self.address: kind})
 
     def channel(self, row: Row) -> Channel | None:
         """With the kind settled. None if we can't send to the row's address."""
@@ -154,3 +158,19 @@ def recognised(header: Row) -> Layout | None:
         if any(all(column_key(it) in positions for it in (export.address, *mark.split())) for mark in export.marks):
             return Layout(export, positions)
     return None
+
+
+def export_table(source: Source, columns: Columns) -> Table | None:
+    table = source.table(columns.key_test(ADDRESS_FIELDS, lambda name: column_key(name) in _ADDRESS_KEYS))
+    return table if table and recognised(table.header) else None
+
+
+def export_fields(header: Row, layout: Layout) -> dict[int, str]:
+    """The field that each of the export's own columns fills, by position and in order of preference."""
+    export = layout.export
+    fields = {at: field for name, field in export.fields.items() if (at := layout.position(name)) is not None}
+    attribute = re.compile(rf"(?:{'|'.join(map(re.escape, export.attributes))})(\..+)?", re.IGNORECASE | re.DOTALL)
+    for position, name in enumerate(header.cells if export.attributes else ()):
+        if found := attribute.fullmatch(name):
+            fields[position] = f"attributes{found[1] or ''}"
+    return fields

@@ -3,17 +3,21 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from pushahead.values.errors import Caution, Invalid
+from pushahead.people.files.cells import may_be_serial_date
+from pushahead.people.files.columns import CONSENT, Columns, by_saying
+from pushahead.people.files.consent_words import Cell, cell_says, names_a_refusal
+from pushahead.values.errors import Caution, Fault, Invalid, Refusal
 from pushahead.values.remarks import Remarks
 from pushahead.values.tables.address_cells import listed, shown
-from pushahead.values.tables.decoding import marked_encoding
+from pushahead.values.tables.decoding import SAY_WHICH, marked_encoding
 from pushahead.values.tables.json_records import WRAPPER, check_nothing_precedes
-from pushahead.values.tables.sources import ZIP, Source
+from pushahead.values.tables.rows import Row, Table
+from pushahead.values.tables.sources import ZIP, Source, source_of
 from pushahead.values.tables.unpacking import MAX_UNPACKED_BYTES, Unpacked, too_large_unpacked
 
 V = TypeVar("V")
@@ -48,7 +52,7 @@ class Entry(NamedTuple, Generic[V]):
 
 class LeftOut(NamedTuple):
     row: int
-    reason: str  # docs/audiences.md lists them.
+    reason: str  # docs/files.md lists them.
     address: str | None = None  # If the row forbids a push to it.
 
 
@@ -59,15 +63,72 @@ class Reading(Generic[V]):
         self._read = read
         self.export: str | None = None  # The service whose export it is.
         self.is_batch = False  # It is the API's own JSON, whose rows are places in its list.
+        self.encoding = "utf-8"  # As a workbook is, inside.
+        self.header: list[str] = []
+        self.columns: dict[str, str] = {}  # How each was read, by its header. One that is unclear is missing.
+        self.named_by: str | None = None  # The header of device_id, in a file of devices that has no addresses.
         self.left_out = Counter[str]()
+        self._table: Table | None = None
+        self._sheets: list[str] = []
         self.remarks = Remarks()  # About single values.
         self._warned: dict[tuple[str, str], tuple[int | None, int]] = {}
 
     def __iter__(self) -> Iterator[Entry[V] | LeftOut]:
-        for item in self._read(self):
-            if isinstance(item, LeftOut):
-                self.left_out[item.reason] += 1
-            yield item
+        try:
+            for item in self._read(self):
+                if isinstance(item, LeftOut):
+                    self.left_out[item.reason] += 1
+                yield item
+        except Invalid as error:
+            raise InvalidFile(error.faults, self) from None
+
+    def open(self, file: Unpacked, charset: str | None) -> Source:
+        source = source_of(file, charset)
+        self._sheets = source.sheets
+        if text := source.text:
+            self.encoding = text.encoding
+            if text.is_guess:
+                guess = f"The file is not UTF-8, and was read as {text.encoding}, which is a guess"
+                self.warn("encoding_guessed", f"{guess}. If its letters come out wrong, {SAY_WHICH}.")
+        if len(source.sheets) > 1:
+            self.check_sheets()
+        return source
+
+    def check_sheets(self) -> None:
+        """A sheet of those who said no must be neither passed over nor sent to."""
+        if title := next(
+            (it for it in self._sheets if names_a_refusal(it) or cell_says(it) in (Cell.NO, Cell.OFF)), None
+        ):
+            fix = "Put everyone on one sheet with a column opted_out, or rename the sheet if it is about something else"
+            raise Invalid("body", f'the sheet "{title[:40]}" seems to list people who said no. {fix}')
+
+    def found(self, table: Table | None) -> None:
+        """The table that a person is shown, even if it is then refused."""
+        self._table, self.header = table, table.header.cells if table else []
+
+    def settle(self, meanings: Mapping[int, str], faults: Sequence[Fault]) -> None:
+        """Records how each column is read, by position. `faults` are about the unclear ones, and refuse the file."""
+        unclear = {fault.column for fault in faults}
+        named = ((at, name) for at, name in enumerate(self.header) if name and at + 1 not in unclear)
+        self.columns = {name: meanings.get(at, "ignore") for at, name in named}
+        if faults:
+            raise Invalid.of(list(faults))
+        if not set(CONSENT) & set(meanings.values()):
+            self.check_sheets()
+
+    def first_rows(self, count: int) -> list[Row]:
+        """As the file has them."""
+        rows: list[Row] = []
+        with suppress(Refusal):
+            rows.extend(islice(self._table.rows(), count) if self._table else ())
+        return rows
+
+    def note_skipped(self, count: int) -> None:
+        """Says why the registry passed over rows, if the file gave it no address to go by."""
+        if count and self.named_by:
+            problem = f"Nothing was stored for {count:,} of the rows, opt-outs included, since they matched no device"
+            fix = f'If "{shown(self.named_by)}" holds tokens, say so {by_saying(self.named_by, "token")}'
+            self.warn("unknown_device_id", f"{problem}. The file has no column of addresses. {fix}")
 
     def entries(self) -> list[Entry[V]]:
         return [item for item in self if not isinstance(item, LeftOut)]
@@ -83,6 +144,9 @@ class Reading(Generic[V]):
             if isinstance(value, str) and _ANY_RESPELLING.fullmatch(value):
                 code, advice = next(said for pattern, *said in _RESPELLINGS if pattern.fullmatch(value))
                 self.warn(code, f'"{shown(name)}" is kept as typed, {advice}.', row)
+            elif isinstance(value, str) and may_be_serial_date(name, value):
+                advice = "like 46023. If that is a spreadsheet's date, format the column as in 2027-03-01"
+                self.warn("date_unclear", f'"{shown(name)}" is kept as a number, {advice}.', row)
 
     @property
     def warnings(self) -> list[Caution]:
@@ -90,6 +154,14 @@ class Reading(Generic[V]):
             Caution(code=code, message=_place(row, count) + message)
             for (code, message), (row, count) in self._warned.items()
         ] + self.remarks.warnings()
+
+
+class InvalidFile(Invalid):
+    """It comes with as much as was read, so that a form can ask what the columns are."""
+
+    def __init__(self, faults: list[Fault], reading: Reading[Any]) -> None:
+        super().__init__(*faults[0])
+        self.faults, self.reading = faults, reading
 
 
 def _place(row: int | None, count: int) -> str:
@@ -122,12 +194,16 @@ def batch_in(file: Unpacked, name: str, *, is_json: bool) -> bytes | None:
     return bytes(body) if encoding == "utf-8" else body.decode(encoding, "replace").encode()
 
 
-def no_header(source: Source, wanted: str) -> Invalid:
+def no_header(source: Source, reading: Reading[V], columns: Columns, *fields: str) -> Invalid:
+    reading.found(table := source.table(bool))
+    if table:
+        columns.positions(table.header)  # A misspelt name is the likelier cause.
     fullest = max(islice(source.rows(), 10), key=lambda row: len(row.filled), default=None)
     if fullest is None:
         return Invalid("body", "the file is empty", "no_rows")
     found = f"row {fullest.number} has {listed(fullest.filled)}"
-    return Invalid("body", f"found no header with a {wanted} column: {found}", row=fullest.number)
+    wanted, fix = " or ".join(filter(None, [", ".join(fields[:-1]), fields[-1]])), by_saying("HEADER", fields[0])
+    return Invalid("body", f"found no header with a {wanted} column: {found}. Name it {fix}", row=fullest.number)
 
 
 def check_count(entries: int, reading: Reading[V], most: int, noun: str) -> None:

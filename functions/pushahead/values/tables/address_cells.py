@@ -72,6 +72,13 @@ def address_problem(cell: str) -> str | None:
     return None
 
 
+def list_problem(heading: str, cell: str) -> str | None:
+    """For a cell that should hold one address. Some exports have a row for each user, with all of their tokens."""
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    return f'has a list in "{shown(heading)}": give each address a row of its own'
+
+
 def resembles(cell: str, address: str) -> bool:
     """Whether a cell could be an address of the same sort as this one."""
     is_word = re.fullmatch(r"[A-Z][a-z]{2,}:?", cell)

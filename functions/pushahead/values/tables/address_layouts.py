@@ -39,8 +39,11 @@ def address_position(header: Row, kind: AddressKind) -> int:
                 fix = f'upload with kind={other}s, or rename the column "{kind}"'
                 raise Invalid("body", f'the column "{name}" holds {other}s, but the audience is of {kind}s: {fix}')
         names = [name for name in header.filled if names_addresses(name)]
+    fix = f"name the right one with columns=HEADER:{kind}"
+    if not names:
+        raise Invalid("body", f"found no address column: {fix}", row=header.number)
     if len(names) > 1:
-        raise Invalid("body", f"more than one column could hold the addresses ({listed(names)}): keep only one")
+        raise Invalid("body", f"more than one column could hold the addresses ({listed(names)}): {fix}")
     return header.cells.index(names[0])
 
 
@@ -53,7 +56,7 @@ def plain_list(rows: Iterator[Row], kind: AddressKind, *, is_csv: bool) -> Itera
         if is_table or _may_be_header(head, is_csv=is_csv):
             header = fullest if is_table else head[0]
             found = f"row {header.number} has {listed(header.filled)}"
-            fix = f'Put the header "{kind}" over the addresses, or send only addresses, one a line'
+            fix = f"Send only addresses, one a line, or name their column with columns=HEADER:{kind}"
             raise Invalid("body", f"found no address column: {found}. {fix}", row=header.number)
     for row in chain(head, rows):
         cells = row.cells if len(row.cells) == 1 else row.filled

@@ -5,14 +5,14 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 
 from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.tables.unpacking import Unpacked
 
 MAX_LINES = 3_000_000  # With the empty ones. Some exports put one after every row.
 HEAD_CHARACTERS = 200_000  # What is looked at to learn a file's layout.
-_SAMPLE_BYTES = 4_000_000
+_SAMPLE_BYTES = 200_000  # The detector reads no more.
 
 _SAVE_AS_CSV = "save the sheet as CSV UTF-8 and send that"
 _SIGNATURES = {
@@ -31,13 +31,15 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UT
 _SUPERSETS = {"shift_jis": "cp932", "windows-31j": "cp932", "x-sjis": "cp932", "iso8859-1": "cp1252"}
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
 
-_SAY_WHICH = 'save it as UTF-8, or name its encoding, as in "Content-Type: text/csv; charset=shift_jis" or windows-1252'
-# What the detector is shown: the words that hold a non-ASCII byte, and then those bytes without the rest of the word.
-# Given the whole file, it can't tell "東京" from Windows-1252. Given one view alone, it garbles "vip月" or "Ärzte".
-_VIEWS = (
-    re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*"),
-    re.compile(rb"(?:[\x80-\xff][@-\xff]?){1,100}"),
+SAY_WHICH = 'save it as UTF-8, or name its encoding, as in "Content-Type: text/csv; charset=shift_jis" or windows-1252'
+# What spreadsheets save in. Given rarer choices, the detector takes a few names for EBCDIC or a DOS code page, and
+# given Windows-1250, it reads the Western "Muñoz" as "Muńoz".
+_GUESSES = (
+    *("utf-8", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949", "cp874"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "iso8859-9", "cp1255", "cp1256"),
 )
+# Blanks whatever can't be part of a word. In Asian encodings, a character's later bytes may be digits or letters.
+_WORDS_ONLY = bytes(it if it >= 0x40 or chr(it).isdigit() else 0x20 for it in range(256)).replace(b"\x7f", b" ")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 
 
@@ -50,7 +52,8 @@ class Text:
                 raise Invalid("body", complaint, "file_format")
         self._file, self.limited = file, file.limited
         declared = marked_encoding(file.start) or (charset and _codec(charset))
-        self._encoding = declared or ("utf-8" if _is_utf_8(file) else _legacy_encoding(file))
+        self.encoding = declared or _guessed_encoding(file)
+        self.is_guess = not declared and self.encoding != "utf-8"  # Other text is almost never valid UTF-8.
         self.head, self.opening = "", ""  # The opening is without the blank space before it.
         self._survey()
         if not self.opening:
@@ -60,15 +63,15 @@ class Text:
                 raise Invalid("body", complaint, "file_format")
 
     def blocks(self) -> Iterator[str]:
-        decoder, lines = codecs.getincrementaldecoder(self._encoding)(), 0
+        decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 0
         newlines, held = io.IncrementalNewlineDecoder(None, translate=True), ""
         for block in chain(self._file.blocks(), [b""]):
             try:
                 text = held + newlines.decode(decoder.decode(block, not block), not block)
             except UnicodeError as error:
                 before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                lines += newlines.decode(before.decode(self._encoding, "replace"), True).count("\n")
-                raise _misread(lines, f"is not valid {self._encoding}") from None
+                lines += newlines.decode(before.decode(self.encoding, "replace"), True).count("\n")
+                raise _misread(lines, f"is not valid {self.encoding}") from None
             lines += text.count("\n")
             # Pasting and joining files leave zero-width characters behind, and DOS tools end with a Ctrl-Z.
             text = text.replace("\ufeff", "").replace("\u200b", "")
@@ -93,17 +96,9 @@ def marked_encoding(start: bytes) -> str | None:
     return next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
 
 
-def _is_utf_8(file: Unpacked) -> bool:
-    with suppress(UnicodeDecodeError):
-        for _ in codecs.iterdecode(file.blocks(), "utf-8"):
-            pass
-        return True
-    return False
-
-
 def _misread(lines_before: int, problem: str) -> Invalid:
     row = lines_before + 1
-    return Invalid("body", f"row {row} {problem}: {_SAY_WHICH}", "encoding", row)
+    return Invalid("body", f"row {row} {problem}: {SAY_WHICH}", "encoding", row)
 
 
 def _codec(charset: str) -> str:
@@ -111,29 +106,28 @@ def _codec(charset: str) -> str:
         name = codecs.lookup(_SUPERSETS.get(charset.lower(), charset)).name
         if name not in _NOT_CHARSETS and "a".encode(name):  # Raises for codecs that aren't for text, such as base64.
             return _SUPERSETS.get(name, name)
-    raise Invalid("body", f"the charset {charset[:40]!r} is unknown: {_SAY_WHICH}", "encoding")
+    raise Invalid("body", f"the charset {charset[:40]!r} is unknown: {SAY_WHICH}", "encoding")
 
 
-def _lines_beyond_ascii(file: Unpacked) -> bytes:
-    found, unfinished, size = list[bytes](), b"", 0
-    for block in chain(file.blocks(), [b"\n"]):
-        *lines, unfinished = (unfinished + block).split(b"\n")
+def _guessed_encoding(file: Unpacked) -> str:
+    if not (sample := _words_beyond_ascii(file)):
+        return "utf-8"
+    import chardet  # Slow to import, and most files are ASCII.
+
+    guess = chardet.detect(sample, include_encodings=_GUESSES, prefer_superset=True, compat_names=False)["encoding"]
+    return guess or "utf-8"  # It is binary, and reading it will say in which row.
+
+
+def _words_beyond_ascii(file: Unpacked) -> bytes:
+    """Only these say anything about the encoding. Among the tokens they would be drowned, or never reached."""
+    sample, unfinished = b"", b""
+    for block in chain(file.blocks(), [b" "]):
+        text, _, unfinished = (unfinished + block.translate(_WORDS_ONLY)).rpartition(b" ")
         if len(unfinished) > _SAMPLE_BYTES:
-            lines, unfinished = [*lines, unfinished], b""
-        found += (wanted := [line for line in lines if not line.isascii()])
-        if len(found) >= 5_000 or (size := size + sum(map(len, wanted))) > _SAMPLE_BYTES:
+            text, unfinished = text + b" " + unfinished, b""
+        if not text.isascii():
+            # One a line, since Chinese with spaces looks like Korean.
+            sample += b"".join(word + b"\r\n" for word in text.split() if not word.isascii())
+        if len(sample) >= _SAMPLE_BYTES:
             break
-    return b"\n".join(found[:5_000])
-
-
-def _legacy_encoding(file: Unpacked) -> str:
-    from charset_normalizer import from_bytes  # Slow to import, and most files are UTF-8.
-
-    lines = _lines_beyond_ascii(file)
-    samples = (b" ".join(dict.fromkeys(found[0] for found in islice(view.finditer(lines), 50_000))) for view in _VIEWS)
-    readings = {match.encoding for sample in samples for match in from_bytes(sample, cp_isolation=["cp932", "cp1252"])}
-    # When both encodings fit, the detector's first choice is often wrong, and a garbled tag or user id is a wrong push.
-    if len(readings) == 1:
-        return readings.pop()
-    cause = "reads as both Shift_JIS and Windows-1252" if readings else "is binary or in an encoding that we can't tell"
-    raise Invalid("body", f"the file is not UTF-8, and {cause}: {_SAY_WHICH}", "encoding")
+    return sample

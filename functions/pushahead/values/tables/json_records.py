@@ -55,13 +55,14 @@ class Records:
     """A row's number is its line in NDJSON, and its place in an array, from 1."""
 
     def __init__(self, text: Text) -> None:
-        self._text = text
+        self.text = text
+        self.sheets: list[str] = []
 
     def table(self, is_key_column: Callable[[str], object]) -> Table | None:
         header = Row(1, list(self._positions))
         if not any(map(is_key_column, header.cells)):
             return None
-        return Table(titles=[], header=header, rows=self._rows(), widths=frozenset({len(header.cells)}))
+        return Table(titles=[], header=header, rows=self._rows, widths=frozenset({len(header.cells)}))
 
     def rows(self) -> Iterator[Row]:
         """Asked for only when there is no table, so there is nothing to give but the reason."""
@@ -78,7 +79,7 @@ class Records:
             values += len(cells)
             if len(names) > MAX_NAMES:
                 raise bad_row(number, f"brings the file to over {MAX_NAMES:,} different field names")
-            if self._text.limited and (count > MAX_RECORDS or values > MAX_VALUES or count * len(names) > MAX_CELLS):
+            if self.text.limited and (count > MAX_RECORDS or values > MAX_VALUES or count * len(names) > MAX_CELLS):
                 raise TooLarge("too_large", "The JSON has too many records or values. Send it in parts, or as CSV.")
         return {name: position for position, name in enumerate(names)}
 
@@ -91,9 +92,9 @@ class Records:
             yield Row(number, cells)
 
     def _flat(self) -> Iterator[tuple[int, dict[str, str]]]:
-        wrapper = WRAPPER.match(self._text.opening)
+        wrapper = WRAPPER.match(self.text.opening)
         bare_name = wrapper["name"] if wrapper and wrapper["name"].endswith(("tokens", "fids")) else "address"
-        for number, record in _Scanner(self._text).records(wrapper):
+        for number, record in _Scanner(self.text).records(wrapper):
             if isinstance(record, str):
                 record = {bare_name: record}
             if not isinstance(record, dict):

@@ -50,7 +50,7 @@ class Row(NamedTuple):
 class Table:
     titles: list[Row]  # What stands above the header.
     header: Row
-    rows: Iterator[Row]  # Without blank rows and repeats of the header.
+    rows: Callable[[], Iterator[Row]]  # From the top at each call, without blank rows and repeats of the header.
     widths: frozenset[int]  # How many cells a whole row has, with or without trailing separators.
 
     def is_short(self, row: Row) -> bool:
@@ -127,7 +127,7 @@ def table_among(
     return Table(
         titles=[row for row in heads[separator] if row.number < header.number],
         header=header,
-        rows=other_rows(),
+        rows=other_rows,
         widths=frozenset(widths),
     )
 

@@ -15,6 +15,12 @@ ZIP = b"PK\x03\x04"
 class Source(Protocol):
     """Each call starts again from the top, and ends the reading that came before it."""
 
+    sheets: list[str]  # The names of a workbook's sheets that hold anything, hidden ones too.
+
+    @property
+    def text(self) -> Text | None:
+        """None for a workbook."""
+
     def table(self, is_key_column: Callable[[str], object]) -> Table | None:
         """The table whose header names a key column, if there is one."""
 
@@ -24,14 +30,15 @@ class Source(Protocol):
 
 class Separated:
     def __init__(self, text: Text) -> None:
-        self._text = text
+        self.text = text
+        self.sheets: list[str] = []
 
     def table(self, is_key_column: Callable[[str], object]) -> Table | None:
-        return read_table(self._text, is_key_column)
+        return read_table(self.text, is_key_column)
 
     def rows(self) -> Iterator[Row]:
-        json_records.check_nothing_precedes(self._text.head)
-        return read_rows(self._text)
+        json_records.check_nothing_precedes(self.text.head)
+        return read_rows(self.text)
 
 
 def source_of(file: Unpacked, charset: str | None) -> Source:

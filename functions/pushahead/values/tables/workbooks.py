@@ -20,10 +20,13 @@ MAX_PARTS = 1_000
 MAX_CELLS = 3_000_000  # With the empty ones, which take no room in the file.
 _STYLE_COST = 5  # An element outside the sheets and their texts takes about this many times as long.
 _CELL_PARTS = re.compile(r"xl/(?:worksheets/[^/]+|sharedStrings\.xml|calcChain\.xml)")
+_TOKEN = re.compile(r"[\w:-]{64,}", re.ASCII)
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits.
 
 
 class Workbook:
+    text = None
+
     def __init__(self, file: Unpacked) -> None:
         import openpyxl  # Slow to import, and most files are text.
 
@@ -33,22 +36,29 @@ class Workbook:
             if file.limited:
                 _check_size(packed)
             book = openpyxl.load_workbook(packed, read_only=True, data_only=True, keep_links=False)
-            sheets = {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
+            sheets = {sheet.title: sheet for sheet in book.worksheets}
         self._sheets: dict[str, Any] = sheets
         heads = {title: list(islice(self._rows(title, 0), HEAD_ROWS)) for title in sheets}
-        self._heads = {title: head for title, head in heads.items() if head}
+        self.sheets = [title for title, head in heads.items() if head]
+        self._heads = {title: heads[title] for title in self.sheets if sheets[title].sheet_state == "visible"}
 
     def table(self, is_key_column: Callable[[str], object]) -> Table | None:
-        tables = {title: table_among({title: head}, self._rows, is_key_column) for title, head in self._heads.items()}
+        tables = {title: table_among({title: head}, self._pass, is_key_column) for title, head in self._heads.items()}
         found = {title: table for title, table in tables.items() if table}
-        _only_one(list(found))
+        lists = [title for title, head in self._heads.items() if title not in found and _has_address(head)]
+        _only_one([*found, *lists] if found else [])
         return next(iter(found.values()), None)
 
     def rows(self) -> Iterator[Row]:
         if not self._heads:
             raise Invalid("body", "the file is empty", "no_rows")
         _only_one(list(self._heads))
-        return self._rows(next(iter(self._heads)), 0)
+        return self._pass(next(iter(self._heads)), 0)
+
+    def _pass(self, title: str, after: int) -> Iterator[Row]:
+        """The limits are on a sheet's size, however often it is read."""
+        self._cells = self._characters = 0
+        return self._rows(title, after)
 
     def _rows(self, title: str, after: int) -> Iterator[Row]:
         sheet, width = self._sheets[title], 0
@@ -72,6 +82,10 @@ class Workbook:
             raise too_large_unpacked()
         if self._limited and self._cells > MAX_CELLS:
             raise _too_many_cells()
+
+
+def _has_address(head: list[Row]) -> bool:
+    return any(_TOKEN.fullmatch(cell) for row in head for cell in row.filled)
 
 
 def _only_one(titles: list[str]) -> None:

@@ -11,7 +11,9 @@ from pushahead.model.audiences import FIRST_PART, Audience
 from pushahead.model.views import AudienceView, Page
 from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
+from pushahead.values.errors import Invalid
 from pushahead.values.inputs import Input, checked
+from pushahead.values.tables.rows import column_key
 from pushahead.web.api.files import FILE_TYPES, FileOptions, Uploaded
 from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, idempotency_key
 
@@ -35,13 +37,21 @@ class PartNumber(Input, frozen=True):
     n: Annotated[int, Field(ge=0, le=1_000_000)]
 
 
-def _file(kind: AddressKind, keep: tuple[str, ...]) -> AddressList:
+def _file(kind: AddressKind, keep: tuple[str, ...], columns: str | None) -> AddressList:
     charset, is_csv = request.mimetype_params.get("charset"), request.mimetype == "text/csv"
-    return read_address_list(request.get_data(cache=False), kind, charset=charset, is_csv=is_csv, keep=keep)
+    body = request.get_data(cache=False)
+    return read_address_list(body, kind, charset=charset, is_csv=is_csv, keep=keep, columns=columns)
 
 
 def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
-    return Uploaded(**dict(AudienceView.of(audience)), left_out=file.left_out, warnings=file.warnings)
+    read = file.reading
+    return Uploaded(
+        **dict(AudienceView.of(audience)),
+        left_out=dict(read.left_out),
+        warnings=read.warnings,
+        columns=read.columns,
+        encoding=read.encoding,
+    )
 
 
 @routes.on(
@@ -56,7 +66,7 @@ def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
 def create_audience(query: Upload) -> Response:
     """Upload a list of addresses, or a file with a column of them."""
     kind = cast(AddressKind, query.kind.removesuffix("s"))
-    file, by = _file(kind, kept_names(query.keep)), caller().name
+    file, by = _file(kind, kept_names(query.keep, query.columns), query.columns), caller().name
     if query.dry_run:
         unsaved = Audience(
             id="",
@@ -78,7 +88,9 @@ def create_audience(query: Upload) -> Response:
 def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
     """Add more addresses. The same part number again replaces that part."""
     number, audience = checked(PartNumber, {"n": n}).n, require(Audience, id, cloud())
-    file = _file(audience.kind, audience.keep)
+    if set(map(column_key, kept_names(None, query.columns))) - set(map(column_key, audience.keep)):
+        raise Invalid("columns", "a part can keep only the columns that the audience was created with")
+    file = _file(audience.kind, audience.keep, query.columns)
     grown = (
         upload.rehearse(audience, number, file) if query.dry_run else upload.put_part(audience, number, file, cloud())
     )

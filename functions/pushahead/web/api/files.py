@@ -27,21 +27,33 @@ FILE_TYPES: dict[str, None] = dict.fromkeys(
 
 class FileOptions(Input, frozen=True):
     dry_run: bool = Field(False, description="Gives the same reply, but stores nothing.")
+    columns: str | None = Field(
+        None,
+        description="What columns are, as HEADER:MEANING separated by commas. A meaning is a field, `subscribed`, "
+        "`unsubscribed`, `attribute` or `ignore`.",
+        examples=["push_address:token,MSG-push:subscribed,Notes:ignore"],
+    )
 
 
 _LEFT_OUT = "How many rows were passed over, by reason."
+_COLUMNS = "How each column was read, by its header, in the words that `columns` takes."
+_ENCODING = "The encoding in which the file was read, such as utf-8 or cp932."
 
 
 class Uploaded(AudienceView, frozen=True):
     left_out: dict[str, int] = Field(description=_LEFT_OUT)
     warnings: list[Caution]
+    columns: dict[str, str] = Field(description=_COLUMNS)
+    encoding: str = Field(description=_ENCODING)
 
 
 class Loaded(Registered, frozen=True):
-    """For a batch of JSON, left_out and warnings are absent when both would be empty."""
+    """A batch of JSON has no columns or encoding, and no left_out or warnings when both would be empty."""
 
     left_out: dict[str, int] | None = Field(None, exclude_if=lambda it: it is None, description=_LEFT_OUT)
     warnings: list[Caution] | None = Field(None, exclude_if=lambda it: it is None)
+    columns: dict[str, str] | None = Field(None, exclude_if=lambda it: it is None, description=_COLUMNS)
+    encoding: str | None = Field(None, exclude_if=lambda it: it is None, description=_ENCODING)
 
 
 def the_file() -> dict[str, Any]:
@@ -56,7 +68,10 @@ def placing(reading: Reading[Any], entries: list[Entry[Any]], name: str) -> Plac
 
 
 def reported(done: Registered, reading: Reading[Any], more: Sequence[Caution] = ()) -> Loaded:
+    reading.note_skipped(done.skipped)
     left_out, warnings = dict(reading.left_out), [*reading.warnings, *more]
-    if reading.is_batch and not (left_out or warnings):
-        return Loaded(**dict(done))
-    return Loaded(**dict(done), left_out=left_out, warnings=warnings)
+    if not reading.is_batch:
+        return Loaded(
+            **dict(done), left_out=left_out, warnings=warnings, columns=reading.columns, encoding=reading.encoding
+        )
+    return Loaded(**dict(done), left_out=left_out, warnings=warnings) if left_out or warnings else Loaded(**dict(done))

@@ -35,7 +35,7 @@ class DeviceFile(FileOptions, frozen=True, extra="ignore"):  # The first release
 )
 def register_devices(query: DeviceFile) -> Response:
     """Add or update devices, from JSON, a file or another service's export."""
-    reading = read_devices(**the_file(), other_columns=query.other_columns)
+    reading = read_devices(**the_file(), columns=query.columns, other_columns=query.other_columns)
     entries = reading.entries()
     updates, place = [entry.value for entry in entries], placing(reading, entries, "devices")
     done = register(updates, cloud(), key=idempotency_key(), by=caller().name, place=place, dry_run=query.dry_run)
@@ -45,7 +45,7 @@ def register_devices(query: DeviceFile) -> Response:
 @routes.on("POST", "/v1/users", "write", query=FileOptions, body=USERS, answers={200: Loaded})
 def update_many_users(query: FileOptions) -> Response:
     """Add or update users, from JSON or a file."""
-    reading = read_users(**the_file())
+    reading = read_users(**the_file(), columns=query.columns)
     entries = reading.entries()
     updates, place = [entry.value for entry in entries], placing(reading, entries, "users")
     done = update_users(updates, cloud(), by=caller().name, place=place, dry_run=query.dry_run)

@@ -58,6 +58,19 @@ def test_values_are_read_as_people_type_them(product, editor):
     assert "several columns" in headless.error("users")
 
 
+def test_a_pasted_table_is_read_for_consent_as_a_file_is(product, editor):
+    product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-9", "user_id": "ok-1"}]})
+    for source, field, header in (("tokens", "addresses", "token"), ("users", "users", "user_id")):
+        table = f"{header},Member status\r\nok-1,Subscribed\r\nok-2,Unsubscribed"
+        booked = editor.get("/console/book").press(
+            "Book", **filled(product, source=source, title=source, **{field: table})
+        )
+        assert product.get(booked.id)["to"] in ({"tokens": 1}, {"users": ["ok-1"]})
+        unclear = filled(product, source=source, **{field: f"{table}\r\nok-3,Cleaned"})
+        complaint = editor.get("/console/book").press("Book", **unclear).error(field)
+        assert '"Member status"' in complaint and "the header subscribed or unsubscribed, or remove it" in complaint
+
+
 def test_every_mistake_is_shown_at_once_and_in_the_forms_own_words(product, editor):
     form = editor.get("/console/book").press("Add a translation")
     typed = filled(product, body="é" * 2_500, send_at="2020-01-01T09:00", max_retries="99", trial_percent="100")

@@ -12,12 +12,14 @@ from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import WrongState
 from pushahead.values.inputs import Input, checked
 from pushahead.web.console.pages import go, link, page, render
+from pushahead.web.console.uploads.columns import ADDRESSES, CONSENT
 from pushahead.web.console.uploads.form import ROWS_SHOWN, File, FileChoices, Review, take_file
 from pushahead.web.routing import caller, cloud
 
 ROWS_A_PAGE = 50
 LONGEST_NAME = 500
 IN_USE = "A schedule or an unfinished push goes to this audience. Cancel that, or let it finish, and then delete this."
+MEANINGS = ADDRESSES | CONSENT | {"attribute": "Kept for personal text", "ignore": "Not used"}
 
 
 class Choices(FileChoices, frozen=True):
@@ -37,7 +39,7 @@ def audiences() -> Response:
 
 @page("GET POST", "/new-audience", "write", checks_own_form=True)
 def new_audience() -> Response:
-    return take_file("audiences/new.html", Choices, _review)
+    return take_file("audiences/new.html", Choices, _review, MEANINGS)
 
 
 @page("POST", "/audiences/<id>/delete", "write")
@@ -50,7 +52,8 @@ def delete_audience(id: str) -> Response:
 
 
 def _review(file: File, choices: Choices) -> Review:
-    read = read_address_list(file.content, choices.kind, charset=choices.charset, keep=kept_names(choices.keep))
+    keep = kept_names(choices.keep, choices.columns)
+    read = read_address_list(file.content, choices.kind, charset=choices.charset, keep=keep, columns=choices.columns)
     name = checked(Naming, {"name": request.form.get("name", "").strip() or file.name[:LONGEST_NAME]}).name
     create = partial(upload.create, read, choices.kind, name, cloud(), by=caller().name)
 
@@ -64,8 +67,7 @@ def _review(file: File, choices: Choices) -> Review:
         count=count,
         figures={"Addresses": count} | ({"Of these, repeats": repeats} if repeats else {}),
         first_rows=[{"Address": address} | _kept(read, address) for address in read.addresses[:ROWS_SHOWN]],
-        left_out=read.left_out,
-        warnings=read.warnings,
+        reading=read.reading,
         save=save,
     )
 

@@ -64,9 +64,15 @@ def body_of(values: Values) -> Json:
 
 def _addresses(text: str, kind: AddressKind) -> list[str]:
     try:
-        return read_addresses(text.encode(), kind) if text.strip() else []
+        return read_addresses(text.encode(), kind, charset="utf-8") if text.strip() else []
     except Invalid as error:
-        raise mistake("addresses", error.faults[0].message) from None
+        raise mistake("addresses", _for_pasted(error)) from None
+
+
+def _for_pasted(error: Invalid) -> str:
+    """A pasted table has no way to say what a column is, but its header is easy to change."""
+    message = re.sub(r"with columns=HEADER:(\w+)", r"by giving it the header \1", error.faults[0].message)
+    return re.sub("with columns=.*", "by giving it the header subscribed or unsubscribed, or remove it", message)
 
 
 def _user_ids(text: str) -> list[str]:
@@ -78,7 +84,7 @@ def _user_ids(text: str) -> list[str]:
         if column := _id_column(text):
             return column
     except Invalid as error:
-        raise mistake("users", error.faults[0].message) from None
+        raise mistake("users", _for_pasted(error)) from None
     if len(lines) == 1:
         return segment.words_in({"users": lines[0] if '"' in lines[0] else _SEPARATOR.sub(",", lines[0])}, "users")
     lines = [line.strip(",; \t") for line in lines]
@@ -88,19 +94,21 @@ def _user_ids(text: str) -> list[str]:
 
 
 def _id_column(text: str) -> list[str]:
-    source = source_of(Unpacked(io.BytesIO(text.encode()), limited=True), None)
+    source = source_of(Unpacked(io.BytesIO(text.encode()), limited=True), "utf-8")
     table = source.table(lambda name: column_key(name) in _ID_COLUMNS)
     # Further down a plain list, "user" is somebody's id, and those above it are not titles.
     if table is None or (table.titles and len(table.header.filled) == 1):
         return []
     keys = [column_key(name) for name in table.header.cells]
     position = keys.index(next(key for key in _ID_COLUMNS if key in keys))
-    consent, ids, refused = Consent(table.header, None), list[str](), set[str]()
-    for row in table.rows:
+    consent, ids, refused = Consent(table, None, {}, {position}), list[str](), set[str]()
+    if consent.unclear:
+        raise Invalid.of(list(consent.unclear.values()))
+    for row in table.rows():
         if table.is_long(row) or (position and table.is_short(row)):
             raise bad_row(row.number, table.raggedness(row))
         ids.append(row.cell(position))
-        if consent.rules and consent.verdict(row)[0]:
+        if consent.answer(row)[0] in ("no", "unclear") or consent.may_have_slipped(row):
             refused.add(ids[-1])
     if not (wanted := [id for id in ids if id and id not in refused]):
         raise Invalid("users", "no row has the id of a user who may be sent to")

@@ -11,8 +11,24 @@ from pushahead.people.files.devices import read_devices
 from pushahead.people.registry.register import register, warnings_about
 from pushahead.web.api.files import placing
 from pushahead.web.console.pages import link, page
+from pushahead.web.console.uploads.columns import ADDRESSES, CONSENT
 from pushahead.web.console.uploads.form import ROWS_SHOWN, File, FileChoices, Review, take_file
 from pushahead.web.routing import caller, cloud
+
+MEANINGS = {
+    **ADDRESSES,
+    **CONSENT,
+    "user_id": "User id",
+    "device_id": "Device id",
+    "platform": "Platform",
+    "locale": "Language",
+    "time_zone": "Time zone",
+    "tags": "Tags",
+    "last_seen_at": "Last seen",
+    "attribute": "An attribute",
+    "attributes": "Attributes, as JSON",
+    "ignore": "Not used",
+}
 
 
 class Choices(FileChoices, frozen=True):
@@ -21,14 +37,18 @@ class Choices(FileChoices, frozen=True):
 
 @page("GET POST", "/people/import", "write", checks_own_form=True)
 def import_devices() -> Response:
-    return take_file("people/import.html", Choices, _review)
+    return take_file("people/import.html", Choices, _review, MEANINGS)
 
 
 def _review(file: File, choices: Choices) -> Review:
     stream = io.BytesIO(file.content)
-    reading = read_devices(stream, charset=choices.charset, other_columns=choices.other_columns, limited=True)
+    reading = read_devices(
+        stream, charset=choices.charset, columns=choices.columns, other_columns=choices.other_columns, limited=True
+    )
     entries = reading.entries()
-    updates, place = [entry.value for entry in entries], placing(reading, entries, "devices")
+    # Here even the API's own JSON is a file, and so may be out of date.
+    updates = [entry.value.model_copy(update={"imported": True}) for entry in entries]
+    place = placing(reading, entries, "devices")
     store = partial(register, updates, cloud(), by=caller().name, place=place)
 
     def save(key: str) -> str:
@@ -36,14 +56,16 @@ def _review(file: File, choices: Choices) -> Review:
         return link("people", done="imported")
 
     rehearsed = store(key=None, dry_run=True)
+    reading.note_skipped(rehearsed.skipped)
     opted_out = len({update.address or update.device_id for update in updates if update.opted_out})
     rows = [_row(update) for update in updates[:ROWS_SHOWN]]
     return Review(
-        count=rehearsed.count,
-        figures={"New devices": rehearsed.created, "Updated": rehearsed.updated, "Of these, opted out": opted_out},
+        count=rehearsed.created + rehearsed.updated,
+        figures={"New devices": rehearsed.created, "Updated": rehearsed.updated, "Of these, opted out": opted_out}
+        | ({"Out of date": rehearsed.outdated} if rehearsed.outdated else {}),
         first_rows=[{name: cell for name, cell in row.items() if any(it[name] for it in rows)} for row in rows],
-        left_out=dict(reading.left_out),
-        warnings=[*reading.warnings, *warnings_about(updates, place)],
+        reading=reading,
+        warnings=warnings_about(updates, place),
         save=save,
     )
 

@@ -6,25 +6,28 @@ Nothing is stored between the look and the saving. The browser sends the file ag
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from flask import Response, g, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from pushahead.people.files.reading import InvalidFile, Reading
 from pushahead.values.errors import Caution, Fault, Invalid, Refusal, TooLarge
 from pushahead.values.inputs import Input, checked, fingerprint
 from pushahead.web.bounded_request import MAX_BODY_BYTES, bounded_request
 from pushahead.web.console import visit
 from pushahead.web.console.pages import go, render
 from pushahead.web.console.sessions import new_token
+from pushahead.web.console.uploads.columns import ENCODINGS, column_choices
 
 ROWS_SHOWN = 5
 TOO_LARGE = f"The file is over {MAX_BODY_BYTES // 10**6} MB. Split it, or have it sent with `pushahead upload`."
 # The readers advise callers of the API. Here the same choices are fields of the form.
 _ADVICE = {
     r"keep such columns with .* other_columns=ignore,": "keep it or leave it out under “Other columns”,",
+    r"with columns=.*?(?=\.?$|\. No opt-out)": "under “Columns”",
     r'name its encoding, as in "Content-Type: .*': "choose its encoding under “More options”",
     r"upload with kind=\w+": "choose another “Kind of address”",
     r"^keep: ": "Columns to keep: ",
@@ -38,6 +41,7 @@ class FileChoices(Input, frozen=True, extra="ignore"):
     """The form's fields that affect how the file is read."""
 
     charset: str | None = None
+    columns: str | None = None  # The form has a field of this name for each column.
 
 
 Choices = TypeVar("Choices", bound=FileChoices)
@@ -55,16 +59,22 @@ class Review:
     count: int
     figures: dict[str, int]  # The count's parts, by label.
     first_rows: list[dict[str, str]]  # Each by its columns' headings.
-    left_out: dict[str, int]
-    warnings: list[Caution]
+    reading: Reading[Any]
+    warnings: Sequence[Caution] = ()  # Beside the reading's own.
     save: Callable[[str], str]  # Takes an idempotency key, and returns the page to go to.
 
 
-def take_file(template: str, model: type[Choices], read: Callable[[File, Choices], Review]) -> Response:
-    """For a page that is declared with `checks_own_form`."""
+def take_file(
+    template: str, model: type[Choices], read: Callable[[File, Choices], Review], meanings: Mapping[str, str]
+) -> Response:
+    """For a page that is declared with `checks_own_form`. `meanings` are what a column may be, with their labels."""
 
-    def form(status: int = 200, review: Review | None = None, **state: object) -> Response:
+    def form(
+        status: int = 200, review: Review | None = None, reading: Reading[Any] | None = None, **state: object
+    ) -> Response:
         context = {"faults": [], "warnings": [], "most_bytes": MAX_BODY_BYTES, "too_large": TOO_LARGE}
+        columns = column_choices(reading, request.form.getlist("columns"), meanings) if reading else []
+        context |= {"reading": reading, "columns": columns, "encodings": ENCODINGS}
         return render(template, status, values=defaultdict(str, typed), errors={}, review=review, **context | state)
 
     typed: dict[str, str] = {}
@@ -76,6 +86,7 @@ def take_file(template: str, model: type[Choices], read: Callable[[File, Choices
     except RequestEntityTooLarge:
         return form(TooLarge.status, faults=[TOO_LARGE])
     typed = {name: value.strip() for name, value in request.form.items() if value.strip()}
+    typed["columns"] = ",".join(filter(None, request.form.getlist("columns")))
     try:
         file, choices = _chosen_file(), checked(model, typed)
         seen = fingerprint([hashlib.sha256(file.content).hexdigest(), choices.model_dump()])
@@ -84,11 +95,14 @@ def take_file(template: str, model: type[Choices], read: Callable[[File, Choices
         if approved == seen and review.count:
             return go(review.save(f"console/{token}/{seen}"))
     except Invalid as error:
-        return form(error.status, faults=[_placed(fault) for fault in error.faults])
+        reading = error.reading if isinstance(error, InvalidFile) else None
+        return form(error.status, reading=reading, faults=[_placed(fault) for fault in error.faults])
     except Refusal as error:
         return form(error.status, faults=[_reworded(str(error))])
-    warnings = [_reworded(warning.message) for warning in review.warnings]
-    return form(review=review, file_name=file.name, warnings=warnings, approval=f"{seen} {new_token()}")
+    warnings = [_reworded(warning.message) for warning in (*review.reading.warnings, *review.warnings)]
+    return form(
+        review=review, reading=review.reading, file_name=file.name, warnings=warnings, approval=f"{seen} {new_token()}"
+    )
 
 
 def _chosen_file() -> File:

@@ -22,11 +22,11 @@ function showProgress(words, share) {
 function send(saveButton) {
   if (saving) return;
   current?.abort();
-  // What was read from another file, or in another way, must not stay beside this one.
-  if (!saveButton) review.replaceChildren();
+  const body = new FormData(form);
+  // What was read in another way must not stay beside this one. The columns stay, since the next may be changed at once.
+  if (!saveButton) review.querySelectorAll(":scope > :not(:has(#columns)), :has(> #columns) > :not(#columns)").forEach((it) => it.remove());
   if (!file.files.length) return;
   if (file.files[0].size > form.dataset.mostBytes) return complain(form.dataset.tooLarge);
-  const body = new FormData(form);
   if (saveButton) body.set(saveButton.name, saveButton.value);
   saving = Boolean(saveButton);
 
@@ -54,14 +54,20 @@ function show({ status, response, responseURL }) {
   const fresh = response?.getElementById("review");
   if (fresh) {
     fresh.querySelector("noscript")?.remove();
+    const focused = review.contains(document.activeElement) && document.activeElement.id;
     review.replaceChildren(...fresh.childNodes);
-    review.scrollIntoView({ block: "nearest" });
+    if (focused) document.getElementById(focused)?.focus();
+    else review.scrollIntoView({ block: "nearest" });
   } else if (status === 200) location.assign(responseURL);
   else if (status === 401 || status === 403) complain("Your session has ended. Reload the page, and choose the file again.");
   else complain(saving ? "It may not all have been saved. Save it again: nothing is saved twice." : "The file couldn't be checked. Try again in a moment.");
 }
 
-form.addEventListener("change", ({ target }) => target.name !== "name" && send());
+form.addEventListener("change", ({ target }) => {
+  // What was said about the columns holds only while they are the same columns.
+  if (["file", "charset", "kind"].includes(target.name) && !saving) review.replaceChildren();
+  if (target.name !== "name") send();
+});
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   event.stopPropagation();
@@ -78,6 +84,7 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     if (name !== "drop" || saving) return;
     if (event.dataTransfer.files.length !== 1) return complain("Drop one file at a time.");
     file.files = event.dataTransfer.files;
+    review.replaceChildren();
     send();
   });
 }
