@@ -45,11 +45,10 @@ def move(product, address, device_id):
 @pytest.mark.parametrize("name", ["1", "1b", "2"])
 def test_the_first_list_and_topic_push_after_an_upgrade_honour_older_opt_outs(open_sample, name):
     product, _ = open_sample(HERE / name, migrate=False)
-    device(product, "ok-no", opted_out=True)
-    said_no = [address for address, it in registered(product).items() if it["opted_out"] and it["token"]]
-    id = product.book([*said_no, "ok-stranger"])
+    said_no = [address for address, it in registered(product).items() if it["opted_out"]]
+    id = product.book({"fids": [*said_no, "ok-stranger"]})
     product.advance(MINUTE)
-    assert product.counts(id) == {"accepted": 1, "skipped": len(said_no)}
+    assert said_no and product.counts(id) == {"accepted": 1, "skipped": len(said_no)}
     assert product.fcm.subscribers("pushahead-opted-out") == set(said_no)
     assert "pushahead-opted-out" in next(it for it in reached(product, {"topic": "later"}) if "later" in it)
 
