@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pushahead.cloud.clock import Clock
+from pushahead.cloud.collections.selection import Selection
 from pushahead.cloud.config import Config
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import Conversion
 from pushahead.cloud.writes import Write
-from pushahead.model.chunks import Chunk
+from pushahead.model.chunks import Chunk, ErasedAt
 from pushahead.model.project.settings import StoredSettings
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
@@ -83,6 +84,16 @@ class Migrations(NamedTuple):
     run: Callable[[Cloud], None]  # Works on them unless someone else is. Held sends are released once they finish.
 
 
+class Forgetter(NamedTuple):
+    """How one subject forgets erased people."""
+
+    subject: str
+    # Its records that have any of these marks, in the order of their keys. With `ANYONE`, also those that have none.
+    holding: Callable[[Sequence[str], Cloud], Selection[Any] | None]
+    # Takes the people out of one of those records. It is safe to repeat, and may raise Conflict.
+    forget: Callable[[Any, ErasedAt, "Services"], object]
+
+
 class Services(Cloud):
     """Made by `operations.wiring.connect`."""
 
@@ -98,8 +109,10 @@ class Services(Cloud):
         finish_hooks: Sequence[FinishHook],
         tailors: Sequence[Tailor] = (),
         lanes: Sequence[Lane] = (),
+        forgetters: Sequence[Forgetter] = (),
     ) -> None:
         super().__init__(config, clock, random, migrations.conversions)
         self.migrations = migrations
         self.senders, self.screens, self.finish_hooks = senders, screens, finish_hooks
         self.tailors, self.lanes = tailors, {lane.name: lane for lane in lanes}
+        self.forgetters = forgetters

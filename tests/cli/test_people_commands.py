@@ -19,7 +19,7 @@ def test_a_user_is_edited_shown_followed_and_erased(run, product):
     assert "accepted" in run("users", "messages", "ann").stdout
     assert run.json("users", "messages", "ann", "--from", product.after(0)) == []
 
-    assert run.json("users", "erase", "ann", "--everything") == {"erased": "ann"}
+    assert run.json("users", "erase", "ann") == {"erased": "ann"}
     assert (product.get(waiting)["status"], registered(product)) == ("cancelled", {})
     assert "not_found" in run("users", "show", "ann", exits=1).stderr
 

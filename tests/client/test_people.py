@@ -36,11 +36,11 @@ def test_a_users_messages_are_listed_and_only_a_full_erasure_cancels_their_pushe
     assert list(client.user_messages(ANN, since=product.now())) == []
     assert list(client.user_messages(ANN, until=product.after(-2 * HOUR))) == []
 
-    client.erase_user(ANN)
+    client.erase_user(ANN, everything=False)
     with pytest.raises(PushaheadError, match="404"):
         client.get_user(ANN)
     assert client.get(waiting)["status"] == "enqueued"
-    client.erase_user(ANN, everything=True)
+    client.erase_user(ANN)
     assert client.get(waiting)["status"] == "cancelled"
 
 

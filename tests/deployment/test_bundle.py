@@ -21,7 +21,7 @@ def bundle(tmp_path):
 def test_it_holds_the_functions_and_no_local_cloud_command_line_or_tests(bundle):
     tops = {"/".join(name.split("/")[:2]).removeprefix("pushahead/") for name in bundle.namelist()}
     deployed = "audiences booking cloud gaurun messages model notices operations providers schedules sending sweeping"
-    deployed += " people experiments migrations privacy templates values web"
+    deployed += " people experiments migrations results templates values web"
     assert tops == {"main.py", "requirements.txt", "__init__.py", "services.py", *deployed.split()}
 
 

@@ -15,7 +15,7 @@ import pushahead
 from pushahead.cloud import outages
 from pushahead.cloud.collections.counters import COUNTERS
 from pushahead.cloud.firestore import Query
-from pushahead.cloud.tasks import TASK_FORMAT
+from pushahead.cloud.tasks import CHORES, TASK_FORMAT
 from pushahead.cloud.writes import Write
 from pushahead.local import tasks
 from pushahead.local.faults import Fault
@@ -24,7 +24,6 @@ from pushahead.migrations.runner import Progress, migrate, unfinished
 from pushahead.model.records import FORMAT, Record, Wakeful
 from pushahead.operations.dispatch import _CHORES
 from pushahead.operations.doctor import PROBE
-from pushahead.sweeping.paged_jobs import CHORES
 from tests.formats.documents import documents, edit_body
 from tests.formats.samples import HERE, SAMPLES, pushes
 from tests.support.clock import skip

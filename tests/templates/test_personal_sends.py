@@ -165,7 +165,7 @@ def test_a_later_wave_spares_a_phones_next_owner_and_someone_who_was_erased(prod
     product.ok("POST", "/v1/devices", {"devices": [{"token": "a", "user_id": "stranger"}]})
     product.ok("DELETE", "/v1/users/u-b?everything=true")
     product.advance(2 * DAY)
-    assert outcomes(product, id) == {"a": "WITHDRAWN", "b": "WITHDRAWN", "c": "accepted"}
+    assert outcomes(product, id) == {"a": "WITHDRAWN", "(erased)": "WITHDRAWN", "c": "accepted"}
     assert (titles(product), "b" in stored_values(product, id)) == ({"c": "Hi Cy"}, False)
 
 

@@ -1,1 +1,1 @@
-"""What `create_reservation` does: check, store, edit, control and report on reservations."""
+"""What `create_reservation` does: check, store, edit and control reservations."""

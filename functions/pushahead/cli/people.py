@@ -62,7 +62,9 @@ def list_messages(
 def erase_user(
     client: Client,
     user_id: UserId,
-    everything: Annotated[bool, typer.Option("--everything", help="Also from pushes and schedules.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--everything/--registry-only", help="Also from pushes, uploads and schedules.")
+    ] = True,
     as_json: AsJson = False,
 ) -> None:
     """Erase a user and their devices."""
@@ -87,7 +89,7 @@ def list_devices(
 @devices.command("erase")
 @calls_api
 def erase_device(client: Client, address: Address = None, device_id: DeviceId = None, as_json: AsJson = False) -> None:
-    """Erase one device, with its opt-out."""
+    """Erase one device, from everything that is stored."""
     print_one({"deleted": int(client.erase_device(address=address, device_id=device_id))}, as_json, dict)
 
 

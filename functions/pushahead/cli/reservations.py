@@ -213,8 +213,8 @@ def opens(
 
 
 def _print_csv(found: Iterator[Result], all_columns: bool) -> None:
-    from pushahead.booking.result_csv import result_csv
     from pushahead.model import outcomes
+    from pushahead.results.result_csv import result_csv
 
     header = True
     while (batch := list(islice(found, 1_000))) or header:

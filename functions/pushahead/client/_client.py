@@ -345,9 +345,9 @@ class Client:
         """What was sent to a user's devices, newest first. By default, over the last 30 days."""
         return self._api.items(path_of("users", user_id, "messages"), with_times({"from": since, "until": until}))
 
-    def erase_user(self, user_id: str, *, everything: bool = False) -> None:
-        """Erase a user and their devices. `everything` also takes them out of pushes and schedules."""
-        self._api.call("DELETE", path_of("users", user_id), query={"everything": True} if everything else None)
+    def erase_user(self, user_id: str, *, everything: bool = True) -> None:
+        """Erase a user and their devices. `everything=False` leaves them in pushes, uploads and schedules."""
+        self._api.call("DELETE", path_of("users", user_id), query={"everything": everything})
 
     def create_schedule(
         self,

@@ -1,7 +1,7 @@
 """Writes recipient lists so that one later commit publishes them, or nothing ever does."""
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain
 
@@ -19,15 +19,17 @@ SAME_COMMIT_BYTES = 1_000_000  # A list up to this size is saved in the same com
 CHUNKS_A_READ, READS_AT_ONCE = 4, 4  # Bounds memory, since a chunk can be 900 KB.
 
 
-def stage(pieces: Iterable[list[Listed]], kind: TargetKind, cloud: Cloud) -> tuple[StoredList, list[Write]]:
-    """The list, and the writes that must land with the record that refers to it."""
-    id, sizes = cloud.new_id(), list[int]()
+def stage(
+    pieces: Iterable[list[Listed]], kind: TargetKind, cloud: Cloud, *, made_at: datetime | None = None
+) -> tuple[StoredList, list[Write]]:
+    """The list, and the writes that must land with the record that refers to it. A copy is given `made_at`."""
+    id, sizes, made_at = cloud.new_id(), list[int](), made_at or cloud.clock.now()
     maker, short = DirectoryMaker(), list[str]()
 
     def chunks() -> Iterator[Write]:
         for number, piece in enumerate(pieces):
             sizes.append(len(piece))
-            chunk = Chunk.of(f"{id}-{number}", id, kind, piece)
+            chunk = Chunk.of(f"{id}-{number}", id, kind, piece, made_at=made_at)
             if isinstance(piece[0], Recipient):  # An upload's bare addresses are looked up only once they are planned.
                 maker.add(chunk.addresses, None)
                 short.extend(chunk.addresses[: MOST_MARKED + 1])

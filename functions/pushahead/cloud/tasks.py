@@ -14,6 +14,7 @@ from pushahead.cloud.store import NewerFormat
 from pushahead.model.records import Queue
 
 TASK_FORMAT = 1
+CHORES = "chores"  # The kind of a task that wakes no one record.
 # Twice what a handler takes, and equal to the timeout of `send`.
 DISPATCH_DEADLINE_SECONDS = 120
 

@@ -1,11 +1,12 @@
 """Converts what earlier releases stored. Each migration is one numbered file, and is listed here."""
 
-from pushahead.migrations import m001_one_settings_document, m002_older_sends, m003_consent, m005_delete_backups
+from pushahead.migrations import m001_one_settings_document, m002_older_sends, m003_consent, m004_index_for_erasure, m005_delete_backups
 from pushahead.migrations.migration import Migration
 
 MIGRATIONS: list[Migration] = [
     m001_one_settings_document.MIGRATION,
     m002_older_sends.MIGRATION,
     m003_consent.MIGRATION,
+    m004_index_for_erasure.MIGRATION,
     m005_delete_backups.MIGRATION,
 ]

@@ -12,14 +12,14 @@ from pushahead.cloud.alarms import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import CHORES, Alarm
 from pushahead.cloud.writes import Conflict
 from pushahead.migrations import MIGRATIONS
 from pushahead.migrations.migration import Migration
 from pushahead.model.project.settings import StoredSettings
 from pushahead.model.records import Record
 from pushahead.sweeping.heartbeats import last_runs
-from pushahead.sweeping.paged_jobs import CHORES, FAILED, Job, work_until
+from pushahead.sweeping.paged_jobs import FAILED, Job, work_until
 from pushahead.values.errors import Gone
 
 MIGRATE, STRAGGLERS = "migrate", "stragglers"  # The chores.

@@ -33,6 +33,10 @@ class Part(Stored, frozen=True):
     refusals: int = Field(default=0, exclude_if=operator.not_)
     refusal_bounds: tuple[int, ...] = Field(default=(), exclude_if=operator.not_)
 
+    @property
+    def buckets(self) -> int:
+        return len(self.bounds) - 1
+
     def chunk_ids(self, index: int, slices: int) -> list[str]:
         return self._chunk_ids(self.bounds, index, slices)
 

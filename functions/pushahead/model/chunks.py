@@ -1,8 +1,9 @@
 """Recipient lists as they are stored: in chunks that are written once, and that only an erasure changes."""
 
 import operator
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -11,15 +12,19 @@ from pydantic_core import to_json
 
 from pushahead.model.directories import Directory
 from pushahead.model.records import Record
-from pushahead.values.addresses import TargetKind
+from pushahead.values.addresses import TargetKind, mark_of
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
 CHUNK_RECIPIENTS = 2_500  # Also the size of a shard, which tracks one chunk.
 CHUNK_BYTES = 900_000  # A Firestore document holds 1 MiB.
 MOST_MARKED = 100  # A list up to this long has an index entry for each recipient. A longer one counts as bulk.
-# Stands where an erased user's id was. No real id is blank, and None would mean that the push was for anyone.
+ANYONE = "anyone"  # Takes the place of marks in what is too long to have them, and so may hold anyone.
+MOST_NAMES_INDEXED = 40  # A chunk with more is read by every pass of erasure, at one read for dozens of people.
+# Stands where an erased address or user id was. No real one is blank, and None would mean that it was for anyone.
 ERASED = " "
+ErasedAt = Mapping[str, datetime]  # The mark of each erased user id or address, with when it was erased.
+_USER_ID_COLUMN = re.compile(r"user[ _-]?id", re.IGNORECASE)
 
 
 class Recipient(NamedTuple):
@@ -27,6 +32,10 @@ class Recipient(NamedTuple):
     user_id: str | None = None
     text_key: str | None = None  # Which of the booking's locales or entries it gets.
     variables: Json | None = None  # The values that a template reads, or an upload's kept columns.
+
+    @property
+    def erased(self) -> bool:
+        return ERASED in (self.address, self.user_id)
 
 
 # An upload gives bare addresses, since collecting a million recipients as garbage takes seconds.
@@ -50,12 +59,39 @@ class Chunk(Record, frozen=True):
     user_ids: list[str | None] | None = None
     text_keys: list[str | None] | None = Field(None, alias="variants")
     variables: list[Json | None] | None = Field(default=None, exclude_if=operator.not_, repr=False)
+    made_at: datetime = datetime(1970, 1, 1, tzinfo=UTC)  # A schedule's run keeps the time of the list that it copies.
+
+    @property
+    def given(self) -> bool:
+        """Whether it is part of a list or an upload as a caller gave it. Otherwise planning made it."""
+        return self.id.startswith(f"{self.owner}-")
 
     def indexed(self) -> Json:
-        return {"owner": self.owner}
+        names = [name for _, name in islice(self.names(), MOST_NAMES_INDEXED + 1)]
+        reach = [ANYONE] if len(names) > MOST_NAMES_INDEXED else sorted(set(map(mark_of, names)))
+        return {"owner": self.owner, "reach": reach}
+
+    def names(self) -> Iterator[tuple[int, str]]:
+        """Every address and user id in it, each with its recipient's index. An upload may have kept a user id."""
+        if self.kind in ("topic", "condition"):
+            return
+        for column in (self.addresses, self.user_ids or ()):
+            yield from ((index, name) for index, name in enumerate(column) if name and name != ERASED)
+        rows = [(index, row) for index, row in enumerate(self.variables or ()) if row]
+        for kept in filter(_USER_ID_COLUMN.fullmatch, {name for _, row in rows for name in row}):
+            yield from ((index, str(row[kept])) for index, row in rows if kept in row)
+
+    def without(self, indexes: Collection[int]) -> Self:
+        """Every recipient keeps its place, since shards count by index."""
+
+        def hiding(column: list[Any] | None, stand_in: str | None) -> list[Any] | None:
+            return column and [stand_in if index in indexes else it for index, it in enumerate(column)]
+
+        addresses, user_ids = hiding(self.addresses, ERASED), hiding(self.user_ids, ERASED)
+        return self.but(addresses=addresses, user_ids=user_ids, variables=hiding(self.variables, None))
 
     @classmethod
-    def of(cls, id: str, owner: str, kind: TargetKind, recipients: list[Listed]) -> Self:
+    def of(cls, id: str, owner: str, kind: TargetKind, recipients: list[Listed], *, made_at: datetime) -> Self:
         addresses, user_ids, text_keys, variables = _columns(recipients)
         return cls(
             id=id,
@@ -65,6 +101,7 @@ class Chunk(Record, frozen=True):
             user_ids=user_ids if any(user_ids) else None,
             text_keys=text_keys if any(text_keys) else None,
             variables=variables if any(variables) else None,
+            made_at=made_at,
         )
 
     def recipient(self, index: int) -> Recipient:

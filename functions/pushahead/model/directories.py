@@ -4,7 +4,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from hashlib import sha256
 from struct import Struct
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from pushahead.model.records import Record
 from pushahead.values.errors import Json
@@ -21,7 +21,6 @@ def address_hash(address: str) -> bytes:
 
 
 def user_hash(user_id: str | None) -> bytes:
-    """It is the start of the id's digest, so an erasure can work it out without keeping the id."""
     return sha256(user_id.encode()).digest()[:4] if user_id else NOBODY
 
 
@@ -46,7 +45,7 @@ def lines_with(lines: bytes, hashes: Collection[bytes]) -> Iterator[Line]:
 
 
 class DirectoryPage(Record, frozen=True):
-    """It is stored among the chunks, so that it is deleted with them."""
+    """It is stored among the chunks, and deleted with them. It holds only hashes, so an erasure leaves it alone."""
 
     collection = "chunks"
     hashes_id = True
@@ -62,16 +61,6 @@ class DirectoryPage(Record, frozen=True):
 
     def lines(self, *, addresses: Collection[bytes] = (), users: Collection[bytes] = ()) -> list[Line]:
         return [Line(*it) for it in _LINE.iter_unpack(b64decode(self.packed)) if it[0] in addresses or it[1] in users]
-
-    def without_users(self, places: Collection[tuple[int, int]], stand_in: str) -> Self:
-        """`places` are pairs of a chunk's number and an index in it."""
-        lines, hidden = _LINE.iter_unpack(b64decode(self.packed)), user_hash(stand_in)
-        packed = b"".join(_LINE.pack(it[0], hidden if it[2:] in places else it[1], *it[2:]) for it in lines)
-        return self.but(packed=b64encode(packed).decode())
-
-    def without_addresses(self, hashes: Collection[bytes]) -> Self:
-        kept = (_LINE.pack(*it) for it in _LINE.iter_unpack(b64decode(self.packed)) if it[0] not in hashes)
-        return self.but(packed=b64encode(b"".join(kept)).decode())
 
 
 class Directory(Stored, frozen=True):

@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from pushahead.model.bookings import Booking
+from pushahead.model.chunks import ANYONE
 from pushahead.model.records import Record
-from pushahead.model.reservations import ANYONE, Reservation, reach_of
+from pushahead.model.reservations import Reservation, reach_of
 from pushahead.model.schedules import Schedule
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored, Value
@@ -30,7 +31,7 @@ Action = Literal[
     "devices_imported",
 ]
 
-ERASER = "an erasure"  # Who made the changes that erasing a user brings about.
+ERASER = "an erasure"  # Who made the changes that erasing someone brings about.
 TEXT_FIELDS = frozenset({"message", "locales", "variants", "name"})
 # Firestore caps a document at 1 MiB, and an entry that it refused would take its change down with it.
 MOST_BYTES = 800_000

@@ -87,7 +87,7 @@ class Tally(Stored, frozen=True):
 
 
 class Result(Value, frozen=True):
-    address: str
+    address: str = Field(description='"(erased)" once its device or its user has been erased.')
     outcome: Outcome
     reason: str | None
     attempts: int

@@ -17,6 +17,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from pushahead.model.bookings import Booking
+from pushahead.model.chunks import ANYONE
 from pushahead.model.directories import Stretch
 from pushahead.model.outcomes import EXPIRED, Counts, Tally
 from pushahead.model.records import Queue, Requested, Wake, Wakeful
@@ -36,7 +37,6 @@ PLAN = "plan"
 
 DRAFT = "Saved as a draft"  # How the reason for a draft's pause begins.
 
-ANYONE = "anyone"  # Takes the place of marks in a bulk send, which may reach anyone.
 UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still going after all that have ended.
 
 NOBODY_MATCHES = Caution(code="nobody_matches", message="When this was checked, nobody would have got this push.")

@@ -11,7 +11,7 @@ from pydantic import Field
 from pushahead.model.bookings import Booking
 from pushahead.model.project.settings import Settings
 from pushahead.model.records import Queue, Requested, Wakeful
-from pushahead.model.reservations import used_by
+from pushahead.model.reservations import reach_of, used_by
 from pushahead.model.waves import ALL_ZONES, first_start, last_expiry, lifetime
 from pushahead.values.cron import runs_after
 from pushahead.values.errors import Caution, Json
@@ -59,7 +59,8 @@ class Schedule(Wakeful, Requested, frozen=True):
         return "express"
 
     def indexed(self) -> Json:
-        return super().indexed() | {"created_at": self.created_at, "uses": used_by(self.booking)}
+        own = {"created_at": self.created_at, "uses": used_by(self.booking), "reach": reach_of(self.booking)}
+        return super().indexed() | own
 
     def from_now(self, now: datetime) -> Self:
         """Gives up on runs planned before now."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import CHORES, Alarm
 from pushahead.migrations import runner
 from pushahead.model.notices import Notice
 from pushahead.model.reservations import Reservation
@@ -12,12 +12,11 @@ from pushahead.notices import deliver
 from pushahead.operations import doctor
 from pushahead.people.consent import subscribing
 from pushahead.people.consent.topics import TopicChange
-from pushahead.privacy import erasing
+from pushahead.people.erasure import daily_pass
 from pushahead.schedules import occurrences
 from pushahead.sending import handler
 from pushahead.services import Services
 from pushahead.sweeping import repair, retention, sweep
-from pushahead.sweeping.paged_jobs import CHORES
 from pushahead.values.errors import Gone
 
 _CHORES: dict[str, Callable[..., object]] = {
@@ -26,7 +25,7 @@ _CHORES: dict[str, Callable[..., object]] = {
     "release": repair.release,
     runner.MIGRATE: runner.migrate,
     runner.STRAGGLERS: runner.catch_stragglers,
-    sweep.ERASE: erasing.scrub_sends,
+    daily_pass.ERASE: daily_pass.run,
     retention.CLEAR_OPENS: retention.clear_opens,
 }
 
@@ -42,8 +41,8 @@ def wake(alarm: Alarm, cloud: Services) -> None:
             deliver.wake(notice, alarm, cloud)
         elif alarm.kind == TopicChange.collection and (change := cloud.store.get(TopicChange, alarm.id)):
             subscribing.wake(change, alarm, cloud)
-        elif (alarm.kind, alarm.id) == (CHORES, sweep.ERASE) and runner.unfinished(cloud.settings()):
-            return  # It would miss the sends that are not indexed yet. The next sweep starts it again.
+        elif (alarm.kind, alarm.id) == (CHORES, daily_pass.ERASE) and runner.unfinished(cloud.settings()):
+            return  # It would miss the records that are not indexed yet. The next sweep starts it again.
         elif alarm.kind == CHORES and alarm.id in _CHORES:
             _CHORES[alarm.id](cloud, place=alarm.detail)
         elif alarm.kind == doctor.PROBE:

@@ -7,13 +7,12 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import CHORES, Alarm
 from pushahead.cloud.writes import overwriting
 from pushahead.model.project.settings_input import patched
 from pushahead.model.views import SettingsView
 from pushahead.operations import capacity
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
-from pushahead.sweeping.paged_jobs import CHORES
 from pushahead.values.errors import Json
 
 # The second release finds work that saw the pause, but had not yet marked itself held when the first one looked.

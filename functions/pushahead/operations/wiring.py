@@ -2,16 +2,23 @@
 
 from random import Random, SystemRandom
 
+from pushahead.audiences.forgetting import CHUNKS
+from pushahead.booking.forgetting import PUSHES, UNFINISHED_PUSHES
 from pushahead.cloud.clock import Clock, FollowingClock
 from pushahead.cloud.config import Config
+from pushahead.cloud.history import forget_readers
 from pushahead.experiments.opens import add_receipt
 from pushahead.experiments.trial_lane import TrialLane
 from pushahead.gaurun.stats import BatchStatistics
 from pushahead.migrations import MIGRATIONS, runner
+from pushahead.notices.forgetting import NOTICES
 from pushahead.people.caps.capping import cap_screen
 from pushahead.providers.sender import Senders
-from pushahead.services import Migrations, Services
+from pushahead.schedules.forgetting import SCHEDULES
+from pushahead.services import Forgetter, Migrations, Services
 from pushahead.templates.seams import personalise, template_screen
+
+_HISTORY = Forgetter("history", lambda marks, cloud: cloud.history.reaching_any(marks), forget_readers)
 
 
 def connect(
@@ -30,4 +37,6 @@ def connect(
         finish_hooks=[BatchStatistics()],
         lanes=[TrialLane()],
         tailors=[personalise, add_receipt],
+        # What could still send to them goes first, since a request has time for only so much.
+        forgetters=[SCHEDULES, UNFINISHED_PUSHES, CHUNKS, PUSHES, _HISTORY, NOTICES],
     )

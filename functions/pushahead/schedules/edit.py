@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from pushahead.booking.admission import check_start, past_expirations, read_target
-from pushahead.booking.drafts import Draft, draft, patched, read_input
-from pushahead.booking.inputs import ScheduleInput, To
+from pushahead.booking.admission import check_start, past_expirations
+from pushahead.booking.drafts import draft, patched, read_input
+from pushahead.booking.inputs import ScheduleInput
 from pushahead.booking.unheeded import warned
 from pushahead.cloud.alarms import try_to_arm
 from pushahead.cloud.chunk_storage import orphaning
@@ -17,6 +17,7 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.writes import Write
+from pushahead.model.bookings import Target
 from pushahead.model.history import Action
 from pushahead.model.records import Wake
 from pushahead.model.schedules import RUN, Schedule, read_until
@@ -65,16 +66,13 @@ def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | No
     return warned(schedule, changes, *notes)
 
 
-def narrow(schedule: Schedule, users: list[str], cloud: Cloud, *, by: str) -> None:
-    """Keeps only these of its users. Raises Conflict.
+def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: str) -> None:
+    """Keeps only some of its list. Raises Conflict.
 
     Nothing is checked again, since an erasure must work even on a schedule that could no longer be booked.
     """
-    before, (to, recipients) = schedule.booking.to, read_target(To.model_construct(users=users))
-    booking = schedule.booking.but(to=before.but(value=to.value))
-    booking, writes = Draft(booking=booking, cautions=[], recipients=recipients, replaces=before).staged(cloud)
-    narrowed = schedule.but(booking=booking, revision=schedule.revision + 1)
-    try_to_arm([_save("edited", schedule, narrowed, cloud, *writes, by=by)], cloud)
+    narrowed = schedule.but(booking=schedule.booking.but(to=to), revision=schedule.revision + 1)
+    try_to_arm([_save("edited", schedule, narrowed, cloud, by=by)], cloud)
 
 
 def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[Caution, ...]:

@@ -1,6 +1,7 @@
 """Makes a schedule's runs. One commit creates a run and moves the schedule past it, so each is made exactly once."""
 
 from functools import partial
+from itertools import chain
 from typing import cast
 
 from pushahead.booking.new import new_reservation
@@ -59,9 +60,9 @@ def _make(schedule: Schedule, run: Run, cloud: Cloud) -> None:
     if booking.to.stored:
         # Its own copy, so that editing the schedule leaves the run and its results whole.
         chunks = read_chunks(booking.to.stored.chunk_ids(), cloud)
-        stored, writes = stage(
-            (list(map(Recipient, chunk.addresses)) for chunk in chunks), booking.to.kind or "token", cloud
-        )
+        first = next(chunks)
+        pieces = (list(map(Recipient, chunk.addresses)) for chunk in chain([first], chunks))
+        stored, writes = stage(pieces, first.kind, cloud, made_at=first.made_at)
         booking = booking.but(to=booking.to.but(stored=stored))
     facts = {"booked_at": schedule.active_since, "started_at": now, "schedule_id": schedule.id}
     by = schedule.edited_by or schedule.created_by

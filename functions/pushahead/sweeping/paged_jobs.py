@@ -13,10 +13,9 @@ from pushahead.cloud.collections.selection import Found, Selection
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import CHORES, Alarm
 from pushahead.cloud.writes import Conflict
 
-CHORES = "chores"
 FAILED = "failed"  # Counts the items that raised an error.
 ITEMS_A_PAGE, ITEMS_A_LONG_PAGE = 100, 1_000
 THREADS = 8  # Each item is mostly a wait for Firestore or Cloud Tasks, so several are handled at once.
@@ -29,6 +28,7 @@ class Job(NamedTuple):
     due: Selection[Any]
     act: Callable[[Any, Cloud], object]  # Takes one of the records.
     by_page: bool = False  # It takes a list of them instead, for work on millions that can share its calls.
+    page: int | None = None  # How many to read at once, if they are large.
 
 
 def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") -> tuple[Counter[str], bool]:
@@ -49,7 +49,7 @@ def work_until(jobs: Sequence[Job], cloud: Cloud, ends_at: float, place: str = "
     first = next((index for index, job in enumerate(jobs) if job.name == name), 0)
     for job in jobs[first:]:
         left_at = after if job.name == name else None
-        for page in job.due.found(ITEMS_A_LONG_PAGE if job.by_page else ITEMS_A_PAGE, left_at):
+        for page in job.due.found(job.page or (ITEMS_A_LONG_PAGE if job.by_page else ITEMS_A_PAGE), left_at):
             outcomes = _work_on_page(job, page, cloud) if job.by_page else _work_through(job, page, cloud, ends_at)
             done.update(outcomes)
             left_at = page[len(outcomes) - 1].position if outcomes else left_at

@@ -7,7 +7,7 @@ from pushahead.cloud.alarms import WORK_SECONDS
 from pushahead.cloud.chunk_storage import orphaning
 from pushahead.cloud.lookup import in_use
 from pushahead.cloud.project import Cloud
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import CHORES, Alarm
 from pushahead.cloud.writes import Write, deleting
 from pushahead.model.chunks import Orphan
 from pushahead.model.history import Change
@@ -16,7 +16,7 @@ from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
 from pushahead.people.caps.pages import CapPages
 from pushahead.people.consent.withdrawals import WITHDRAWALS_KEPT, Withdrawals
-from pushahead.sweeping.paged_jobs import CHORES, Job
+from pushahead.sweeping.paged_jobs import Job
 from pushahead.values.errors import Gone
 
 CLEAR_OPENS = "clear_opens"  # A send can have millions, so deleting them is a chore with its own tasks.

@@ -5,17 +5,14 @@ from collections import Counter
 from pushahead.cloud.alarms import arm
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
-from pushahead.cloud.tasks import Alarm
 from pushahead.model.records import Wakeful
 from pushahead.model.reservations import Reservation
 from pushahead.people.consent.flags import empty_overfull_pages
-from pushahead.people.erasure.records import Erasures
+from pushahead.people.erasure import daily_pass
 from pushahead.sweeping.heartbeats import beat
-from pushahead.sweeping.paged_jobs import CHORES, Job, run_jobs
+from pushahead.sweeping.paged_jobs import Job, run_jobs
 from pushahead.sweeping.retention import retention_jobs
 from pushahead.values.times import WINDOW, rfc3339
-
-ERASE = "erase"  # The chore that takes erased people out of stored sends. It can run long, so it has its own tasks.
 
 
 def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
@@ -24,8 +21,7 @@ def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
     done, complete = run_jobs("sweep", [*promotions, *retention_jobs(cloud)], cloud, place=place)
     if complete:
         empty_overfull_pages(cloud.store)
-        if Erasures(cloud.store).until(cloud.clock.now()).exists():
-            cloud.tasks.create(Alarm(kind=CHORES, id=ERASE), "chores", cloud.clock.now())
+        daily_pass.start_if_needed(cloud)
         beat("sweep", cloud)
         log(Event.SWEEP_FINISHED, **done)
     return done

@@ -7,7 +7,7 @@ from pushahead.cloud.chunk_storage import read_chunks
 from pushahead.cloud.lookup import require
 from pushahead.model.audiences import Audience, slice_of
 from pushahead.model.bookings import Target
-from pushahead.model.chunks import Recipient
+from pushahead.model.chunks import ERASED, Recipient
 from pushahead.values.errors import Invalid, Json
 
 
@@ -43,8 +43,11 @@ class Upload(AudienceKind):
         audience = require(Audience, str(self.to.value), self.cloud)
         index, slices = int(cursor or 0), audience.slices
         ids = [id for part in audience.parts.values() for id in part.chunk_ids(index, slices)]
-        wanted, rows = dict[str, None](), dict[str, Json]()
+        # An erased address has lost its hash, so it is counted with the first slice that reads its chunk.
+        first_read = {id for it in audience.parts.values() if index < it.buckets for id in it.chunk_ids(index, slices)}
+        wanted, rows, erased = dict[str, None](), dict[str, Json](), 0
         for chunk in read_chunks(ids, self.cloud):
+            erased += chunk.addresses.count(ERASED) if chunk.id in first_read else 0
             ours = dict.fromkeys(it for it in chunk.addresses if slice_of(it, slices) == index)
             wanted |= ours
             for address, row in chunk.rows().items():
@@ -55,5 +58,6 @@ class Upload(AudienceKind):
             for chunk in read_chunks(ids, self.cloud):
                 for address in chunk.addresses:
                     wanted.pop(address, None)
-        into.add_addresses(audience.kind, wanted, rows)
+        wanted.pop(ERASED, None)
+        into.add_addresses(audience.kind, [*wanted, *[ERASED] * erased], rows)
         return Place(str(index + 1), (index + 1) / slices)

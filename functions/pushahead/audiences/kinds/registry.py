@@ -13,7 +13,7 @@ from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.bookings import Target
-from pushahead.model.chunks import Recipient
+from pushahead.model.chunks import ERASED, Recipient
 from pushahead.people.consent.withdrawals import OVERLAP
 from pushahead.people.device_queries import TAGS_A_QUERY, USERS_A_QUERY, Devices, Scanned
 from pushahead.people.devices import Device
@@ -134,7 +134,7 @@ class Users(AudienceKind):
 
     def _live_devices(self, user_ids: list[str]) -> list[Device]:
         # "undefined" is nobody, whatever devices were once stored under it.
-        user_ids = [user_id for user_id in user_ids if not is_placeholder(user_id)]
+        user_ids = [user_id for user_id in user_ids if user_id != ERASED and not is_placeholder(user_id)]
         groups = in_groups(user_ids, USERS_A_THREAD)
         found = side_by_side(lambda group: list(Devices(self.cloud.store).of_users(group)), groups, threads=THREADS)
         # A device that changes hands or moves between two queries comes twice.

@@ -17,12 +17,12 @@ class History(Collection[Change]):
         )
         return self._where(*([only] if only[2] else []), order=("-at",))
 
-    def reaching(self, mark: str) -> Selection[Change]:
-        return self._where(("reach", "contains", mark))
+    def reaching_any(self, marks: Sequence[str]) -> Selection[Change]:
+        return self._where(("reach", "contains_any", marks))
 
     def kept_since(self, moment: datetime) -> Selection[Change]:
         return self._due("kept_from", moment)
 
     def samples(self, now: datetime) -> Sequence[Selection[Change]]:
         lists = self.newest(), self.newest(reservation_id="-"), self.newest(schedule_id="-")
-        return [*lists, self.reaching("-"), self.kept_since(now)]
+        return [*lists, self.reaching_any(["-"]), self.kept_since(now)]

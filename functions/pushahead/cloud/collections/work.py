@@ -32,12 +32,19 @@ class Booked(Work[W]):
     def using(self, used: str) -> Selection[W]:
         return self._where(("uses", "==", used))
 
+    def reaching_any(self, marks: Sequence[str]) -> Selection[W]:
+        """By the marks of addresses or users, or with `ANYONE` the bulk sends."""
+        return self._where(("reach", "contains_any", marks))
+
     def samples(self, now: datetime) -> Sequence[Selection[W]]:
-        return [*super().samples(now), self.held(), self.using("-")]
+        return [*super().samples(now), self.held(), self.using("-"), self.reaching_any(["-"])]
 
 
 class Notices(Work[Notice]):
     kind = Notice
+
+    def every(self) -> Selection[Notice]:
+        return self._where()
 
 
 class Schedules(Booked[Schedule]):
@@ -75,12 +82,8 @@ class Reservations(Booked[Reservation]):
         """Booked for those whom that one missed."""
         return self._where(("follows", "==", id))
 
-    def reaching(self, mark: str) -> Selection[Reservation]:
-        """By the mark of an address or a user, or with `ANYONE` the bulk sends."""
-        return self._where(("reach", "contains", mark))
-
-    def unfinished_reaching(self, mark: str) -> Selection[Reservation]:
-        return self._where(("reach", "contains", mark), ("finished", "==", False))
+    def unfinished_reaching(self, *marks: str) -> Selection[Reservation]:
+        return self._where(("reach", "contains_any", marks), ("finished", "==", False))
 
     def reaching_between(self, mark: str, start: datetime, end: datetime) -> Selection[Reservation]:
         ended: list[Filter] = [("active_until", ">=", start), ("active_until", "<=", end)]
@@ -100,5 +103,5 @@ class Reservations(Booked[Reservation]):
             for origin, schedule_id in ((None, None), ("booked", None), (None, "-"))
             for descending in (False, True)
         )
-        marked = self.reaching("-"), self.unfinished_reaching("-"), self.reaching_between("-", now, now)
+        marked = self.unfinished_reaching("-"), self.reaching_between("-", now, now)
         return [*super().samples(now), self.finished_by(now), self.following("-"), *lists, *marked]

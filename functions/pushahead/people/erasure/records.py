@@ -1,26 +1,34 @@
-"""A request to erase everything about a user, kept until no send holds their id."""
+"""A request to erase a user or a device, kept until no other document holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Self
 
 from pushahead.cloud.collections.selection import Collection, Selection
+from pushahead.model.chunks import ErasedAt
 from pushahead.model.records import Record
 from pushahead.people.devices import Device
+from pushahead.values.addresses import digest
 from pushahead.values.errors import Json
 
 
 class Erasure(Record, frozen=True):
-    """It holds only hashes."""
+    """It holds only hashes. Storing it is enough: the sweep does whatever the request leaves undone."""
 
     collection = "erasures"
 
     at: datetime
     user: str  # The digest of their id. It is empty when only a device is erased.
-    addresses: tuple[str, ...]  # The marks of their devices.
-    done_until: datetime | None = None  # Sends that finished before this have been dealt with.
-    waiting_in: datetime | None = None  # The start of the last pass that had to leave a send for later.
-    next_done_until: datetime | None = None  # What `done_until` becomes when that pass ends.
+    addresses: tuple[str, ...]  # The marks of their addresses, present and former.
+    swept_at: datetime | None = None  # When its first whole pass ended.
+
+    @classmethod
+    def of_user(cls, user_id: str, devices: Iterable[Device], *, id: str, now: datetime) -> Self:
+        return cls(id=id, at=now, user=digest(user_id), addresses=tuple(mark for it in devices for mark in it.marks))
+
+    @classmethod
+    def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
+        return cls(id=id, at=now, user="", addresses=device.marks)
 
     @classmethod
     def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
@@ -28,12 +36,16 @@ class Erasure(Record, frozen=True):
         return cls(id=id, at=now, user="", addresses=device.marks)
 
     @property
-    def mark(self) -> str:
-        """What `mark_of` gives for their id."""
-        return self.user[:12]
+    def marks(self) -> tuple[str, ...]:
+        return (self.user[:12], *self.addresses) if self.user else self.addresses
 
     def indexed(self) -> Json:
         return {"at": self.at}
+
+
+def erased_at(erasures: Iterable[Erasure]) -> ErasedAt:
+    """Someone who was erased twice counts from the second time."""
+    return {mark: it.at for it in sorted(erasures, key=lambda it: it.at) for mark in it.marks}
 
 
 class Erasures(Collection[Erasure]):

@@ -81,7 +81,7 @@ class _Gathering:
                     recipients.sort(key=lambda recipient: hash_of(recipient.address))
                 for part in in_chunks(recipients):
                     pieces.append(Piece(self._cloud.new_id(), len(part), kind, zone, wave))
-                    chunk = Chunk.of(pieces[-1].chunk, owner, kind, part)
+                    chunk = Chunk.of(pieces[-1].chunk, owner, kind, part, made_at=self._cloud.clock.now())
                     maker.add(chunk.addresses, chunk.user_ids)
                     yield chunk
             yield from maker.pages(id, owner)

@@ -10,12 +10,12 @@ from pushahead.booking import book, control
 from pushahead.booking.amend import amend
 from pushahead.booking.inputs import Amendment, Id, ReservationInput, ResumeInput
 from pushahead.booking.preview import preview
-from pushahead.booking.result_csv import result_csv
-from pushahead.booking.results import results, view, views
 from pushahead.cloud.lookup import require
 from pushahead.model.outcomes import Outcome, Result
 from pushahead.model.reservations import Origin, Reservation, Status
 from pushahead.model.views import Page, Preview, ReservationView
+from pushahead.results.outcomes import results, view, views
+from pushahead.results.result_csv import result_csv
 from pushahead.values.inputs import Input, checked, parse_object
 from pushahead.values.times import parse_instant
 from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, idempotency_key, if_match, json_body

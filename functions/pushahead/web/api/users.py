@@ -10,7 +10,7 @@ from pushahead.people.registry import user_changes as users
 from pushahead.people.registry.register import warnings_about
 from pushahead.people.users import UserPatch
 from pushahead.people.views import DeviceView, UserView
-from pushahead.privacy.messages import SentMessage, messages
+from pushahead.results.messages import SentMessage, messages
 from pushahead.values.errors import Caution
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant

@@ -5,10 +5,10 @@ from itertools import islice
 from flask import Response, request
 
 from pushahead.booking import control
-from pushahead.booking.results import views
 from pushahead.cloud.lookup import require
 from pushahead.model.schedules import Run, Schedule
 from pushahead.model.views import ScheduleView
+from pushahead.results.outcomes import views
 from pushahead.schedules import edit as verbs
 from pushahead.schedules import waiting
 from pushahead.values.times import parse_instant

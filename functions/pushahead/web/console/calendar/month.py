@@ -6,12 +6,13 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from pushahead.booking.results import view
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.bookings import Booking
-from pushahead.model.reservations import ANYONE, UNDER_WAY, Reservation, reach_of
+from pushahead.model.chunks import ANYONE
+from pushahead.model.reservations import UNDER_WAY, Reservation, reach_of
 from pushahead.model.schedules import INSTANT, Schedule
+from pushahead.results.outcomes import view
 from pushahead.values.cron import runs_after
 from pushahead.values.zones import at_wall
 from pushahead.web.console.wording.states import state

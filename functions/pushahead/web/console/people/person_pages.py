@@ -6,7 +6,7 @@ from flask import Response, request
 from pydantic_core import to_json
 
 from pushahead.people.views import DeviceView
-from pushahead.privacy.messages import SentMessage
+from pushahead.results.messages import SentMessage
 from pushahead.values.addresses import mark_of
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.cloud.history import record_erasure
 from pushahead.model.project.settings import Category
 from pushahead.model.views import Page
 from pushahead.people.attributes import allowed
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
-from pushahead.people.registry import removal as erasure
+from pushahead.people.erasure import requests as erasure
 from pushahead.people.registry.finding import find_device
 from pushahead.people.registry.register import register
 from pushahead.people.registry.user_changes import patch_user, user_and_devices
 from pushahead.people.users import User, UserPatch
-from pushahead.privacy.erasing import erase_everything
-from pushahead.privacy.messages import SentMessage, messages
+from pushahead.results.messages import SentMessage, messages
 from pushahead.services import Services
 from pushahead.values.errors import Json, NotFound
 from pushahead.values.inputs import checked
@@ -68,9 +66,9 @@ class Person:
 
     def erase(self, cloud: Services, *, by: str) -> None:
         if self.user:
-            record_erasure("user_erased", cloud, by=by, devices=erase_everything(self.user.id, cloud), everything=True)
-        elif erasure.erase_device(cloud, address=self.devices[0].id):
-            record_erasure("device_erased", cloud, by=by, devices=1)
+            erasure.erase_user(self.user.id, cloud, by=by)
+        else:
+            erasure.erase_device(cloud, by=by, address=self.devices[0].id)
 
 
 def matching(text: str, cloud: Services) -> list[Person]:

@@ -4,8 +4,9 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.model.reservations import ANYONE, Reservation
-from pushahead.privacy.messages import USUAL_PERIOD, SentMessage
+from pushahead.model.chunks import ANYONE
+from pushahead.model.reservations import Reservation
+from pushahead.results.messages import USUAL_PERIOD, SentMessage
 from pushahead.services import Services
 from pushahead.values.addresses import mark_of
 from pushahead.web.console.people.persons import Person

@@ -8,9 +8,9 @@ from flask import Response, request
 from pydantic import Field
 
 from pushahead.booking.inputs import Id
-from pushahead.booking.results import views
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.reservations import Reservation, Status
+from pushahead.results.outcomes import views
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked, fingerprint
 from pushahead.values.zones import at_wall, zone

@@ -3,7 +3,6 @@
 from flask import Response, request
 
 from pushahead.booking import control
-from pushahead.booking.results import view, views
 from pushahead.cloud.lookup import require
 from pushahead.experiments.winners import best_of
 from pushahead.model.outcomes import WITHDRAWN
@@ -11,6 +10,7 @@ from pushahead.model.reservations import Reservation
 from pushahead.model.trials import Winner
 from pushahead.model.views import ReservationView
 from pushahead.model.waves import last_expiry
+from pushahead.results.outcomes import view, views
 from pushahead.sending.finish import tally_so_far
 from pushahead.values.errors import Json, WrongState
 from pushahead.web.console.history import latest_changes

@@ -9,13 +9,13 @@ from typing import Annotated, Literal
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.booking.result_csv import result_csv
-from pushahead.booking.results import results, view
 from pushahead.cloud.lookup import require
 from pushahead.cloud.project import Cloud
 from pushahead.model.outcomes import Outcome, Result
 from pushahead.model.reservations import Reservation
 from pushahead.model.views import Page
+from pushahead.results.outcomes import results, view
+from pushahead.results.result_csv import result_csv
 from pushahead.values.cursors import encode_cursor
 from pushahead.values.errors import NotFound
 from pushahead.values.inputs import Input, checked

@@ -6,7 +6,7 @@ import pytest
 from pushahead.audiences.kinds import registry
 from pushahead.model import audiences, chunks, directories
 from pushahead.people.devices import Device
-from pushahead.privacy import messages
+from pushahead.results import messages
 from tests.support.audiences import register, upload
 from tests.support.product import DAY, HOUR, tokens
 
@@ -141,3 +141,10 @@ def test_a_device_with_no_user_is_found_in_a_few_reads(product, small_pieces, mo
     page = messages.messages("", cloud, start=None, until=None, limit=10, cursor=None, owned=owned)
     assert [(it.reservation_id, it.address) for it in page.items] == [(id, everyone[57])]
     assert product.local.usage.totals()["reads"] - before <= 5 + 4
+
+
+def test_a_push_to_an_address_that_their_phone_has_left_is_found(product):
+    register(product, {"token": PHONE, "device_id": "phone", "user_id": "ann"})
+    id = send(product, [PHONE, *tokens(2)])
+    register(product, {"token": TABLET, "device_id": "phone"})
+    assert sent(product) == [(id, PHONE)]

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from pushahead.audiences.whereabouts import spots
+from pushahead.cloud.chunk_storage import read_chunk, read_chunks
 from pushahead.cloud.collections.selection import Found, Selection
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.store import NewerFormat
+from pushahead.model.chunks import ANYONE
 from pushahead.model.opens import Open
 from pushahead.model.outcomes import Outcome
-from pushahead.model.reservations import ANYONE, UNDER_WAY, Reservation
+from pushahead.model.reservations import UNDER_WAY, Reservation
 from pushahead.model.shards import outcome_of
 from pushahead.model.views import Page
 from pushahead.people.device_queries import Devices
@@ -70,10 +71,7 @@ def messages(
     sends, rows, examined = _sends(user_id, devices, start, ended_by, cloud), list[_Row](), 0
 
     def rows_of(found: Found[Reservation]) -> list[_Row]:
-        try:
-            reservation = found.record()
-        except NewerFormat:  # One send must not hide all the others.
-            return []
+        reservation = found.record()
         if not reservation.started_at or reservation.started_at > before[0]:
             return []
         theirs = _rows(reservation, found.position[0], user_id, devices, cloud)
@@ -105,7 +103,7 @@ def _sends(
     user_id: str, devices: dict[str, Device], start: datetime, ended_by: datetime, cloud: Cloud
 ) -> Iterator[Found[Reservation]]:
     """Each send that may have reached them, once, and the latest to end first."""
-    marks = [ANYONE, *map(mark_of, [user_id, *devices])]
+    marks = [ANYONE, mark_of(user_id), *(mark for device in devices.values() for mark in device.marks)]
     selections = [cloud.reservations.reaching_between(mark, start, ended_by) for mark in marks]
 
     def begun(selection: Selection[Reservation]) -> Iterator[Found[Reservation]]:
@@ -119,18 +117,34 @@ def _sends(
             yield found
 
 
+def _at_former_addresses(
+    reservation: Reservation, user_id: str, devices: dict[str, Device], cloud: Cloud
+) -> dict[str, Device]:
+    """A device keeps only marks of the addresses that it has left, so only a short list is searched for them."""
+    to, user = reservation.booking.to, mark_of(user_id) if user_id else ""
+    former = {mark: device for device in devices.values() for mark, owner in device.former.items() if owner == user}
+    if not (to.inline and to.stored and former.keys() & set(to.stored.marks or ())):
+        return {}
+    listed = (address for chunk in read_chunks(to.stored.chunk_ids(), cloud) for address in chunk.addresses)
+    return {address: former[mark_of(address)] for address in listed if mark_of(address) in former}
+
+
 def _rows(
     reservation: Reservation, ended: datetime, user_id: str, devices: dict[str, Device], cloud: Cloud
 ) -> Iterator[_Row]:
     assert reservation.started_at
+    devices = devices | _at_former_addresses(reservation, user_id, devices, cloud)
     for shard, index, address, named in spots(reservation, user_id, devices, cloud):
         note, sent_at = shard.note(index), shard.sent_at(index)
         if outcome_of(note) == "pending" and not note.attempts:
             continue
         # Clocks differ a little between instances, and paging relies on these bounds.
         at = min(max(sent_at or reservation.started_at, reservation.started_at), ended)
-        # A list names no user, so only the time tells whether the phone was theirs.
-        if named or at >= (devices[address].user_since or devices[address].registered_at):
+        # A list names no user, so only the time tells whether the phone was theirs. And a directory outlasts an
+        # erasure, so only the chunk tells whether a push from before they had the phone is still theirs.
+        device = devices.get(address)
+        had_it = device is not None and at >= (device.user_since or device.registered_at)
+        if had_it or (named and not read_chunk(shard.chunk, cloud).recipient(index).erased):
             open_id = Open.id_of(shard.send_id, shard.number, index)
             message = SentMessage(
                 reservation_id=reservation.id,

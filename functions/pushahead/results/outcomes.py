@@ -7,6 +7,7 @@ from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.experiments.counts import variant_counts
 from pushahead.model.chunks import ERASED, Chunk, Recipient
+from pushahead.model.history import ERASED_TEXT
 from pushahead.model.opens import Open
 from pushahead.model.outcomes import Outcome, Result
 from pushahead.model.reservations import Reservation
@@ -85,7 +86,7 @@ def results(
 
 def _result(reservation: Reservation, shard: Shard, index: int, recipient: Recipient, note: Note) -> Result:
     return Result(
-        address=recipient.address,
+        address=ERASED_TEXT if recipient.address == ERASED else recipient.address,
         outcome=outcome_of(note),
         reason=note.reason or None,
         attempts=note.attempts,

@@ -1,0 +1,96 @@
+"""Takes erased people out of reservations. A push that has nobody left is cancelled, and loses its text."""
+
+from collections.abc import Collection
+from itertools import chain
+
+from pushahead.audiences.forgetting import narrowed, those_left
+from pushahead.audiences.whereabouts import read_shards
+from pushahead.booking import control
+from pushahead.cloud.history import forget_texts, recording
+from pushahead.cloud.store import retrying
+from pushahead.model.bookings import Entry, Target
+from pushahead.model.chunks import MOST_MARKED, ErasedAt
+from pushahead.model.history import ERASER
+from pushahead.model.reservations import Reservation
+from pushahead.services import Forgetter, Services
+
+FOLLOW_UPS_A_PAGE = 16
+
+
+def forget_in_reservation(reservation: Reservation, erased: ErasedAt, cloud: Services) -> None:
+    """Raises Conflict."""
+    if not (chunk_ids := _chunks_of_its_few(reservation, cloud)):
+        return
+    left = those_left(chunk_ids, erased, cloud)
+    to = narrowed(reservation.booking.to, left)
+    if not left:
+        _close(reservation, to, cloud)
+        return
+    after = _with_entries(reservation, {int(it.text_key or 0) for it in left}) if reservation.booking.entries else None
+    after = _addressed(after or reservation, to)
+    if reservation.editable and to.value != reservation.booking.to.value:
+        # It counts as an edit, so that a form which was opened earlier can't put them back.
+        after = after.but(revision=after.revision + 1)
+        cloud.store.save(after, recording("edited", reservation, after, cloud, by=ERASER))
+    elif after != reservation:
+        cloud.store.save(after)
+
+
+def _chunks_of_its_few(reservation: Reservation, cloud: Services) -> list[str]:
+    """None for a push to a crowd, whose own record says nothing of any one person."""
+    booking, plan = reservation.booking, reservation.plan
+    if stored := booking.to.stored:
+        return stored.chunk_ids() if stored.marks or booking.entries else []
+    if not booking.to.from_registry and plan.complete and plan.recipients <= MOST_MARKED:
+        return [shard.chunk for shard in read_shards(reservation, range(plan.shards), cloud).values()]
+    return []
+
+
+def _close(reservation: Reservation, to: Target, cloud: Services) -> None:
+    """Its own record changes last, since that is what leads to its follow-ups and its history. Raises Conflict."""
+    as_read = reservation.booking.to
+    if not (reservation.ending or reservation.halt == "cancelled"):
+        reservation = control.cancel(
+            reservation.id, cloud, by=ERASER, only_if=lambda it: it.booking.to == as_read and not it.ending
+        )
+    if reservation.booking.to != as_read:  # It has just been edited to reach others.
+        return
+    for follow_up in chain.from_iterable(cloud.reservations.following(reservation.id).in_pages(FOLLOW_UPS_A_PAGE)):
+        _close_follow_up(follow_up, cloud)
+    if reservation.revision > 1:  # Only an edit puts text in the history.
+        forget_texts(cloud, reservation_id=reservation.id)
+    if (after := _addressed(_without_text(reservation), to)) != reservation:
+        cloud.store.save(after)
+
+
+def _close_follow_up(listed: Reservation, cloud: Services) -> None:
+    def attempt() -> None:
+        latest = cloud.store.get(Reservation, listed.id)
+        if latest and latest.booking.to == listed.booking.to:
+            _close(latest, latest.booking.to, cloud)
+
+    retrying(attempt)
+
+
+def _addressed(reservation: Reservation, to: Target) -> Reservation:
+    return reservation.but(booking=reservation.booking.but(to=to))
+
+
+def _without_text(reservation: Reservation) -> Reservation:
+    """A new field that can hold text must be added here."""
+    booking = _with_entries(reservation, ()).booking
+    variants = {name: dict[str, object]() for name in booking.variants or ()} or None
+    return reservation.but(booking=booking.but(locales=None, name=None, variants=variants), warnings=())
+
+
+def _with_entries(reservation: Reservation, kept: Collection[int]) -> Reservation:
+    """Blanks the other messages of a Gaurun batch. The booking's own message is the first of them."""
+    booking, blank = reservation.booking, Entry(message={}, text="", identifier="")
+    entries = tuple(entry if number in kept else blank for number, entry in enumerate(booking.entries))
+    return reservation.but(booking=booking.but(entries=entries, message=booking.message if 0 in kept else {}))
+
+
+UNFINISHED_PUSHES = Forgetter(
+    "unfinished", lambda marks, cloud: cloud.reservations.unfinished_reaching(*marks), forget_in_reservation
+)
+PUSHES = Forgetter("reservations", lambda marks, cloud: cloud.reservations.reaching_any(marks), forget_in_reservation)

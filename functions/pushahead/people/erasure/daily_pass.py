@@ -1,0 +1,72 @@
+"""Takes erased people out of everything that is stored. One pass serves many erasures, and continues by task.
+
+An erasure takes part in two passes. A planner or a schedule may read a list just before the first one rewrites it,
+and store its copy just after. The second finds that copy.
+"""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from pydantic import ValidationError
+
+from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.project import Cloud
+from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.writes import Conflict, deleting
+from pushahead.model.chunks import ANYONE
+from pushahead.people.erasure.records import Erasure, Erasures, erased_at
+from pushahead.people.erasure.search import Progress, search
+from pushahead.services import Services
+from pushahead.values.stored import Value
+
+ERASE = "erase"  # The chore's name.
+ERASURES_A_PASS = 2_000  # Bounds memory, and what each task reads before it can start. More take further passes.
+COPYING = timedelta(minutes=10)  # Far longer than any handler runs.
+
+
+class _Place(Value, frozen=True):
+    """It travels in the task that continues the pass."""
+
+    began: datetime
+    after: tuple[datetime, str] | None = None  # The pass serves the erasures after this position,
+    until: datetime  # and up to this time.
+    progress: Progress = Progress()
+
+
+def start_if_needed(cloud: Cloud) -> None:
+    if Erasures(cloud.store).until(cloud.clock.now()).exists():
+        _call("", cloud)
+
+
+def run(cloud: Services, *, place: str = "") -> None:
+    """Nothing is settled until the end, so if a task is lost the next sweep starts again."""
+    now, ends_at = cloud.clock.now(), cloud.clock.seconds() + WORK_SECONDS
+    at = _Place(began=now, until=now)
+    with suppress(ValidationError):  # With no place that we can read, starting over does no harm.
+        at = _Place.model_validate_json(place)
+    if not (page := next(Erasures(cloud.store).until(at.until).found(ERASURES_A_PASS, at.after), None)):
+        return
+    erasures = [found.record() for found in page]
+    at, erased = at.but(until=erasures[-1].at), erased_at(erasures)
+    for progress in search([*erased, ANYONE], erased, at.progress, cloud):
+        at = at.but(progress=progress)
+        if cloud.clock.seconds() >= ends_at:
+            _call(at.model_dump_json(), cloud)
+            return
+    if len(page) == ERASURES_A_PASS:
+        _call(_Place(began=now, after=page[-1].position, until=now).model_dump_json(), cloud)
+    if not at.progress.failed:
+        side_by_side(lambda erasure: _settle(erasure, at.began, cloud), erasures)
+
+
+def _settle(erasure: Erasure, began: datetime, cloud: Cloud) -> None:
+    with suppress(Conflict):  # Another pass has it in hand.
+        if erasure.swept_at is None:
+            cloud.store.save(erasure.but(swept_at=cloud.clock.now()))
+        elif began >= erasure.swept_at + COPYING:
+            cloud.store.commit(deleting(erasure))
+
+
+def _call(place: str, cloud: Cloud) -> None:
+    cloud.tasks.create(Alarm(kind=CHORES, id=ERASE, detail=place), "chores", cloud.clock.now())

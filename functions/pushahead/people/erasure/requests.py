@@ -1,0 +1,53 @@
+"""Erases a user or a device on request: the registry and their own pushes now, and the rest at the daily pass."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from pushahead.cloud.history import record_erasure
+from pushahead.cloud.outages import Unavailable
+from pushahead.people.device_queries import Devices
+from pushahead.people.erasure.records import Erasure, erased_at
+from pushahead.people.erasure.search import Progress, search
+from pushahead.people.registry import removal
+from pushahead.people.registry.finding import find_device
+from pushahead.services import Services
+
+AT_ONCE_SECONDS = 10.0  # Enough for hundreds of pushes, and well within a caller's timeout.
+
+
+def erase_user(user_id: str, cloud: Services, *, by: str, everything: bool = True) -> int:
+    """How many devices they had."""
+
+    def remove() -> int:
+        deleted = removal.erase_user(user_id, cloud)
+        record_erasure("user_erased", cloud, by=by, devices=deleted, everything=everything)
+        return deleted
+
+    if not everything:
+        return remove()
+    devices = list(Devices(cloud.store).of_users([user_id]))
+    return _erase(Erasure.of_user(user_id, devices, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
+
+
+def erase_device(cloud: Services, *, by: str, address: str | None = None, device_id: str | None = None) -> int:
+    """1 if there was one, and otherwise 0."""
+
+    def remove() -> int:
+        if deleted := int(removal.erase_device(cloud, address=address, device_id=device_id)):
+            record_erasure("device_erased", cloud, by=by, devices=deleted, everything=True)
+        return deleted
+
+    if not (device := find_device(cloud, address=address, device_id=device_id)):
+        return 0
+    return _erase(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
+
+
+def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Services) -> int:
+    """The record goes in first, since once the devices are gone only it knows which addresses were theirs."""
+    cloud.store.save(erasure)
+    deleted, ends_at = remove(), cloud.clock.seconds() + AT_ONCE_SECONDS
+    with suppress(Unavailable):  # The pass does all of this again.
+        for _ in search(erasure.marks, erased_at([erasure]), Progress(), cloud):
+            if cloud.clock.seconds() >= ends_at:
+                break
+    return deleted

@@ -1,1 +1,0 @@
-"""What was sent to one person, and erasing them from it."""

@@ -1,0 +1,1 @@
+"""What became of each push, and what one person was sent."""
