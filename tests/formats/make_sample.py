@@ -9,11 +9,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import CHORES, Alarm
 from pushahead.local.cloud import LocalCloud, Options
 from pushahead.migrations import runner
 from pushahead.operations import doctor
-from pushahead.sweeping.paged_jobs import CHORES
 from tests.formats.samples import HERE, WEBHOOK_SECRET, dump, pushes
 from tests.support.clock import skip, skip_to, start_clock_at
 from tests.support.faults import just_before, once, writes_to

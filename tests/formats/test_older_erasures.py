@@ -2,7 +2,8 @@
 
 import pytest
 
-from pushahead.operations.dispatch import _CHORES
+from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.operations import dispatch
 from pushahead.people.erasure.daily_pass import ERASE
 from tests.formats.samples import HERE, SAMPLES
 from tests.support.product import DAY
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.stand_in
 
 def test_an_erasure_that_was_waiting_is_finished_once_the_migrations_are(open_sample):
     product, _ = open_sample(HERE / "2", migrate=False)
-    _CHORES[ERASE](product.local.cloud, place="")
+    dispatch.wake(Alarm(kind=CHORES, id=ERASE), product.local.cloud)
     assert holding(product, "swept_at") == set() != holding(product, '"dees"')
     product.advance(600)
     product.advance(2 * DAY)
@@ -26,7 +27,7 @@ def test_everyone_in_a_sample_can_be_erased(open_sample, sample):
     devices = product.items("/v1/devices")
     users = {it["user_id"] for it in devices} - {None}
     addresses = [it["token"] or it["fid"] or it["apns_token"] for it in devices]
-    names = [f'"{name}"' for name in (*users, *addresses)]
+    names = [f'"{name}"' for name in (*users, *addresses) if not name.isdigit()]  # Numbers are also other keys.
     assert "chunks" in dict(holding(product, *names))
     for path in (*(f"users/{it}" for it in users), *(f"devices?address={it}" for it in addresses)):
         product.ok("DELETE", f"/v1/{path}")

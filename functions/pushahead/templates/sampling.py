@@ -11,7 +11,7 @@ from pushahead.audiences.kinds.base import Admits
 from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.project import Cloud
 from pushahead.model.bookings import Booking
-from pushahead.model.chunks import Recipient, StoredList
+from pushahead.model.chunks import ERASED, Recipient, StoredList
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
 from pushahead.services import Unsendable
@@ -38,7 +38,7 @@ class _Sample:
         self.add_addresses(kind, read_chunk(stored.chunk_id(0), self._cloud).addresses)
 
     def add_addresses(self, kind: TargetKind, addresses: Iterable[str], rows: Mapping[str, Json] | None = None) -> None:
-        for address in islice(addresses, MOST_TRIED - len(self.people)):
+        for address in islice((it for it in addresses if it != ERASED), MOST_TRIED - len(self.people)):
             self.people.append((kind, None, (rows or {}).get(address, {})))
 
     def add_devices(self, devices: Iterable[Scanned | Device], rows: Mapping[str, Json] | None = None) -> None:

@@ -12,6 +12,7 @@ from tests.support.audiences import register
 from tests.support.firebase import Installation, id_token
 from tests.support.problems import invalid_fields, refused
 from tests.support.product import DAY, HOUR, tokens
+from tests.support.stored import holding
 
 A, B, C = tokens(3)
 ON, OFF = {"marketing": True, "news": False}, {"marketing": False, "news": False}
@@ -86,6 +87,15 @@ def test_a_device_with_a_user_is_read_and_erased_only_by_them(product):
     assert phone.call("GET").json() == {"opted_out": True, "categories": ON}
     assert phone.call("DELETE").status_code == 204
     assert product.items("/v1/devices") == []
+
+
+def test_an_apps_erasure_is_finished_by_the_sweep(product):
+    phone = Installation(product, A, "ann")
+    phone.put()
+    id = product.book([A], 5 * DAY, name="Private")
+    assert phone.call("DELETE").status_code == 204
+    product.advance(2 * DAY)
+    assert (product.get(id)["status"], holding(product, A, "Private")) == ("cancelled", set())
 
 
 @pytest.mark.parametrize("knows", ["address", "device_id", "both"])

@@ -137,6 +137,8 @@ def test_an_upload_loses_their_rows_and_refusals_and_keeps_its_count(product, mo
     assert not holding(product, ANN, PHONE, NAME, "ok-unregistered-1")
 
     assert product.ok("GET", f"/v1/audiences/{to['audience']}")["count"] == 113
+    by_name = product.body(to, message={"notification": {"title": "{{ name }}"}}, template=True)
+    assert product.ok("POST", "/v1/preview", by_name)["missing"] == {"name": len(CROWD)}
     ids = product.book(to, **GREETING), product.book({"audience": refusing})
     product.advance()
     assert [product.counts(id) for id in ids] == [{"accepted": 111, "skipped": 2}, {"accepted": 111}]
@@ -260,3 +262,19 @@ def test_a_topic_with_the_name_of_their_id_is_left_alone(product):
     product.ok("DELETE", "/v1/users/news")
     product.advance(4 * DAY)
     assert product.counts(id) == {"accepted": 1}
+
+
+@pytest.mark.stand_in
+def test_other_peoples_small_pushes_cost_a_pass_nothing(product):
+    def reads():
+        before = product.local.usage.totals()["reads"]
+        daily_pass.run(product.local.cloud)
+        return product.local.usage.totals()["reads"] - before
+
+    assert reads() == 1
+    erase(product)
+    alone = reads()
+    for other in CROWD[:5]:
+        product.book([other]), product.book({"users": ["bob"]})
+    product.advance()
+    assert reads() == alone

@@ -30,11 +30,6 @@ class Erasure(Record, frozen=True):
     def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
         return cls(id=id, at=now, user="", addresses=device.marks)
 
-    @classmethod
-    def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
-        """For the commit that removes the device. The sweep does the rest."""
-        return cls(id=id, at=now, user="", addresses=device.marks)
-
     @property
     def marks(self) -> tuple[str, ...]:
         return (self.user[:12], *self.addresses) if self.user else self.addresses
