@@ -1,6 +1,12 @@
 """Converts what earlier releases stored. Each migration is one numbered file, and is listed here."""
 
-from pushahead.migrations import m001_one_settings_document, m002_older_sends, m003_consent, m004_index_for_erasure, m005_delete_backups
+from pushahead.migrations import (
+    m001_one_settings_document,
+    m002_older_sends,
+    m003_consent,
+    m004_index_for_erasure,
+    m005_delete_backups,
+)
 from pushahead.migrations.migration import Migration
 
 MIGRATIONS: list[Migration] = [

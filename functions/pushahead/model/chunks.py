@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from pushahead.model.directories import Directory
 from pushahead.model.records import Record
-from pushahead.values.addresses import TargetKind, mark_of
+from pushahead.values.addresses import TargetKind, canonical_address, mark_of
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
@@ -75,7 +75,9 @@ class Chunk(Record, frozen=True):
         """Every address and user id in it, each with its recipient's index. An upload may have kept a user id."""
         if self.kind in ("topic", "condition"):
             return
-        for column in (self.addresses, self.user_ids or ()):
+        spelt = self.kind == "apns_token"  # Which has several spellings.
+        addresses = (canonical_address(self.kind, it) for it in self.addresses) if spelt else self.addresses
+        for column in (addresses, self.user_ids or ()):
             yield from ((index, name) for index, name in enumerate(column) if name and name != ERASED)
         rows = [(index, row) for index, row in enumerate(self.variables or ()) if row]
         for kept in filter(_USER_ID_COLUMN.fullmatch, {name for _, row in rows for name in row}):
