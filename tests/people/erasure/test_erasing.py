@@ -129,7 +129,7 @@ def test_the_variants_of_a_send_that_is_under_way_keep_their_counts(product):
 
 def test_an_upload_loses_their_rows_and_refusals_and_keeps_its_count(product, monkeypatch):
     monkeypatch.setattr(audiences, "SLICE_ADDRESSES", 30)  # Several slices read each chunk.
-    to = upload_with_names(product, f"ok-unregistered-1,{ANN},{NAME}", *(f"{it},," for it in CROWD))
+    to = upload_with_names(product, f"ok-unregistered-1,{ANN},{NAME}", *(f"{it},,Cy" for it in CROWD))
     refusing = upload(product, CROWD)
     product.ok("PUT", f"/v1/audiences/{refusing}/parts/1", f"token,opted_out\n{PHONE},true\nok-x,false".encode(), CSV)
     erase(product)
@@ -138,7 +138,7 @@ def test_an_upload_loses_their_rows_and_refusals_and_keeps_its_count(product, mo
 
     assert product.ok("GET", f"/v1/audiences/{to['audience']}")["count"] == 113
     by_name = product.body(to, message={"notification": {"title": "{{ name }}"}}, template=True)
-    assert product.ok("POST", "/v1/preview", by_name)["missing"] == {"name": len(CROWD)}
+    assert product.ok("POST", "/v1/preview", by_name)["missing"] == {}
     ids = product.book(to, **GREETING), product.book({"audience": refusing})
     product.advance()
     assert [product.counts(id) for id in ids] == [{"accepted": 111, "skipped": 2}, {"accepted": 111}]
