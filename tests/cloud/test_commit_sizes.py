@@ -30,13 +30,14 @@ def test_the_largest_devices_are_saved_and_erased_in_commits_that_leave_room_for
 
     def measure(rpc, request):
         if rpc == "Commit":
-            sizes.append((len(request.writes), request.ByteSize()))
+            devices = sum("/devices/" in (write.update.name or write.delete) for write in request.writes)
+            sizes.append((devices, request.ByteSize()))
 
     with deciding(product, measure):
         assert register(product, *tokens(100), user_id="ann", tags=tags) == {"count": 100, "created": 60, "updated": 40}
         assert product.ok("DELETE", "/v1/users/ann") == {"deleted": 100}
     assert max(size for _, size in sizes) < 4 * 2**20
-    assert max(writes for writes, _ in sizes) < 60
+    assert max(devices for devices, _ in sizes) < 60
 
 
 def test_a_long_run_of_writes_goes_side_by_side_and_is_never_all_in_memory(product):

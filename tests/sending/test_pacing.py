@@ -184,9 +184,10 @@ def test_the_project_wide_pause_stops_everything_and_its_lifting_wakes_it(start_
 @pytest.mark.stand_in
 def test_progress_is_saved_per_batch_not_per_recipient(product):
     product.settings(ramp_seconds=0, max_workers=1)
+    before = product.ok("GET", "/_local/usage")
     id = product.book([f"ok-{n}" for n in range(6_000)])
     product.advance(MINUTE)
-    usage = product.ok("GET", "/_local/usage")
+    usage = {name: count - before[name] for name, count in product.ok("GET", "/_local/usage").items()}
     assert product.counts(id) == {"accepted": 6_000}
     # A worker also looks at its reservation and the budget each second, however few it sends in that time.
     seconds = product.fcm.requests[-1].real - product.fcm.requests[0].real

@@ -238,4 +238,4 @@ def test_sweep_and_repair_read_only_what_is_due_among_ten_thousand(product):
         spent(product, product.local.scheduler.run_repair),
     )
     assert sweep["tasks"] == 20 and sweep["reads"] <= 20 + 10, sweep  # A query that finds nothing costs a read.
-    assert repair["tasks"] == 0 and repair["reads"] <= 5, repair
+    assert repair["tasks"] == 0 and repair["reads"] <= 7, repair

@@ -72,7 +72,7 @@ def classify_subscription(
     if status == 409:
         # It means "already subscribed", except that Google also answers 409 to a write that lost a race.
         done = subscribe and error.get("status") != "ABORTED"
-        return ACCEPTED if done else Answer(Verdict.SERVER_ERROR, "ABORTED", None, answer.detail)
+        return ACCEPTED if done else answer._replace(verdict=Verdict.SERVER_ERROR)
     if status == 400 and _NAMES_THE_TOKEN.match(_text(error.get("message"))):
         return answer._replace(verdict=Verdict.DEAD)  # Whichever field it names, since there is no payload to blame.
     return answer

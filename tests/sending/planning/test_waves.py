@@ -72,7 +72,8 @@ def test_whoever_withdraws_between_waves_gets_nothing(product):
     product.ok("DELETE", "/v1/users/erased")
     product.book(["unregistered"])
     product.advance(DAY)
-    assert outcomes(product, id) == dict.fromkeys([*ZONES, "returned"], ACCEPTED) | dict.fromkeys(others[:3], WITHDRAWN)
+    withdrawn = dict.fromkeys(["left", "(erased)", "unregistered"], WITHDRAWN)
+    assert outcomes(product, id) == dict.fromkeys([*ZONES, "returned"], ACCEPTED) | withdrawn
     assert product.seen() == dict.fromkeys([*ZONES, "returned", "unregistered"], 1)
 
 
