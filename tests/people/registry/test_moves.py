@@ -84,3 +84,10 @@ def test_a_file_gives_the_last_sighting_and_attributes(product, cell):
     product.ok("POST", "/v1/devices", file, CSV | {"Idempotency-Key": "k"})
     said = {"last_seen_at": "2026-03-01T00:00:00Z", "attributes": {"plan": "gold"}, "categories": {"news": False}}
     assert said.items() <= registered(product)["ok-1"].items()
+
+
+def test_tidying_up_a_replaced_token_leaves_its_device_alone(product):
+    register(product, "old", "new", device_id="d")
+    assert registered(product, "address=old") == {}
+    assert product.ok("DELETE", "/v1/devices?address=old") == {"deleted": 0}
+    assert registered(product).keys() == {"new"}

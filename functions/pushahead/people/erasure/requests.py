@@ -9,7 +9,7 @@ from pushahead.people.device_queries import Devices
 from pushahead.people.erasure.records import Erasure, erased_at
 from pushahead.people.erasure.search import Progress, search
 from pushahead.people.registry import removal
-from pushahead.people.registry.finding import find_device
+from pushahead.people.registry.finding import find_device, is_at
 from pushahead.services import Services
 
 AT_ONCE_SECONDS = 10.0  # Enough for hundreds of pushes, and well within a caller's timeout.
@@ -37,7 +37,7 @@ def erase_device(cloud: Services, *, by: str, address: str | None = None, device
             record_erasure("device_erased", cloud, by=by, devices=deleted, everything=True)
         return deleted
 
-    if not (device := find_device(cloud, address=address, device_id=device_id)):
+    if not (device := find_device(cloud, address=address, device_id=device_id)) or not is_at(device, address):
         return 0
     return _erase(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
 

@@ -62,3 +62,8 @@ def only_seen_again(before: Device, after: Device) -> bool:
     same = after.but(registered_at=before.registered_at, last_seen_at=before.last_seen_at) == before
     same = same and same_attributes(before.attributes, after.attributes)
     return same and abs(after.seen_at - before.seen_at) < SEEN_EVERY
+
+
+def is_at(device: Device, address: str | None) -> bool:
+    """Whether it has the address now. Tidying up a replaced token must not erase the device that left it."""
+    return address is None or device.id in spellings_of(address)

@@ -5,7 +5,7 @@ from flask import Response
 from pushahead.model.views import Page
 from pushahead.people.device_input import Address, DeviceId, UserId
 from pushahead.people.device_queries import Devices
-from pushahead.people.registry.finding import find_device
+from pushahead.people.registry.finding import find_device, is_at
 from pushahead.people.views import DeviceView
 from pushahead.values.inputs import Input
 from pushahead.web.routing import Paging, Routes, answer, cloud
@@ -28,6 +28,7 @@ def list_devices(query: DeviceFilter) -> Response:
     """Look up devices."""
     if query.address or query.device_id:
         one, cursor = find_device(cloud(), address=query.address, device_id=query.device_id), None
+        one = one if one and is_at(one, query.address) else None
         found = [one] if one and query.user_id in (None, one.user_id) and query.dead in (None, one.dead) else []
     else:
         wanted = Devices(cloud().store).listed(user_ids=[query.user_id] if query.user_id else (), dead=query.dead)
