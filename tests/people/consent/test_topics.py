@@ -71,14 +71,31 @@ def test_a_push_waits_for_fcm_to_hear_of_an_earlier_opt_out(product):
     assert (product.counts(id), last_reach(product)) == ({"accepted": 1}, ["ok-2"])
 
 
-def test_a_change_that_fcm_keeps_refusing_alerts_is_kept_and_holds_no_push_for_long(product):
+def test_while_fcm_refuses_every_change_a_push_waits_and_an_alert_says_why(product):
     product.fcm.subscription_script = lambda address, attempt: "forbidden"
     register(product, "ok-1", opted_out=True)
     id = product.book(NEWS)
-    product.advance(11 * MINUTE)
-    assert product.counts(id) == {"accepted": 1} and product.events("topics.change_failed")
+    product.advance(HOUR + 10 * MINUTE)
+    assert product.counts(id) == {"pending": 1} and product.events("topics.change_failed")
     product.fcm.subscription_script = None
-    assert left_out(product, HOUR) == {"ok-1"}
+    assert (left_out(product, 10 * MINUTE), product.counts(id)) == ({"ok-1"}, {"accepted": 1})
+
+
+def test_one_address_that_fcm_always_fails_for_holds_pushes_for_only_an_hour(product):
+    register(product, "internal-1", opted_out=True)
+    product.advance(HOUR + 10 * MINUTE)
+    assert product.counts(send(product, NEWS)) == {"accepted": 1}
+
+
+def test_an_old_token_is_left_out_too(product):
+    subscribe(product, "ok-1", "ok-2")
+    register(product, "ok-1", device_id="d", opted_out=True)
+    register(product, {"apns_token": "ab" * 32}, device_id="d")
+    send(product, NEWS)
+    assert last_reach(product) == ["ok-2"]
+    register(product, "ok-2", "ok-3", device_id="e")
+    register(product, "ok-2", opted_out=True)
+    assert left_out(product) == {"ok-1", "ok-2", "ok-3"}
 
 
 def test_a_change_of_mind_while_fcm_is_being_told_wins(product):

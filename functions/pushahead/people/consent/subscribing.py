@@ -16,11 +16,13 @@ from pushahead.people.traces import Trace
 from pushahead.providers.answers import Verdict
 from pushahead.services import Services
 
-FIRST_WAIT, LONGEST_WAIT = 10.0, 600.0  # Seconds. FCM asks for at least ten before any retry.
+FIRST_WAIT, LONGEST_WAIT = 10.0, 300.0  # Seconds. FCM asks for at least ten before any retry.
 TRIES_BEFORE_ALERT = 4
 # An erased address must be stored nowhere after two days, even if FCM has not been told by then.
 ERASED_KEPT = timedelta(hours=36)
 SETTLED = (Verdict.ACCEPTED, Verdict.DEAD, Verdict.REJECTED)  # No topic of ours reaches an address that FCM rejects.
+# FCM's own advice is to give up on an address after an hour of such errors. It must not hold every push for good.
+PATIENCE, ABOUT_THE_ADDRESS = timedelta(hours=1), (Verdict.SERVER_ERROR, Verdict.BAD_PAYLOAD, Verdict.THROTTLED)
 
 
 def wake(change: TopicChange, alarm: Alarm, cloud: Services) -> None:
@@ -50,7 +52,11 @@ def _tell_fcm(change: TopicChange, cloud: Services) -> tuple[TopicChange, float]
     if change.tries >= TRIES_BEFORE_ALERT or any(it.verdict is Verdict.SETUP for it in failures):
         log(Event.TOPICS_FAILED, count=len(failures), reason=failures[0].reason)
     backoff = min(FIRST_WAIT * 2 ** min(change.tries, 10), LONGEST_WAIT) * cloud.random.uniform(1, 1.2)
-    return change.but(addresses=left, tries=change.tries + 1), max(backoff, *(it.retry_after or 0 for it in failures))
+    is_hopeless = cloud.clock.now() > change.created_at + PATIENCE
+    holds = any(told[it] and not (is_hopeless and answers[it].verdict in ABOUT_THE_ADDRESS) for it in left)
+    return change.but(addresses=left, tries=change.tries + 1, holds_pushes=holds), max(
+        backoff, *(it.retry_after or 0 for it in failures)
+    )
 
 
 def _said_no(known: dict[str, Device | Trace], addresses: Collection[str]) -> dict[str, bool]:

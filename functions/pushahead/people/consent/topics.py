@@ -36,19 +36,21 @@ class TopicChange(Wakeful, frozen=True):
     created_at: datetime
     addresses: list[str] = Field(repr=False)
     tries: int = 0
+    holds_pushes: bool = True  # Pushes to topics that start later wait for it.
 
     def indexed(self) -> Json:
-        return super().indexed() | {"created_at": self.created_at}
+        return super().indexed() | {"holding_since": self.created_at if self.holds_pushes else ...}
 
 
 class TopicQueue(Work[TopicChange]):
     kind = TopicChange
 
-    def made_between(self, start: datetime, end: datetime) -> Selection[TopicChange]:
-        return self._where(("created_at", ">=", start), ("created_at", "<=", end), order=("created_at",))
+    def holding(self, started_at: datetime) -> Selection[TopicChange]:
+        """Those that a push which started then has to wait for."""
+        return self._due("holding_since", started_at)
 
     def samples(self, now: datetime) -> Sequence[Selection[TopicChange]]:
-        return [*super().samples(now), self.made_between(now, now)]
+        return [*super().samples(now), self.holding(now)]
 
 
 class TopicChanges:

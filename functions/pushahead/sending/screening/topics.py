@@ -1,7 +1,5 @@
 """Turns a push to a topic or a condition into one that leaves out those who have opted out."""
 
-from datetime import timedelta
-
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
@@ -13,9 +11,7 @@ from pushahead.model.shards import Shard
 from pushahead.people.consent.topics import TopicQueue, anyone_opted_out
 from pushahead.sending.screening.rulings import Rulings
 
-# A push waits for FCM to hear of earlier opt-outs. One that FCM keeps refusing must not hold up every push for good.
-PATIENCE = timedelta(minutes=10)
-SHORTEST_WAIT, LONGEST_WAIT = 2.0, 30.0  # Seconds.
+SHORTEST_WAIT, LONGEST_WAIT = 2.0, 60.0  # Seconds, while FCM has yet to hear of an earlier opt-out.
 
 
 class TopicCheck:
@@ -24,8 +20,7 @@ class TopicCheck:
         self._facts: list[bool] = []
 
     def read_ahead(self) -> None:
-        now = self._cloud.clock.now()
-        untold = TopicQueue(self._cloud.store).made_between(now - PATIENCE, self._reservation.started_at or now)
+        untold = TopicQueue(self._cloud.store).holding(self._reservation.started_at or self._cloud.clock.now())
         self._facts = side_by_side(lambda ask: ask(), [lambda: anyone_opted_out(self._cloud), untold.exists])
 
     def rule_on(self, index: int, shard: Shard, chunk: Chunk, rulings: Rulings) -> None:
@@ -39,7 +34,7 @@ class TopicCheck:
             rulings.skips[index] = TOO_MANY_TOPICS
             counts = {"count": 1, "dead": 0, "others": 1, "reasons": {TOO_MANY_TOPICS: 1}}
             log(Event.FAILED, reservation=self._reservation.id, provider=shard.provider, **counts)
-        elif untold and again_at + LONGEST_WAIT < shard.expires_at:
+        elif untold:
             rulings.waits[index] = again_at
         else:
             rulings.redirects[index] = "condition", condition
