@@ -105,3 +105,24 @@ def test_tokens_that_are_refreshed_while_the_registry_is_read_get_it_once(produc
     product.advance(60)
     assert happened() and product.counts(id) == {"accepted": len(phones)}
     assert sorted(int(address.split("-")[1]) for address in product.seen().elements()) == list(phones)
+
+
+def test_a_later_address_that_leads_nowhere_takes_no_ones_place(product):
+    for address, user in (("ok-1", "ann"), ("ok-2", "bo"), ("ok-3", "ann")):
+        register(product, address, device_id="d", user_id=user)
+    assert reached(product, ["ok-1", "ok-2"]) == ["ok-3"]
+
+
+def test_a_follow_up_reaches_a_device_at_the_other_provider_once(product):
+    register(product, "ok-1", "ok-2", {"apns_token": "ab" * 32}, device_id="d")
+    cancelled = product.book(["ok-1", "ok-2"], HOUR)
+    product.verb(cancelled, "cancel")
+    for source in (cancelled, send(product, ["ok-1", "ok-2"])):
+        assert product.counts(send(product, {"unsent_of": source})) == {"accepted": 1}
+
+
+def test_a_follow_up_of_a_broadcast_follows_a_phone_that_was_signed_out(product):
+    register(product, "mismatch-1", device_id="d", user_id="ann")
+    source = send(product, {"all": True})
+    register(product, "ok-1", device_id="d", user_id=None)
+    assert reached(product, {"unsent_of": source}) == ["ok-1"]

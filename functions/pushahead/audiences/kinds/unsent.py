@@ -9,6 +9,7 @@ from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.lookup import require
 from pushahead.model.bookings import Target
 from pushahead.model.chunks import ERASED, Chunk
+from pushahead.model.outcomes import DUPLICATE
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Note, Shard
 from pushahead.people.consent.lookup import look_up
@@ -48,7 +49,8 @@ class Unsent(AudienceKind):
         indexes = {chunk.addresses[index]: index for index in missed if chunk.addresses[index] not in seen}
         seen.update(indexes)
         known, to = look_up(indexes, self.cloud.store), source.booking.to
-        rule, reached = Rule(for_anyone=to.source == "all"), self._reached_elsewhere(source, known)
+        rule = Rule(for_anyone=to.source == "all", by_address=not to.has_devices)
+        reached = self._reached_elsewhere(source, known)
         devices, bare, rows = list[Device](), list[str](), chunk.rows()
         for address, index in indexes.items():
             device, user_id, is_dead = known.get(address), chunk.recipient(index).user_id, missed[index].dead
@@ -59,7 +61,9 @@ class Unsent(AudienceKind):
             if rule.is_for(device, address, user_id) and not (is_dead and device.id == address):
                 # Screening follows it to its new address, once. Only planning can give it to the other provider.
                 stays = provider_of(device.kind) == provider_of(chunk.kind)
-                devices.append(device.model_copy(update={"id": address, "kind": chunk.kind}) if stays else device)
+                if stays or device.id not in seen:
+                    devices.append(device.but(id=address, kind=chunk.kind) if stays else device)
+                    seen.add(devices[-1].id)
                 rows |= {device.id: rows[address]} if address in rows else {}
         # An upload's values exist nowhere else. A device's own are read afresh.
         into.add_devices(devices, rows if to.source == "audience" else None)
@@ -82,4 +86,4 @@ class Unsent(AudienceKind):
 
 def _was_missed(note: Note) -> bool:
     """A dead address counts, in case its device has a new one."""
-    return note.outcome in ("failed", "skipped")
+    return note.outcome in ("failed", "skipped") and note.reason != DUPLICATE

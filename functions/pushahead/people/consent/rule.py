@@ -18,18 +18,20 @@ class Rule:
     category: str | None = None
     default: bool = True  # For those who have made no choice about the category.
     for_anyone: bool = False  # It is for whoever has the phone, and says nothing about a person.
+    by_address: bool = True  # It names no user, so it was meant for whoever had the address last.
 
     @classmethod
     def of(cls, booking: Booking, cloud: Cloud) -> Self:
         default = rule_of(booking.category, cloud).default if booking.category else True
-        return cls(booking.category, default, booking.to.source in ("all", "segment") and not booking.template)
+        for_anyone = booking.to.source in ("all", "segment") and not booking.template
+        return cls(booking.category, default, for_anyone, by_address=not booking.to.has_devices)
 
     def admits(self, device: Device | Scanned) -> bool:
         return device.live and (self.category is None or device.allows(self.category, self.default))
 
     def is_for(self, device: Device, address: str, user_id: str | None) -> bool:
         """Whether a push that was meant for this address and user is for whoever has the device now."""
-        meant_for = mark_of(user_id) if user_id else device.former.get(mark_of(address))
+        meant_for = mark_of(user_id) if user_id else self.by_address and device.former.get(mark_of(address))
         return self.for_anyone or not meant_for or meant_for == device.user_mark
 
     def allows(self, known: Device | Trace | None, address: str, user_id: str | None = None) -> bool:

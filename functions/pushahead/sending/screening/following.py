@@ -60,7 +60,8 @@ class Following:
         return other.recipient(alias.position).text_key == chunk.recipient(index).text_key
 
 
-def _later_marks(device: Device, address: str) -> tuple[str, ...]:
-    """Another spelling of an address comes after all those that the device has had."""
+def _later_marks(device: Device, address: str) -> list[str]:
+    """Of those that still lead to it. Another spelling of an address ranks below all that the device has had."""
     marks, own = device.marks, mark_of(address)
-    return marks[: marks.index(own)] if own in marks else marks
+    later = marks[: marks.index(own)] if own in marks else marks
+    return [mark for mark in later if device.former.get(mark) in (None, "", device.user_mark)]
