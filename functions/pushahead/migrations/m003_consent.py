@@ -14,13 +14,15 @@ from pushahead.cloud.collections.selection import Collection, select
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Conversion, retrying
-from pushahead.cloud.writes import deleting
+from pushahead.cloud.writes import Write, deleting
 from pushahead.migrations.migration import Migration
 from pushahead.model.records import Record
 from pushahead.people.consent.flags import flags_of, reflagging
 from pushahead.people.consent.topics import TopicChanges
 from pushahead.people.consent.withdrawals import Withdrawal
+from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
+from pushahead.people.erasure.records import Erasure
 from pushahead.people.installations import Installation, Installations
 from pushahead.people.registry.draft import Draft
 from pushahead.people.traces import Trace
@@ -66,7 +68,8 @@ class Backups(Collection[Backup]):
 
 def _jobs(cloud: Cloud) -> list[Job]:
     moves, withdrawals = _stragglers(cloud, cloud.clock.now())
-    return [moves, Job("devices", select(OldDevice, cloud.store), _convert, by_page=True), withdrawals]
+    devices = Job("devices", select(OldDevice, cloud.store), _convert, by_page=True)
+    return [moves, devices, withdrawals, Job("erasures", select(Erasure, cloud.store), _trace_erased)]
 
 
 def _stragglers(cloud: Cloud, now: datetime) -> list[Job]:
@@ -80,8 +83,7 @@ def _fold_move(move: Move, cloud: Cloud) -> None:
     owners = Installations(store).devices_of(store.get_all(Installation, [move.installation]).values())
     there = _marked(mark, cloud)
     if not (there or owners):  # Its device has been erased, or has merged into another.
-        trace = store.get(Trace, mark) or Trace(id=mark)
-        store.save(trace, *reflagging({}, flags_of([trace])), deleting(move))
+        _leave_trace(mark, cloud, deleting(move))
         return
     device = owners[0] if owners else None
     # An entry for the old address that came since the upgrade will have registered it afresh.
@@ -98,6 +100,19 @@ def _fold_move(move: Move, cloud: Cloud) -> None:
     moved_at = max(device.moved_at or move.at, move.at)
     draft.put((device.merged(there) if there else device).but(former=former, moved_at=moved_at))
     draft.save(deleting(move))
+
+
+def _trace_erased(erasure: Erasure, cloud: Cloud) -> None:
+    """Its addresses are still in lists, until the sweep has taken them out."""
+    left = Devices(cloud.store).having_left(list(erasure.addresses))
+    for mark in erasure.addresses:
+        if mark not in left and not _marked(mark, cloud):
+            _leave_trace(mark, cloud)
+
+
+def _leave_trace(mark: str, cloud: Cloud, *also: Write) -> None:
+    trace = cloud.store.get(Trace, mark) or Trace(id=mark)
+    cloud.store.save(trace, *reflagging({}, flags_of([trace])), *also)
 
 
 def _convert_withdrawn(withdrawal: OldWithdrawal, cloud: Cloud) -> None:

@@ -18,7 +18,7 @@ from pydantic import (
 
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, turned_off
 from pushahead.people.odd_values import ADDRESS_FIELDS, DeviceFacts, Remarked
-from pushahead.values.addresses import MAX_ADDRESS_LENGTH, AddressKind, masked
+from pushahead.values.addresses import MAX_ADDRESS_LENGTH, AddressKind, canonical_address, masked
 from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
 from pushahead.values.inputs import Input, Model, distinct, faults_of
 from pushahead.values.locales import normalize_locale
@@ -123,10 +123,15 @@ class DeviceUpdate(DeviceFacts, frozen=True, hide_input_in_errors=True):
 
     def by_address(self) -> list["DeviceUpdate"]:
         """Itself, unless it is a refusal with several addresses: then the refusal alone, for each of its names."""
-        if not self.set_aside:
+        if not (self.set_aside or self.refuses):
             return [self]
         off = turned_off(self.categories)
         refusal = {"opted_out": self.opted_out or None, "categories": off, "if_user_id": self.if_user_id}
+        if not self.set_aside:
+            # An APNs token in the wrong field is stored as it was spelt, which a push to that token wouldn't find.
+            if (token := canonical_address("apns_token", self.address)) == self.address:
+                return [self]
+            return [self, DeviceUpdate.model_validate(refusal | {"apns_token": token, "imported": self.imported})]
         names = [*self.set_aside.items(), *([("device_id", self.device_id)] if self.device_id else [])]
         updates = [DeviceUpdate.model_validate(refusal | {field: name}) for field, name in names]
         for update in updates:

@@ -48,6 +48,7 @@ class Device(Record, frozen=True):
     user_attributes: Json = Field(default_factory=dict, exclude_if=operator.not_, repr=False)
     last_seen_at: datetime | None = Field(default=None, exclude_if=operator.not_)
     user_since: datetime | None = Field(default=None, exclude_if=operator.not_)  # When it got its present user_id.
+    address_confirmed: bool = Field(default=False, exclude_if=operator.not_)  # By its app or the backend.
     # Neither its app nor the backend has said who is signed in, so an import may.
     user_unconfirmed: bool = Field(default=False, exclude_if=operator.not_)
     # The mark of each address that it has left, oldest first, with the mark of its user at the time.
@@ -68,6 +69,11 @@ class Device(Record, frozen=True):
     def marks(self) -> tuple[str, ...]:
         """Of its address, and then of those that it has left, latest first."""
         return mark_of(self.id), *reversed(self.former)
+
+    @property
+    def has_used_fcm(self) -> bool:
+        """Or may have, since we don't keep what kind a former address was."""
+        return provider_of(self.kind) == "fcm" or bool(self.former)
 
     @property
     def user_mark(self) -> str:
@@ -97,7 +103,7 @@ class Device(Record, frozen=True):
             "live_tags": self.tags if self.live else (),
             "former": tuple(self.former) or ...,
             "moved_at": self.moved_at or ...,
-            "left_out_of_topics": (self.said_no and provider_of(self.kind) == "fcm") or ...,
+            "left_out_of_topics": (self.said_no and self.has_used_fcm) or ...,
         }
 
     def updated(self, changes: Json, now: datetime) -> Self:
@@ -133,7 +139,10 @@ class Device(Record, frozen=True):
         merged = self.merged(there) if there else self
         former = merged.former | {mark_of(self.id): self.user_mark}
         former.pop(mark_of(address), None)
-        return merged.but(id=address, dead=bool(there and there.dead), former=former, moved_at=now)
+        facts = {"dead": there.dead, "address_confirmed": there.address_confirmed} if there else {}
+        return merged.but(
+            **{"dead": False, "address_confirmed": False} | facts, id=address, former=former, moved_at=now
+        )
 
     def merged(self, other: "Device") -> Self:
         """With another record of the same phone. A no from either one wins, and in most other clashes this one does."""

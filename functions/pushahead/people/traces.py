@@ -9,8 +9,9 @@ from pydantic import Field
 from pushahead.cloud.collections.selection import Collection, Selection
 from pushahead.model.records import Record
 from pushahead.people.attributes import turned_off
+from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
-from pushahead.values.addresses import AddressKind, mark_of, provider_of
+from pushahead.values.addresses import mark_of, provider_of
 from pushahead.values.errors import Json
 
 _INSTALLATION = "installation-"
@@ -21,42 +22,61 @@ class Trace(Record, frozen=True):
 
     collection = "traces"
 
-    said_no: bool = False
+    opted_out: bool = False
     categories: dict[str, bool] = Field(default_factory=dict)  # Only those that were off.
+    # What its user had refused, and their mark.
+    user_opted_out: bool = False
+    user_categories: dict[str, bool] = Field(default_factory=dict)
+    user: str = ""
     owners: tuple[str, ...] = ()  # Who may lift those through an app.
-    provider: str = ""
+    has_used_fcm: bool = False
 
     @staticmethod
     def id_of_installation(device_id: str) -> str:
-        """A refusal is also kept under the device_id, since the app may come back with a new address."""
+        """A trace is also kept under the device_id, since the phone may come back with a new address."""
         return _INSTALLATION + mark_of(device_id)
 
     @classmethod
     def of(cls, device: Device, id: str) -> Self:
-        off = turned_off(device.categories) | turned_off(device.user_categories)
-        owners = device.owners if device.said_no or off else ()
-        provider = provider_of(device.kind) if id == mark_of(device.id) else ""
-        return cls(id=id, said_no=device.said_no, categories=off, owners=owners, provider=provider)
+        trace = cls(
+            id=id,
+            opted_out=device.opted_out,
+            categories=turned_off(device.categories),
+            user_opted_out=device.user_opted_out,
+            user_categories=turned_off(device.user_categories),
+            has_used_fcm=device.has_used_fcm and id == mark_of(device.id),
+        )
+        refuses = trace.said_no or trace.categories or trace.user_categories
+        return trace.but(user=device.user_mark, owners=device.owners) if refuses else trace
 
     @property
     def is_of_an_address(self) -> bool:
         return not self.id.startswith(_INSTALLATION)
 
     @property
-    def refuses(self) -> bool:
-        return self.said_no or bool(self.categories)
+    def said_no(self) -> bool:
+        return self.opted_out or self.user_opted_out
 
     def indexed(self) -> Json:
-        return {"left_out_of_topics": (self.said_no and self.provider == "fcm") or ...}
+        return {"left_out_of_topics": (self.said_no and self.has_used_fcm) or ...}
 
-    def as_device(self, address: str, kind: AddressKind, now: datetime) -> Device:
+    def with_refusals(self, update: DeviceUpdate) -> Self:
+        return self.but(
+            opted_out=self.opted_out or bool(update.opted_out),
+            categories=self.categories | turned_off(update.categories),
+            has_used_fcm=self.has_used_fcm or (self.is_of_an_address and provider_of(update.kind) == "fcm"),
+        )
+
+    def as_device(self, update: DeviceUpdate, now: datetime) -> Device:
+        """If its user comes back with it, their own record speaks for them. Otherwise their no becomes the phone's."""
+        is_back = bool(update.user_id) and mark_of(update.user_id or "") == self.user
         return Device(
-            id=address,
-            kind=kind,
+            id=update.address,
+            kind=update.kind,
             registered_at=now,
             user_unconfirmed=True,
-            opted_out=self.said_no,
-            categories=self.categories,
+            opted_out=self.opted_out if is_back else self.said_no,
+            categories=self.categories if is_back else self.categories | self.user_categories,
             refusal_owners=self.owners,
         )
 

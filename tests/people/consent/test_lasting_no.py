@@ -1,10 +1,13 @@
 """A no outlasts a new phone, a sign-out, a new token, an import and an erasure."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.audiences import register, registered
+from tests.support.faults import once, writes_to
 from tests.support.firebase import Installation
-from tests.support.reservations import reached
+from tests.support.reservations import reached, send
 
 ALL = {"all": True}
 
@@ -118,3 +121,40 @@ def test_an_app_that_erases_itself_keeps_its_no_and_can_lift_it(product):
     assert phone.call("DELETE").status_code == 204
     assert phone.put()["opted_out"]
     assert not phone.put(opted_out=False)["opted_out"]
+
+
+def test_a_user_who_returns_after_an_erasure_can_lift_their_own_no(product):
+    register(product, "ok-1", "ok-2", user_id="ann")
+    patch(product, opted_out=True)
+    product.ok("DELETE", "/v1/users/ann")
+    register(product, {"token": "ok-1", "user_id": "ann"}, {"token": "ok-2", "user_id": "bo"})
+    assert reached(product, ALL) == []
+    patch(product, opted_out=False)
+    assert reached(product, ALL) == ["ok-1"]
+
+
+def test_an_erased_installations_no_holds_when_its_new_token_came_first(product):
+    register(product, "ok-1", device_id="d", opted_out=True)
+    product.ok("DELETE", "/v1/devices?device_id=d")
+    register(product, "ok-2")
+    register(product, "ok-2", device_id="d")
+    assert reached(product, ALL) == []
+
+
+def test_a_no_stays_after_a_sign_in_and_out_in_one_batch(product):
+    patch(product, opted_out=True)
+    register(product, {"token": "ok-1", "user_id": "ann"}, {"token": "ok-1", "user_id": None})
+    assert reached(product, ALL) == []
+
+
+@pytest.mark.stand_in
+def test_a_no_stays_after_a_sign_out_that_races_it(product):
+    register(product, "ok-1", user_id="ann")
+    once(product, partial(writes_to, "devices"), lambda: register(product, "ok-1", user_id=None) and None)
+    patch(product, opted_out=True)
+    assert reached(product, ALL) == reached(product, ["ok-1"]) == []
+
+
+def test_an_apns_token_that_opts_out_in_the_wrong_field_is_covered(product):
+    register(product, "AB" * 32, opted_out=True)
+    assert product.counts(send(product, {"apns_tokens": ["AB" * 32]})) == {"skipped": 1}

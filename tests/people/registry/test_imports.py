@@ -80,3 +80,33 @@ def test_each_import_is_in_the_history_and_names_nobody(product):
         "updated": 1,
         "opted_out": 2,
     }
+
+
+def test_it_replaces_a_live_token_only_if_that_came_from_a_file_or_the_row_is_newer(product):
+    register(product, "ok-app", device_id="d", last_seen_at=product.after(-3600))
+    load(product, "ok-file", device_id="e")
+    assert load(product, {"token": "ok-1", "device_id": "d"}, {"token": "ok-2", "device_id": "e"})["outdated"] == 1
+    assert registered(product).keys() == {"ok-app", "ok-2"}
+    load(product, "ok-1", device_id="d", last_seen_at=product.after(0))
+    assert registered(product).keys() == {"ok-1", "ok-2"}
+
+
+def test_its_no_holds_for_an_address_that_it_may_not_register(product):
+    register(product, "ok-1", device_id="d", user_id="bo")
+    load(product, "ok-2", device_id="d", user_id="ann", opted_out=True)
+    assert reached(product, ["ok-2"]) == []
+
+
+def test_it_merges_nothing_into_a_phone_that_was_signed_out(product):
+    load(product, "ok-1", device_id="d", user_id="ann")
+    register(product, "ok-2", user_id=None)
+    load(product, "ok-2", device_id="d", user_id="ann")
+    assert reached(product, {"users": ["ann"]}) == ["ok-1"]
+
+
+def test_it_does_not_bring_an_erased_phone_back_under_another_token(product):
+    register(product, "ok-1", device_id="d", user_id="ann")
+    product.ok("DELETE", "/v1/users/ann")
+    assert load(product, "ok-2", device_id="d", user_id="ann", opted_out=True)["count"] == 0
+    register(product, "ok-3", device_id="d")
+    assert reached(product, {"all": True}) == []

@@ -10,7 +10,7 @@ from pushahead.people.devices import Device
 from pushahead.people.erasure.records import Erasure
 from pushahead.people.registry.finding import Races, draft_for, find_device, look_up, only_seen_again
 from pushahead.people.registry.user_changes import patch_user
-from pushahead.people.users import User, UserPatch, Users
+from pushahead.people.users import User, UserPatch
 from pushahead.values.errors import NotFound, WrongState
 from pushahead.values.remarks import Remarks
 
@@ -87,22 +87,19 @@ def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud
         draft.leave_behind(named)
 
     joins = all(device.user_id != caller.user_id for device in sources)
-    turn = _take_a_place(caller.user_id, cloud) if caller.user_id and joins else []
-    user_unchanged = draft.copy_users()
+    turn = _take_a_place(draft.user(caller.user_id), cloud) if caller.user_id and joins else []
     after = draft.at(after.id) or after
     if caller.user_id:
         merged_categories(after.user_categories, registration.categories or {})  # Refuses before anything is saved.
     if not (named and only_seen_again(named, after)):
-        draft.save(*(turn or user_unchanged))
+        draft.save(*turn)
     return after
 
 
-def _take_a_place(user_id: str, cloud: Cloud) -> list[Write]:
+def _take_a_place(user: User, cloud: Cloud) -> list[Write]:
     """The write changes the user's version, so that of two devices that saw the same count only one is saved."""
-    devices = Devices(cloud.store).listed(user_ids=[user_id])
-    if devices.count() < TAKING_TURNS_FROM:
+    if (count := Devices(cloud.store).listed(user_ids=[user.id]).count()) < TAKING_TURNS_FROM:
         return []
-    user = Users(cloud.store).get(user_id) or User(id=user_id)
-    if devices.count() >= MAX_DEVICES_A_USER:
+    if count >= MAX_DEVICES_A_USER:
         raise WrongState("too_many_devices", f"The user already has {MAX_DEVICES_A_USER} devices.")
     return [saving(user.but(nonces=(*user.nonces, cloud.new_id())[-NONCES_KEPT:]))]

@@ -30,8 +30,7 @@ class Announcement:
         old, new = ({it.id: it for it in records if isinstance(it, Device)} for records in (before, after))
         withdrawn = [id for id in old | new if id not in new or new[id].allows_less_than(old.get(id))]
         addresses = [id for id, device in new.items() if _needs_resubscribing(old.get(id), device)]
-        addresses += [id for id in resubscribing if id not in new or provider_of(new[id].kind) == "fcm"]
-        self._cloud, self._topics = cloud, TopicChanges(sorted(set(addresses)), cloud)
+        self._cloud, self._topics = cloud, TopicChanges(sorted({*addresses, *resubscribing}), cloud)
         # A flag that outlives its device is written again, since nothing could work it out afterwards.
         flags, lasting = flags_of(after), flags_of(it for it in after if isinstance(it, Trace) and not it.version)
         written = {mark: flag for mark, flag in flags_of(before).items() if mark not in lasting}

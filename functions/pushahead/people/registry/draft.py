@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator
 
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting, requiring, saving
-from pushahead.people.attributes import turned_off
 from pushahead.people.consent.announcing import Announcement
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.device_queries import Devices
@@ -33,7 +32,8 @@ class Draft:
         self._stray: dict[str, Installation] = {}  # Their devices are gone.
         self._stored_traces: dict[str, Trace] = {}
         self._traces: dict[str, Trace] = {}  # With the changes made so far.
-        self._joining: set[str] = set()  # The addresses that need a fresh copy of their user.
+        self._users: dict[str, User] = {}
+        self._relied_on: set[str] = set()  # The users that a device has a new copy of.
         self._resubscribing: set[str] = set()
 
     def read(self, addresses: Collection[str], device_ids: Collection[str]) -> None:
@@ -80,19 +80,21 @@ class Draft:
         if device is None and not self._may_create(update):
             return None
         is_new = device is None
-        if device is None:
+        if device is None or device.id == update.address:
             device = self.revive(update) or Device(
                 id=update.address, kind=update.kind, registered_at=self._now, user_unconfirmed=True
             )
-        elif update.device_id and update.address not in ("", device.id) and may_move:
+        elif update.device_id and update.address and may_move:
             device = self._moved(device, update)
+        if _changes_user(update, device):  # Their latest no must stay on the phone, even if it is not copied yet.
+            device = self._with_user(device)
         if update.imported:
             after = entry_rules.imported(device, update, self._now, is_new=is_new)
         else:
             after = entry_rules.registered(device, update, self._now)
-        if after.user_id != device.user_id:
-            self._joining.add(after.id)
-        self.put(after)
+        if update.address not in ("", after.id) and after.said_no != device.said_no:
+            self._resubscribe(update)
+        self.put(after := self._with_user(after) if after.user_id != device.user_id else after)
         return after
 
     def _may_create(self, update: DeviceUpdate) -> bool:
@@ -104,55 +106,80 @@ class Draft:
                 raise Invalid("device_id", unknown)
             update.note(odd_remark("device_id", unknown))
             return False
-        return not (update.imported and self._stays_erased(update))
-
-    def _stays_erased(self, update: DeviceUpdate) -> bool:
-        """Whether an imported entry's address was erased. Its trace then takes whatever the entry refuses."""
-        if not (self._traces and (trace := self._traces.get(mark_of(update.address)))):
+        if update.imported and self._traces_of(update):
+            update.note(OLD_ADDRESS)
+            self._keep_refusals(update, _trace_ids(update))
             return False
-        update.note(OLD_ADDRESS)
-        said_no, off = trace.said_no or bool(update.opted_out), trace.categories | turned_off(update.categories)
-        self._traces[trace.id] = trace.but(said_no=said_no, categories=off)
-        if said_no != trace.said_no and provider_of(update.kind) == "fcm":
-            self._resubscribing.add(update.address)
         return True
 
-    def revive(self, update: DeviceUpdate) -> Device | None:
-        """The device at the entry's address. If there is none, one is made of what was refused there before."""
-        if not update.address or self.at(update.address) or not (self._traces or self._by_former):
-            return self.at(update.address)
-        ids = [mark_of(update.address), Trace.id_of_installation(update.device_id or "")]
-        traces = [self._traces.pop(id) for id in ids if id in self._traces]
-        if left := self.having_left(update.address):
+    def _traces_of(self, update: DeviceUpdate) -> list[Trace]:
+        return [self._traces[id] for id in _trace_ids(update) if id in self._traces] if self._traces else []
+
+    def _keep_refusals(self, update: DeviceUpdate, ids: list[str]) -> None:
+        """For an import that may not register its address. Its no must hold all the same."""
+        if update.refuses:
+            self._traces |= {id: self._traces.get(id, Trace(id=id)).with_refusals(update) for id in ids}
+        if update.opted_out:
+            self._resubscribe(update)
+
+    def _resubscribe(self, update: DeviceUpdate) -> None:
+        if provider_of(update.kind) == "fcm":
             self._resubscribing.add(update.address)
-            if left.device_id != update.device_id:
-                self._disown(ids[0])
-                traces.append(Trace.of(left, ids[0]))
+
+    def revive(self, update: DeviceUpdate) -> Device | None:
+        """The device at the entry's address, with whatever was refused before at that address or by that device_id."""
+        traces = [self._traces.pop(it.id) for it in self._traces_of(update)] if update.address else []
+        left = None if self.at(update.address) else self.having_left(update.address)
+        if left and left.device_id != update.device_id:
+            self._disown(mark_of(update.address))
+            traces.append(Trace.of(left, mark_of(update.address)))
         for trace in traces:
-            device, there = trace.as_device(update.address, update.kind, self._now), self.at(update.address)
+            device, there = trace.as_device(update, self._now), self.at(update.address)
             self.put(there.merged(device) if there else device)
-            if trace.said_no:
-                self._resubscribing.add(update.address)
+        if traces or left:
+            self._resubscribe(update)
         return self.at(update.address)
 
     def _moved(self, device: Device, update: DeviceUpdate) -> Device:
         """At the entry's address, or where it was if an import may not move it."""
-        there = self.at(update.address)
-        if update.imported:
-            is_stale = self.having_left(update.address) or self._stays_erased(update)
-            if is_stale or not entry_rules.may_move_by_import(update, device, there):
-                if there and update.refuses:  # Either of the two may be the phone that said no.
-                    self.put(there.updated(refusals_in(update.changes()), self._now))
-                return device
+        there, was_left = self.at(update.address), self.having_left(update.address)
+        has_a_past = was_left or self._traces_of(update)
+        if update.imported and (has_a_past or not entry_rules.may_move_by_import(update, device, there)):
+            if there and update.refuses:  # Either of the two may be the phone that said no.
+                self.put(there.updated(refusals_in(update.changes()), self._now))
+            elif not (there or was_left):
+                self._keep_refusals(update, [mark_of(update.address)])
+            return device
         there = self.revive(update)
         self.remove(device.id)
         moved = device.moved(update.address, there, self._now)
         for mark in list(moved.former)[:-FORMER_KEPT]:
             self._traces[mark] = Trace.of(moved, mark)
-        self._joining.add(moved.id)
         if device.said_no:  # FCM may have carried its subscriptions over.
-            self._resubscribing.add(moved.id)
-        return moved.but(former=dict(list(moved.former.items())[-FORMER_KEPT:]))
+            self._resubscribe(update)
+        return self._with_user(moved.but(former=dict(list(moved.former.items())[-FORMER_KEPT:])))
+
+    def read_users(self, updates: Iterable[DeviceUpdate]) -> None:
+        """Reads in one call the users that these entries will need."""
+        ids = set[str | None]()
+        for update in updates:
+            device = self.meant_by(update)
+            if device is None or _changes_user(update, device) or update.address not in ("", device.id):
+                ids |= {update.user_id, device.user_id if device else None}
+        self._read_users([id for id in ids if id])
+
+    def _read_users(self, ids: list[str]) -> None:
+        self._users |= {id: User(id=id) for id in ids} | Users(self._cloud.store).get_rare(ids)
+
+    def user(self, id: str) -> User:
+        """The commit fails if they have changed since."""
+        if id not in self._users:
+            self._read_users([id])
+        self._relied_on.add(id)
+        return self._users[id]
+
+    def _with_user(self, device: Device) -> Device:
+        return device.with_copy_of(self.user(device.user_id)) if device.user_id else device
 
     def put(self, device: Device) -> None:
         self.remove(device.id)
@@ -171,9 +198,8 @@ class Draft:
 
     def erase(self, device: Device) -> None:
         self.remove(device.id)
-        self._traces |= {mark: Trace.of(device, mark) for mark in device.marks}
-        if device.device_id and (trace := Trace.of(device, Trace.id_of_installation(device.device_id))).refuses:
-            self._traces[trace.id] = trace
+        ids = [*device.marks, *([Trace.id_of_installation(device.device_id)] if device.device_id else [])]
+        self._traces |= {id: Trace.of(device, id) for id in ids}
 
     def leave_behind(self, device: Device) -> None:
         """For a device that has just moved: its refusals stay at the old address, which no longer leads to it."""
@@ -183,14 +209,6 @@ class Draft:
     def _disown(self, mark: str) -> None:
         if device := self.at(self._by_former.get(mark, "")):
             self.put(device.but(former={it: user for it, user in device.former.items() if it != mark}))
-
-    def copy_users(self) -> list[Write]:
-        """Gives devices their new users' records. The writes fail the commit if one of those has changed meanwhile."""
-        joining = [device for address in self._joining if (device := self.at(address)) and device.user_id]
-        user_ids = sorted({device.user_id or "" for device in joining})
-        users = {id: User(id=id) for id in user_ids} | Users(self._cloud.store).get_rare(user_ids)
-        self._changed |= {device.id: device.with_copy_of(users[device.user_id or ""]) for device in joining}
-        return list(map(requiring, users.values()))
 
     def devices(self) -> list[Device]:
         """Those to save. One that has moved takes the version of the document that it moves into."""
@@ -212,7 +230,9 @@ class Draft:
             resubscribing=self._resubscribing,
         )
         writes = [*map(deleting, self.deleted()), *self._installation_writes(), *self._trace_writes(), *also]
-        announcement.save(self.devices(), *writes)
+        written = {write.key for write in also}
+        checks = [requiring(self._users[id]) for id in sorted(self._relied_on) if User.key(id) not in written]
+        announcement.save(self.devices(), *writes, *checks)
 
     def _trace_writes(self) -> Iterator[Write]:
         yield from (deleting(trace) for id, trace in self._stored_traces.items() if id not in self._traces)
@@ -229,3 +249,11 @@ class Draft:
                 yield saving(self._stray.get(id, Installation(id=id, device="")).but(device=digest(address)))
             elif address != before[id]:
                 yield overwriting(Installation(id=id, device=digest(address)))
+
+
+def _changes_user(update: DeviceUpdate, device: Device) -> bool:
+    return "user_id" in update.model_fields_set and update.user_id != device.user_id
+
+
+def _trace_ids(update: DeviceUpdate) -> list[str]:
+    return [mark_of(update.address), *([Trace.id_of_installation(update.device_id)] if update.device_id else [])]

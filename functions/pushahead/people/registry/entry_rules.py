@@ -16,7 +16,7 @@ def registered(device: Device, update: DeviceUpdate, now: datetime) -> Device:
     if "user_id" in changes:
         changes["user_unconfirmed"] = False
     if update.address == device.id:  # Only an entry that names the address vouches for it.
-        changes |= {"kind": update.kind, "dead": False, "registered_at": now}
+        changes |= {"kind": update.kind, "dead": False, "registered_at": now, "address_confirmed": True}
     return _updated(device, changes, update, now)
 
 
@@ -48,9 +48,15 @@ def is_for_another_user(update: DeviceUpdate, device: Device) -> bool:
 
 def may_move_by_import(update: DeviceUpdate, device: Device, there: Device | None) -> bool:
     """To an address that has no past. `there` is what is registered at it."""
-    if is_for_another_user(update, device) or (_is_older(update, device) and not device.dead):
+    is_newer = update.last_seen_at is not None and update.last_seen_at > device.seen_at
+    # A file's token may be from before the one that the app gave us, and pushes to it would be lost.
+    if not (device.dead or is_newer or not (device.address_confirmed or _is_older(update, device))):
         return False
-    return there is None or not (there.dead or there.device_id or there.user_id not in (None, device.user_id))
+    if there is None:
+        return not is_for_another_user(update, device)
+    is_free = there.user_id == device.user_id or (there.user_id is None and there.user_unconfirmed)
+    is_plain = not (there.dead or there.device_id or there.user_opted_out or refused(there.user_categories))
+    return is_free and is_plain and not is_for_another_user(update, device)
 
 
 def _is_older(update: DeviceUpdate, device: Device) -> bool:

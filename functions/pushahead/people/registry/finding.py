@@ -34,6 +34,7 @@ class Races:
 def draft_for(updates: list[DeviceUpdate], cloud: Cloud, races: Races) -> Draft:
     draft = Draft(cloud)
     draft.read({it.address for it in updates if it.address}, {it.device_id for it in updates if it.device_id})
+    draft.read_users(updates)
     for update in updates:
         races.note(update, draft)
     return draft

@@ -125,12 +125,11 @@ def _upsert_some(entries: Entries, cloud: Cloud, races: Races) -> tuple[int, Cou
     while True:
         some = _about(most, entries)
         draft, counts = _drafted(some, cloud, races)
-        user_checks = draft.copy_users()
         # A deleted document counts towards the commit's size. Half is left for all that goes with the devices.
         if most == 1 or sum(size_of(saving(it)) for it in draft.devices() + draft.deleted()) <= COMMIT_BYTES / 2:
             break
         most //= 2
-    draft.save(*user_checks)
+    draft.save()
     return len(some), counts
 
 

@@ -2,7 +2,7 @@
 
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import deleting, in_commits, saving
+from pushahead.cloud.writes import batched, deleting, saving, size_of
 from pushahead.people.device_queries import Devices
 from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.finding import look_up
@@ -49,7 +49,9 @@ def _erase_devices_of(user_id: str, cloud: Cloud) -> set[str]:
     found: set[str] = set()
 
     def erase_some() -> bool:
-        if devices := next(in_commits(Devices(cloud.store).listed(user_ids=[user_id]).first(DEVICES_A_COMMIT)), []):
+        theirs = Devices(cloud.store).listed(user_ids=[user_id]).first(DEVICES_A_COMMIT)
+        # Each of a device's traces can be nearly as large as it is.
+        if devices := next(batched(theirs, lambda it: size_of(saving(it)) * (2 + len(it.former))), []):
             draft = Draft(cloud)
             draft.take(devices)
             for device in devices:
