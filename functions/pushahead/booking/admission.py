@@ -147,7 +147,7 @@ def _doubts(booking: Booking) -> list[Caution]:
     if not platforms or "ios" in platforms:
         doubts += _in_every_wording(booking, lambda it: apple_size_doubts(it.message, it.locales))
     if (booking.locales or delivery.local_time) and not booking.to.has_devices:
-        text = "Lists and uploads bypass the device registry, so everyone gets `message`, by `time_zone`."
+        text = "Lists and uploads have no locales or zones, so everyone gets `message`, by `time_zone`."
         doubts.append(Caution(code="registry_bypassed", message=text))
     if (delivery.local_time or delivery.quiet_hours) and not booking.time_zone:
         text = "There is no time_zone, so send_at's own offset stands in for devices that have none."

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pushahead.client import Audience, Preview, Reservation, Result, Schedule
 from pushahead.client._shapes import Booking, Counts, Json
+from pushahead.values.reasons import SKIP_REASONS
 
 OUTCOMES = ("accepted", "failed", "unknown", "skipped", "pending")
 
@@ -119,10 +120,14 @@ def preview_facts(preview: Preview) -> Json:
     }
 
 
+def reason_in_words(reason: str | None) -> str | None:
+    return f"{reason}: {SKIP_REASONS[reason]}" if reason in SKIP_REASONS else reason
+
+
 def result_row(result: Result) -> Json:
     return {
         "Outcome": result["outcome"],
-        "Reason": result["reason"],
+        "Reason": reason_in_words(result["reason"]),
         "Attempts": result["attempts"],
         **({} if result.get("opened") is None else {"Opened": "yes" if result["opened"] else "no"}),
         "User": result["user_id"],

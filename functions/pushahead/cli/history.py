@@ -36,11 +36,15 @@ def _differences(path: str, before: object, after: object) -> list[str]:
 
 
 def _row(change: Change) -> Json:
-    lines = [line for name, it in change["changes"].items() for line in _differences(name, it["before"], it["after"])]
+    changes = change["changes"].items()
+    if change["action"].endswith(("_imported", "_turned_off", "_turned_on")):  # These state facts, with no before.
+        lines = [f"{name.replace('_', ' ')}: {it['after']}" for name, it in changes if it["after"]]
+    else:
+        lines = [line for name, it in changes for line in _differences(name, it["before"], it["after"])]
     return {
         "At": when(change["at"]),
         "By": change["by"],
-        "Action": change["action"],
+        "Action": change["action"].replace("_", " "),
         "Of": change["reservation_id"] or change["schedule_id"],
         "Changes": "; ".join(lines),
     }

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from pushahead.cli.calling import AsJson, Limit, calls_api
+from pushahead.cli.descriptions import reason_in_words
 from pushahead.cli.fields import json_object
 from pushahead.cli.terminal import print_many, print_one
-from pushahead.client import Client
+from pushahead.client import Client, Device, User
 from pushahead.client._shapes import Json
 
 users = typer.Typer(no_args_is_help=True, help="Read, change or erase a user.")
@@ -30,17 +31,21 @@ def show_user(client: Client, user_id: UserId, as_json: AsJson = False) -> None:
 def edit_user(
     client: Client,
     user_id: UserId,
+    opt_out: Annotated[bool, typer.Option("--opt-out", help="Stop every push to them, on later devices too.")] = False,
+    opt_in: Annotated[bool, typer.Option("--opt-in", help="Lift their opt-out. A device's own stays.")] = False,
     attributes: Annotated[str | None, typer.Option(help='JSON to merge, such as {"plan": "gold"}.')] = None,
     off: Annotated[list[str] | None, typer.Option(help="A category to turn off. Can be repeated.")] = None,
     on: Annotated[list[str] | None, typer.Option(help="A category to turn on. Can be repeated.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change a user's attributes or categories."""
-    if not (attributes or off or on):
-        raise ValueError("Give --attributes, --off or --on")
+    """Opt a user out or in, or change their attributes or categories."""
+    if not (opt_out or opt_in or attributes or off or on):
+        raise ValueError("Give --opt-out, --opt-in, --attributes, --off or --on")
     patch = json_object(attributes.encode(), "--attributes") if attributes else None
     choices = dict.fromkeys(on or (), True) | dict.fromkeys(off or (), False)
-    print_one(client.update_user(user_id, attributes=patch, categories=choices), as_json, _user_facts)
+    opted_out = opt_out if opt_out or opt_in else None  # As with a category, a no beats a yes.
+    user = client.update_user(user_id, opted_out=opted_out, attributes=patch, categories=choices)
+    print_one(user, as_json, _user_facts)
 
 
 @users.command("messages")
@@ -93,8 +98,10 @@ def erase_device(client: Client, address: Address = None, device_id: DeviceId = 
     print_one({"deleted": int(client.erase_device(address=address, device_id=device_id))}, as_json, dict)
 
 
-def _user_facts(user: Json) -> Json:
-    return user | {"devices": len(user["devices"])}
+def _user_facts(user: User) -> Json:
+    silent = sum(device["opted_out"] for device in user["devices"])
+    devices = f"{len(user['devices'])}" + (f" ({silent} opted out)" if silent else "")
+    return {**user, "devices": devices, "warnings": None}
 
 
 def _message_row(message: Json) -> Json:
@@ -104,16 +111,17 @@ def _message_row(message: Json) -> Json:
         "Name": message["name"],
         "Address": message["address"],
         "Outcome": message["outcome"],
-        "Reason": message["reason"],
+        "Reason": reason_in_words(message["reason"]),
         "Opened": {True: "yes", False: "no", None: None}[message.get("opened")],
     }
 
 
-def _device_row(device: Json) -> Json:
+def _device_row(device: Device) -> Json:
+    refusal = "user opted out" if device["user_opted_out"] else "opted out"
     return {
         "Address": device["token"] or device["fid"] or device["apns_token"],
         "Device id": device["device_id"],
         "User": device["user_id"],
-        "State": "opted out" if device["opted_out"] else "dead" if device["dead"] else "live",
+        "State": refusal if device["opted_out"] else "dead" if device["dead"] else "live",
         "Last seen": device["last_seen_at"],
     }

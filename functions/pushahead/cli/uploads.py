@@ -180,8 +180,9 @@ def _load(
         try:
             sender.send(whole.rows("Uploading"), part_size=part_size, parallel=parallel)
         except (PushaheadError, KeyboardInterrupt) as error:
-            stored = f"{journal.counts['count']:,} of {whole.count:,}"
-            error.add_note(f"{stored} were stored, and are kept. Upload the file again to carry on.")
+            stored, skipped = f"{journal.counts['count']:,} of {whole.count:,}", journal.counts["skipped"]
+            others = f" Another {skipped:,} were skipped." if skipped else ""
+            error.add_note(f"{stored} were stored, and are kept.{others} Upload the file again to carry on.")
             raise
     counts = {"count": 0, "created": 0, "updated": 0} | journal.counts
     created, updated = counts["created"], counts["updated"]
@@ -189,8 +190,10 @@ def _load(
     whole.reading.note_skipped(skipped)
     facts = {
         "Loaded": f"{created + updated:,} ({created:,} created, {updated:,} updated)",
-        "Skipped": f"{skipped:,}, whose device_id or if_user_id matched no device" if skipped else None,
-        "Out of date": f"{outdated:,}, which could not undo a no, a sign-in or a sign-out" if outdated else None,
+        "Skipped": f"{skipped:,}, whose address was erased, or which matched no device" if skipped else None,
+        "Out of date": f"{outdated:,}, which could not undo a no, sign-in, sign-out, move or erasure"
+        if outdated
+        else None,
     }
     _summarise(whole, counts, facts, as_json, sender.warnings.values())
 
@@ -215,7 +218,7 @@ def _summarise(whole: "CheckedFile", answer: Json, facts: Json, as_json: bool, w
         "warnings": warnings,
     }
     facts = facts | {
-        "Opted out": f"{whole.opted_out:,} of those, which get no pushes" if whole.opted_out else None,
+        "Opted out": f"{whole.opted_out:,} of the rows, which get no pushes" if whole.opted_out else None,
         "Left out": _left_out(whole),
         "Read as": reading.export and f"an export from {reading.export}",
         "Columns": ", ".join(f"{header}:{meaning}" for header, meaning in reading.columns.items()),

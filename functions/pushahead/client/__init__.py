@@ -5,6 +5,7 @@ from pushahead.client._errors import FieldError, PushaheadError
 from pushahead.client._shapes import (
     Audience,
     Change,
+    Device,
     Diagnosis,
     Preview,
     Registered,
@@ -12,12 +13,14 @@ from pushahead.client._shapes import (
     Result,
     Schedule,
     Uploaded,
+    User,
 )
 
 __all__ = [
     "Audience",
     "Change",
     "Client",
+    "Device",
     "Diagnosis",
     "FieldError",
     "Preview",
@@ -27,4 +30,5 @@ __all__ = [
     "Result",
     "Schedule",
     "Uploaded",
+    "User",
 ]

@@ -25,6 +25,7 @@ from pushahead.client._errors import PushaheadError
 from pushahead.client._shapes import (
     Audience,
     Change,
+    Device,
     Diagnosis,
     Json,
     Preview,
@@ -33,6 +34,7 @@ from pushahead.client._shapes import (
     Result,
     Schedule,
     Uploaded,
+    User,
 )
 
 if TYPE_CHECKING:
@@ -303,7 +305,7 @@ class Client:
         dead: bool | None = None,
         address: str | None = None,
         device_id: str | None = None,
-    ) -> Iterator[Json]:
+    ) -> Iterator[Device]:
         query = {"user_id": user_id, "dead": dead, "address": address, "device_id": device_id}
         return self._api.items("/v1/devices", query)
 
@@ -312,13 +314,21 @@ class Client:
         query = {"address": address, "device_id": device_id}
         return bool(self._api.call("DELETE", "/v1/devices", query=query)["deleted"])
 
-    def get_user(self, user_id: str) -> Json:
-        return cast(Json, self._api.call("GET", path_of("users", user_id)))
+    def get_user(self, user_id: str) -> User:
+        return cast(User, self._api.call("GET", path_of("users", user_id)))
 
-    def update_user(self, user_id: str, *, attributes: Fields | None = None, categories: Fields | None = None) -> Json:
-        """Both are merged by name, and a value of None removes its name."""
-        patch = {"attributes": dict(attributes or {}), "categories": dict(categories or {})}
-        return cast(Json, self._api.call("PATCH", path_of("users", user_id), patch))
+    def update_user(
+        self,
+        user_id: str,
+        *,
+        opted_out: bool | None = None,
+        attributes: Fields | None = None,
+        categories: Fields | None = None,
+    ) -> User:
+        """`opted_out` covers all their devices. The other two are merged by name, and None removes a name."""
+        patch: Json = {"attributes": dict(attributes or {}), "categories": dict(categories or {})}
+        patch |= {} if opted_out is None else {"opted_out": opted_out}
+        return cast(User, self._api.call("PATCH", path_of("users", user_id), patch))
 
     def update_users(self, users: Iterable[Fields], *, part_size: int = 1_000, dry_run: bool = False) -> Registered:
         """Add or update any number of users. Parts stored before a failure stay, and repeating them is harmless."""

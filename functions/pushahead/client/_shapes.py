@@ -109,6 +109,34 @@ class Preview(TypedDict):
     missing: dict[str, int]
 
 
+class Device(TypedDict):
+    token: str | None
+    fid: str | None
+    apns_token: str | None
+    device_id: str | None
+    user_id: str | None
+    platform: str | None
+    locale: str | None
+    time_zone: str | None
+    tags: list[str]
+    opted_out: bool  # By its own choice or its user's.
+    user_opted_out: bool
+    dead: bool
+    attributes: Json
+    categories: dict[str, bool]
+    registered_at: str
+    last_seen_at: str
+
+
+class User(TypedDict):
+    user_id: str
+    opted_out: bool
+    attributes: Json
+    categories: dict[str, bool]
+    devices: list[Device]
+    warnings: NotRequired[list[Caution]]
+
+
 class Registered(TypedDict):
     count: int
     created: int

@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field
 
@@ -15,6 +15,16 @@ from pushahead.values.errors import Json
 from pushahead.values.stored import Stored, Value
 from pushahead.values.times import rfc3339
 
+ChoiceAction = Literal[
+    "user_opted_out",
+    "user_opted_in",
+    "device_opted_out",
+    "device_opted_in",
+    "address_opted_out",
+    "address_opted_in",
+    "category_turned_off",
+    "category_turned_on",
+]
 Action = Literal[
     "created",
     "edited",
@@ -29,7 +39,9 @@ Action = Literal[
     "device_erased",
     "users_imported",
     "devices_imported",
+    ChoiceAction,
 ]
+CHOICES = frozenset(get_args(ChoiceAction))
 
 ERASER = "an erasure"  # Who made the changes that erasing someone brings about.
 TEXT_FIELDS = frozenset({"message", "locales", "variants", "name"})
@@ -53,7 +65,7 @@ class Change(Record, frozen=True):
     reservation_id: str | None = None
     schedule_id: str | None = None
     changes: dict[str, Difference] = Field(default_factory=dict)
-    # If it holds text for a few people: their marks before and after the change, by which an erasure finds it.
+    # If it holds text for a few people, or someone's choice: their marks before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
     kept_from: datetime | None = None  # Retention counts from here, if its reservation has outlasted `at`.
 

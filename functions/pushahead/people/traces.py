@@ -1,5 +1,6 @@
 """What is left of an address that no device has any more: that it gets nothing, and what it had refused."""
 
+import operator
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Self
@@ -30,6 +31,7 @@ class Trace(Record, frozen=True):
     user: str = ""
     owners: tuple[str, ...] = ()  # Who may lift those through an app.
     has_used_fcm: bool = False
+    never_registered: bool = Field(default=False, exclude_if=operator.not_)  # It holds an opt-out, and no erasure.
 
     @staticmethod
     def id_of_installation(device_id: str) -> str:

@@ -50,6 +50,11 @@ def canonical_address(kind: str, text: str) -> str:
     return digits if _APNS_TOKEN.fullmatch(digits) else text
 
 
+def is_apns_token(text: str) -> bool:
+    """In any of its spellings."""
+    return bool(_APNS_TOKEN.fullmatch(canonical_address("apns_token", text)))
+
+
 def address_remark(kind: str, address: str) -> Remark | None:
     """For a canonical address. The code `placeholder` means that it is to be left out; any other is kept."""
     if is_placeholder_address(address):
@@ -57,7 +62,7 @@ def address_remark(kind: str, address: str) -> Remark | None:
         return Remark("placeholder", kind, what)
     if _ANY_FOREIGN.fullmatch(address):
         what = next(name for name, shape in _FOREIGN.items() if re.fullmatch(shape, address, re.DOTALL))
-    elif kind != "apns_token" and _APNS_TOKEN.fullmatch(canonical_address("apns_token", address)):
+    elif kind != "apns_token" and is_apns_token(address):
         what = "an APNs token, which FCM refuses: give it as apns_token, or use the app's FCM token"
     elif kind != "token" and _FCM_TOKEN.fullmatch(address):
         what = "an FCM token: give it as token"

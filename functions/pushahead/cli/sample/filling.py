@@ -42,15 +42,17 @@ def has_files(folder: Path) -> bool:
 
 def _live_through(local: LocalCloud, client: Client) -> None:
     random, midnight = Random(1), datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    users, devices = people.made_up(random, local.clock.now())
+    users, devices = everyone = people.made_up(random, local.clock.now())
     client.edit_settings(categories=pushes.CATEGORIES, ramp_seconds=0)  # A ramp would take real time.
     client.update_users(users)
     client.register_devices(devices)
+    for token in everyone.first_tokens():
+        local.fcm.topics.change(pushes.TOPIC, token, subscribe=True)
     winners = [device["token"] for device in random.sample(devices, 120) if not device["opted_out"]]
     audience = client.upload_audience(winners, name="Prize draw winners")
     for schedule in pushes.schedules():
         client.create_schedule(time_zone=pushes.ZONE, **schedule)
-    for day, hour, fields in pushes.pushes(audience["id"]):
+    for day, hour, fields in pushes.pushes(audience["id"], everyone.first_tokens()):
         client.book(send_at=midnight + timedelta(days=day, hours=hour), time_zone=pushes.ZONE, **fields)
 
     local.advance((datetime.now(UTC) - MARGIN - local.clock.now()).total_seconds())
@@ -59,6 +61,7 @@ def _live_through(local: LocalCloud, client: Client) -> None:
     client.record_opens(message["data"]["pushahead"] for message in tapped)
     client.edit_settings(ramp_seconds=None)
     client.book(send_at="now", **pushes.welcome())
+    client.book(send_at="now", **pushes.store_news())
 
 
 def _tap_chance(message: Json) -> float:

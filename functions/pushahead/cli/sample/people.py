@@ -8,6 +8,8 @@ from typing import NamedTuple
 from pushahead.values.errors import Json
 
 USERS = 400
+OPTED_OUT = "user-5"
+SUBSCRIBERS = 12  # The first users, whose devices follow the topic.
 PLACES = (
     ("en-GB", "Europe/London", ("Amelia", "Oliver", "Priya", "Callum")),
     ("en-US", "America/New_York", ("Maya", "Noah", "Jordan", "Grace")),
@@ -22,6 +24,10 @@ class People(NamedTuple):
     users: list[Json]
     devices: list[Json]
 
+    def first_tokens(self) -> list[str]:
+        first = {user["user_id"] for user in self.users[:SUBSCRIBERS]}
+        return [it["token"] for it in self.devices if it["user_id"] in first and it["token"].startswith("ok")]
+
 
 def made_up(random: Random, now: datetime) -> People:
     people = People([], [])
@@ -31,7 +37,9 @@ def made_up(random: Random, now: datetime) -> People:
         if number % 12:  # So that a template has someone to fall back for.
             attributes["first_name"] = random.choice(names)
         choices = {"offers": False} if number % 10 == 1 else {}
-        people.users.append({"user_id": user_id, "attributes": attributes, "categories": choices})
+        people.users.append(
+            {"user_id": user_id, "attributes": attributes, "categories": choices, "opted_out": user_id == OPTED_OUT}
+        )
         people.devices.extend(
             {
                 "token": _token(random),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from pushahead.values.errors import Json
 
 ZONE = "UTC"
+TOPIC = "stores"
 CATEGORIES = {"offers": {"cap": {"max": 2, "per_seconds": 86_400}}, "recipes": {}}
 EVERYONE = {"all": True}
 PLUS_MEMBERS = {"segment": {"where": [{"attribute": "plan", "op": "=", "value": "plus"}]}}
@@ -44,7 +45,7 @@ def schedules() -> list[Json]:
     return [booking(*recipe, cron="0 17 * * 4"), booking(*points, cron="0 10 1 * *", template=True)]
 
 
-def pushes(audience_id: str) -> list[Push]:
+def pushes(audience_id: str, pasted: list[str]) -> list[Push]:
     winners, ann = {"audience": audience_id}, {"users": ["user-1"]}
     sale = ("Weekend sale", EVERYONE, "20% off fruit and veg", "Until Sunday night, in store and online.", "offers")
     translations = {
@@ -61,13 +62,14 @@ def pushes(audience_id: str) -> list[Push]:
         Push(-9, 18, booking("Wine tasting", tagged("wine"), "Taste six new wines", "Friday at 7.", "offers")),
         Push(-6, 12, booking(*come_back, template=True)),
         Push(-4, 15, booking("Order on its way", ann, "Your order is on its way", "It will arrive by 4.")),
+        Push(-3, 11, booking("Survey", {"tokens": pasted}, "How was your first month?", "Tell us in two minutes.")),
         Push(-2, 10, booking(*sale, variants=variants(BETTER_TITLE))),
         Push(1, 9, booking("Delivery reminder", ann, "Your delivery comes today", "Between 2 and 4.")),
         Push(1, 12, booking("Prize draw winners", winners, "You have won a hamper", "Claim it in the app.")),
         Push(3, 10, booking(*bakery, variants=variants("Smell that? Fresh bread"), trial=trial)),
         Push(3, 18, booking("Double points", PLUS_MEMBERS, "Double points tonight", "Until midnight.", "offers")),
         Push(6, 8, booking("Breakfast deal", EVERYONE, "Coffee and a bun", "Half price.", "offers", delivery=mornings)),
-        Push(9, 14, booking("Opening hours", {"topic": "stores"}, "We are open later", "Until 10 on weekdays.")),
+        Push(9, 14, booking("Opening hours", {"topic": TOPIC}, "We are open later", "Until 10 on weekdays.")),
         Push(13, 12, booking(*come_back, template=True)),
         Push(17, 11, booking("New season", EVERYONE, "The new season is here", "See what is fresh.", paused=True)),
         Push(21, 9, booking("Members' day", PLUS_MEMBERS, "Today is members' day", "10% off everything.", "offers")),
@@ -76,6 +78,11 @@ def pushes(audience_id: str) -> list[Push]:
         Push(27, 10, booking(*sale)),
         Push(34, 9, booking("Our birthday", EVERYONE, "We are ten today", "There is cake in every store.")),
     ]
+
+
+def store_news() -> Json:
+    """It is due beside the welcome, so that the Inbox shows whom a topic push reaches."""
+    return booking("Store news", {"topic": TOPIC}, "A new store opens on Saturday", "Come and see it from 9.")
 
 
 def welcome() -> Json:

@@ -106,7 +106,7 @@ class Draft:
                 raise Invalid("device_id", unknown)
             update.note(odd_remark("device_id", unknown))
             return False
-        if update.imported and self._traces_of(update):
+        if update.imported and self._was_erased(update):
             update.note(OLD_ADDRESS)
             self._keep_refusals(update, _trace_ids(update))
             return False
@@ -115,12 +115,18 @@ class Draft:
     def _traces_of(self, update: DeviceUpdate) -> list[Trace]:
         return [self._traces[id] for id in _trace_ids(update) if id in self._traces] if self._traces else []
 
+    def _was_erased(self, update: DeviceUpdate) -> bool:
+        return any(not trace.never_registered for trace in self._traces_of(update))
+
     def _keep_refusals(self, update: DeviceUpdate, ids: list[str]) -> None:
         """For an import that may not register its address. Its no must hold all the same."""
         if update.refuses:
-            self._traces |= {id: self._traces.get(id, Trace(id=id)).with_refusals(update) for id in ids}
+            self._traces |= {id: self._trace(id).with_refusals(update) for id in ids}
         if update.opted_out:
             self._resubscribe(update)
+
+    def _trace(self, id: str) -> Trace:
+        return self._traces.get(id) or Trace(id=id, never_registered=True)
 
     def _resubscribe(self, update: DeviceUpdate) -> None:
         if provider_of(update.kind) == "fcm":
@@ -143,7 +149,7 @@ class Draft:
     def _moved(self, device: Device, update: DeviceUpdate) -> Device:
         """At the entry's address, or where it was if an import may not move it."""
         there, was_left = self.at(update.address), self.having_left(update.address)
-        has_a_past = was_left or self._traces_of(update)
+        has_a_past = was_left or self._was_erased(update)
         if update.imported and (has_a_past or not entry_rules.may_move_by_import(update, device, there)):
             if there and update.refuses:  # Either of the two may be the phone that said no.
                 self.put(there.updated(refusals_in(update.changes()), self._now))
@@ -200,6 +206,24 @@ class Draft:
         self.remove(device.id)
         ids = [*device.marks, *([Trace.id_of_installation(device.device_id)] if device.device_id else [])]
         self._traces |= {id: Trace.of(device, id) for id in ids}
+
+    def trace_choice(self, unregistered: Device) -> bool:
+        """Keeps its opt-out or opt-in without registering it. Returns whether that changed anything."""
+        wanted = Trace.of(unregistered, mark := mark_of(unregistered.id))
+        trace = self._trace(mark)
+        if trace.said_no == wanted.said_no:
+            return False
+        self._traces[mark] = trace.but(
+            opted_out=wanted.said_no,
+            user_opted_out=False,
+            owners=trace.owners or wanted.owners,
+            has_used_fcm=trace.has_used_fcm or wanted.has_used_fcm,
+        )
+        if wanted.has_used_fcm:
+            self._resubscribing.add(unregistered.id)
+        if trace.never_registered and not (wanted.said_no or trace.categories):
+            del self._traces[mark]
+        return True
 
     def leave_behind(self, device: Device) -> None:
         """For a device that has just moved: its refusals stay at the old address, which no longer leads to it."""

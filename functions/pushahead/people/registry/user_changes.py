@@ -10,7 +10,7 @@ from functools import partial
 
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import batched, requiring, saving, size_of
+from pushahead.cloud.writes import Write, batched, requiring, saving, size_of
 from pushahead.people.attributes import same_attributes
 from pushahead.people.consent.announcing import Announcement
 from pushahead.people.device_queries import USERS_A_QUERY, Devices
@@ -20,13 +20,15 @@ from pushahead.values.errors import NotFound
 from pushahead.values.groups import in_groups
 
 
-def patch_user(user_id: str, patch: UserPatch, cloud: Cloud) -> User:
-    """Creates the record if need be. If nothing changes it costs one read."""
+def patch_user(user_id: str, patch: UserPatch, cloud: Cloud, *also: Write) -> User:
+    """Creates the record if need be. If nothing changes it costs one read, and `also` is not written."""
 
     def attempt() -> User:
         before = Users(cloud.store).get(user_id)
         after = (before or User(id=user_id)).patched(patch)
-        return after if before and after.says_the_same_as(before) else cloud.store.save(after.but(copying=True))
+        if before and after.says_the_same_as(before):
+            return after
+        return cloud.store.save(after.but(copying=True), *also)
 
     user = retrying(attempt)
     copy_to_devices([user], cloud)

@@ -39,7 +39,7 @@ class Period(Paging, frozen=True):
 
 @routes.on("PATCH", "/v1/users/<text:id>", "write", body={"application/json": UserPatch}, answers={200: UserView})
 def update_user(id: str) -> Response:
-    """Change a user's attributes and categories, by a JSON merge patch."""
+    """Opt a user out or in, or change their attributes and categories, by a JSON merge patch."""
     user_id, patch = checked_user_id(id), checked(UserPatch, json_body())
     users.patch_user(user_id, patch, cloud())
     return answer(_shown(user_id, warnings_about([patch], lambda _, fault: fault)))

@@ -1,10 +1,16 @@
 """Sends what a form says to one device, as a test."""
 
+from typing import NamedTuple
+
 from pushahead.booking import book
 from pushahead.model.bookings import Booking
+from pushahead.people.consent.lookup import look_up
+from pushahead.people.consent.rule import Rule
 from pushahead.people.registry.finding import find_device
+from pushahead.people.traces import Trace
 from pushahead.services import Unsendable
 from pushahead.templates.checks import names_read
+from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import fingerprint
 from pushahead.values.locales import normalize_locale
@@ -12,6 +18,7 @@ from pushahead.web.console.form import message
 from pushahead.web.console.form.audience import ADDRESS_KINDS
 from pushahead.web.console.form.editors import TEST_DELIVERY, TEST_NAME
 from pushahead.web.console.form.fields import Values, mistake, rows
+from pushahead.web.console.pushes.absence import whose_no
 from pushahead.web.routing import caller, cloud
 
 
@@ -32,8 +39,12 @@ def chosen_version(values: Values) -> str:
     return values["test_version"] if values["test_version"] in offered else offered[0]
 
 
-def send_test(values: Values, key: str) -> str:
-    """Returns the id of its reservation."""
+class Tested(NamedTuple):
+    reservation_id: str
+    why_skipped: str | None
+
+
+def send_test(values: Values, key: str) -> Tested:
     kind, address = values["test_kind"], values["test_address"].strip()
     if kind not in ADDRESS_KINDS or len(address.split()) != 1:
         raise mistake("test_address", "Give one address to send the test to")
@@ -51,7 +62,20 @@ def send_test(values: Values, key: str) -> str:
             raise mistake("test_address", error.faults[0].message) from None
         raise
     body |= {"message": _message(booking, values, address), "strict": booking.strict}
-    return book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller().name)[0].id
+    reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller().name)
+    return Tested(reservation.id, _why_skipped(canonical_address(ADDRESS_KINDS[kind], address)))
+
+
+def _why_skipped(address: str) -> str | None:
+    """It only explains. The test is booked all the same, and the rule skips it as it would any push."""
+    known = look_up([address], cloud().store).get(address)
+    if isinstance(known, Trace):
+        return "It has opted out of all pushes." if known.said_no else "It was erased, or has been replaced."
+    if known and known.said_no:
+        return whose_no(known)
+    if known and not Rule().is_for(known, address, None):
+        return "Its phone has a new address and another user."
+    return None
 
 
 def _message(booking: Booking, values: Values, address: str) -> Json:

@@ -60,9 +60,9 @@ def _review(file: File, choices: Choices) -> Review:
     opted_out = len({update.address or update.device_id for update in updates if update.opted_out})
     rows = [_row(update) for update in updates[:ROWS_SHOWN]]
     return Review(
-        count=rehearsed.created + rehearsed.updated,
-        figures={"New devices": rehearsed.created, "Updated": rehearsed.updated, "Of these, opted out": opted_out}
-        | ({"Out of date": rehearsed.outdated} if rehearsed.outdated else {}),
+        count=rehearsed.count or rehearsed.outdated,  # A row for an erased address is skipped, but its no is kept.
+        figures={"New devices": rehearsed.created, "Updated": rehearsed.updated, "Opted out": opted_out}
+        | {label: n for label, n in (("Skipped", rehearsed.skipped), ("Out of date", rehearsed.outdated)) if n},
         first_rows=[{name: cell for name, cell in row.items() if any(it[name] for it in rows)} for row in rows],
         reading=reading,
         warnings=warnings_about(updates, place),

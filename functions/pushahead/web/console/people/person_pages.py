@@ -5,12 +5,22 @@ from datetime import UTC, datetime
 from flask import Response, request
 from pydantic_core import to_json
 
+from pushahead.people.registry.choices import (
+    Choice,
+    as_address,
+    choices_made,
+    choose_for_device,
+    choose_for_user,
+    could_be_user_id,
+)
+from pushahead.people.users import User
 from pushahead.people.views import DeviceView
 from pushahead.results.messages import SentMessage
 from pushahead.values.addresses import mark_of
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render
-from pushahead.web.console.people.persons import Person, matching, referred_to
+from pushahead.web.console.people.address_pages import trace_of
+from pushahead.web.console.people.persons import OUT_OF_DATE, Person, matching, referred_to
 from pushahead.web.console.people.pushes import pushes_to
 from pushahead.web.console.sealing import seal, unseal
 from pushahead.web.routing import caller, cloud
@@ -23,9 +33,21 @@ EVER = datetime(2000, 1, 1, tzinfo=UTC)
 def people() -> Response:
     text = unseal(request.args.get("search"))
     found = [(it, seal(it.reference)) for it in matching(text, cloud())] if text else []
-    if text and len(found) == 1:
+    search, trace = request.args.get("search"), trace_of(text)
+    if trace and not found:
+        return go(link("address", search=search))
+    if len(found) == 1 and not trace:
         return go(link("person", who=found[0][1], found=_mark_of_match(found[0][0], text)))
-    return render("people/search.html", text=text, found=found, old="old" in request.args)
+    return render(
+        "people/search.html",
+        text=text,
+        search=search,
+        found=found,
+        trace=trace,
+        could_be_user=could_be_user_id(text),
+        could_be_address=as_address(text),
+        old="old" in request.args,
+    )
 
 
 @page("POST", "/people", "read")
@@ -45,6 +67,9 @@ def person() -> Response:
         who=request.args["who"],
         marks={device.id: mark_of(device.id) for device in found.devices},
         found=request.args.get("found"),
+        as_an_address=found.user and not found.devices and as_address(found.user.id) and seal(found.user.id),
+        choices=choices_made(found.marks, cloud()),
+        devices={mark: it for it in found.devices for mark in it.marks} if len(found.devices) > 1 else {},
         consent=found.consent(cloud().settings(fresh=True).values.categories),
         pushes=pushes,
         cursor=cursor,
@@ -60,26 +85,37 @@ def export_person() -> Response:
         if not (cursor := some.next_cursor):
             break
     user = found.user
-    record = {"user_id": user.id, "attributes": user.attributes, "categories": user.categories} if user else {}
+    record = {"user_id": user.id} | user.model_dump(include={"opted_out", "attributes", "categories"}) if user else {}
     export = record | {"devices": list(map(DeviceView.of, found.devices)), "messages": sent}
     response = Response(to_json(export, indent=2), mimetype="application/json")
     response.headers.set("Content-Disposition", "attachment", filename="personal-data.json")
     return response
 
 
-@page("POST", "/people/opt-out", "write")
-def opt_out() -> Response:
-    found, mark = _required(), request.args.get("device")
-    if not (devices := [device for device in found.devices if mark in (None, mark_of(device.id))]):
-        raise NotFound("not_found", "That device has a new address or owner, so nothing was changed. Search again.")
-    found.opt_out(devices, cloud(), by=caller().name)
-    return go(link("person", who=request.args["who"], done="opted_out"))
+@page("POST", "/people/opt-<any(out, in):way>", "write")
+def opt_person(way: str) -> Response:
+    found, choice = _required(), Choice(yes=way == "in")
+    if mark := request.args.get("device"):
+        if not (device := next((it for it in found.devices if mark in it.marks), None)):
+            raise NotFound("not_found", OUT_OF_DATE)
+        choose_for_device(device, choice, cloud(), by=caller().name)
+    else:
+        found.choose(choice, cloud(), by=caller().name)
+    return go(link("person", who=request.args["who"], done=f"opted_{way}"))
 
 
-@page("POST", "/people/turn-off", "write")
-def turn_category_off() -> Response:
-    _required().turn_off(request.args.get("category", ""), cloud(), by=caller().name)
-    return go(link("person", who=request.args["who"], done="turned_off"))
+@page("POST", "/people/unknown/opt-out", "write")
+def opt_out_unknown_user() -> Response:
+    if not (user_id := unseal(request.args.get("search"))):
+        raise NotFound("not_found", OUT_OF_DATE)
+    choose_for_user(user_id, Choice(yes=False), cloud(), by=caller().name)
+    return go(link("person", who=seal(Person(User(id=user_id), []).reference), done="opted_out"))
+
+
+@page("POST", "/people/turn-<any(off, on):way>", "write")
+def turn_category(way: str) -> Response:
+    _required().choose(Choice(way == "on", request.args.get("category", "")), cloud(), by=caller().name)
+    return go(link("person", who=request.args["who"], done=f"turned_{way}"))
 
 
 @page("POST", "/people/erase", "write")
@@ -95,7 +131,7 @@ def _asked_for() -> Person | None:
 def _required() -> Person:
     if found := _asked_for():
         return found
-    raise NotFound("not_found", "That page was out of date, so nothing was done. Search for the person again.")
+    raise NotFound("not_found", OUT_OF_DATE)
 
 
 def _mark_of_match(found: Person, text: str) -> str | None:

@@ -1,25 +1,25 @@
 """A person as the console shows one: a user with their devices, or a device that has no user."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from pushahead.model.project.settings import Category
 from pushahead.model.views import Page
-from pushahead.people.attributes import allowed
-from pushahead.people.device_input import DeviceUpdate
+from pushahead.people.attributes import allowed, refused
 from pushahead.people.devices import Device
 from pushahead.people.erasure import requests as erasure
+from pushahead.people.registry.choices import Choice, choose_for_device, choose_for_user
 from pushahead.people.registry.finding import find_device
-from pushahead.people.registry.register import register
-from pushahead.people.registry.user_changes import patch_user, user_and_devices
-from pushahead.people.users import User, UserPatch
+from pushahead.people.registry.user_changes import user_and_devices
+from pushahead.people.users import User, Users
 from pushahead.results.messages import SentMessage, messages
 from pushahead.services import Services
-from pushahead.values.errors import Json, NotFound
-from pushahead.values.inputs import checked
+from pushahead.values.addresses import mark_of
+from pushahead.values.errors import NotFound
 from pushahead.web.console.pushes.absence import LONGEST_USER_ID_BYTES
+
+OUT_OF_DATE = "That page was out of date, so nothing was done. Search for the person again."
 
 
 class Consent(NamedTuple):
@@ -39,9 +39,17 @@ class Person:
         """What `referred_to` finds them by."""
         return f"user {self.user.id}" if self.user else f"device {self.devices[0].id}"
 
+    @property
+    def said_no(self) -> bool:
+        return self.user.opted_out if self.user else self.devices[0].said_no
+
+    @property
+    def marks(self) -> set[str]:
+        return {mark for it in self.devices for mark in it.marks} | ({mark_of(self.user.id)} if self.user else set())
+
     def consent(self, rules: dict[str, Category]) -> list[Consent]:
         """For the categories in the settings, and any other that they have made a choice about."""
-        theirs = self.user.categories if self.user else {}
+        theirs = self.user.categories if self.user else self.devices[0].user_categories
         on_devices = [device.categories for device in self.devices] or [{}]
         chosen = {name.casefold(): name for choices in (theirs, *on_devices) for name in choices}
         found = []
@@ -54,15 +62,16 @@ class Person:
         user_id = self.user.id if self.user else ""
         return messages(user_id, cloud, start=start, until=None, limit=limit, cursor=cursor, owned=self.devices)
 
-    def opt_out(self, devices: list[Device], cloud: Services, *, by: str) -> None:
-        _refuse(devices, {"opted_out": True}, cloud, by)
-
-    def turn_off(self, category: str, cloud: Services, *, by: str) -> None:
-        choice = {"categories": {category: False}}
-        if self.user:
-            patch_user(self.user.id, checked(UserPatch, choice), cloud)
-        else:
-            _refuse(self.devices, choice, cloud, by)
+    def choose(self, choice: Choice, cloud: Services, *, by: str) -> None:
+        """A user's no covers all their devices. Their yes to a category has to lift each device's no to it."""
+        if not self.user:
+            choose_for_device(self.devices[0], choice, cloud, by=by)
+            return
+        choose_for_user(self.user.id, choice, cloud, by=by)
+        if choice.yes and choice.category:
+            for device in self.devices:
+                if choice.category.casefold() in refused(device.categories):
+                    choose_for_device(device, choice, cloud, by=by)
 
     def erase(self, cloud: Services, *, by: str) -> None:
         if self.user:
@@ -74,8 +83,12 @@ class Person:
 def matching(text: str, cloud: Services) -> list[Person]:
     """Whoever has it as their user id, or as a device's address or id."""
     devices = find_device(cloud, address=text), find_device(cloud, device_id=text)
-    owners = [_user(it.user_id, cloud) if it.user_id else Person(None, [it]) for it in devices if it]
+    owners = [owner_of(it, cloud) for it in devices if it]
     return list({it.reference: it for it in (_user(text, cloud), *owners) if it}.values())
+
+
+def owner_of(device: Device, cloud: Services) -> Person | None:
+    return _user(device.user_id, cloud) if device.user_id else Person(None, [device])
 
 
 def referred_to(reference: str, cloud: Services) -> Person | None:
@@ -90,13 +103,9 @@ def referred_to(reference: str, cloud: Services) -> Person | None:
 def _user(id: str, cloud: Services) -> Person | None:
     if len(id.encode()) > LONGEST_USER_ID_BYTES:
         return None
-    with suppress(NotFound):
+    try:
         user, devices = user_and_devices(id, cloud)
-        return Person(user, sorted(devices, key=lambda device: device.seen_at, reverse=True))
-    return None
-
-
-def _refuse(devices: list[Device], refusal: Json, cloud: Services, by: str) -> None:
-    # The device itself hasn't been heard from, so this must neither revive a dead address nor count as a sighting.
-    updates = [checked(DeviceUpdate, {it.kind: it.id, "imported": True} | refusal) for it in devices]
-    register(updates, cloud, key=None, by=by)
+    except NotFound:
+        erased = Users(cloud.store).get(id)  # Their opt-out still holds, so support must be able to see and lift it.
+        return Person(erased, []) if erased and erased.opted_out else None
+    return Person(user, sorted(devices, key=lambda device: device.seen_at, reverse=True))

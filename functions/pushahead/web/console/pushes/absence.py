@@ -33,11 +33,20 @@ def left_out(text: str, listed: Collection[str], reservation: Reservation, cloud
     return [(it.id, why_left_out(it, reservation, cloud)) for it in devices if it.id not in listed]
 
 
+def whose_no(device: Device) -> str:
+    """For a device that has said no."""
+    if device.opted_out:
+        return "It has opted out of all pushes."
+    return (
+        "Its user has opted out of all pushes." if device.user_id else "Its last user opted out, and then signed out."
+    )
+
+
 def why_left_out(device: Device, reservation: Reservation, cloud: Cloud) -> str:
     booking, began = reservation.booking, reservation.started_at
     to, category = booking.to, booking.category
     if device.said_no:
-        return "It has opted out of all pushes."
+        return whose_no(device)
     if device.dead:
         return "Its address is dead: the app was removed, or the token has lapsed."
     if category and not device.allows(category, rule_of(category, cloud).default):

@@ -5,7 +5,7 @@ from flask import Response, request
 from pushahead.booking import control
 from pushahead.cloud.lookup import require
 from pushahead.experiments.winners import best_of
-from pushahead.model.outcomes import WITHDRAWN
+from pushahead.model.outcomes import DUPLICATE, WITHDRAWN
 from pushahead.model.reservations import Reservation
 from pushahead.model.trials import Winner
 from pushahead.model.views import ReservationView
@@ -101,8 +101,8 @@ def _progress(reservation: Reservation) -> Json:
 
 
 def _reachable(reservation: Reservation) -> int:
-    """Those it missed, less the dead and those who said no."""
+    """Those it missed, less the dead, those who said no and those who had it at another address."""
     if (tally := reservation.tally) is None:
         return 0
     missed = tally.count("failed") + tally.count("skipped")
-    return missed - tally.dead - tally.reasons.get("skipped", {}).get(WITHDRAWN, 0)
+    return missed - tally.dead - sum(tally.reasons.get("skipped", {}).get(it, 0) for it in (WITHDRAWN, DUPLICATE))

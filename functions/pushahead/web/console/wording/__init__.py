@@ -21,6 +21,8 @@ DONE = {
     "removed": "The audience is deleted.",
     "imported": "The devices are saved.",
     "opted_out": "The opt-out is saved.",
+    "opted_in": "The opt-out is lifted.",
+    "turned_on": "The category is on.",
     "turned_off": "The category is off.",
     "erased": "Erased.",
     "deleted": "The schedule is deleted. Runs that had started carry on.",

@@ -4,13 +4,24 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pushahead.model.history import ERASED_TEXT, TOO_LONG, Change
+from pushahead.model.history import CHOICES, ERASED_TEXT, TOO_LONG, Change
 from pushahead.model.project.settings import Category
 from pushahead.web.console.wording.amounts import duration, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms
 from pushahead.web.console.wording.times import Times, in_words
 
-_ACTIONS = {"rebooked": "Booked again", "user_erased": "User erased", "device_erased": "Device erased"}
+_ACTIONS = {
+    "rebooked": "Booked again",
+    **{f"{it}_opted_in": f"{it.capitalize()} opted back in" for it in ("user", "device", "address")},
+}
+_IMPORTS = ("devices_imported", "users_imported")
+_FIGURES = {
+    "created": "new",
+    "updated": "updated",
+    "skipped": "skipped",
+    "outdated": "out of date",
+    "opted_out": "with an opt-out",
+}
 _NAMES = {
     "send_at": "time",
     "cron": "repeats",
@@ -32,7 +43,7 @@ Path = tuple[str, ...]
 
 class Line(NamedTuple):
     what: str
-    before: str
+    before: str | None  # None if the line states a fact, and no change.
     after: str
 
 
@@ -41,6 +52,11 @@ def action_name(action: str) -> str:
 
 
 def change_lines(change: Change, times: Times) -> list[Line]:
+    if change.action in _IMPORTS:
+        counts = {words: it.after for name, words in _FIGURES.items() if (it := change.changes.get(name))}
+        return [Line("Entries", None, ", ".join(f"{n:,} {words}" for words, n in counts.items() if n) or "none")]
+    if change.action in CHOICES:
+        return [Line(name.capitalize(), None, quoted(it.after)) for name, it in change.changes.items()]
     # Only an edit can change the status without its action saying so.
     shown = {name: it for name, it in sorted(change.changes.items()) if name != "status" or change.action == "edited"}
     return [

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pushahead.model.reservations import DRAFT
 from pushahead.model.views import ReservationView
+from pushahead.values.reasons import SKIP_REASONS
 
 # Whether Cloud Tasks holds a push yet makes no difference to whoever booked it.
 _STATES = {"pending": "Booked", "enqueued": "Booked", "choice": "Needs a choice", "trial": "In trial"}
@@ -15,13 +16,7 @@ OUTCOMES = {
     "pending": ("Waiting", "Still to go"),
 }
 _FINAL_REASONS = {
-    "CANCELLED": "The push was cancelled before their turn",
-    "EXPIRED": "The push expired before their turn",
-    "WITHDRAWN": "They had opted out, turned this category off, removed the app or been erased",
-    "CAPPED": "They had already had as many pushes of this category as its cap allows",
-    "MISSING_ATTRIBUTE": "They lack a value that the text needs",
-    "TOO_LARGE": "With their values filled in, the message was too large",
-    "TIME_PASSED": "The local time had already passed there",
+    **SKIP_REASONS,
     "WORKER_LOST": "Sending was interrupted before the answer was saved",
     "UNREGISTERED": "The app was removed, or the token has lapsed",
     "INVALID_ARGUMENT": "FCM refused the address or the message",

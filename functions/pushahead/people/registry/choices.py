@@ -1,0 +1,118 @@
+"""Stores a choice that someone has asked support to make for them, in one commit with its history entry.
+
+Nothing has been heard from the phone itself, so a choice neither revives a dead address nor counts as a sighting.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from pushahead.cloud.history import new_change
+from pushahead.cloud.project import Cloud
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import Write, overwriting, requiring
+from pushahead.model.history import CHOICES, Action, Change
+from pushahead.people.device_input import UserId
+from pushahead.people.devices import Device
+from pushahead.people.registry.finding import look_up
+from pushahead.people.registry.user_changes import patch_user
+from pushahead.people.users import UserPatch
+from pushahead.values.addresses import (
+    MAX_ADDRESS_LENGTH,
+    AddressKind,
+    address_remark,
+    canonical_address,
+    is_apns_token,
+    mark_of,
+)
+from pushahead.values.errors import Invalid, Json, NotFound
+from pushahead.values.groups import in_groups
+from pushahead.values.inputs import checked
+
+MARKS_A_QUERY = 30  # The most that Firestore takes.
+
+
+class Choice(NamedTuple):
+    yes: bool
+    category: str | None = None  # Otherwise it is about every push.
+
+    @property
+    def patch(self) -> UserPatch:
+        return checked(UserPatch, self.changes)
+
+    @property
+    def changes(self) -> Json:
+        return {"opted_out": not self.yes} if self.category is None else {"categories": {self.category: self.yes}}
+
+
+def choose_for_user(user_id: str, choice: Choice, cloud: Cloud, *, by: str) -> None:
+    """They need have no device and no record."""
+    if not could_be_user_id(user_id):
+        raise Invalid("", "That can't be a user id.")
+    patch_user(user_id, choice.patch, cloud, _entry("user", user_id, choice, cloud, by))
+
+
+def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: str) -> None:
+    """It follows the device to a new address, but not to a new user."""
+    changes = choice.patch.model_dump(exclude_unset=True)
+
+    def attempt() -> None:
+        draft, device = look_up(cloud, address=shown.id, device_id=None)
+        if not device or device.user_id != shown.user_id:
+            raise NotFound("not_found", "That device has a new owner or was erased, so it is unchanged. Search again.")
+        if (after := device.updated(changes, cloud.clock.now())) != device.updated({}, cloud.clock.now()):
+            draft.put(after)
+            draft.save(_entry("device", device.id, choice, cloud, by))
+
+    retrying(attempt)
+
+
+def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: str) -> None:
+    """For one that no device has. Only its hash is stored, so it never joins the registry."""
+    if not (read := as_address(text)):
+        raise Invalid("", "That can't be an address.")
+    (kind, address), choice = read, Choice(yes)
+
+    def attempt() -> Device | None:
+        draft, device = look_up(cloud, address=text, device_id=None)
+        unregistered = Device(id=address, kind=kind, registered_at=cloud.clock.now(), opted_out=not yes)
+        if not device and draft.trace_choice(unregistered):
+            draft.save(requiring(unregistered), _entry("address", address, choice, cloud, by))
+        return device
+
+    if device := retrying(attempt):  # It has been registered meanwhile.
+        if yes:
+            raise NotFound("not_found", "That address is now a device's, so it is unchanged. Search again.")
+        choose_for_device(device, choice, cloud, by=by)
+
+
+def could_be_user_id(text: str) -> bool:
+    try:
+        return bool(TypeAdapter(UserId).validate_python(text) == text)
+    except ValidationError:
+        return False
+
+
+def as_address(text: str) -> tuple[AddressKind, str] | None:
+    """Its kind and stored spelling, unless it can't be one. A FID counts as a token, since FCM carries both."""
+    kind: AddressKind = "apns_token" if is_apns_token(text) else "token"
+    address = canonical_address(kind, text)
+    is_odd = address.split() != [address] or len(address) > MAX_ADDRESS_LENGTH or address_remark(kind, address)
+    return None if is_odd else (kind, address)
+
+
+def choices_made(marks: Collection[str], cloud: Cloud) -> list[Change]:
+    """For the users and addresses that have these marks, newest first."""
+    pages = (cloud.history.reaching_any(some).in_pages(100) for some in in_groups(sorted(marks), MARKS_A_QUERY))
+    found = [entry for some in pages for page in some for entry in page if entry.action in CHOICES]
+    return sorted(found, key=lambda entry: entry.at, reverse=True)
+
+
+def _entry(subject: str, name: str, choice: Choice, cloud: Cloud, by: str) -> Write:
+    if choice.category is None:
+        action, facts = f"{subject}_opted_{'in' if choice.yes else 'out'}", {}
+    else:
+        action, facts = f"category_turned_{'on' if choice.yes else 'off'}", {"category": choice.category}
+    entry = new_change(cast(Action, action), cloud, by=by).between({}, facts)
+    return overwriting(entry.but(readers=((mark_of(name),),)))

@@ -1,0 +1,14 @@
+"""Why Pushahead itself skips a recipient, in the words that the console and the command line share."""
+
+SKIP_REASONS = {
+    "CANCELLED": "The push was cancelled before their turn",
+    "EXPIRED": "The push expired before their turn",
+    "WITHDRAWN": "They had opted out, turned this category off, removed the app or been erased",
+    "DUPLICATE": "The push also had a later address of the same device, which was used instead",
+    "MOVED": "The device had moved between FCM and direct APNs, so only a follow-up can reach it",
+    "TOO_MANY_TOPICS": "The condition names five topics, which leaves no room to leave out those who opted out",
+    "CAPPED": "They had already had as many pushes of this category as its cap allows",
+    "MISSING_ATTRIBUTE": "They lack a value that the text needs",
+    "TOO_LARGE": "With their values filled in, the message was too large",
+    "TIME_PASSED": "The local time had already passed there",
+}
