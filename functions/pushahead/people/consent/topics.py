@@ -45,9 +45,8 @@ class TopicChange(Wakeful, frozen=True):
 class TopicQueue(Work[TopicChange]):
     kind = TopicChange
 
-    def holding(self, started_at: datetime) -> Selection[TopicChange]:
-        """Those that a push which started then has to wait for."""
-        return self._due("holding_since", started_at)
+    def holding(self, made_by: datetime) -> Selection[TopicChange]:
+        return self._due("holding_since", made_by)
 
     def samples(self, now: datetime) -> Sequence[Selection[TopicChange]]:
         return [*super().samples(now), self.holding(now)]

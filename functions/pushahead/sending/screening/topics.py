@@ -1,5 +1,7 @@
 """Turns a push to a topic or a condition into one that leaves out those who have opted out."""
 
+from datetime import timedelta
+
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
@@ -11,6 +13,8 @@ from pushahead.model.shards import Shard
 from pushahead.people.consent.topics import TopicQueue, anyone_opted_out
 from pushahead.sending.screening.rulings import Rulings
 
+# A push that has started doesn't wait for opt-outs as new as this, or a stream of them could hold it for ever.
+UNDER_WAY = timedelta(seconds=15)
 SHORTEST_WAIT, LONGEST_WAIT = 2.0, 60.0  # Seconds, while FCM has yet to hear of an earlier opt-out.
 
 
@@ -20,7 +24,8 @@ class TopicCheck:
         self._facts: list[bool] = []
 
     def read_ahead(self) -> None:
-        untold = TopicQueue(self._cloud.store).holding(self._reservation.started_at or self._cloud.clock.now())
+        now = self._cloud.clock.now()
+        untold = TopicQueue(self._cloud.store).holding(max(self._reservation.started_at or now, now - UNDER_WAY))
         self._facts = side_by_side(lambda ask: ask(), [lambda: anyone_opted_out(self._cloud), untold.exists])
 
     def rule_on(self, index: int, shard: Shard, chunk: Chunk, rulings: Rulings) -> None:
