@@ -24,6 +24,29 @@ def test_a_user_is_edited_shown_followed_and_erased(run, product):
     assert "not_found" in run("users", "show", "ann", exits=1).stderr
 
 
+def test_a_user_is_opted_out_and_back_in(run, product):
+    register(product, "ok-1", user_id="ann")
+    assert "1 (1 opted out)" in run("users", "edit", "ann", "--opt-out").stdout
+    assert run.json("users", "edit", "ann", "--on", "news")["opted_out"] is True
+    assert run.json("users", "edit", "ann", "--opt-out", "--opt-in")["opted_out"] is True
+    assert "user opted out" in run("devices", "list").stdout
+    assert "WITHDRAWN: They had opted out" in run("results", send(product, ["ok-1"])).stdout
+
+    (device,) = run.json("users", "edit", "ann", "--opt-in")["devices"]
+    assert (device["opted_out"], device["user_opted_out"]) == (False, False)
+
+
+def test_an_upload_says_what_it_could_not_undo_and_is_in_the_history(run, product, tmp_path):
+    register(product, "ok-erased", {"token": "ok-no", "opted_out": True})
+    run("devices", "erase", "--address", "ok-erased")
+    (file := tmp_path / "old.csv").write_text("token,opted_out\nok-erased,false\nok-no,false\nok-new,false\n")
+    summary = " ".join(run("upload", "devices", str(file)).stdout.split())
+    assert "Loaded 2 (1 created, 1 updated) Skipped 1, whose address was erased" in summary
+    assert "Out of date 2," in summary
+    latest = " ".join(run("history").stdout.splitlines()[1].split())
+    assert "devices imported" in latest and "outdated: 2" in latest and "null" not in latest
+
+
 def test_devices_are_listed_and_erased_one_at_a_time(run, product):
     register(product, {"token": "ok-1", "user_id": "ann"}, {"token": "ok-2", "device_id": "tablet", "opted_out": True})
     for flags, token in (

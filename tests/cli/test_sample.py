@@ -20,12 +20,17 @@ def test_the_sample_has_a_past_with_opens_and_a_month_of_bookings(tmp_path, star
     assert product.ok("GET", "/v1/settings")["ramp_seconds"] == 60
 
     product.advance(1)
-    assert product.local.inbox() and all("welcome aboard" in str(it["message"]) for it in product.local.inbox())
+    (news,) = [it for it in product.local.inbox() if "welcome aboard" not in str(it["message"])]
+    silent = {it["token"] for it in product.ok("GET", "/v1/users/user-5")["devices"]}
+    assert len(product.local.inbox()) > 1 and silent
+    assert set(news["reaches"]) == product.local.fcm.subscribers("stores") - silent != set()
     pushes = product.items("/v1/reservations")
     statuses = Counter(it["status"] for it in pushes)
     assert statuses.keys() == {"sent", "enqueued", "pending", "paused"} and statuses["enqueued"] >= 10
     sale = next(it for it in pushes if it["name"] == "Weekend sale" and it["status"] == "sent")
     assert sale["variant_counts"]["a"]["opened"] + sale["variant_counts"]["b"]["opened"] == sale["counts"]["opened"] > 0
+    survey = next(it for it in pushes if it["name"] == "Survey")
+    assert {it["address"] for it in product.items(f"/v1/reservations/{survey['id']}/results?outcome=skipped")} == silent
     assert any(it["schedule_id"] for it in pushes)
     assert [it["warnings"] for it in pushes if it["warnings"]] == []
 

@@ -72,6 +72,9 @@ def files_and_people():
     assert call("update_many_users", body={"users": [{"user_id": "bo", "attributes": {"age": 3}}]}).count == 1
     call("update_user", "bo", body={"attributes": {"plan": "pro"}})
     assert call("get_user", "bo").attributes.to_dict() == {"age": 3, "plan": "pro"}
+    bo = call("update_user", "bo", body={"opted_out": True})
+    assert (bo.opted_out, bo.devices[0].user_opted_out) == (True, True)
+    assert call("update_many_users", body={"users": [{"user_id": "bo", "opted_out": False, "imported": True}]}).outdated
     call("list_user_messages", "bo")
     assert call("erase_device", address="ok-1").deleted == 1
     call("erase_user", "bo", everything=True)

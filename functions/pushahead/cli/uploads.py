@@ -191,9 +191,7 @@ def _load(
     facts = {
         "Loaded": f"{created + updated:,} ({created:,} created, {updated:,} updated)",
         "Skipped": f"{skipped:,}, whose address was erased, or which matched no device" if skipped else None,
-        "Out of date": f"{outdated:,}, which could not undo a no, sign-in, sign-out, move or erasure"
-        if outdated
-        else None,
+        "Out of date": f"{outdated:,}, which could not undo a newer no, sign-in or erasure" if outdated else None,
     }
     _summarise(whole, counts, facts, as_json, sender.warnings.values())
 

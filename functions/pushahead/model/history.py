@@ -65,7 +65,7 @@ class Change(Record, frozen=True):
     reservation_id: str | None = None
     schedule_id: str | None = None
     changes: dict[str, Difference] = Field(default_factory=dict)
-    # If it holds text for a few people, or someone's choice: their marks before and after, by which an erasure finds it.
+    # If it holds a few people's text or someone's choice: their marks before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
     kept_from: datetime | None = None  # Retention counts from here, if its reservation has outlasted `at`.
 

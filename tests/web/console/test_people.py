@@ -73,7 +73,7 @@ def test_it_lists_what_they_were_sent_or_why_not_and_exports_it(product, editor)
     ]
 
     export = page.follow("Export").reply.json()
-    assert (export["user_id"], export["categories"]) == (ANN, {"offers": False})
+    assert (export["user_id"], export["opted_out"], export["categories"]) == (ANN, False, {"offers": False})
     assert {it["token"] for it in export["devices"]} == {PHONE, TABLET}
     assert [(it["name"], it["address"]) for it in export["messages"]] == [("Receipt", PHONE)]
 
@@ -111,9 +111,20 @@ def test_devices_are_imported_after_a_look(product, editor):
     assert "under “Other columns”" in editor.upload("/console/people/import", file).one(role="alert").text
 
     looked = editor.upload("/console/people/import", file, other_columns="attributes")
-    assert looked.figures == {"New devices": "1", "Updated": "1", "Of these, opted out": "1", "Rows left out": "1"}
+    assert looked.figures == {"New devices": "1", "Updated": "1", "Opted out": "1", "Rows left out": "1"}
     assert device(product, new) is None
     approval = looked.one("button", name="save")["value"]
     saved = editor.upload("/console/people/import", file, other_columns="attributes", save=approval)
     assert "The devices are saved." in saved.text
     assert (device(product, new)["attributes"], device(product, OTHERS)["opted_out"]) == ({"plan": "gold"}, True)
+    (entry,) = [it.text for it in editor.get("/console/history").all("li") if "imported" in it.text]
+    assert entry.startswith("Devices imported by ann") and entry.endswith("1 new, 1 updated, 1 with an opt-out")
+
+
+def test_a_file_with_only_an_erased_address_can_be_saved_for_its_opt_out(product, editor):
+    product.ok("DELETE", f"/v1/devices?address={STRAY}")
+    file = f"token,unsubscribed\n{STRAY},yes\n".encode()
+    looked = editor.upload("/console/people/import", file)
+    assert (looked.figures["Skipped"], looked.figures["Out of date"]) == ("1", "1")
+    editor.upload("/console/people/import", file, save=looked.one("button", name="save")["value"])
+    assert "Opted out" in find(editor, STRAY).one(id="state").text

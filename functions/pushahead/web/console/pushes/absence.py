@@ -37,9 +37,7 @@ def whose_no(device: Device) -> str:
     """For a device that has said no."""
     if device.opted_out:
         return "It has opted out of all pushes."
-    return (
-        "Its user has opted out of all pushes." if device.user_id else "Its last user opted out, and then signed out."
-    )
+    return "Its user has opted out of all pushes." if device.user_id else "Its last user opted out before signing out."
 
 
 def why_left_out(device: Device, reservation: Reservation, cloud: Cloud) -> str:

@@ -37,7 +37,7 @@ _API_TERMS = {
     r"book `?unsent_of`?": "then press “Book for those it missed”",
     r"(?:has a|wait for its) finished_at": "has finished",
     r"^to\.unsent_of needs a finished.*": "That push has not finished yet.",
-    r"^Lists and uploads have no locales.*": "A list has no languages or zones, so everyone gets the main text at the one time.",
+    r"^Lists and uploads have.*": "A list has no languages or zones, so everyone gets the main text at the one time.",
     r"^There is no time_zone.*": "No time zone was named, so devices that have none follow the booked time's offset.",
     r"The breaker stopped it: most recent answers refuse": "It paused itself, since most recent answers refused",
     r"(?:Input should be|must be) a valid integer.*": "Give a whole number",
