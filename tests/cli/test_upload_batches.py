@@ -25,7 +25,7 @@ def test_a_gzipped_export_ends_with_a_summary(run, product, tmp_path):
     assert "nothing was stored" in dry.stderr
     assert opted_out(product) == {}
     summary = " ".join(run("upload", "devices", file, "--part-size", 1).stdout.split())
-    assert "Loaded 2 (2 created, 0 updated) Opted out 1 of those" in summary
+    assert "Loaded 2 (2 created, 0 updated) Opted out 1 of the rows" in summary
     assert "Left out 2 (1 of another kind" in summary
     assert opted_out(product) == {"ok-1": False, "ok-2": True}
     audience = run.json("upload", "audience", file)

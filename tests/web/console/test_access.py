@@ -24,6 +24,7 @@ def routes(product, method):
     for rule in product.local.app.url_map.iter_rules():
         if rule.endpoint.startswith("console.") and rule.endpoint not in PUBLIC and method in rule.methods:
             values = {"id": ids["schedule" in rule.rule], "verb": "pause", "switch": "stop", "rest": "nowhere"}
+            values |= {"way": "in", "to": "on"}
             yield rule.endpoint, urls.build(rule.endpoint, {name: values[name] for name in rule.arguments})
 
 

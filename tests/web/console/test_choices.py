@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.support.audiences import register, registered
 from tests.support.product import DAY, HOUR, MESSAGE
 from tests.support.reservations import send
+from tests.support.stored import holding
 from tests.web.console.browsing import PHONE, press, serious_findings
 from tests.web.console.form.filling import filled
 from tests.web.console.visitor import Visitor
@@ -62,6 +63,7 @@ def test_an_unknown_user_is_opted_out_and_it_outlasts_their_erasure(product, edi
     page.press("Erase for good")
     page = find(editor, "kim")
     assert "only their no is kept" in page.one(id="standing").text and not page.all(id="choices")
+    assert not holding(product, "kim")
     register(product, "ok-1", user_id="kim")
     assert reached(product, ALL) == set()
     page.press("Opt back in")
@@ -113,8 +115,11 @@ def test_an_erased_address_stays_erased(product, editor):
     page = find(editor, "ok-1").press("Opt out")
     assert left_out_of_topics(product) == {"ok-1"}
     page = page.press("Opt back in")
-    assert (registered(product), reached(product, ["ok-1"])) == ({}, set())
+    assert not registered(product) and "Erased or replaced" in page.one(id="state").text
     page.press("Opt out")
+    product.advance(2 * DAY)
+    assert not holding(product, "ok-1")
+    assert reached(product, ["ok-1"]) == set()
     register(product, "ok-1")
     assert reached(product, ALL) == set()
 

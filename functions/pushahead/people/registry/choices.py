@@ -14,6 +14,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, overwriting, requiring
 from pushahead.model.history import CHOICES, Action, Change
 from pushahead.people.device_input import UserId
+from pushahead.people.device_queries import MARKS_A_QUERY
 from pushahead.people.devices import Device
 from pushahead.people.registry.finding import look_up
 from pushahead.people.registry.user_changes import patch_user
@@ -29,8 +30,6 @@ from pushahead.values.addresses import (
 from pushahead.values.errors import Invalid, Json, NotFound
 from pushahead.values.groups import in_groups
 from pushahead.values.inputs import checked
-
-MARKS_A_QUERY = 30  # The most that Firestore takes.
 
 
 class Choice(NamedTuple):

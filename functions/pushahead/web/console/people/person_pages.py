@@ -112,10 +112,10 @@ def opt_out_unknown_user() -> Response:
     return go(link("person", who=seal(Person(User(id=user_id), []).reference), done="opted_out"))
 
 
-@page("POST", "/people/turn-<any(off, on):way>", "write")
-def turn_category(way: str) -> Response:
-    _required().choose(Choice(way == "on", request.args.get("category", "")), cloud(), by=caller().name)
-    return go(link("person", who=request.args["who"], done=f"turned_{way}"))
+@page("POST", "/people/turn-<any(off, on):to>", "write")
+def turn_category(to: str) -> Response:
+    _required().choose(Choice(to == "on", request.args.get("category", "")), cloud(), by=caller().name)
+    return go(link("person", who=request.args["who"], done=f"turned_{to}"))
 
 
 @page("POST", "/people/erase", "write")
