@@ -64,8 +64,8 @@ def files_and_people():
     assert call("complete_audience", id).incomplete is False
     assert call("get_audience", id).count == call("list_audiences").items[0].count == 3
     call("delete_audience", id)
-    assert call("register_devices", body=b"token,user_id,opted_out\nok-1,bo,true\n").created == 1
-    assert call("register_devices", body={"devices": [{"token": "ok-1", "locale": "ja"}]}).updated == 1
+    assert call("register_devices", body=b"token,user_id,opted_out\nok-bo,bo,true\n").created == 1
+    assert call("register_devices", body={"devices": [{"token": "ok-bo", "locale": "ja"}]}).updated == 1
     [device] = call("list_devices", user_id="bo").items
     assert (device.locale, device.opted_out) == ("ja", True)
     assert call("update_many_users", body=b"user_id\nbo\n").count == 1
@@ -76,7 +76,7 @@ def files_and_people():
     assert (bo.opted_out, bo.devices[0].user_opted_out) == (True, True)
     assert call("update_many_users", body={"users": [{"user_id": "bo", "opted_out": False, "imported": True}]}).outdated
     call("list_user_messages", "bo")
-    assert call("erase_device", address="ok-1").deleted == 1
+    assert call("erase_device", address="ok-bo").deleted == 1
     call("erase_user", "bo", everything=True)
     installation = str(uuid4())
     call("put_app_device", installation, key=ID_TOKEN, body={"token": "ok-app"})
