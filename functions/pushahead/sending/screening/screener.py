@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from pushahead.model.chunks import Chunk
 from pushahead.model.outcomes import WITHDRAWN
@@ -16,7 +17,7 @@ from pushahead.sending.worker.held import Held
 from pushahead.services import Services
 
 TOPIC_KINDS = ("topic", "condition")
-_WITHDRAWALS = WithdrawalCache()
+_WITHDRAWALS = WeakKeyDictionary[Services, WithdrawalCache]()  # It outlasts a turn.
 
 
 class Screener:
@@ -25,7 +26,7 @@ class Screener:
     def __init__(self, reservation: Reservation, cloud: Services) -> None:
         self.screens = [screen for make in cloud.screens if (screen := make(reservation, cloud))]
         self._booking, self._clock = reservation.booking, cloud.clock
-        self._consent = ConsentCheck(reservation, cloud, _WITHDRAWALS)
+        self._consent = ConsentCheck(reservation, cloud, _WITHDRAWALS.setdefault(cloud, WithdrawalCache()))
         self._following, self._topics = Following(reservation, cloud), TopicCheck(reservation, cloud)
 
     def read_ahead(self) -> None:
