@@ -20,7 +20,7 @@ DEVICES = {"application/json": DeviceBatch, **FILE_TYPES}
 USERS = {"application/json": UserBatch, **FILE_TYPES}
 
 
-class DeviceFile(FileOptions, frozen=True, extra="ignore"):  # The first release ignored this route's query.
+class DeviceFile(FileOptions, frozen=True):
     other_columns: Annotated[OtherColumns, AnyCase] = Field("refuse", description="What to do with unknown columns.")
 
 
