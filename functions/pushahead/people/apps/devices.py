@@ -8,6 +8,7 @@ from pushahead.people.attributes import merged_categories
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.people.erasure.records import Erasure
+from pushahead.people.registry.applying import apply, revive
 from pushahead.people.registry.finding import Races, draft_for, find_device, look_up, only_seen_again
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.users import User, UserPatch
@@ -71,14 +72,14 @@ def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud
     asked = caller.update(registration)
     draft = draft_for([asked], cloud, races)
     may_move, named = races.may_move(asked, draft), draft.named(caller.device_id)
-    there = named if named and not (may_move and asked.address) else draft.revive(asked)
+    there = named if named and not (may_move and asked.address) else revive(draft, asked)
     sources = [device for device in (named, there) if device]
     for device in sources:
         if not caller.may_keep_attributes_of(device):
             draft.put(device.but(attributes={}))
     keeping = [it for it in sources if caller.displaces_user_of(it) or (it is there and caller.is_bound_by(it))]
     update = caller.update(registration, keeping=keeping)
-    after = draft.apply(update, may_move=may_move)
+    after = apply(draft, update, may_move=may_move)
     registration.note(*update.remarks)
     if after is None:  # Its address was a placeholder, so there is no device to store.
         return Device(id="", kind="token", registered_at=cloud.clock.now(), opted_out=bool(registration.opted_out))

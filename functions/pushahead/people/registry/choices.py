@@ -16,8 +16,10 @@ from pushahead.model.history import CHOICES, Action, Change
 from pushahead.people.device_input import UserId
 from pushahead.people.device_queries import MARKS_A_QUERY
 from pushahead.people.devices import Device
+from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.finding import look_up
 from pushahead.people.registry.user_changes import patch_user
+from pushahead.people.traces import Trace
 from pushahead.people.users import UserPatch
 from pushahead.values.addresses import (
     MAX_ADDRESS_LENGTH,
@@ -76,7 +78,7 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: str) -> None:
     def attempt() -> Device | None:
         draft, device = look_up(cloud, address=text, device_id=None)
         unregistered = Device(id=address, kind=kind, registered_at=cloud.clock.now(), opted_out=not yes)
-        if not device and draft.trace_choice(unregistered):
+        if not device and _trace_choice(draft, unregistered):
             draft.save(requiring(unregistered), _entry("address", address, choice, cloud, by))
         return device
 
@@ -84,6 +86,25 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: str) -> None:
         if yes:
             raise NotFound("not_found", "That address is now a device's, so it is unchanged. Search again.")
         choose_for_device(device, choice, cloud, by=by)
+
+
+def _trace_choice(draft: Draft, unregistered: Device) -> bool:
+    """Keeps its opt-out or opt-in without registering it. Returns whether that changed anything."""
+    wanted = Trace.of(unregistered, mark := mark_of(unregistered.id))
+    trace = draft.trace(mark)
+    if trace.said_no == wanted.said_no:
+        return False
+    draft.traces[mark] = trace.but(
+        opted_out=wanted.said_no,
+        user_opted_out=False,
+        owners=trace.owners or wanted.owners,
+        has_used_fcm=trace.has_used_fcm or wanted.has_used_fcm,
+    )
+    if wanted.has_used_fcm:
+        draft.resubscribing.add(unregistered.id)
+    if trace.never_registered and not (wanted.said_no or trace.categories):
+        del draft.traces[mark]
+    return True
 
 
 def could_be_user_id(text: str) -> bool:

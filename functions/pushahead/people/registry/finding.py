@@ -7,6 +7,7 @@ from pushahead.cloud.store import retrying
 from pushahead.people.attributes import same_attributes
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
+from pushahead.people.registry.applying import read_users_of
 from pushahead.people.registry.draft import Draft
 from pushahead.values.addresses import canonical_address
 
@@ -34,7 +35,7 @@ class Races:
 def draft_for(updates: list[DeviceUpdate], cloud: Cloud, races: Races) -> Draft:
     draft = Draft(cloud)
     draft.read({it.address for it in updates if it.address}, {it.device_id for it in updates if it.device_id})
-    draft.read_users(updates)
+    read_users_of(draft, updates)
     for update in updates:
         races.note(update, draft)
     return draft

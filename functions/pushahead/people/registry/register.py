@@ -14,6 +14,7 @@ from pushahead.cloud.writes import COMMIT_BYTES, Conflict, saving, size_of
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.odd_values import Remarked
+from pushahead.people.registry.applying import apply
 from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.entries import Entry, Placing, in_json, naming
 from pushahead.people.registry.finding import Races, draft_for
@@ -149,7 +150,7 @@ def _drafted(entries: Entries, cloud: Cloud, races: Races) -> tuple[Draft, Count
     for update, place in entries:
         before = draft.meant_by(update)
         with naming(place):
-            after = draft.apply(update, may_move=races.may_move(update, draft))
+            after = apply(draft, update, may_move=races.may_move(update, draft))
         name = before.id if before else _names(update)[0]
         if after:
             outcomes[after.id] = "created" if outcomes.pop(name, None) == "created" or not before else "updated"
