@@ -31,12 +31,14 @@ class History(Product):
         super().__init__(local, [])
         self.seed, self.random, self.clock = seed, Random(seed), local.clock
         self.cases, self.largest_send = [], largest_send
+        self.other_ids = set()  # Of the reservations that features book and check themselves.
         self.requests = defaultdict(list)  # What reached FCM, by the case's name.
         self.lost_workers = Counter()  # By reservation id.
         self.cut_off = Counter()  # Connections to FCM that broke, by the case's name.
         self.rests = [self.clock.seconds()]  # When the clock ended a long jump during which nothing ran.
+        self.lasting = ()  # Prefixes of the addresses that FCM never calls dead.
         self.state = {}  # For features to keep their own notes in.
-        self.faults, self.violations = Counter(), []
+        self.faults, self.work, self.violations = Counter(), Counter(), []
         self._lines, self._lock = defaultdict(list), threading.Lock()
 
     def hit(self, fault):

@@ -23,6 +23,16 @@ def action(weight):
     return _hook("action", weight)
 
 
+def each_round(function):
+    """`function(history)` returns jobs that run in every round, beside the actions."""
+    return _hook("each_round")(function)
+
+
+def unfinished(function):
+    """`function(history)` returns the feature's own pushes that are due and unfinished. They count as no case."""
+    return _hook("unfinished")(function)
+
+
 def audience(weight):
     """`function(history, random, label, addresses)` stores the addresses if need be, and returns a booking's `to`."""
     return _hook("audience", weight)
@@ -39,7 +49,7 @@ def check_case(function):
 
 
 def check_history(function):
-    """`function(history)` runs once all have finished."""
+    """`function(history)` runs once all have finished, and two quiet days have passed."""
     return _hook("check_history")(function)
 
 

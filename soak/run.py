@@ -22,6 +22,7 @@ from soak.hooks import HOOKS, choose
 from soak.instances import RealInstance
 from soak.troubled_fcm import TroubledFcm
 from soak.weather import Weather, storage_faults
+from tests.support.product import DAY
 
 ROUNDS = 8
 BOOKINGS, ACTIONS = 8, 14  # In each round.
@@ -56,16 +57,16 @@ def run_history(seed, folder, *, rounds=ROUNDS, largest_send=math.inf):
             fleet.instances.append(RealInstance(local, fcm_url, folder))
             weather.kill = weather.kill or 0.003
         local.faults.decide = storage_faults(history, weather, fleet)
-        users = running.enter_context(ThreadPoolExecutor(12, "user"))
+        users = running.enter_context(ThreadPoolExecutor(16, "user"))
         with history.checking():
             _Run(history, weather, fleet, fcm, users).play(rounds)
     work = {
         "histories": 1,
-        "reservations": len(history.cases),
+        "reservations": len(history.cases) + len(history.other_ids),
         "tasks delivered": len(fleet.delivered),
         "requests to FCM": sum(map(len, history.requests.values())),
     }
-    return Report(history.faults, Counter(work), history.violations)
+    return Report(history.faults, Counter(work) + history.work, history.violations)
 
 
 class _Crashes(logging.Handler):
@@ -96,6 +97,7 @@ class _Run:
         self._finish()
         self._weather.calm = True
         self._drain()
+        self._rest()
         for case in self._booked():
             with history.checking(case):
                 for check in HOOKS["check_case"] if case.promise.final else ():
@@ -113,6 +115,7 @@ class _Run:
             case = random.choice(history.cases[-random.choice([1, 2, 5]) * BOOKINGS :])
             steps.append((choose("action", random), case, random.uniform(0, 0.3)))
         jobs = [self._users.submit(self._act, *step, Random(random.random())) for step in steps]
+        jobs += [self._users.submit(self._checked, it) for hook in HOOKS["each_round"] for it in hook(history)]
         job = random.choice([self._scheduler.run_repair] * 3 + [self._scheduler.run_sweep])
         self._work([*jobs, self._users.submit(job)], ROUND_SECONDS)
         self._jump(random.choice([6, 6, 12, 12, 30, 70, 70, 320] if bookings else [30, 70, 320]))
@@ -122,6 +125,10 @@ class _Run:
         with case.lock, self._history.checking(case):
             if case.promise or action is book:
                 action(self._history, random, case)
+
+    def _checked(self, job):
+        with self._history.checking():
+            job()
 
     def _work(self, jobs, seconds):
         """Until the jobs are done, and the handlers either are too or have had this many seconds."""
@@ -146,23 +153,38 @@ class _Run:
         return [case for case in self._history.cases if case.promise]
 
     def _finish(self):
+        self._settle()
         while waiting := [case for case in self._booked() if not case.promise.final]:
             self._jump(max(0, min(case.promise.version.send_at for case in waiting) - self._clock.seconds()))
-            now = self._clock.seconds()
-            due = [case for case in waiting if case.promise.version.send_at <= now + SETTLING_STEP]
-            for step in range(STORMY_STEPS + SETTLING_STEPS):
-                self._weather.calm = step >= STORMY_STEPS
-                self._work([self._users.submit(self._scheduler.run_repair)], 2 * ROUND_SECONDS)
-                if self._weather.calm:
-                    self._drain()
-                finished = list(self._users.map(self._has_finished, due))
-                if not (due := [case for case, has in zip(due, finished, strict=True) if not has]):
-                    break
-                self._jump(SETTLING_STEP)
-            for case in due:
-                with self._history.checking(case):
-                    raise AssertionError(f"not finished after an hour without faults: {case.shown}")
-                case.promise = None
+            self._settle()
+
+    def _settle(self):
+        history, soon = self._history, self._clock.seconds() + SETTLING_STEP
+        due = [case for case in self._booked() if not case.promise.final and case.promise.version.send_at <= soon]
+        for step in range(STORMY_STEPS + SETTLING_STEPS):
+            self._weather.calm = step >= STORMY_STEPS
+            self._work([self._users.submit(self._scheduler.run_repair)], 2 * ROUND_SECONDS)
+            if self._weather.calm:
+                self._drain()
+            finished = list(self._users.map(self._has_finished, due))
+            due = [case for case, has in zip(due, finished, strict=True) if not has]
+            others = [it for hook in HOOKS["unfinished"] for it in hook(history)]
+            if not (due or others):
+                break
+            self._jump(SETTLING_STEP)
+        assert not others, f"not finished after an hour without faults: {others}"
+        for case in due:
+            with history.checking(case):
+                raise AssertionError(f"not finished after an hour without faults: {case.shown}")
+            case.promise = None
+
+    def _rest(self):
+        """Two days with their sweeps, which is as long as an erasure may take."""
+        for _ in range(2):
+            self._jump(DAY)
+            for job in (self._scheduler.run_repair, self._scheduler.run_sweep):
+                assert job() == 200
+                self._drain()
 
     def _drain(self):
         """On a busy machine a backlog can take minutes, so only one handler's time is held to the tight limit."""

@@ -87,5 +87,5 @@ def only_the_last_revision_in_its_time(history, case):
 @check_history
 def every_booking_is_stored_once(history):
     stored = sorted(it["id"] for it in history.items(ALL))
-    promised = sorted(case.promise.id for case in history.cases if case.promise)
+    promised = sorted([*(case.promise.id for case in history.cases if case.promise), *history.other_ids])
     assert history.violations or stored == promised, f"stored or promised, not both: {set(stored) ^ set(promised)}"

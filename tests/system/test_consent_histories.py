@@ -1,90 +1,93 @@
-"""The state machine's random histories, with every push in one capped category and people changing their minds."""
+"""Random histories of people, pushes and failures, held to the model of consent. CONSENT_SEEDS=1-300 runs more."""
 
 import os
-from collections import defaultdict
+from collections import Counter
+from random import Random
 
 import pytest
 
-from tests.support.clock import seconds
-from tests.support.product import DAY, HOUR, MESSAGE
-from tests.support.reservations import ALL
+from pushahead.model import chunks
+from tests.support.clock import seconds, skip
+from tests.support.consent.checks import Delivery, Trouble, check_erasures, check_pushes, check_subscriptions
+from tests.support.consent.people import People
+from tests.support.consent.pushes import CATEGORIES, Pushes
+from tests.support.product import DAY
+from tests.support.tasks import alarm_of
 from tests.system.test_state_machine import SETTLING, History
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("CONSENT_SEEDS", "1-3").split("-"))
-STEPS, MOST, WINDOW = 60, 2, DAY
-DEVICES = [f"{kind}-{n}" for n, kind in enumerate(["ok"] * 5 + ["flaky"] * 2)]
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("CONSENT_SEEDS", "1-5").split("-"))
+STEPS = 110, 40  # Before and after two quiet days.
+MOST_SETTLINGS = 30
 
 
 class ConsentHistory(History):
-    """An outage in the middle of a task leaves what a kill would: a lease, and places taken for unsaved progress."""
+    """An outage in the middle of a task leaves what a kill would: a lease, and pushes that were sent but not saved."""
 
     def __init__(self, product, seed, monkeypatch):
         super().__init__(product, seed, monkeypatch)
-        self.ids, self.off = [], set()
-        product.settings(categories={"offers": {"cap": {"max": MOST, "per_seconds": WINDOW}}})
-        product.ok("POST", "/v1/devices", {"devices": [{"token": it, "user_id": it} for it in DEVICES]})
+        monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", self.random.choice([3, 5, chunks.CHUNK_RECIPIENTS]))
+        product.settings(categories=CATEGORIES, max_per_second=100_000)
+        self.people = People(product, "town", self.random, after_failure=self.before_a_repeat)
+        self.pushes, self.trouble = Pushes(self.people, alone=True), Trouble([], Counter())
+        fcm = Random(f"fcm {seed}")
+        product.fcm.script = lambda *_: fcm.choices(["ok", "unavailable", "mismatch"], [80, 16, 4])[0]
+        product.fcm.subscription_script = lambda *_: fcm.choices(["ok", "unavailable"], [85, 15])[0]
 
     def run(self):
-        users = [self.book] * 4 + [self.cancel, self.pause, self.resume]
-        machines = [self.deliver_due] * 6 + [self.deliver_early, self.deliver_again, self.repair]
-        for _ in range(STEPS):
-            dice = self.random.random()
-            if dice < 0.25:
-                self.troubled(self.random.choice(users), rivals=machines)
-            elif dice < 0.75:
-                self.troubled(self.random.choice(machines), rivals=users + machines * 2)
-            else:
-                self.random.choice([self.choose] * 3 + [self.wait] * 3 + [self.jump, self.lose])()
-            self.check_pushes()
-        for id in self.ids:
-            self.product.call("POST", f"{ALL}/{id}/resume")
-        for _ in range(5):
-            self.local.advance(SETTLING)
-        self.check_pushes()
-        assert all(it["finished_at"] for it in self.product.items(ALL))
+        users = [self.people.change] * 10 + [self.pushes.book] * 5 + [self.pushes.interrupt]
+        machines = [self.deliver_due] * 10 + [self.deliver_early, self.deliver_again, self.repair, self.sweep]
+        for steps in STEPS:
+            for _ in range(steps):
+                dice = self.random.random()
+                if dice < 0.42:
+                    self.troubled(self.random.choice(users), rivals=machines)
+                elif dice < 0.85:
+                    self.troubled(self.random.choice(machines), rivals=users + machines)
+                else:
+                    self.random.choice([self.wait] * 5 + [self.lose])()
+            self.settle()
+            check_subscriptions(self.people)
+            check_erasures(self.people)
         assert not self.product.events("request.crashed")
+        self.trouble.refused_pushes.extend((it.address, it.at) for it in self.product.fcm.requests if it.status != 200)
+        return check_pushes(self.people, self.pushes, self.deliveries(), self.trouble)
 
-    def book(self):
-        some = self.random.sample(DEVICES, self.random.randint(2, len(DEVICES)))
-        to = self.random.choice([{"tokens": some}, {"users": some}, {"all": True}])
-        delivery = {"guarantee": self.random.choice(["at_least_once", "at_most_once"]), "max_retries": 2}
-        delivery["expires_after_seconds"] = self.random.choice([HOUR, 90 * DAY])
-        label = f"v{next(self.numbers)}"
-        body = self.product.body(to, category="offers", delivery=delivery, message=MESSAGE | {"data": {"push": label}})
-        self.ids.append(label)
-        assert self.product.call("PUT", f"{ALL}/{label}", body).ok or self.disturbed
+    def before_a_repeat(self):
+        """The outage ends, and tasks may meet whatever the failed request left half done."""
+        self.local.faults.decide = lambda rpc, request: None
+        if self.random.random() < 0.5:
+            self.deliver_due()
 
-    def verb(self, verb, halt):
-        for id in self.random.sample(self.ids[-3:], min(1, len(self.ids))):
-            assert self.product.call("POST", f"{ALL}/{id}/{verb}").status_code in (200, 404, 409) or self.disturbed
+    def deliver(self, tasks):
+        for task in self.random.sample(tasks, min(len(tasks), 1)):
+            self.delivered.append(task)
+            status = self.local.dispatcher.deliver(task)
+            self.people.story.append((self.people.now(), f"task {alarm_of(task)}: {status}"))
+            assert status == 204 or (status == 500 and self.disturbed)
+            self.trouble.losses[alarm_of(task)["id"]] += status != 204
 
     def wait(self):
-        self.local.clock.jump_to(self.local.clock.seconds() + self.random.choice([15, 70, 200]))
+        skip(self.product, self.random.choice([12, 12, 35, 70, 70, 130]))
 
-    def choose(self):
-        device = self.random.choice(DEVICES)
-        self.off ^= {device}
-        choice = {"categories": {"offers": False if device in self.off else None}}
-        if DEVICES.index(device) % 2:
-            self.product.ok("PATCH", f"/v1/users/{device}", choice)
-        else:
-            self.product.ok("POST", "/v1/devices", {"devices": [{"token": device} | choice]})
+    def settle(self):
+        for _ in range(MOST_SETTLINGS):
+            if not self.pushes.unfinished():
+                break
+            self.local.advance(SETTLING)
+        assert not self.pushes.unfinished()
+        self.local.advance(SETTLING)  # A jump runs only one repair, at its end.
+        self.local.advance(2 * DAY - SETTLING)
 
-    def check_pushes(self):
-        inbox, arrivals = self.product.fcm.inbox(), defaultdict(list)
-        assert not self.off & {item["address"] for item in inbox[self.checked :]}
-        self.checked = len(inbox)
-        for item in inbox:
-            at, earlier = seconds(item["at"]), arrivals[item["address"]]
-            earlier.append((at, item["message"]["data"]["push"]))
-            assert len({push for then, push in earlier if then > at - WINDOW}) <= MOST, earlier
+    def deliveries(self):
+        return [
+            Delivery(address, item["message"]["data"], seconds(item["at"]), seconds(item["at"]))
+            for item in self.product.fcm.inbox()
+            for address in item.get("reaches", [item["address"]])
+        ]
 
 
 @pytest.mark.stand_in
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
-def test_no_history_reaches_someone_who_said_no_or_exceeds_a_cap(start_product, monkeypatch, seed):
-    product = start_product(seed=seed)
-    history = ConsentHistory(product, seed, monkeypatch)
-    history.run()
-    reasons = {it["reason"] for booked in product.items(ALL) for it in product.results(booked["id"])}
-    assert history.checked and reasons & {"CAPPED", "WITHDRAWN"}
+def test_no_history_ignores_a_no_loses_or_repeats_a_push_or_keeps_the_erased(start_product, monkeypatch, seed):
+    tested = ConsentHistory(start_product(seed=seed), seed, monkeypatch).run()
+    assert tested["owed"]
