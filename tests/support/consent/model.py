@@ -21,6 +21,7 @@ class Phone:
     users_first_address: int = 0  # The index of the address that it had when its user last changed.
     user_changes: int = 0
     erasures: int = 0
+    erased_with: str | None = None  # Who was signed in at the last one.
 
     @property
     def address(self):

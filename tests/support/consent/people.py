@@ -83,6 +83,8 @@ class People:
                 address = self.new_name("ok")
             user = self.random.choice([*self.refusals, None])
             known = replace(phone, standing="registered", addresses=(address,), left_by=(), users_first_address=0)
+            if not user or user != phone.erased_with:  # Its last user's no becomes its own.
+                known = replace(known, own_refusals=phone.refusals, user_refusals=frozenset())
             entry = {"tags": [self.name], "attributes": {"model": value_of(phone.id)}}
             self.erased_texts -= {address, phone.id, value_of(phone.id)}
             with self._becoming(self._signed_in(known, user)):
@@ -207,10 +209,8 @@ class People:
 
     def _erasing(self, phones):
         self.erased_texts |= {text for it in phones for text in (*it.addresses, it.id, value_of(it.id))}
-        gone = {"standing": "erased", "user": None, "user_refusals": frozenset()}
-        return self._becoming(
-            *(replace(it, own_refusals=it.refusals, erasures=it.erasures + 1, **gone) for it in phones)
-        )
+        gone = {"standing": "erased", "user": None}
+        return self._becoming(*(replace(it, erased_with=it.user, erasures=it.erasures + 1, **gone) for it in phones))
 
     @contextmanager
     def _becoming(self, *phones):
