@@ -129,7 +129,8 @@ def _marked(mark: str, cloud: Cloud) -> OldDevice | None:
 
 
 def _convert(devices: list[OldDevice], cloud: Cloud) -> None:
-    side_by_side(lambda some: _convert_some(some, cloud), in_groups(devices, DEVICES_A_COMMIT), threads=4)
+    due = [it for it in devices if it.said_no or not it.whole or canonical_address(it.kind, it.id) != it.id]
+    side_by_side(lambda some: _convert_some(some, cloud), in_groups(due, DEVICES_A_COMMIT), threads=4)
 
 
 def _convert_some(devices: Sequence[OldDevice], cloud: Cloud) -> None:
