@@ -1,1 +1,1 @@
-"""Every query that Pushahead makes, by collection. Each has its index in firestore.indexes.json."""
+"""Queries by collection, except those in `people/`. Each has its index in firestore.indexes.json."""
