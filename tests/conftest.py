@@ -13,6 +13,7 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.local.cloud import LocalCloud, Options
 from pushahead.operations import settings
 from tests.support.emulator import find_emulator, running_emulator
+from tests.support.firebase import PROJECT as FIREBASE_PROJECT
 from tests.support.front import Front
 from tests.support.product import Product
 from tests.support.receiver import Receiver
@@ -65,7 +66,8 @@ def start_product(tmp_path, log_lines):
         def start(folder="data", *, config=None, background=False, **options):
             if emulator := os.environ.get(EMULATOR):
                 project = f"test-{uuid.uuid5(uuid.NAMESPACE_URL, str(tmp_path / folder)).hex}"
-                config = {"firestore_emulator_host": emulator, "project": project, **(config or {})}
+                own = {"firestore_emulator_host": emulator, "project": project}
+                config = {**own, "fcm_project": FIREBASE_PROJECT, **(config or {})}
             options = Options(config=config or {}, background=background, **{"remember": None, **options})
             local = running.enter_context(LocalCloud(tmp_path / folder, options))
             running.callback(_quieten, local)
