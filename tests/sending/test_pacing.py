@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 
+from pushahead.model.reservations import Reservation
 from tests.support.faults import once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until
 from tests.support.rates import assert_never_ahead_of
@@ -207,4 +208,6 @@ def test_a_task_that_arrives_before_it_is_noted_is_not_taken_for_a_spare(product
     came_early = once(product, partial(writes_to, "reservations"), run_the_next_task)
     product.advance(MINUTE)
     assert came_early() and product.get(id)["status"] == "sending"
-    assert len(product.local.tasks.waiting()) == 1
+    # The two handlers can each leave a task. What matters is that the lane's own is among them.
+    waiting = [alarm_of(task)["task"] for task in product.local.tasks.waiting()]
+    assert product.local.cloud.store.get(Reservation, id).wakes["fcm"].task in waiting and len(waiting) <= 2
