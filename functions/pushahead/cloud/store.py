@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from random import Random, uniform
@@ -110,6 +111,17 @@ class Store:
             key: document.version for key, document in documents.items() if document.text("nonces").endswith(nonce)
         }
         return [record.but(version=latest.get(key, SUPERSEDED)) for key, record in zip(keys, records, strict=True)]
+
+    def act_on(self, listed: R, act: Callable[[R], object]) -> None:
+        """Tries the copy in hand, and the stored one after each Conflict. A record that has gone needs nothing done."""
+        reads = iter([listed])
+
+        def attempt() -> None:
+            if latest := next(reads, None) or self.get(type(listed), listed.id):
+                act(latest)
+
+        with suppress(Gone):
+            retrying(attempt)
 
     def bury(self, record: Record, why: Literal["retention", "deleted"], *also: Write) -> None:
         """Leaves a tombstone, so that a replayed request can't make the record again."""

@@ -20,7 +20,6 @@ from pushahead.model.project.settings import StoredSettings
 from pushahead.model.records import Record
 from pushahead.sweeping.heartbeats import last_runs
 from pushahead.sweeping.paged_jobs import FAILED, Job, work_until
-from pushahead.values.errors import Gone
 
 MIGRATE, STRAGGLERS = "migrate", "stragglers"  # The chores.
 LEASE = timedelta(seconds=60)  # As long as a handler runs.
@@ -129,14 +128,7 @@ def _insisting(jobs: Sequence[Job]) -> list[Job]:
     """An item that has changed is read again at once. In a busy project no whole pass would be free of conflicts."""
 
     def act(job: Job, record: Record, cloud: Cloud) -> None:
-        reads = iter([record])
-
-        def attempt() -> None:
-            if latest := next(reads, None) or cloud.store.get(type(record), record.id):
-                job.act(latest, cloud)
-
-        with suppress(Gone):
-            retrying(attempt)
+        cloud.store.act_on(record, lambda latest: job.act(latest, cloud))
 
     return [job if job.by_page else job._replace(act=partial(act, job)) for job in jobs]
 

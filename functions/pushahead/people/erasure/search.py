@@ -1,7 +1,6 @@
 """Goes through every record that may hold some erased people, and has its subject forget them."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,10 +8,8 @@ from pushahead.cloud.collections.selection import Found
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.store import retrying
 from pushahead.model.chunks import ErasedAt
 from pushahead.services import Forgetter, Services
-from pushahead.values.errors import Gone
 from pushahead.values.groups import in_groups
 from pushahead.values.stored import Value
 
@@ -45,15 +42,7 @@ def search(marks: Iterable[str], erased: ErasedAt, start: Progress, cloud: Servi
 
 def _forget(forgetter: Forgetter, erased: ErasedAt, cloud: Services, found: Found[Any]) -> bool:
     try:
-        listed = found.record()
-        reads = iter([listed])
-
-        def attempt() -> None:
-            if record := next(reads, None) or cloud.store.get(found.kind, listed.id):
-                forgetter.forget(record, erased, cloud)
-
-        with suppress(Gone):
-            retrying(attempt)
+        cloud.store.act_on(found.record(), lambda record: forgetter.forget(record, erased, cloud))
     except Unavailable:
         raise  # The task is tried again.
     except Exception as error:  # One bad record must not keep the rest from being dealt with.
