@@ -28,6 +28,7 @@ from pushahead.model.opens import ANY_RECEIPT
 from pushahead.model.project.settings import Settings
 from pushahead.model.waves import avoids_peaks, first_start, last_expiry, lifetime
 from pushahead.templates.checks import at_its_shortest, check_template
+from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import Caution, Invalid
 from pushahead.values.quiet_hours import clear_start
 from pushahead.values.times import SendTime
@@ -37,7 +38,7 @@ from pushahead.values.zones import zone
 def read_target(to: To) -> tuple[Target, list[Recipient]]:
     """The target, and the list that has to be stored for it, if any."""
     source, value = to.chosen()
-    if source in ("topic", "condition"):
+    if source in TOPIC_KINDS:
         value = clean_topic(value) if source == "topic" else clean_condition(value)
         return Target(source=source, value=value, kind=INLINE_KINDS[source], size=1), [Recipient(value)]
     if source == "segment":
@@ -59,7 +60,7 @@ def admit(
     message, cautions = clean_message(given.message, strict=given.strict)
     if target.kind == "apns_token" and not has_apns:
         raise Invalid(f"to.{target.source}", "holds APNs tokens, but this deployment has no APNs credentials set")
-    if target.kind in ("topic", "condition"):
+    if target.kind in TOPIC_KINDS:
         for field in ("category", "variants", "trial", "track", "template", "locales", "delivery.local_time"):
             if attrgetter(field)(given):
                 raise Invalid(field, "can't be used with a topic or condition, whose devices we don't see")

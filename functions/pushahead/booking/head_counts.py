@@ -12,6 +12,7 @@ from pushahead.people.consent.flags import Flag, Flags
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule, consent_test
 from pushahead.people.devices import Device
+from pushahead.values.addresses import TOPIC_KINDS
 
 LOOK_UPS = 2_000  # A head count looks up no more of a list than this, and scales up.
 
@@ -19,7 +20,7 @@ LOOK_UPS = 2_000  # A head count looks up no more of a list than this, and scale
 def consenting_heads(booking: Booking, listed: Sequence[Recipient], cloud: Cloud) -> HeadCount:
     """The audience's head count, less those who have said no."""
     count = audience_of(booking.to, cloud, consent_test(booking, cloud)).head_count(listed)
-    if booking.to.from_registry or booking.to.kind in ("topic", "condition") or not count.heads:
+    if booking.to.from_registry or booking.to.kind in TOPIC_KINDS or not count.heads:
         return count
     scanned, flags = count.heads if booking.category else 0, Flags(cloud.store)
     if not listed:  # It is stored already, and could be long.

@@ -16,7 +16,7 @@ from pushahead.messages.parts import (
 )
 from pushahead.messages.schema import MAX_TTL_SECONDS
 from pushahead.messages.validation import MAX_MESSAGE_BYTES
-from pushahead.values.addresses import Provider, TargetKind
+from pushahead.values.addresses import TOPIC_KINDS, Provider, TargetKind
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.json_values import check_json, child, compact
 
@@ -139,7 +139,7 @@ def check_payload(
     direct = kind == "apns_token" or (kind is None and apns)
     if direct:
         _check_maps_to_apns(message, only_apns=not through_fcm)
-    limit = MAX_TOPIC_PAYLOAD_BYTES if kind in ("topic", "condition") else MAX_PAYLOAD_BYTES
+    limit = MAX_TOPIC_PAYLOAD_BYTES if kind in TOPIC_KINDS else MAX_PAYLOAD_BYTES
     voip = (header(message, "apns", "apns-push-type") or "").strip() == "voip"
     limits = {"APNs": MAX_VOIP_PAYLOAD_BYTES} if voip else {}
     tag, ttl_ends = _ANY_TAG if tagged else None, ANY_TIME + _MAX_TTL if cap_ttl else None

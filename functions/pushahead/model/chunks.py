@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from pushahead.model.directories import Directory
 from pushahead.model.records import Record
-from pushahead.values.addresses import TargetKind, canonical_address, mark_of
+from pushahead.values.addresses import TOPIC_KINDS, TargetKind, canonical_address, mark_of
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
@@ -73,7 +73,7 @@ class Chunk(Record, frozen=True):
 
     def names(self) -> Iterator[tuple[int, str]]:
         """Every address and user id in it, each with its recipient's index. An upload may have kept a user id."""
-        if self.kind in ("topic", "condition"):
+        if self.kind in TOPIC_KINDS:
             return
         spelt = self.kind == "apns_token"  # Which has several spellings.
         addresses = (canonical_address(self.kind, it) for it in self.addresses) if spelt else self.addresses

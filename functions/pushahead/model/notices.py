@@ -5,6 +5,7 @@ from typing import Literal
 
 from pushahead.model.records import Record, Wakeful
 from pushahead.model.reservations import Reservation
+from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import Json
 from pushahead.values.times import rfc3339
 
@@ -44,7 +45,7 @@ class SlackGap(Record, frozen=True):
 def is_one_off(reservation: Reservation) -> bool:
     """Whether it is for a few people. A topic or a condition also uses the express queue, but reaches a crowd."""
     booking = reservation.booking
-    return reservation.origin == "gaurun" or (booking.express and booking.to.kind not in ("topic", "condition"))
+    return reservation.origin == "gaurun" or (booking.express and booking.to.kind not in TOPIC_KINDS)
 
 
 def is_trouble(reservation: Reservation) -> bool:

@@ -23,7 +23,7 @@ from pushahead.model.outcomes import EXPIRED, Counts, Tally
 from pushahead.model.records import Queue, Requested, Wake, Wakeful
 from pushahead.model.shards import Shard
 from pushahead.model.trials import TRIAL, TrialState, Winner
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import TOPIC_KINDS, mark_of
 from pushahead.values.errors import Caution, Json, WrongState
 from pushahead.values.stored import Stored
 from pushahead.values.times import SendTime
@@ -238,7 +238,7 @@ def reach_of(booking: Booking) -> tuple[str, ...]:
     to = booking.to
     if isinstance(to.value, list):
         return tuple(map(mark_of, to.value))
-    if to.kind in ("topic", "condition"):
+    if to.kind in TOPIC_KINDS:
         return ()
     return (ANYONE,) if to.stored is None or to.stored.marks is None else to.stored.marks
 

@@ -6,7 +6,7 @@ from typing import Any
 from pushahead.providers.answers import ACCEPTED, Answer, Verdict
 from pushahead.providers.apns_answers import PASSING_REASONS, PAYLOAD_REASONS
 from pushahead.providers.error_replies import by_status, code, json_object, safe_detail, seconds_to_wait
-from pushahead.values.addresses import TargetKind
+from pushahead.values.addresses import TOPIC_KINDS, TargetKind
 
 _TARGET_FIELDS = {"message.token", "message.fid", "message.topic", "message.condition"}
 # Matched only at the start of the text, because other errors quote the payload, which can say anything.
@@ -37,7 +37,7 @@ def classify(
     detail = safe_detail(f"({', '.join(named)}) {message}" if named else message, address) or f"HTTP {status}"
     wait = seconds_to_wait(retry_after, now)
     # A topic with no subscribers today may have some tomorrow.
-    gone = Verdict.REJECTED if kind in ("topic", "condition") else Verdict.DEAD
+    gone = Verdict.REJECTED if kind in TOPIC_KINDS else Verdict.DEAD
 
     if status == 429:
         return Answer(Verdict.QUOTA if fcm_error is None else Verdict.THROTTLED, "QUOTA_EXCEEDED", wait, detail)

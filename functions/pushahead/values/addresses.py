@@ -10,6 +10,7 @@ from pushahead.values.remarks import Remark
 Provider = Literal["fcm", "apns"]
 AddressKind = Literal["token", "fid", "apns_token"]
 TargetKind = Literal["token", "fid", "apns_token", "topic", "condition"]
+TOPIC_KINDS = ("topic", "condition")  # Only FCM knows their devices.
 
 MAX_ADDRESS_LENGTH = 4096  # Far longer than any real token, since FCM promises no length.
 

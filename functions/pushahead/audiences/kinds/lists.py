@@ -8,6 +8,7 @@ from pushahead.cloud.lookup import require
 from pushahead.model.audiences import Audience, slice_of
 from pushahead.model.bookings import Target
 from pushahead.model.chunks import ERASED, Recipient
+from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import Invalid, Json
 
 
@@ -15,7 +16,7 @@ class InlineList(AudienceKind):
     """A topic or a condition is a list of one."""
 
     def head_count(self, listed: Sequence[Recipient]) -> HeadCount:
-        return HeadCount(self.to.size or 0, exact=self.to.kind not in ("topic", "condition"))
+        return HeadCount(self.to.size or 0, exact=self.to.kind not in TOPIC_KINDS)
 
     def sample(self, listed: Sequence[Recipient], into: Gatherer) -> None:
         if listed and self.to.kind:

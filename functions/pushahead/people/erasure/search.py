@@ -9,11 +9,11 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.chunks import ErasedAt
+from pushahead.people.device_queries import MARKS_A_QUERY
 from pushahead.services import Forgetter, Services
 from pushahead.values.groups import in_groups
 from pushahead.values.stored import Value
 
-MARKS_A_QUERY = 30  # The most that Firestore takes.
 RECORDS_A_PAGE = 16  # Bounds memory, since a record can be most of a megabyte.
 
 

@@ -15,8 +15,8 @@ from pushahead.sending.screening.rulings import Rulings
 from pushahead.sending.screening.topics import TopicCheck
 from pushahead.sending.worker.held import Held
 from pushahead.services import Services
+from pushahead.values.addresses import TOPIC_KINDS
 
-TOPIC_KINDS = ("topic", "condition")
 _WITHDRAWALS = WeakKeyDictionary[Services, WithdrawalCache]()  # It outlasts a turn.
 
 

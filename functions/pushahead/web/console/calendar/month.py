@@ -13,6 +13,7 @@ from pushahead.model.chunks import ANYONE
 from pushahead.model.reservations import UNDER_WAY, Reservation, reach_of
 from pushahead.model.schedules import INSTANT, Schedule
 from pushahead.results.outcomes import view
+from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.cron import runs_after
 from pushahead.values.zones import at_wall
 from pushahead.web.console.wording.states import state
@@ -36,7 +37,7 @@ class Entry(NamedTuple):
 
     @property
     def bulk(self) -> bool:
-        to_many = self.booking.to.kind in ("topic", "condition") or reach_of(self.booking) == (ANYONE,)
+        to_many = self.booking.to.kind in TOPIC_KINDS or reach_of(self.booking) == (ANYONE,)
         return to_many and self.status != "cancelled"
 
 

@@ -10,6 +10,7 @@ from pushahead.people.consent.categories import rule_of
 from pushahead.people.device_queries import Devices, Scanned
 from pushahead.people.devices import Device
 from pushahead.people.registry.finding import find_device
+from pushahead.values.addresses import TOPIC_KINDS
 
 DEVICES_SHOWN = 20
 LONGEST_USER_ID_BYTES = 1_500  # Firestore can't search for more.
@@ -21,7 +22,7 @@ def left_out(text: str, listed: Collection[str], reservation: Reservation, cloud
     to = reservation.booking.to
     if text in listed:
         return []
-    if to.source in ("topic", "condition"):
+    if to.source in TOPIC_KINDS:
         return [("", "It went to subscribers, and FCM doesn't say who they are.")]
     if not to.has_devices:
         return [] if listed else [("", "It went to a list of addresses, which doesn't hold that one in full.")]
