@@ -97,7 +97,7 @@ def _in_sequence(trips, arrival):
 
 
 def usage(fcm, report: Report):
-    """What docs/costs.md prices, at the default settings."""
+    """What docs/reference/costs.md prices, at the default settings."""
     with deployed(fcm) as product:
         time.sleep(2.5)  # Past the cache of the settings.
         costs = {"one recipient": product.measure(tokens(1), 1)}

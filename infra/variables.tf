@@ -39,7 +39,7 @@ variable "public_api" {
 }
 
 variable "app_gateway" {
-  description = "Whether to deploy the public function through which apps register themselves. See docs/apps.md."
+  description = "Whether to deploy the public function through which apps register themselves. See docs/guides/apps.md."
   type        = bool
   default     = false
 }

@@ -351,7 +351,9 @@ def instructions(project: str, outputs: dict[str, Any]) -> str:
         *(f"  {command}" for command in commands),
     ]
     if gateway := outputs.get("app_gateway_url"):
-        lines.append(f"\nApps register themselves at {gateway}\nGive its address and docs/apps.md to their developers.")
+        lines.append(
+            f"\nApps register themselves at {gateway}\nGive its address and docs/guides/apps.md to their developers."
+        )
     if not outputs["alert_channels"]:
         lines.append("\nAlerts reach nobody yet. Set alert_emails in infra/terraform.tfvars, and deploy again.")
     return "\n".join([*lines, *(f"\n{note}" for note in outputs["notes"])])

@@ -1,4 +1,4 @@
-"""Runs seeded histories of bookings and faults, and checks each against docs/guarantees.md."""
+"""Runs seeded histories of bookings and faults, and checks each against docs/reference/guarantees.md."""
 
 import argparse
 import math

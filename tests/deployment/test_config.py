@@ -73,5 +73,5 @@ def test_a_wrong_setting_is_named_and_its_value_is_not(load, name, value):
 
 
 def test_every_setting_is_documented():
-    documented = set(re.findall(r"`([A-Z_]+)`", (ROOT / "docs" / "configuration.md").read_text()))
+    documented = set(re.findall(r"`([A-Z_]+)`", (ROOT / "docs" / "reference/configuration.md").read_text()))
     assert SETTINGS.keys() <= documented

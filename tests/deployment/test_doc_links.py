@@ -28,10 +28,10 @@ def test_every_link_in_the_manual_leads_to_a_page_and_a_heading():
 
 def test_the_readme_links_every_page():
     readme, *pages = PAGES
-    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
+    assert [page.name for page in pages if f"({page.relative_to(ROOT)})" not in readme.read_text()] == []
 
 
 def test_every_page_that_the_source_names_exists():
-    command = ["grep", "-rhoIE", r"docs/[a-z-]+\.md", "--exclude-dir=.terraform", "functions", "infra", "scripts"]
+    command = ["grep", "-rhoIE", r"docs/[a-z/-]+\.md", "--exclude-dir=.terraform", "functions", "infra", "scripts"]
     named = set(subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.split())
     assert {name for name in named if not (ROOT / name).exists()} == set()

@@ -5,7 +5,7 @@ import pytest
 from tests.deployment.functions import ROOT
 
 PACKAGE = ROOT / "functions" / "pushahead"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 # A Python file in any folder, a folder in backquotes, or anything under tests/ or scripts/.
 SOURCE_PATH = re.compile(r"(?<![\w/.-])(?:(?:\w+/)+\w+\.py\b|(?<=`)(?:\w+/)+(?=`)|(?:tests|scripts)/[\w/-]+(?:\.\w+)?)")

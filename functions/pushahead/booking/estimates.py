@@ -7,7 +7,7 @@ from pushahead.booking.timing import top_rate
 from pushahead.model.bookings import Booking
 from pushahead.model.project.settings import Settings
 
-# US dollars, at list prices in a default region. docs/costs.md has the basis for these and the counts below.
+# US dollars, at list prices in a default region. docs/reference/costs.md has the basis for these and the counts below.
 READ, WRITE, INSTANCE_SECOND = 0.03e-5, 0.09e-5, 0.000029
 TASK = 2 * 0.4e-6 + 0.4e-6  # Cloud Tasks bills its creation and its delivery, and the function bills the request.
 WORKER_RATE = 3_000  # Messages a second that we assume one worker sends.

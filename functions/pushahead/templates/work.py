@@ -2,7 +2,7 @@
 
 Each step has a price, which follows from the sizes of its values. A booking is refused if ordinary values would take
 it over the limit, and a recipient is skipped if their own do. Prices are nanoseconds, for the slowest input that is
-known, on the machine of docs/performance.md. The benchmark's `slowest_template` checks them.
+known, on the machine of docs/reference/performance.md. The benchmark's `slowest_template` checks them.
 """
 
 import re

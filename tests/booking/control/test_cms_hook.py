@@ -1,4 +1,4 @@
-"""Runs the hook that docs/calling.md gives, as it stands there."""
+"""Runs the hook that docs/guides/cms.md gives, as it stands there."""
 
 import re
 from datetime import timedelta
@@ -11,7 +11,7 @@ from pushahead import Client
 from tests.support.product import HOUR, MINUTE
 from tests.support.reservations import titles
 
-PAGE = Path(__file__).parents[3] / "docs" / "calling.md"
+PAGE = Path(__file__).parents[3] / "docs" / "guides/cms.md"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The JavaScript in docs/apps.md, run by Node.js with stand-ins for the browser and the Firebase SDK."""
+"""The JavaScript in docs/guides/apps.md, run by Node.js with stand-ins for the browser and the Firebase SDK."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.firebase import app_check_token, id_token
 
-GUIDE = Path(__file__).parents[3] / "docs" / "apps.md"
+GUIDE = Path(__file__).parents[3] / "docs" / "guides/apps.md"
 MESSAGING = """
 export const onRegistered = (messaging, it) => (messaging.registered = it);
 export async function register(messaging) {

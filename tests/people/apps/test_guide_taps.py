@@ -1,4 +1,4 @@
-"""The service worker in docs/apps.md, run by Node.js with a stand-in for the browser."""
+"""The service worker in docs/guides/apps.md, run by Node.js with a stand-in for the browser."""
 
 import json
 import re

@@ -16,7 +16,7 @@ from pushahead.values.errors import Refusal
 from pushahead.web.problems import problem_of
 
 SOURCE = Path(pushahead.__file__).parent
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs" / "reference"
 STATUSES = {kind.__name__: kind.status for kind in Refusal.__subclasses__() if kind.__name__ != "Invalid"}
 
 
@@ -60,4 +60,4 @@ def test_every_field_of_a_reservation_is_described():
 
 
 def test_every_address_prefix_is_described():
-    assert missing_from("local-mode.md", (LocalFcm.replies.keys() | LocalApns.replies.keys()) - {"ok"}) == []
+    assert missing_from("../guides/local-mode.md", (LocalFcm.replies.keys() | LocalApns.replies.keys()) - {"ok"}) == []
