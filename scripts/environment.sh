@@ -1,4 +1,4 @@
-# Sourced by the other scripts. `ensure_environment NAME` brings .venv up to date with requirements/NAME.txt.
+# Sourced by the other scripts. `ensure_environment NAME` brings .venv up to date with scripts/requirements/NAME.txt.
 # PUSHAHEAD_VENV names another folder, by its absolute path, so that two Pythons can each have their own.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${PUSHAHEAD_VENV:-$root/.venv}
@@ -16,9 +16,9 @@ find_python() {
 }
 
 ensure_environment() {
-  local wanted="$root/requirements/$1.txt" installed="$venv/installed-$1.txt" python
+  local wanted="$root/scripts/requirements/$1.txt" installed="$venv/installed-$1.txt" python
   if [ -x "$venv/bin/python" ] && cmp -s "$wanted" "$installed"; then return; fi
-  echo "Setting up ${venv#"$root/"} from requirements/$1.txt ..." >&2
+  echo "Setting up ${venv#"$root/"} from scripts/requirements/$1.txt ..." >&2
   if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
     python=$(find_python)
     "$python" -m venv --clear "$venv"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from soak.run import run_history
+from tests.soak.run import run_history
 
 
 @pytest.mark.stand_in

@@ -1,4 +1,4 @@
-"""An input just past a limit is refused and changes nothing. bench/inputs.py measures what the worst ones cost."""
+"""An input just past a limit is refused and changes nothing. The benchmark measures what the worst ones cost."""
 
 import json
 from itertools import islice

@@ -1,0 +1,61 @@
+"""How a file in tests/soak/features/ joins in. Checks report a violation by `assert`."""
+
+from collections import defaultdict
+
+HOOKS = defaultdict(dict)  # By kind, each function and its weight.
+
+
+def _hook(kind, weight=1):
+    def add(function):
+        HOOKS[kind][function] = weight
+        return function
+
+    return add
+
+
+def setup(function):
+    """`function(history)` runs before any fault."""
+    return _hook("setup")(function)
+
+
+def action(weight):
+    """`function(history, random, case)` is something that a user does. Nothing else acts on `case` meanwhile."""
+    return _hook("action", weight)
+
+
+def each_round(function):
+    """`function(history)` returns jobs that run in every round, beside the actions."""
+    return _hook("each_round")(function)
+
+
+def unfinished(function):
+    """`function(history)` returns the feature's own pushes that are due and unfinished. They count as no case."""
+    return _hook("unfinished")(function)
+
+
+def audience(weight):
+    """`function(history, random, label, addresses)` stores the addresses if need be, and returns a booking's `to`."""
+    return _hook("audience", weight)
+
+
+def option(function):
+    """`function(history, random, version)` returns the version that is about to be booked, changed or not."""
+    return _hook("option")(function)
+
+
+def check_case(function):
+    """`function(history, case)` runs for each reservation, once all have finished."""
+    return _hook("check_case")(function)
+
+
+def check_history(function):
+    """`function(history)` runs once all have finished, and two quiet days have passed."""
+    return _hook("check_history")(function)
+
+
+def choose(kind, random):
+    return draw(HOOKS[kind], random)
+
+
+def draw(weights, random):
+    return random.choices(list(weights), list(weights.values()))[0]
