@@ -1,5 +1,5 @@
 from pushahead.model.project.settings import Settings
-from pushahead.operations.capacity import cautions
+from pushahead.operations.capacity import warnings
 from pushahead.operations.doctor import diagnose
 
 
@@ -21,7 +21,7 @@ def test_more_workers_than_the_queue_runs_are_accepted_with_a_warning_and_found_
 
 def test_a_deployment_that_does_not_state_its_room_gets_no_warning(product):
     config = product.local.cloud.config.model_copy(update={"bulk_workers": None})
-    assert cautions(Settings(max_workers=16), config) == []
+    assert warnings(Settings(max_workers=16), config) == []
 
 
 def test_more_than_sixteen_workers_get_a_warning_even_where_there_is_room(start_product):

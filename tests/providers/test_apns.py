@@ -1,7 +1,7 @@
 import pytest
 
-from pushahead.local.apns import Reply, apns_key
-from pushahead.local.certificates import apns_client_identity
+from pushahead.local.certificates import apns_client_identity, apns_key
+from pushahead.providers.transport import Reply
 from tests.providers import wire
 from tests.providers.wire import ACCEPTED, arrivals, numbered, outcomes
 

@@ -1,6 +1,6 @@
 import json
 
-from pushahead.local.apns import Reply
+from pushahead.providers.transport import Reply
 from tests.support.product import HOUR, MINUTE
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pushahead.local.certificates import server_certificate
-from pushahead.local.fcm import Reply
+from pushahead.providers.transport import Reply
 from tests.providers.wire import ACCEPTED, MESSAGE, arrivals, drive, finish, numbered, outcomes, send, start
 
 RECALLED = {("RECALLED", "")}

@@ -5,7 +5,7 @@ import pytest
 from firebase_admin import messaging
 from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
 
-from pushahead.local.fcm import Reply
+from pushahead.providers.transport import Reply
 from tests.providers.wire import (
     ACCEPTED,
     MESSAGE,

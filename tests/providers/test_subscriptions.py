@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from pushahead.local.fcm import LocalFcm, Reply
+from pushahead.local.fcm import LocalFcm
+from pushahead.providers.transport import Reply
 from tests.providers.wire import ACCEPTED, CountedCredentials, arrivals, numbered, outcomes, send
 
 

@@ -26,7 +26,7 @@ def refusal(reply):
 def faults_of(call, *args, **options):
     with pytest.raises(Invalid) as caught:
         call(*args, **options)
-    return caught.value.faults
+    return caught.value.errors
 
 
 def first_fault(call, *args, **options):

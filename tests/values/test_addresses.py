@@ -1,8 +1,8 @@
 import pytest
 
-from pushahead.values.addresses import address_remark, canonical_address
+from pushahead.values.addresses import address_warning, canonical_address
 from pushahead.values.placeholders import is_placeholder, is_placeholder_address
-from pushahead.values.remarks import Remark, Remarks
+from pushahead.values.warnings import ValueWarning, ValueWarnings
 
 HEX = "0a1b2c3d" * 8
 SPACED = " ".join(["0a1b2c3d"] * 8)
@@ -33,7 +33,7 @@ def test_any_other_address_stays_as_it_is(kind, text):
 @pytest.mark.parametrize("text", ["undefined", "null", " NULL ", "(null)", "<null>", "None", "nil", "[object Object]"])
 def test_a_placeholder_is_neither_an_id_nor_an_address(text):
     assert is_placeholder(text)
-    assert address_remark("token", text).code == "placeholder"
+    assert address_warning("token", text).code == "placeholder"
 
 
 @pytest.mark.parametrize("text", ["Nan", "Na", "0", "guest", "null-1", "nullable"])
@@ -61,19 +61,19 @@ def test_an_object_printed_in_place_of_its_token_is_a_placeholder(text):
     ],
 )
 def test_the_wrong_kind_of_token_is_named_but_not_quoted(kind, address, cause):
-    remark = address_remark(kind, address)
+    remark = address_warning(kind, address)
     assert (remark.code, cause in remark.message, address in remark.message) == ("wrong_token_kind", True, False)
 
 
 @pytest.mark.parametrize(("kind", "address"), [("token", FCM), ("apns_token", HEX), ("fid", "c" * 22)])
 def test_an_ordinary_address_draws_no_remark(kind, address):
-    assert address_remark(kind, address) is None
+    assert address_warning(kind, address) is None
 
 
 def test_remarks_are_summed_by_kind():
-    remarks = Remarks()
+    remarks = ValueWarnings()
     for index in range(1_500):
-        remarks.add(Remark("placeholder", "token", "is junk."), f"devices.{index}.token")
+        remarks.add(ValueWarning("placeholder", "token", "is junk."), f"devices.{index}.token")
     assert [it.message for it in remarks.warnings()] == [
         "devices.0.token: is junk. The request has 1,499 more like it."
     ]

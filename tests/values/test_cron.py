@@ -3,7 +3,7 @@ from itertools import islice, takewhile
 
 import pytest
 
-from pushahead.values.cron import clean_cron, cron_doubts, describe_cron, runs_after
+from pushahead.values.cron import clean_cron, cron_warnings, describe_cron, runs_after
 from pushahead.values.errors import Invalid
 
 at = datetime.fromisoformat
@@ -147,7 +147,7 @@ def test_a_dialect_that_is_unclear_or_beyond_us_is_refused_with_the_cause(cron, 
     ],
 )
 def test_a_misleading_cron_is_told_how_often_it_really_runs(cron, frequency):
-    (doubt,) = cron_doubts(cron)
+    (doubt,) = cron_warnings(cron)
     assert doubt.message.startswith(f"It runs {frequency}. ")
 
 
@@ -156,7 +156,7 @@ def test_a_misleading_cron_is_told_how_often_it_really_runs(cron, frequency):
     ["* * * * *", "*/15 9-17 * * 1-5", "0 */6 * * *", "0 9-17/3 * * *", "0 9 1 */3 *", "0 12 L * *", "0 9 29 2 *"],
 )
 def test_an_ordinary_cron_has_a_description_and_no_warning(cron):
-    assert cron_doubts(cron) == []
+    assert cron_warnings(cron) == []
     assert all(describe_cron(cron))
 
 

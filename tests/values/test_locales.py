@@ -1,6 +1,6 @@
 import pytest
 
-from pushahead.values.languages import language_remark
+from pushahead.values.languages import language_warning
 from pushahead.values.locales import best_locale, locale_matches, normalize_locale
 
 
@@ -96,8 +96,8 @@ def test_a_segment_takes_in_a_regions_countries_but_no_other_country():
     ("typed", "meant"), [("jp", "ja"), ("kr", "ko"), ("cn", "zh"), ("tw", "zh-Hant"), ("dk", "da")]
 )
 def test_a_country_in_place_of_a_language_draws_a_suggestion(typed, meant):
-    assert f'"{meant}"' in language_remark(typed).message
+    assert f'"{meant}"' in language_warning(typed).message
 
 
 def test_only_real_languages_draw_no_remark():
-    assert [tag for tag in ["ja", "no", "tl", "fil", "uk", "es-419", "se-NO", "xx"] if language_remark(tag)] == ["xx"]
+    assert [tag for tag in ["ja", "no", "tl", "fil", "uk", "es-419", "se-NO", "xx"] if language_warning(tag)] == ["xx"]

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pushahead.values.zones import offset_at, zone, zone_name, zone_remark
+from pushahead.values.zones import offset_at, zone, zone_name, zone_warning
 
 
 @pytest.mark.parametrize(
@@ -33,4 +33,4 @@ def test_what_is_no_offset_is_refused(text):
 
 def test_only_abbreviations_that_ignore_summer_time_draw_a_remark():
     names = ["EST", "MST", "CET", "EST5EDT", "UTC", "America/New_York", "+09:00", None]
-    assert [name for name in names if zone_remark(name)] == ["EST", "MST"]
+    assert [name for name in names if zone_warning(name)] == ["EST", "MST"]

@@ -16,8 +16,8 @@ from pydantic import (
 from pushahead.model.bookings import Booking, Target
 from pushahead.people.attributes import AttributeName
 from pushahead.people.device_input import Locale, Platform, Tags
-from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_doubts
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_warnings
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import Input, WholeNumber, distinct
 
 MAX_SEGMENT_LOCALES = 5_000  # Several times as many as there are, and few enough for the reservation's document.
@@ -161,8 +161,8 @@ def check_segment_values(booking: Booking) -> None:
             raise Invalid(field, problem)
 
 
-def segment_doubts(to: Target) -> list[Caution]:
-    return [doubt for it in _comparisons(to) for doubt in relative_word_doubts(*it)][:1]
+def segment_warnings(to: Target) -> list[ApiWarning]:
+    return [doubt for it in _comparisons(to) for doubt in relative_word_warnings(*it)][:1]
 
 
 def _comparisons(to: Target) -> Iterator[tuple[str, str, object]]:

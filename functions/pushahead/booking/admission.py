@@ -4,10 +4,10 @@ from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
 
-from pushahead.audiences.segments import check_segment_values, segment_doubts
+from pushahead.audiences.segments import check_segment_values, segment_warnings
 from pushahead.booking.inputs import BookingInput, To
-from pushahead.messages.markup import markup_doubts
-from pushahead.messages.platform_doubts import apple_size_doubts, expiration_doubts, platform_doubts
+from pushahead.messages.markup import markup_warnings
+from pushahead.messages.platform_warnings import apple_size_warnings, expiration_warnings, platform_warnings
 from pushahead.messages.receipts import check_room_for_receipt, with_receipt
 from pushahead.messages.render import check_payload
 from pushahead.messages.topics import clean_condition, clean_topic
@@ -29,7 +29,7 @@ from pushahead.model.opens import ANY_RECEIPT
 from pushahead.model.waves import lifetime
 from pushahead.templates.checks import at_its_shortest, check_template, unfilled_tag
 from pushahead.values.addresses import TOPIC_KINDS
-from pushahead.values.errors import Caution, Invalid
+from pushahead.values.errors import ApiWarning, Invalid
 
 
 def read_target(to: To) -> tuple[Target, list[Recipient]]:
@@ -51,11 +51,11 @@ def read_target(to: To) -> tuple[Target, list[Recipient]]:
 
 def admit(
     given: BookingInput, target: Target, time_zone: str | None, *, has_apns: bool
-) -> tuple[Booking, list[Caution]]:
+) -> tuple[Booking, list[ApiWarning]]:
     """Every booking is made here."""
     defaults = {"cap_ttl": "expires_after_seconds" in given.delivery.model_fields_set}
     delivery = Delivery.model_validate(defaults | given.delivery.model_dump(exclude_none=True))
-    message, cautions = clean_message(given.message, strict=given.strict)
+    message, warnings = clean_message(given.message, strict=given.strict)
     if target.kind == "apns_token" and not has_apns:
         raise Invalid(f"to.{target.source}", "holds APNs tokens, but this deployment has no APNs credentials set")
     if target.kind in TOPIC_KINDS:
@@ -81,15 +81,15 @@ def admit(
     )
     if given.variants not in (None, {}, []):
         variants, doubts = clean_variants(given.variants, booking.message, booking.locales, strict=given.strict)
-        booking, cautions = booking.but(variants=variants), cautions + doubts
+        booking, warnings = booking.but(variants=variants), warnings + doubts
     _check_trial(booking)
     if given.template is None and (tagged := unfilled_tag(booking)):
         advice = 'Set "template": true to fill it in, or "template": false to send it as it is written'
         raise Invalid(tagged, f"looks like a template. {advice}")
     check_segment_values(booking)
-    cautions = cautions + segment_doubts(target) + check_template(booking)
+    warnings = warnings + segment_warnings(target) + check_template(booking)
     payload_size(booking, has_apns=has_apns)
-    return booking, cautions + _doubts(booking)
+    return booking, warnings + _doubts(booking)
 
 
 def _check_trial(booking: Booking) -> None:
@@ -117,24 +117,26 @@ def payload_size(booking: Booking, *, has_apns: bool) -> int:
     return max(sizes)
 
 
-def _in_every_wording(booking: Booking, find: Callable[[Wording], list[Caution]]) -> list[Caution]:
+def _in_every_wording(booking: Booking, find: Callable[[Wording], list[ApiWarning]]) -> list[ApiWarning]:
     """What a variant inherits from the plain message is said only once."""
     plain = find(booking.wording())
     found = ((name, doubt) for name in booking.variants or () for doubt in find(booking.wording(name)))
     return plain + [about_variant(name, doubt) for name, doubt in found if doubt not in plain]
 
 
-def past_expirations(booking: Booking, send_at: datetime | None) -> list[Caution]:
-    return _in_every_wording(booking, lambda it: expiration_doubts(it.message, send_at))
+def past_expirations(booking: Booking, send_at: datetime | None) -> list[ApiWarning]:
+    return _in_every_wording(booking, lambda it: expiration_warnings(it.message, send_at))
 
 
-def _doubts(booking: Booking) -> list[Caution]:
+def _doubts(booking: Booking) -> list[ApiWarning]:
     delivery, to = booking.delivery, booking.to
-    doubts = _in_every_wording(booking, lambda it: markup_doubts(it.message, it.locales) + platform_doubts(it.message))
+    doubts = _in_every_wording(
+        booking, lambda it: markup_warnings(it.message, it.locales) + platform_warnings(it.message)
+    )
     platforms = to.value.get("platforms") if isinstance(to.value, dict) else None
     if not platforms or "ios" in platforms:
-        doubts += _in_every_wording(booking, lambda it: apple_size_doubts(it.message, it.locales))
+        doubts += _in_every_wording(booking, lambda it: apple_size_warnings(it.message, it.locales))
     if (booking.locales or delivery.local_time) and not booking.to.has_devices:
         text = "Lists and uploads have no locales or zones, so everyone gets `message`, by `time_zone`."
-        doubts.append(Caution(code="registry_bypassed", message=text))
+        doubts.append(ApiWarning(code="registry_bypassed", message=text))
     return doubts

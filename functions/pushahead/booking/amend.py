@@ -6,7 +6,7 @@ from pushahead.booking.admission import admit, past_expirations
 from pushahead.booking.drafts import as_given, patched, read_input
 from pushahead.booking.inputs import Amendment, BookingInput
 from pushahead.booking.kept_texts import TEXT_KEPT, kept_texts
-from pushahead.booking.value_doubts import value_doubts
+from pushahead.booking.value_warnings import value_warnings
 from pushahead.cloud.history import recording
 from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
@@ -16,8 +16,8 @@ from pushahead.cloud.store import retrying
 from pushahead.model.audiences import Audience
 from pushahead.model.bookings import Booking
 from pushahead.model.reservations import Reservation
-from pushahead.templates.checks import check_amendment, upload_doubts
-from pushahead.values.errors import Caution, Invalid, Json, WrongState
+from pushahead.templates.checks import check_amendment, upload_warnings
+from pushahead.values.errors import ApiWarning, Invalid, Json, WrongState
 from pushahead.values.inputs import without
 
 
@@ -37,16 +37,16 @@ def amend(
         if current.booking.entries:
             raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
         check_revision(current.revision, if_match)
-        booking, cautions = checked_amendment(current, changes, cloud)
+        booking, warnings = checked_amendment(current, changes, cloud)
         if booking == current.booking:
             return left_as_it_is(current, call, cloud)
-        outdated: list[Caution] = []
+        outdated: list[ApiWarning] = []
         with suppress(Invalid):  # The old text may be what a newer check refuses.
             outdated = _checked(current, {}, cloud)[1]
-        kept = [it for it in current.warnings if it not in (*outdated, *cautions) and it.code != TEXT_KEPT]
+        kept = [it for it in current.warnings if it not in (*outdated, *warnings) and it.code != TEXT_KEPT]
         amended = current.remembering(call).but(
             booking=booking,
-            warnings=(*kept, *cautions),
+            warnings=(*kept, *warnings),
             revision=current.revision + 1,
             amended_revision=current.revision + 1 if current.started_at else 0,
         )
@@ -57,29 +57,29 @@ def amend(
     return retrying(attempt)
 
 
-def checked_amendment(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[Caution]]:
+def checked_amendment(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
     """Checks the new text, and stores nothing."""
     if changes.get("template", current.booking.template) is not current.booking.template:
         raise Invalid("template", "can't be turned on or off by an amendment")
     _keep_variants(current.booking, changes)
-    booking, cautions = _checked(current, changes, cloud)
+    booking, warnings = _checked(current, changes, cloud)
     _keep_locales(current.booking, booking)
     if current.started_at:
         check_amendment(current.booking, booking)
-    return booking, cautions + kept_texts(current.booking, booking)
+    return booking, warnings + kept_texts(current.booking, booking)
 
 
-def _checked(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[Caution]]:
+def _checked(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
     """The audience is settled by now, so only the text is taken from the checked booking."""
     old = current.booking
     body = patched(BookingInput, without(as_given(old), frozenset({"time_zone"})), changes)
     given, _ = read_input(BookingInput, body, old)
-    new, cautions = admit(given, old.to, old.time_zone, has_apns=bool(cloud.config.apns_topic))
+    new, warnings = admit(given, old.to, old.time_zone, has_apns=bool(cloud.config.apns_topic))
     booking = old.but(message=new.message, locales=new.locales, variants=new.variants)
-    cautions += value_doubts(booking) + past_expirations(booking, max(current.time.instant, current.starts_at))
+    warnings += value_warnings(booking) + past_expirations(booking, max(current.time.instant, current.starts_at))
     if old.template and old.to.source == "audience" and (upload := cloud.store.get(Audience, str(old.to.value))):
-        cautions += upload_doubts(booking, upload.keep)
-    return booking, cautions
+        warnings += upload_warnings(booking, upload.keep)
+    return booking, warnings
 
 
 def _keep_variants(booking: Booking, changes: Json) -> None:

@@ -22,12 +22,12 @@ from pushahead.model.bookings import ID_PATTERN
 from pushahead.model.reservations import CANCELLED_BY, DRAFT, Reservation
 from pushahead.model.views import ReservationView
 from pushahead.model.waves import Timetable
-from pushahead.values.errors import Caution, Invalid, Json, Stale, WrongState
+from pushahead.values.errors import ApiWarning, Invalid, Json, Stale, WrongState
 from pushahead.values.inputs import fingerprint, without
 from pushahead.values.times import SendTime, parse_send_at, rfc3339
 
 READ_ONLY = frozenset(ReservationView.model_fields.keys() - ReservationInput.model_fields.keys())
-TIME_CAUTIONS = ("time_skipped", "time_repeated", "abbreviation_out_of_season")
+TIME_WARNINGS = ("time_skipped", "time_repeated", "abbreviation_out_of_season")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,14 +35,14 @@ class Proposal:
     draft: Draft
     time: SendTime
     starts_at: datetime
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     paused: bool
 
     def held_if_draft(self, reservation: Reservation, by: str) -> Reservation:
         return reservation.paused("person", f"{DRAFT} by {by}.") if self.paused else reservation
 
-    def stored_warnings(self, cloud: Cloud) -> tuple[Caution, ...]:
-        return (*self.warnings, *self.draft.audience_doubts(cloud))
+    def stored_warnings(self, cloud: Cloud) -> tuple[ApiWarning, ...]:
+        return (*self.warnings, *self.draft.audience_warnings(cloud))
 
 
 def propose(body: Json, cloud: Cloud, current: Reservation | None = None, *, is_test: bool = False) -> Proposal:
@@ -53,13 +53,13 @@ def propose(body: Json, cloud: Cloud, current: Reservation | None = None, *, is_
     if current and shown == (given.send_at, given.time_zone):
         # A time that comes back unchanged isn't parsed again, so it stays valid even if it passed during a pause.
         not_before = min(now, current.starts_at)  # It may have been held, and freed since.
-        time, warnings = current.time, [caution for caution in current.warnings if caution.code in TIME_CAUTIONS]
+        time, warnings = current.time, [warning for warning in current.warnings if warning.code in TIME_WARNINGS]
     else:
         (time, warnings), not_before = parse_send_at(given.send_at, given.time_zone, now=now), None
     drafted = draft(given, time.zone if given.time_zone else None, cloud, kept=kept, current=booking, is_test=is_test)
     starts_at, doubts = check_start(Timetable(drafted.booking, time, cloud.settings()), now, not_before=not_before)
     doubts += past_expirations(drafted.booking, max(time.instant, starts_at))
-    warnings = warnings + drafted.cautions + doubts
+    warnings = warnings + drafted.warnings + doubts
     return Proposal(draft=drafted, time=time, starts_at=starts_at, warnings=warnings, paused=bool(given.paused))
 
 
@@ -125,7 +125,7 @@ def put(
         return _store_edit(noted, propose(body, cloud, current), cloud, by=by), False
 
     reservation, new = retrying(attempt)
-    unheeded = list[Caution]()
+    unheeded = list[ApiWarning]()
     if reservation.halt == "cancelled":
         by_another = reservation.rebookable and not _is_own_cancel(reservation, by)
         unheeded.append(cancel_of_another(reservation) if by_another else STAYS_CANCELLED)

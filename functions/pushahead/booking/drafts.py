@@ -8,7 +8,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.booking.admission import admit, read_target
 from pushahead.booking.inputs import BookingInput
 from pushahead.booking.kept_texts import kept_texts
-from pushahead.booking.value_doubts import tidied, value_doubts
+from pushahead.booking.value_warnings import tidied, value_warnings
 from pushahead.cloud.chunk_storage import orphaning, stage
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
@@ -24,9 +24,9 @@ from pushahead.model.reservations import NOBODY_MATCHES
 from pushahead.people.caps.pages import hash_of
 from pushahead.people.consent.categories import category_for, check_category_optional
 from pushahead.people.consent.topics import anyone_opted_out
-from pushahead.templates.checks import unfilled_tag, upload_doubts
+from pushahead.templates.checks import unfilled_tag, upload_warnings
 from pushahead.values.addresses import TOPIC_KINDS
-from pushahead.values.errors import Caution, Fault, Invalid, Json
+from pushahead.values.errors import ApiWarning, FieldError, Invalid, Json
 from pushahead.values.inputs import checked, fingerprint, merge_patch, without
 from pushahead.values.json_values import empty_maps_like
 
@@ -38,12 +38,12 @@ class Draft:
     """A booking that has passed every check, of which nothing is stored yet."""
 
     booking: Booking
-    cautions: list[Caution]
+    warnings: list[ApiWarning]
     recipients: list[Recipient]  # A new list to store, if it has one.
     relies_on: Record | None = None  # An audience or reservation that must still be there when it is saved.
     replaces: Target | None = None
 
-    def audience_doubts(self, cloud: Cloud) -> list[Caution]:
+    def audience_warnings(self, cloud: Cloud) -> list[ApiWarning]:
         """Not among `cautions`, since a preview counts heads and so knows better."""
         with suppress(Unavailable):  # A warning is not worth a failed booking.
             if audience_of(self.booking.to, cloud, time_zone=self.booking.time_zone).surely_empty():
@@ -83,10 +83,10 @@ def read_input(model: type[Given], body: Json, current: Booking | None) -> tuple
     try:
         return checked(model, body), None
     except Invalid as error:
-        raise Invalid.of([_with_legacy_advice(fault) for fault in error.faults]) from None
+        raise Invalid.of([_with_legacy_advice(fault) for fault in error.errors]) from None
 
 
-def _with_legacy_advice(fault: Fault) -> Fault:
+def _with_legacy_advice(fault: FieldError) -> FieldError:
     """For a legacy FCM request that is sent as the whole booking."""
     if fault.code != "unknown_field":
         return fault
@@ -114,22 +114,24 @@ def draft(
             recipients.sort(key=lambda recipient: hash_of(recipient.address))
     elif not (is_test or target.kind in TOPIC_KINDS):
         check_category_optional(cloud)
-    booking, cautions = admit(given, target, time_zone, has_apns=bool(cloud.config.apns_topic))
-    cautions = [*cautions, *about_list, *value_doubts(booking), *(kept_texts(current, booking) if current else ())]
+    booking, warnings = admit(given, target, time_zone, has_apns=bool(cloud.config.apns_topic))
+    warnings = [*warnings, *about_list, *value_warnings(booking), *(kept_texts(current, booking) if current else ())]
     if isinstance(relies_on, Audience):
-        cautions += upload_doubts(booking, relies_on.keep)
-    cautions += _room_for_opt_outs(target, recipients, cloud)
+        warnings += upload_warnings(booking, relies_on.keep)
+    warnings += _room_for_opt_outs(target, recipients, cloud)
     replaces = current.to if current and not kept else None
-    return Draft(booking=booking, cautions=cautions, recipients=recipients, relies_on=relies_on, replaces=replaces)
+    return Draft(booking=booking, warnings=warnings, recipients=recipients, relies_on=relies_on, replaces=replaces)
 
 
-def _room_for_opt_outs(target: Target, recipients: list[Recipient], cloud: Cloud) -> list[Caution]:
+def _room_for_opt_outs(target: Target, recipients: list[Recipient], cloud: Cloud) -> list[ApiWarning]:
     if target.source != "condition" or not recipients or without_opted_out("condition", recipients[0].address):
         return []
     why = f"FCM allows {MAX_CONDITION_TOPICS} topics in a condition, and leaving out those who have opted out takes one"
     if anyone_opted_out(cloud):
         raise Invalid("to.condition", f"must name fewer topics: {why}")
-    return [Caution(code="too_many_topics", message=f"If anyone opts out before it is due, it can't be sent. {why}.")]
+    return [
+        ApiWarning(code="too_many_topics", message=f"If anyone opts out before it is due, it can't be sent. {why}.")
+    ]
 
 
 def patched(model: type[BookingInput], shown: Json, patch: Json) -> Json:

@@ -5,17 +5,17 @@ from itertools import chain
 
 from pushahead.messages.parts import Place, own_text_places, part, text_at
 from pushahead.model.bookings import Booking
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 
 TEXT_KEPT = "text_kept"
 
 
-def kept_texts(before: Booking, after: Booking) -> list[Caution]:
+def kept_texts(before: Booking, after: Booking) -> list[ApiWarning]:
     kept = [".".join(place) for name in ("title", "body") for place in _kept(before, after, name)]
     if not kept:
         return []
     text = f"Some recipients won't get the new text, since these were left as they were: {'; '.join(kept)}."
-    return [Caution(code=TEXT_KEPT, message=text)]
+    return [ApiWarning(code=TEXT_KEPT, message=text)]
 
 
 def _kept(before: Booking, after: Booking, name: str) -> list[Place]:

@@ -19,8 +19,8 @@ from pushahead.people.consent.rule import consent_test
 from pushahead.providers.answers import Verdict
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
 from pushahead.services import Services
-from pushahead.templates.checks import unknown_name_doubts
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.templates.checks import unknown_name_warnings
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.json_values import wire_json
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def preview(body: Json, cloud: Services, *, validate: bool = False, editing: Res
         warnings.append(NOBODY_MATCHES)
     tried = _try_template(proposal.draft, cloud) if booking.template else None
     if tried and all(it.code != "template_without_values" for it in warnings):
-        warnings += unknown_name_doubts(tried.unknown)
+        warnings += unknown_name_warnings(tried.unknown)
     doubts = _ask_fcm(proposal.draft, tried, cloud) if validate else None
     seconds = sending_seconds(count.heads, booking, settings)
     if slowed := _slowed_by_plan(count.heads, booking, proposal.starts_at, seconds, cloud):
@@ -59,7 +59,7 @@ def preview(body: Json, cloud: Services, *, validate: bool = False, editing: Res
 
 def _slowed_by_plan(
     heads: int, booking: Booking, starts_at: datetime, usual_seconds: float, cloud: Services
-) -> tuple[float, Caution] | None:
+) -> tuple[float, ApiWarning] | None:
     stored = cloud.settings()
     if not stored.values.traffic_plan or booking.express or booking.to.kind == "apns_token":
         return None
@@ -75,7 +75,7 @@ def _slowed_by_plan(
     if round(seconds) <= round(usual_seconds) or allowance(0) >= top:
         return None
     text = f"The traffic plan slows this send. When it starts, the plan allows {allowance(0):,} a second."
-    return seconds, Caution(code="slowed_by_plan", message=text)
+    return seconds, ApiWarning(code="slowed_by_plan", message=text)
 
 
 def _try_template(draft: Draft, cloud: Services) -> "Tried":
@@ -84,22 +84,22 @@ def _try_template(draft: Draft, cloud: Services) -> "Tried":
     return try_out(draft.booking, draft.recipients, consent_test(draft.booking, cloud), cloud)
 
 
-def _ask_fcm(draft: Draft, tried: "Tried | None", cloud: Services) -> list[Caution]:
+def _ask_fcm(draft: Draft, tried: "Tried | None", cloud: Services) -> list[ApiWarning]:
     """With the first address of a list; a topic stands in for audiences that are resolved later."""
     booking = draft.booking
     if booking.to.kind == "apns_token":
-        return [Caution(code="not_validated", message="APNs has no way to check a message without sending it.")]
-    doubts = list[Caution]()
+        return [ApiWarning(code="not_validated", message="APNs has no way to check a message without sending it.")]
+    doubts = list[ApiWarning]()
     for variant, wording in booking.wordings().items():
         if tried and variant not in tried.by_variant:
             text = "No sampled recipient has the values that the template needs."
-            return doubts or [Caution(code="not_validated", message=text)]
+            return doubts or [ApiWarning(code="not_validated", message=text)]
         with within_variant(variant):
             doubts = doubts or _ask_about(tried.by_variant[variant] if tried else wording.message, draft, cloud)
     return doubts
 
 
-def _ask_about(text: Json, draft: Draft, cloud: Services) -> list[Caution]:
+def _ask_about(text: Json, draft: Draft, cloud: Services) -> list[ApiWarning]:
     booking = draft.booking
     message = render(text, provider="fcm", text=None, tag=None, now=cloud.clock.now(), ttl_ends=None)
     if booking.to.inline and booking.to.kind and draft.recipients:
@@ -111,4 +111,6 @@ def _ask_about(text: Json, draft: Draft, cloud: Services) -> list[Caution]:
     # A topic takes a smaller payload than a device does, so only a real recipient's refusal is proof.
     if answer.verdict is Verdict.BAD_PAYLOAD and (booking.to.inline or size <= MAX_TOPIC_PAYLOAD_BYTES):
         raise Invalid("message", f"FCM refuses it: {said}")
-    return [] if answer.verdict is Verdict.ACCEPTED else [Caution(code="not_validated", message=f"FCM answered {said}")]
+    return (
+        [] if answer.verdict is Verdict.ACCEPTED else [ApiWarning(code="not_validated", message=f"FCM answered {said}")]
+    )

@@ -5,7 +5,7 @@ from datetime import datetime
 from pushahead.model.bookings import Booking
 from pushahead.model.project.settings import Settings
 from pushahead.model.waves import HOME, Timetable
-from pushahead.values.errors import Caution, Invalid
+from pushahead.values.errors import ApiWarning, Invalid
 from pushahead.values.quiet_hours import clear_start
 from pushahead.values.zones import wall_at, zone
 
@@ -14,7 +14,7 @@ IN_QUIET_HOURS = "in_quiet_hours"
 
 def check_start(
     timetable: Timetable, now: datetime, *, not_before: datetime | None = None
-) -> tuple[datetime, list[Caution]]:
+) -> tuple[datetime, list[ApiWarning]]:
     """When sending starts, and what the caller should know about that."""
     booking, starts_at = timetable.booking, timetable.first_start()
     if not_before and not_before > timetable.time.instant:
@@ -25,15 +25,15 @@ def check_start(
         raise Invalid("send_at", f"is a local time that has passed in {timetable.zone_name()}, so nobody would get it")
     if timetable.last_expiry(starts_at) <= now:
         text = "It has expired already, so nothing will be sent. Move send_at, or raise expires_after_seconds."
-        return starts_at, [Caution(code="already_expired", message=text)]
-    cautions = _if_held(timetable)
+        return starts_at, [ApiWarning(code="already_expired", message=text)]
+    warnings = _if_held(timetable)
     if booking.delivery.local_time and booking.to.has_devices and starts_at < now:
         text = "That time has already passed in some zones. Devices there will be skipped."
-        cautions.append(Caution(code="zones_passed", message=text))
+        warnings.append(ApiWarning(code="zones_passed", message=text))
     if timetable.goes_by_zone and not timetable.names_zone:
         text = "There is no time_zone, so send_at's own offset stands in for devices that have none."
-        cautions.append(Caution(code="no_time_zone", message=text))
-    return starts_at, cautions
+        warnings.append(ApiWarning(code="no_time_zone", message=text))
+    return starts_at, warnings
 
 
 def top_rate(booking: Booking, settings: Settings) -> float:
@@ -66,10 +66,10 @@ def _check_quiet_hours(timetable: Timetable) -> None:
         raise Invalid("delivery.quiet_hours", str(error)) from None
 
 
-def _if_held(timetable: Timetable) -> list[Caution]:
+def _if_held(timetable: Timetable) -> list[ApiWarning]:
     due, name = timetable.due_in(HOME), timetable.zone_name()
     if (released := timetable.after_quiet(due)) == due:
         return []
     where = "on each device's clock" if timetable.booking.delivery.local_time else f"in {name}"
     text = f"That time is within quiet hours {where}, so it waits until {wall_at(released, zone(name)):%H:%M}."
-    return [Caution(code=IN_QUIET_HOURS, message=text)]
+    return [ApiWarning(code=IN_QUIET_HOURS, message=text)]

@@ -4,27 +4,27 @@ from typing import TypeVar
 
 from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 
 Booked = TypeVar("Booked", Reservation, Schedule)
 
-STILL_PAUSED = Caution(code="still_paused", message='"paused": false does not lift a pause. Resume it to do that.')
-STAYS_CANCELLED = Caution(
+STILL_PAUSED = ApiWarning(code="still_paused", message='"paused": false does not lift a pause. Resume it to do that.')
+STAYS_CANCELLED = ApiWarning(
     code="stays_cancelled",
     message="It stays cancelled, so nothing will be sent. If it never started, a new PUT with ?rebook=true books it.",
 )
-EDIT_KEPT = Caution(
+EDIT_KEPT = ApiWarning(
     code="edit_kept", message="It was changed after this body was PUT, and it is now too late to undo that."
 )
 
 
-def cancel_of_another(reservation: Reservation) -> Caution:
+def cancel_of_another(reservation: Reservation) -> ApiWarning:
     how = "To book it again all the same, PUT it with ?undo_cancel=true and If-Match"
     text = f"It stays cancelled and unchanged, since the cancel is not yours alone. {reservation.status_reason} {how}."
     return STAYS_CANCELLED.but(message=text)
 
 
-def warned(record: Booked, body: Json, *more: Caution) -> Booked:
+def warned(record: Booked, body: Json, *more: ApiWarning) -> Booked:
     """The record as the reply to `body` shows it."""
-    about_pause: list[Caution] = [STILL_PAUSED] if record.status == "paused" and body.get("paused") is False else []
+    about_pause: list[ApiWarning] = [STILL_PAUSED] if record.status == "paused" and body.get("paused") is False else []
     return record.but(warnings=(*record.warnings, *about_pause, *more))

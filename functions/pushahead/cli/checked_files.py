@@ -105,7 +105,7 @@ def checked(file: Path, read: Callable[[IO[bytes]], Reading[Any]]) -> Iterator[C
             whole = CheckedFile(read(stream), spool, refusals, bar)
             whole.check(file.stat().st_size if not is_stdin and file.is_file() else None, stream.tell)
         except Invalid as error:
-            complaints = [("" if it.field == "body" else f"{it.field}: ") + it.message for it in error.faults]
+            complaints = [("" if it.field == "body" else f"{it.field}: ") + it.message for it in error.errors]
         except TooLarge as error:
             complaints = [str(error)]
         else:

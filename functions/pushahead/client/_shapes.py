@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 Json = dict[str, Any]
 
 
-class Caution(TypedDict):
+class ApiWarning(TypedDict):
     code: str
     message: str
 
@@ -41,7 +41,7 @@ class Booking(Created):
     template: bool
     delivery: Json
     revision: int
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 class Reservation(Booking):
@@ -79,7 +79,7 @@ class Audience(Created):
 
 class Uploaded(Audience):
     left_out: dict[str, int]
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     columns: dict[str, str]
     encoding: str
 
@@ -104,7 +104,7 @@ class Preview(TypedDict):
     estimated_finish: str
     estimated_cost_usd: float
     payload_bytes: int
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     validated: bool
     samples: list[Json]
     missing: dict[str, int]
@@ -135,7 +135,7 @@ class User(TypedDict):
     attributes: Json
     categories: dict[str, bool]
     devices: list[Device]
-    warnings: NotRequired[list[Caution]]
+    warnings: NotRequired[list[ApiWarning]]
 
 
 class Registered(TypedDict):
@@ -145,7 +145,7 @@ class Registered(TypedDict):
     skipped: NotRequired[int]
     outdated: NotRequired[int]
     left_out: NotRequired[dict[str, int]]
-    warnings: NotRequired[list[Caution]]
+    warnings: NotRequired[list[ApiWarning]]
     columns: NotRequired[dict[str, str]]
     encoding: NotRequired[str]
 

@@ -13,7 +13,7 @@ from pushahead.cloud.writes import overwriting
 from pushahead.messages.receipts import with_receipt
 from pushahead.model.opens import Issuer, Open, document_named_by
 from pushahead.services import Sheet
-from pushahead.values.errors import Fault, Gone, Invalid, Json, Refusal
+from pushahead.values.errors import ApiError, FieldError, Gone, Invalid, Json
 from pushahead.values.inputs import Input
 from pushahead.values.stored import Value
 
@@ -42,7 +42,7 @@ class _NoIssuer(Exception):
     """Raised and not returned, so that it is never cached: the reservation may yet start."""
 
 
-class _TooMany(Refusal):
+class _TooMany(ApiError):
     status = 429
 
 
@@ -85,7 +85,9 @@ def record_many(taps: Taps, cloud: Cloud) -> Recorded:
     """The good receipts count even if others are refused, so that one phone's junk can't lose a backend's batch."""
     recorded, refused = _record(taps.receipts, cloud)
     if refused:
-        raise Invalid.of([Fault(f"receipts[{at}]", f"{_NOT_OURS}. The valid ones were recorded") for at in refused])
+        raise Invalid.of(
+            [FieldError(f"receipts[{at}]", f"{_NOT_OURS}. The valid ones were recorded") for at in refused]
+        )
     return recorded
 
 

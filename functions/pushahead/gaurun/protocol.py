@@ -15,7 +15,7 @@ from pushahead.messages.validation import clean_message
 from pushahead.model.bookings import MAX_EXPRESS, Entry
 from pushahead.people.device_input import Address
 from pushahead.values.addresses import AddressKind, canonical_address
-from pushahead.values.errors import Invalid, Json, Refusal, Unreadable
+from pushahead.values.errors import ApiError, Invalid, Json, Unreadable
 from pushahead.values.inputs import WholeNumber, checked, parse_object
 from pushahead.values.placeholders import is_placeholder_address
 
@@ -105,7 +105,7 @@ def read_batch(body: bytes, limit: int) -> Batch:
         entries = parsed.get("notifications")
         count = len(entries) if isinstance(entries, list) else 0
         batch = Batch.model_validate(parsed) if count <= limit else None
-    except (Refusal, ValidationError):
+    except (ApiError, ValidationError):
         raise Unreadable("malformed", "Request-body is malformed") from None
     if batch is None:
         raise Unreadable("over_limit", f"number of notifications({count}) over limit({limit})")

@@ -19,18 +19,18 @@ MOST_RECEIVED_BYTES = 64 * 2**20
 MOST_STREAMED_BYTES = 32 * 2**20
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     def __init__(self, code: grpc.StatusCode, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
-def invalid(message: str) -> Refusal:
-    return Refusal(grpc.StatusCode.INVALID_ARGUMENT, message)
+def invalid(message: str) -> ApiError:
+    return ApiError(grpc.StatusCode.INVALID_ARGUMENT, message)
 
 
-def unimplemented(what: str) -> Refusal:
-    return Refusal(grpc.StatusCode.UNIMPLEMENTED, f"The local cloud doesn't serve {what}")
+def unimplemented(what: str) -> ApiError:
+    return ApiError(grpc.StatusCode.UNIMPLEMENTED, f"The local cloud doesn't serve {what}")
 
 
 class GrpcServer:
@@ -115,7 +115,7 @@ class GrpcServer:
                 return answer(request), fault
         except Abandoned:
             context.abort(grpc.StatusCode.UNAVAILABLE, "The call was given up before it arrived")
-        except Refusal as refusal:
+        except ApiError as refusal:
             # A refusal is a reply, and can be lost like any other.
             if fault:
                 return [], fault

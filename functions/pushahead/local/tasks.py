@@ -15,7 +15,7 @@ from grpc import StatusCode
 from pushahead.cloud.clock import Clock
 from pushahead.local.capacity import QueueLimits
 from pushahead.local.faults import Faults
-from pushahead.local.grpc_server import GrpcServer, Refusal, invalid, unimplemented
+from pushahead.local.grpc_server import ApiError, GrpcServer, invalid, unimplemented
 from pushahead.local.network import Network
 from pushahead.local.sqlite_file import open_sqlite
 from pushahead.local.usage import Usage
@@ -131,7 +131,7 @@ class LocalTasks:
     def _create(self, request: Any) -> bytes:
         queue, task, now = request.parent, request.task, self._clock.seconds()
         if queue not in self.queues:
-            raise Refusal(StatusCode.NOT_FOUND, f"Queue does not exist: {queue}")
+            raise ApiError(StatusCode.NOT_FOUND, f"Queue does not exist: {queue}")
         task.name = task.name or f"{queue}/tasks/{secrets.randbits(63)}"
         if not task.HasField("dispatch_deadline"):
             task.dispatch_deadline.seconds = DEADLINE_DEFAULT
@@ -148,7 +148,7 @@ class LocalTasks:
                 (task.name, queue, now, due, task.SerializeToString()),
             ).rowcount
         if not added:
-            raise Refusal(StatusCode.ALREADY_EXISTS, "A task with this name exists, or existed too recently")
+            raise ApiError(StatusCode.ALREADY_EXISTS, "A task with this name exists, or existed too recently")
         self._usage.add(tasks=1)
         self.on_change()
         if request.response_view != tasks_v2.Task.View.FULL:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.schema import COLOR, DURATION, LABEL, MAX_TTL_SECONDS, Choice, Kind, ListOf, Plain, Shape
-from pushahead.values.errors import MAX_FAULTS, Caution, Fault, Invalid, Json
+from pushahead.values.errors import MAX_FIELD_ERRORS, ApiWarning, FieldError, Invalid, Json
 from pushahead.values.inputs import as_int_if_whole
 from pushahead.values.json_values import as_object, child, compact, excerpt, type_name
 
@@ -30,9 +30,9 @@ class FieldReader:
 
     def __init__(self, *, strict: bool) -> None:
         self.strict = strict
-        self.cautions: list[Caution] = []
+        self.warnings: list[ApiWarning] = []
         self.passed_unknown_fields = False
-        self._faults: list[Fault] = []
+        self._faults: list[FieldError] = []
 
     def read_whole(self, raw: object, shape: Shape, field: str) -> Json:
         """Names every faulty field at once, so that a legacy payload can be mended in one go."""
@@ -42,8 +42,8 @@ class FieldReader:
         return cleaned
 
     def warn(self, code: str, field: str, message: str) -> None:
-        if sum(caution.code == code for caution in self.cautions) < MAX_WARNINGS_A_CODE:
-            self.cautions.append(Caution(code=code, message=f"{field} {message}"))
+        if sum(warning.code == code for warning in self.warnings) < MAX_WARNINGS_A_CODE:
+            self.warnings.append(ApiWarning(code=code, message=f"{field} {message}"))
 
     def read_object(self, raw: object, shape: Shape, field: str) -> Json:
         cleaned: Json = {}
@@ -60,7 +60,7 @@ class FieldReader:
                     cleaned[name] = self._read(value, shape.fields[name], child(field, key))
                 except Invalid as error:
                     cleaned[name] = None
-                    self._faults += error.faults
+                    self._faults += error.errors
         for name in shape.required:
             if name not in cleaned:
                 raise Invalid(child(field, name), f"is missing; FCM needs all of {', '.join(shape.required)}")
@@ -87,8 +87,8 @@ class FieldReader:
             self.passed_unknown_fields = True
             doubt = "is passed on unchecked; if FCM doesn't know it either, the send will fail"
             self.warn("unknown_field", field, f"{legacy}. It {doubt}" if legacy else doubt)
-        elif len(self._faults) < MAX_FAULTS:
-            self._faults.append(Fault(field, legacy or _guess(key, shape)))
+        elif len(self._faults) < MAX_FIELD_ERRORS:
+            self._faults.append(FieldError(field, legacy or _guess(key, shape)))
         return value
 
     def _choice(self, text: str, choice: Choice, field: str) -> str:

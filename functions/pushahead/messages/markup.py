@@ -3,7 +3,7 @@
 import re
 
 from pushahead.messages.parts import APS, NOTIFICATIONS, part
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.json_values import excerpt
 
 _ELEMENTS = (
@@ -21,7 +21,7 @@ _PLACES = (*NOTIFICATIONS, APS, (*APS, "alert"))
 _MOST_NAMED = 5
 
 
-def markup_doubts(message: Json, locales: Json | None) -> list[Caution]:
+def markup_warnings(message: Json, locales: Json | None) -> list[ApiWarning]:
     """One warning for them all. `data` is the app's own business, so it is not looked at."""
     holders = {".".join(("message", *path)): part(message, *path) for path in _PLACES}
     holders |= {f"locales.{locale}": text for locale, text in (locales or {}).items()}
@@ -38,7 +38,7 @@ def markup_doubts(message: Json, locales: Json | None) -> list[Caution]:
         f"There is HTML, such as {excerpt(next(iter(found.values())))}, in {fields}. Devices show it as it is "
         "written, so strip the tags and decode the entities."
     )
-    return [Caution(code="html_in_text", message=text)]
+    return [ApiWarning(code="html_in_text", message=text)]
 
 
 def _markup_in(value: object) -> str | None:

@@ -17,7 +17,7 @@ from pushahead.messages.parts import (
     shows,
 )
 from pushahead.messages.schema import MESSAGE, Kind, Plain, Shape
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import as_int_if_whole
 from pushahead.values.json_values import as_object, check_json, child, empty_as_map, type_name
 from pushahead.values.locales import normalize_locale
@@ -52,7 +52,7 @@ _APS_SPELLINGS = {
 }
 
 
-def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[Caution]]:
+def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[ApiWarning]]:
     """The message as we store it, and any doubts about it. Cleaning it again changes nothing."""
     given = as_object(raw, "message")
     for key in _TARGETS:
@@ -74,7 +74,7 @@ def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[Caution]]:
         raise Invalid("message", "has nothing to deliver; give it a notification with a title or body, or some data")
     if "notification" in message and not any(shows(message, *path) for path in NOTIFICATIONS):
         reader.warn("empty_notification", "message.notification", "has no text; leave it out of a data-only message")
-    return message, reader.cautions
+    return message, reader.warnings
 
 
 def _with_empty_maps(payload: Json) -> Json:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from pushahead.messages.parts import part
 from pushahead.messages.validation import camel_patch, clean_locales, clean_message
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import merge_patch
 from pushahead.values.json_values import as_object, check_json, child
 from pushahead.values.locales import normalize_locale
@@ -25,17 +25,17 @@ def within_variant(name: str | None) -> Iterator[None]:
     except Invalid as error:
         if name is None:
             raise
-        raise Invalid.of([it._replace(field=f"variants.{name}.{it.field}") for it in error.faults]) from None
+        raise Invalid.of([it._replace(field=f"variants.{name}.{it.field}") for it in error.errors]) from None
 
 
-def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: bool) -> tuple[Json, list[Caution]]:
+def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: bool) -> tuple[Json, list[ApiWarning]]:
     """The patches as we store them, and any doubts that the plain message doesn't raise. It must be cleaned already."""
     given = {name: patch for name, patch in as_object(raw, "variants").items() if patch is not None}
     if not FEWEST_VARIANTS <= len(given) <= MOST_VARIANTS:
         raise Invalid("variants", f"needs {FEWEST_VARIANTS} to {MOST_VARIANTS} entries, and has {len(given):,}")
     check_json(given, "variants", max_bytes=MAX_VARIANTS_BYTES)
     base, known = {"message": message, "locales": locales or {}}, clean_message(message, strict=strict)[1]
-    patches, cautions = Json(), list[Caution]()
+    patches, warnings = Json(), list[ApiWarning]()
     for name in sorted(given):
         patch = _read_patch(name, given[name])
         merged = merge_patch(base, patch)
@@ -44,11 +44,11 @@ def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: 
             cleaned = {"message": own, "locales": clean_locales(merged.get("locales"), own)}
         patches[name] = _patch_between(base, cleaned, patch)
         doubts = [doubt for doubt in doubts if doubt not in known] + _untranslated(base, cleaned)
-        cautions += [about_variant(name, doubt) for doubt in doubts]
-    return patches, cautions
+        warnings += [about_variant(name, doubt) for doubt in doubts]
+    return patches, warnings
 
 
-def about_variant(name: str, doubt: Caution) -> Caution:
+def about_variant(name: str, doubt: ApiWarning) -> ApiWarning:
     return doubt.but(message=f"In variants.{name}: {doubt.message}")
 
 
@@ -87,12 +87,12 @@ def _patch_between(base: Json, wanted: Json, given: Json) -> Json:
     return patch
 
 
-def _untranslated(base: Json, variant: Json) -> list[Caution]:
+def _untranslated(base: Json, variant: Json) -> list[ApiWarning]:
     before, after = part(base, "message", "notification"), part(variant, "message", "notification")
     changed = [key for key in ("title", "body") if before.get(key) != after.get(key)]
     for locale, text in variant["locales"].items():
         for key in changed:
             if key in text and text[key] == part(base, "locales", locale).get(key):
                 doubt = f"the {key} changes, but locales.{locale}.{key} doesn't, so those readers see no difference."
-                return [Caution(code="variant_not_translated", message=doubt)]
+                return [ApiWarning(code="variant_not_translated", message=doubt)]
     return []

@@ -26,7 +26,7 @@ from pushahead.model.shards import Shard
 from pushahead.model.trials import TRIAL, TrialState, Winner
 from pushahead.model.waves import Timetable
 from pushahead.values.addresses import TOPIC_KINDS, mark_of
-from pushahead.values.errors import Caution, Json, WrongState
+from pushahead.values.errors import ApiWarning, Json, WrongState
 from pushahead.values.stored import Stored
 from pushahead.values.times import SendTime
 
@@ -43,8 +43,8 @@ CANCELLED_BY = "Cancelled by {}."  # A cancel is a caller's own for as long as t
 
 UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still going after all that have ended.
 
-NOBODY_MATCHES = Caution(code="nobody_matches", message="When this was checked, nobody would have got this push.")
-NOBODY_REACHED = Caution(
+NOBODY_MATCHES = ApiWarning(code="nobody_matches", message="When this was checked, nobody would have got this push.")
+NOBODY_REACHED = ApiWarning(
     code="nobody_reached", message="It went to nobody: its audience was empty, or everyone in it was skipped."
 )
 
@@ -81,7 +81,7 @@ class Reservation(Wakeful, Requested, frozen=True):
     booking: Booking
     time: SendTime
     starts_at: datetime
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[ApiWarning, ...] = ()
     revision: int = 1
     send_id: str = Field(alias="run")  # Owns its shards. Booking it again after a cancel makes a new one.
     booked_at: datetime  # When its time was last set.

@@ -14,7 +14,7 @@ from pushahead.model.records import Queue, Requested, Wakeful
 from pushahead.model.reservations import reach_of, used_by
 from pushahead.model.waves import ALL_ZONES, DAY, Timetable, lifetime
 from pushahead.values.cron import runs_after
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.times import SendTime, parse_instant
 from pushahead.values.zones import zone
 
@@ -49,7 +49,7 @@ class Schedule(Wakeful, Requested, frozen=True):
     active_since: datetime  # When its times were last set, or it was resumed.
     # When a change to the quiet hours last freed a run that they held. Its expiry counts from then.
     freed_at: datetime | None = Field(default=None, exclude_if=operator.not_)
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[ApiWarning, ...] = ()
     revision: int = 1
     edited_by: str | None = Field(default=None, exclude_if=operator.not_)
 
@@ -95,7 +95,7 @@ class Schedule(Wakeful, Requested, frozen=True):
     def _earliest(self, now: datetime) -> datetime:
         return max(self.done_until, now - lifetime(self.booking) - LONGEST_SHIFT)
 
-    def warnings_at(self, now: datetime) -> list[Caution]:
+    def warnings_at(self, now: datetime) -> list[ApiWarning]:
         """Zones can have passed only for the first run after its times were set."""
         over = now > self.active_since + ALL_ZONES
         return [warning for warning in self.warnings if not (over and warning.code == "zones_passed")]

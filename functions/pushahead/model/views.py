@@ -14,7 +14,7 @@ from pushahead.model.project.traffic_plans import Stage
 from pushahead.model.reservations import Origin, PausedBy, Reservation, Status
 from pushahead.model.schedules import Schedule
 from pushahead.model.trials import TrialState, VariantCounts, Winner
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.stored import Value
 
 Item = TypeVar("Item")
@@ -40,7 +40,7 @@ class BookingView(Value, frozen=True):
     template: bool = False
     delivery: Delivery
     revision: int
-    warnings: tuple[Caution, ...]
+    warnings: tuple[ApiWarning, ...]
     created_at: datetime
     created_by: str
 
@@ -106,7 +106,7 @@ class AudienceView(Value, frozen=True):
 
 class SettingsView(Settings, frozen=True):
     require_app_check: bool
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     traffic: Stage | None = Field(description="Where the traffic plan stands, and why.")
     restore: RestoreView | None = Field(description="Set from a restore of the database until the stop is lifted.")
 
@@ -118,7 +118,7 @@ class Preview(Value, frozen=True):
     estimated_finish: datetime
     estimated_cost_usd: float = Field(description="At list prices, before free tiers.")
     payload_bytes: int
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     validated: bool = Field(description="FCM was asked, by validate_only, and found no fault in the message.")
     samples: list[Json] = Field(description="For a template: up to five messages, as real recipients would get them.")
     missing: dict[str, int] = Field(description="How many sampled recipients would be skipped, by what they lack.")

@@ -3,19 +3,19 @@
 from pushahead.cloud.config import Config
 from pushahead.model.project.settings import Settings
 from pushahead.model.views import Finding
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 
 ADVISED_WORKERS = 16
 
 
-def cautions(settings: Settings, config: Config) -> list[Caution]:
+def warnings(settings: Settings, config: Config) -> list[ApiWarning]:
     texts = [f"{it.detail} {it.remedy}" for it in faults(settings, config)]
     if not texts and settings.max_workers > ADVISED_WORKERS:
         texts = [
             f"Every worker reads every other's share each second, so more than {ADVISED_WORKERS} spend much of their"
             " time on that, and may not reach the budget. Raise max_in_flight instead."
         ]
-    return [Caution(code="too_many_workers", message=text) for text in texts]
+    return [ApiWarning(code="too_many_workers", message=text) for text in texts]
 
 
 def faults(settings: Settings, config: Config) -> list[Finding]:

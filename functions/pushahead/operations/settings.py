@@ -26,7 +26,7 @@ RELEASES = (timedelta(0), timedelta(seconds=5))
 def view(cloud: Cloud) -> SettingsView:
     stored, now = cloud.settings(fresh=True), cloud.clock.seconds()
     stage = traffic_stage(read_ledger("fcm", cloud), stored, now) if stored.values.traffic_plan else None
-    warnings = [*stored.values.cautions(), *capacity.cautions(stored.values, cloud.config)]
+    warnings = [*stored.values.risks(), *capacity.warnings(stored.values, cloud.config)]
     shown = stored.values.as_json() | {"require_app_check": stored.values.needs_app_check(local=cloud.config.emulated)}
     restore = review.view(stored.restore, cloud) if stored.restore else None
     return SettingsView(**shown, warnings=warnings, traffic=stage, restore=restore)

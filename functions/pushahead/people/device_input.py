@@ -19,7 +19,7 @@ from pydantic import (
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, turned_off
 from pushahead.people.odd_values import ADDRESS_FIELDS, DeviceFacts, Remarked
 from pushahead.values.addresses import MAX_ADDRESS_LENGTH, AddressKind, canonical_address, masked
-from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
+from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
 from pushahead.values.inputs import Input, Model, distinct, faults_of
 from pushahead.values.locales import normalize_locale
 from pushahead.values.tables.address_cells import shown
@@ -185,7 +185,7 @@ def read_entries(body: object, name: str, model: type[Facts], most: int, *, exam
     try:
         return read_batch(body, name, model, most, example=example)
     except Invalid as error:
-        if not isinstance(body, dict) or not all(fault.field.startswith(f"{name}.") for fault in error.faults):
+        if not isinstance(body, dict) or not all(fault.field.startswith(f"{name}.") for fault in error.errors):
             raise
         items = body.get(name)
         if not isinstance(items, list) or not any(_entry(model, it).refuses for it in items if _may_refuse(it)):
@@ -207,11 +207,11 @@ def _entry(model: type[Facts], item: object) -> Facts:
 def read_batch(body: object, name: str, model: type[Model], most: int, *, example: str) -> list[Model]:
     if not isinstance(body, dict):
         raise Invalid("body", f'must be a JSON object like {{"{name}": [{example}]}}')
-    unknown = (shown(str(key)) for key in islice(body, MAX_FAULTS) if key != name)
-    faults = [Fault(key, "is not a known field", "unknown_field") for key in unknown]
+    unknown = (shown(str(key)) for key in islice(body, MAX_FIELD_ERRORS) if key != name)
+    faults = [FieldError(key, "is not a known field", "unknown_field") for key in unknown]
     items = body.get(name)
     if not isinstance(items, list) or not 1 <= len(items) <= most:
-        raise Invalid.of([Fault(name, f"must be a list of 1 to {most:,} {name}"), *faults])
+        raise Invalid.of([FieldError(name, f"must be a list of 1 to {most:,} {name}"), *faults])
     entries = []
     # One at a time, so that a batch that is wrong throughout isn't checked to its end.
     for index, item in enumerate(items):
@@ -219,7 +219,7 @@ def read_batch(body: object, name: str, model: type[Model], most: int, *, exampl
             entries.append(model.model_validate(item))
         except ValidationError as error:
             faults.extend(faults_of(error, f"{name}.{index}", show_key=shown))
-            if len(faults) >= MAX_FAULTS:
+            if len(faults) >= MAX_FIELD_ERRORS:
                 break
     if faults:
         raise Invalid.of(faults)

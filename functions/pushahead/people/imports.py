@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pushahead.people.attributes import choices_except, refused, turned_off
 from pushahead.people.odd_values import Remarked
 from pushahead.values.errors import Json
-from pushahead.values.remarks import Remark
+from pushahead.values.warnings import ValueWarning
 
 OUTDATED = "outdated_entry"
-NO_STANDS = Remark(OUTDATED, "", "would lift an opt-out or turn a category back on, which an import never does.")
-OTHER_USER = Remark(
+NO_STANDS = ValueWarning(OUTDATED, "", "would lift an opt-out or turn a category back on, which an import never does.")
+OTHER_USER = ValueWarning(
     OUTDATED, "", "is for someone else than the phone's present user, so only a refusal was taken from it."
 )
-OLD_ADDRESS = Remark(
+OLD_ADDRESS = ValueWarning(
     OUTDATED, "", "has an address that is dead, was erased or has been replaced. An import doesn't bring one back."
 )
 

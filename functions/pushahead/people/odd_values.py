@@ -5,14 +5,14 @@ from typing import Any, Self, cast, get_args
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, ValidationError, model_validator
 
 from pushahead.people.attributes import turned_off
-from pushahead.values.addresses import AddressKind, address_remark, canonical_address
-from pushahead.values.errors import Fault, Json
+from pushahead.values.addresses import AddressKind, address_warning, canonical_address
+from pushahead.values.errors import FieldError, Json
 from pushahead.values.inputs import MAX_FIELDS, Input, faults_of
-from pushahead.values.languages import language_remark
+from pushahead.values.languages import language_warning
 from pushahead.values.placeholders import is_placeholder
-from pushahead.values.remarks import Remark
 from pushahead.values.tables.address_cells import shown
-from pushahead.values.zones import zone_remark
+from pushahead.values.warnings import ValueWarning
+from pushahead.values.zones import zone_warning
 
 ADDRESS_FIELDS: tuple[AddressKind, ...] = get_args(AddressKind)
 # Phones report these by themselves, so a caller can't mend them.
@@ -23,34 +23,36 @@ ONE_ADDRESS = "needs exactly one of token, fid and apns_token"
 _SEVERAL = f"came with another address, but an entry {ONE_ADDRESS}. We took the refusal, and moved no device."
 
 
-def placeholder_remark(field: str) -> Remark:
-    return Remark("placeholder", field, 'stands for a missing value, like "undefined" or "null", so it was left out.')
+def placeholder_warning(field: str) -> ValueWarning:
+    return ValueWarning(
+        "placeholder", field, 'stands for a missing value, like "undefined" or "null", so it was left out.'
+    )
 
 
-def odd_remark(field: str, fault: str) -> Remark:
-    return Remark("value_left_out", field, f"{fault.rstrip('.')}. It was left out.")
+def odd_value_warning(field: str, fault: str) -> ValueWarning:
+    return ValueWarning("value_left_out", field, f"{fault.rstrip('.')}. It was left out.")
 
 
 class Remarked(Input, frozen=True, hide_input_in_errors=True):
     """An entry, with what its sender should be told about it."""
 
-    _remarks: tuple[Remark, ...] = PrivateAttr(())
+    _remarks: tuple[ValueWarning, ...] = PrivateAttr(())
     _beside_refusal: bool = PrivateAttr(False)
 
     @property
-    def remarks(self) -> tuple[Remark, ...]:
+    def remarks(self) -> tuple[ValueWarning, ...]:
         return self._remarks
 
-    def note(self, *remarks: Remark | None) -> None:
+    def note(self, *remarks: ValueWarning | None) -> None:
         if new := [remark for remark in remarks if remark and remark not in self._remarks]:
             self._remarks = (*self._remarks, *new)
 
     @classmethod
-    def unusable(cls, fault: Fault) -> Self:
+    def unusable(cls, fault: FieldError) -> Self:
         """Stands in for a faulty entry of a batch that must not be refused."""
         facts = cast(Self, cls.model_construct())
         what = f"{fault.field}: {fault.message.rstrip('.')}."
-        facts.note(Remark("entry_left_out", "", f"was left out, so that the opt-outs could be saved. {what}"))
+        facts.note(ValueWarning("entry_left_out", "", f"was left out, so that the opt-outs could be saved. {what}"))
         return facts
 
     @property
@@ -94,7 +96,7 @@ class UserFacts(Remarked, frozen=True, hide_input_in_errors=True):
                 raise
             facts = check(_without(data, odd))
             facts.note(*odd.values())
-        facts.note(placeholder_remark("user_id") if facts.left_out else None)
+        facts.note(placeholder_warning("user_id") if facts.left_out else None)
         return facts
 
 
@@ -155,9 +157,9 @@ class DeviceFacts(Remarked, frozen=True, hide_input_in_errors=True):
             several = {kind: address for kind in ADDRESS_FIELDS if (address := getattr(facts, kind))}
             facts = facts.model_copy(update=dict.fromkeys(ADDRESS_FIELDS))
             facts._set_aside = several
-            remarks.append(Remark("several_addresses", next(iter(several)), _SEVERAL))
+            remarks.append(ValueWarning("several_addresses", next(iter(several)), _SEVERAL))
         locale = getattr(facts, "locale", None)
-        facts.note(*remarks, zone_remark(getattr(facts, "time_zone", None)), locale and language_remark(locale))
+        facts.note(*remarks, zone_warning(getattr(facts, "time_zone", None)), locale and language_warning(locale))
         if given.get("apns_token") not in (None, data.get("apns_token")):
             facts._as_written = data["apns_token"].strip()
         if facts._addresses() > 1 or not (facts._names_a_device() or facts.lost_its_address):
@@ -165,31 +167,31 @@ class DeviceFacts(Remarked, frozen=True, hide_input_in_errors=True):
         return facts
 
 
-def _without_placeholders(data: Json) -> tuple[Json, list[Remark]]:
+def _without_placeholders(data: Json) -> tuple[Json, list[ValueWarning]]:
     given, remarks = dict(data), []
     for kind in ADDRESS_FIELDS:
         if isinstance(address := given.get(kind), str):
             given[kind] = canonical_address(kind, address)
-            if remark := address_remark(kind, given[kind].strip()):
+            if remark := address_warning(kind, given[kind].strip()):
                 remarks.append(remark)
                 if remark.code == "placeholder":
                     del given[kind]
     for name in _MAY_BE_PLACEHOLDERS:
         if isinstance(value := given.get(name), str) and is_placeholder(value):
-            remarks.append(placeholder_remark(name))
+            remarks.append(placeholder_warning(name))
             del given[name]
     return given, remarks
 
 
-def _odd_fields(error: ValidationError) -> dict[str, Remark]:
+def _odd_fields(error: ValidationError) -> dict[str, ValueWarning]:
     """By the caller's own key. The empty one is the entry as a whole."""
     details = error.errors(include_url=False, include_input=False)
     keys = (str(detail["loc"][0]) if detail["loc"] else "" for detail in details)
     faults = faults_of(error, show_key=shown)
-    return {key: odd_remark(shown(key), fault.message) for key, fault in zip(keys, faults, strict=False)}
+    return {key: odd_value_warning(shown(key), fault.message) for key, fault in zip(keys, faults, strict=False)}
 
 
-def _without(given: Json, odd: dict[str, Remark]) -> Json:
+def _without(given: Json, odd: dict[str, ValueWarning]) -> Json:
     kept = {name: value for name, value in given.items() if name not in odd}
     if "if_user_id" in odd:  # Only a refusal is safe to apply whoever has the device.
         kept = {name: value for name, value in kept.items() if name in _REFUSAL_FIELDS and value is not False}

@@ -19,7 +19,7 @@ from pushahead.people.attributes import (
 )
 from pushahead.people.device_input import UserId, read_entries
 from pushahead.people.imports import importable
-from pushahead.people.odd_values import UserFacts, odd_remark
+from pushahead.people.odd_values import UserFacts, odd_value_warning
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input
 
@@ -89,11 +89,11 @@ class User(Record, frozen=True):
         except Invalid as error:  # Too many attributes or categories, with those that are stored.
             if not patch.must_not_fail:
                 raise
-            fault = error.faults[0]
+            fault = error.errors[0]
         smaller = turned_off(patch.categories) if fault.field == "categories" else {}
         if smaller == getattr(patch, fault.field):  # The refusals are themselves too many.
             raise Invalid.of([fault])
-        patch.note(odd_remark(fault.field, fault.message))
+        patch.note(odd_value_warning(fault.field, fault.message))
         lesser = patch.model_copy(update={fault.field: smaller})
         user = self.patched(lesser)
         patch.note(*lesser.remarks)

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from pushahead.people.devices import Device
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.stored import Value
 
 
@@ -52,7 +52,7 @@ class UserView(Value, frozen=True):
     attributes: Json
     categories: dict[str, bool]
     devices: list[DeviceView]
-    warnings: list[Caution] = Field(
+    warnings: list[ApiWarning] = Field(
         default_factory=list, exclude_if=lambda it: not it, description="What a change left out. Absent if nothing."
     )
 

@@ -29,14 +29,14 @@ from pushahead.model.schedules import INSTANT, RUN, Schedule, read_until
 from pushahead.model.views import ScheduleView
 from pushahead.model.waves import Timetable, quiet_of
 from pushahead.schedules.daily_limit import without_added_runs
-from pushahead.values.cron import clean_cron, cron_doubts, runs_after
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.values.cron import clean_cron, cron_warnings, runs_after
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import fingerprint, without
 from pushahead.values.times import SendTime, rfc3339
 from pushahead.values.zones import zone, zone_name
 
 MINUTES_A_DAY = 1_440
-DAY_HAD_ITS_RUNS = Caution(
+DAY_HAD_ITS_RUNS = ApiWarning(
     code="run_not_repeated",
     message="It has already run today, so the new times add no run to today. next_runs shows when it goes next.",
 )
@@ -61,7 +61,7 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: str) -> tuple[Sched
 
 
 def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: str) -> Schedule:
-    notes: tuple[Caution, ...] = ()
+    notes: tuple[ApiWarning, ...] = ()
 
     def edit(current: Schedule) -> Schedule:
         nonlocal notes
@@ -88,7 +88,7 @@ def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: str) -> None:
     try_to_arm([_save("edited", schedule, narrowed, cloud, by=by)], cloud)
 
 
-def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[Caution, ...]:
+def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[ApiWarning, ...]:
     running = cloud.reservations.listed(statuses=("sending", "paused"), schedule_id=schedule.id, descending=True)
     with suppress(Unavailable, NewerFormat):
         for run in running.first(1):
@@ -96,7 +96,7 @@ def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[Caution, ...]
                 f"The push that is running, {run.id}, keeps its text and audience. This edit reaches later runs. "
                 f"To change its text too, POST /v1/reservations/{run.id}/amend."
             )
-            return (Caution(code="run_under_way", message=text),)
+            return (ApiWarning(code="run_under_way", message=text),)
     return ()
 
 
@@ -195,9 +195,9 @@ def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[s
     _, doubts = check_start(Timetable(drafted.booking, first, settings), since)
     if not _always_quiet(drafted.booking, cron, first, settings):  # That some runs wait is what the hours are for.
         doubts = [doubt for doubt in doubts if doubt.code != IN_QUIET_HOURS]
-    doubts += cron_doubts(cron) + past_expirations(drafted.booking, None) + drafted.audience_doubts(cloud)
+    doubts += cron_warnings(cron) + past_expirations(drafted.booking, None) + drafted.audience_warnings(cloud)
     booking, writes = drafted.staged(cloud)
-    fields = {"booking": booking, "cron": cron, "until": until, "warnings": (*drafted.cautions, *doubts)}
+    fields = {"booking": booking, "cron": cron, "until": until, "warnings": (*drafted.warnings, *doubts)}
     return fields | {"paused": bool(given.paused or (current and current.paused))}, writes
 
 

@@ -39,7 +39,7 @@ def rechecked(reservation: Reservation, cloud: Services) -> Reservation:
         for recheck in () if reservation.halt or reservation.ending else cloud.rechecks:
             recheck(reservation.booking)
     except Invalid as error:
-        field, message, *_ = error.faults[0]
+        field, message, *_ = error.errors[0]
         mend = "Cancel it, and book it again" if reservation.started_at else "Edit it, then resume"
         mend += ". Edit its schedule too" if reservation.schedule_id else ""
         return _pause_for_booking(reservation, f"It would be wrong as it stands: {field} {message}. {mend}.", cloud)

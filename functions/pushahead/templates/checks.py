@@ -16,8 +16,8 @@ from pushahead.templates.fields import (
     with_texts,
 )
 from pushahead.templates.work import MOST_WORK
-from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_doubts
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_warnings
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.json_values import excerpt
 
 if TYPE_CHECKING:
@@ -70,29 +70,29 @@ def unfilled_tag(booking: Booking) -> str | None:
     return next((field for field, place, text in _tagged(booking) if place in WORDS and _looks_like_one(text)), None)
 
 
-def check_template(booking: Booking) -> list[Caution]:
+def check_template(booking: Booking) -> list[ApiWarning]:
     if not booking.template:
         field = next((field for field, _, text in _tagged(booking) if _looks_like_one(text)), None)
         text = f'{field} looks like a template, but goes out as it is written. To fill it in, set "template": true.'
-        return [Caution(code="template_not_set", message=text)] if field else []
+        return [ApiWarning(code="template_not_set", message=text)] if field else []
     from pushahead.templates.language import compiled
 
     _check_flaws(booking)
     check_template_values(booking)
     _check_work(booking)
     comparisons = ((field, *it) for field, template in _templates(booking) for it in template.comparisons)
-    cautions = [doubt for it in comparisons for doubt in relative_word_doubts(*it)][:1]
+    warnings = [doubt for it in comparisons for doubt in relative_word_warnings(*it)][:1]
     if names_read(booking) and booking.to.inline:
         text = "A list of addresses has no attributes. Book users or a segment, or upload the list with `keep`."
-        cautions.append(Caution(code="template_without_values", message=text))
+        warnings.append(ApiWarning(code="template_without_values", message=text))
     for field, place, text in _texts(booking):
         if has_tag(str(place[-1])):
             raise Invalid(field, "has a tag in its name, but only values can")
         checkable = place in WORDS and "endraw" not in text
         if checkable and (found := _MISTYPED.search(compiled(text).fixed if has_tag(text) else text)):
             message = f"{field} has {excerpt(found[0])}, which goes out as it is. A tag is written {{{{ name }}}}."
-            return [*cautions, Caution(code="tag_mistyped", message=message)]
-    return cautions
+            return [*warnings, ApiWarning(code="tag_mistyped", message=message)]
+    return warnings
 
 
 def _check_flaws(booking: Booking) -> None:
@@ -131,22 +131,22 @@ def _check_work(booking: Booking) -> None:
                 raise Invalid(field, f"takes {work / MOST_WORK:.0%} of the work allowed for one recipient; {advice}")
 
 
-def upload_doubts(booking: Booking, keep: Collection[str]) -> list[Caution]:
+def upload_warnings(booking: Booking, keep: Collection[str]) -> list[ApiWarning]:
     """`keep` names the columns that the booking's upload has stored."""
     if not (booking.template and (lacking := sorted(names_read(booking).difference(keep)))):
         return []
     kept = f"only {excerpt(', '.join(keep))}" if keep else "no columns"
     text = f"The template reads {excerpt(lacking[0])}, but the upload kept {kept}. Name the column in `keep`."
-    return [Caution(code="template_without_values", message=text)]
+    return [ApiWarning(code="template_without_values", message=text)]
 
 
-def unknown_name_doubts(names: Collection[str]) -> list[Caution]:
+def unknown_name_warnings(names: Collection[str]) -> list[ApiWarning]:
     """A condition or a default hides a misspelt name, since nobody is skipped for it."""
     text = (
         f"The template reads {excerpt(', '.join(sorted(names)))}, which nobody in the sample has. Check the spelling, "
         "and put quotes around a word that is meant as text."
     )
-    return [Caution(code="template_without_values", message=text)] if names else []
+    return [ApiWarning(code="template_without_values", message=text)] if names else []
 
 
 def check_amendment(before: Booking, after: Booking) -> None:

@@ -5,7 +5,7 @@ import re
 from typing import Literal
 
 from pushahead.values.placeholders import is_placeholder_address
-from pushahead.values.remarks import Remark
+from pushahead.values.warnings import ValueWarning
 
 Provider = Literal["fcm", "apns"]
 AddressKind = Literal["token", "fid", "apns_token"]
@@ -56,11 +56,11 @@ def is_apns_token(text: str) -> bool:
     return bool(_APNS_TOKEN.fullmatch(canonical_address("apns_token", text)))
 
 
-def address_remark(kind: str, address: str) -> Remark | None:
+def address_warning(kind: str, address: str) -> ValueWarning | None:
     """For a canonical address. The code `placeholder` means that it is to be left out; any other is kept."""
     if is_placeholder_address(address):
         what = "is what a program prints when it has no token, or can't show its bytes, so it was left out."
-        return Remark("placeholder", kind, what)
+        return ValueWarning("placeholder", kind, what)
     if _ANY_FOREIGN.fullmatch(address):
         what = next(name for name, shape in _FOREIGN.items() if re.fullmatch(shape, address, re.DOTALL))
     elif kind != "apns_token" and is_apns_token(address):
@@ -69,7 +69,7 @@ def address_remark(kind: str, address: str) -> Remark | None:
         what = "an FCM token: give it as token"
     else:
         return None
-    return Remark("wrong_token_kind", kind, f"looks like {what}.")
+    return ValueWarning("wrong_token_kind", kind, f"looks like {what}.")
 
 
 def provider_of(kind: TargetKind) -> Provider:

@@ -4,7 +4,7 @@ import re
 from unicodedata import normalize
 
 from pushahead.values.comparing import LONGEST_READ, ORDERS, has_order
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 from pushahead.values.json_values import excerpt
 
 _UNIT = r"(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?|mo|months?|y|yrs?|years?)"
@@ -55,8 +55,8 @@ def order_problem(op: str, value: object) -> str | None:
     return f'compares with "{excerpt(value)}", but nothing is below that or above it; write a date like "2027-03-01"'
 
 
-def relative_word_doubts(field: str, op: str, value: object) -> list[Caution]:
+def relative_word_warnings(field: str, op: str, value: object) -> list[ApiWarning]:
     if op not in ("=", "!=") or not _WORD.fullmatch(_tidy(value)):
         return []
     text = f'{field} compares with "{excerpt(str(value))}" as plain text. For a date, write the day, like "2027-03-01".'
-    return [Caution(code="compared_as_text", message=text)]
+    return [ApiWarning(code="compared_as_text", message=text)]

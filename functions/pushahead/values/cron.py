@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cronsim import CronSim, CronSimError
 
 from pushahead.values.cron_dialects import FIELDS, FORM, CronField, plain_cron
-from pushahead.values.errors import Caution, Invalid
+from pushahead.values.errors import ApiWarning, Invalid
 from pushahead.values.times import SendTime
 from pushahead.values.zones import offset_at, readings, wall_at, zone
 
@@ -75,7 +75,7 @@ def _apart(gaps: list[int], unit: str) -> str:
     return f"{'' if min(gaps) == max(gaps) else f'{min(gaps):,} to '}{_counted(max(gaps), unit)} apart"
 
 
-def cron_doubts(cron: str) -> list[Caution]:
+def cron_warnings(cron: str) -> list[ApiWarning]:
     """A warning if a cleaned cron doesn't do what it seems to."""
     given = cron.split()
     causes = [
@@ -90,7 +90,7 @@ def cron_doubts(cron: str) -> list[Caution]:
         causes.append("A day matches if either day field does; write MON#1 for a month's first Monday.")
     if not causes:
         return []
-    return [Caution(code="cron_misleading", message=f"It runs {describe_cron(cron).frequency}. {' '.join(causes)}")]
+    return [ApiWarning(code="cron_misleading", message=f"It runs {describe_cron(cron).frequency}. {' '.join(causes)}")]
 
 
 def _misleads(term: str, field: CronField) -> bool:

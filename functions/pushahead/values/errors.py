@@ -5,32 +5,32 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pushahead.values.stored import Stored
 
 Json = dict[str, Any]
-FaultCode = Literal[
+FieldErrorCode = Literal[
     "invalid", "required", "unknown_field", "wrong_type", "no_rows", "encoding", "file_format", "unclear_column"
 ]
 
 # Enough to mend a request or a file in one go, without a reply as large as the request.
-MAX_FAULTS = 100
+MAX_FIELD_ERRORS = 100
 
 
-class Caution(Stored, frozen=True):
+class ApiWarning(Stored, frozen=True):
     """A warning: the request was accepted, but may not do what the caller expects."""
 
     code: str
     message: str
 
 
-class Fault(NamedTuple):
+class FieldError(NamedTuple):
     """One thing wrong with an input. Programs steer by `code`, `row` and `column`; the message is for people."""
 
     field: str
     message: str
-    code: FaultCode = "invalid"
+    code: FieldErrorCode = "invalid"
     row: int | None = None  # The line of a file, from 1. The field or the message also gives it, as "row 5".
     column: int | None = None  # From 1.
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     """A request that we turn down, having changed nothing. `code` is stable; the text is for people."""
 
     status: ClassVar[int]
@@ -40,49 +40,54 @@ class Refusal(Exception):
         self.code = code
 
 
-class Unreadable(Refusal):
+class Unreadable(ApiError):
     status = 400
 
 
-class Unauthenticated(Refusal):
+class Unauthenticated(ApiError):
     status = 401
 
 
-class Forbidden(Refusal):
+class Forbidden(ApiError):
     status = 403
 
 
-class NotFound(Refusal):
+class NotFound(ApiError):
     status = 404
 
 
-class WrongState(Refusal):
+class WrongState(ApiError):
     status = 409
 
 
-class Gone(Refusal):
+class Gone(ApiError):
     status = 410
 
 
-class Stale(Refusal):
+class Stale(ApiError):
     status = 412
 
 
-class TooLarge(Refusal):
+class TooLarge(ApiError):
     status = 413
 
 
-class Invalid(Refusal):
+class Invalid(ApiError):
     status = 422
 
     def __init__(
-        self, field: str, message: str, code: FaultCode = "invalid", row: int | None = None, column: int | None = None
+        self,
+        field: str,
+        message: str,
+        code: FieldErrorCode = "invalid",
+        row: int | None = None,
+        column: int | None = None,
     ) -> None:
         super().__init__("invalid", f"{field}: {message}" if field else message)
-        self.faults = [Fault(field, message, code, row, column)]
+        self.errors = [FieldError(field, message, code, row, column)]
 
     @staticmethod
-    def of(faults: list[Fault]) -> "Invalid":
+    def of(faults: list[FieldError]) -> "Invalid":
         error = Invalid(*faults[0])
-        error.faults = faults[:MAX_FAULTS]
+        error.errors = faults[:MAX_FIELD_ERRORS]
         return error

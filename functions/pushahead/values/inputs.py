@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, from_json
 
-from pushahead.values.errors import MAX_FAULTS, Fault, FaultCode, Invalid, Json, TooLarge, Unreadable
+from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, FieldErrorCode, Invalid, Json, TooLarge, Unreadable
 
 MAX_FIELDS = 100  # Far more than any of our objects has; listing a million unknown ones would take seconds.
 # Twice what the largest batch of devices holds. With no limit, 30 MB of "{}," would parse into half a gigabyte.
@@ -34,7 +34,7 @@ _BLOCK_BYTES = 1_000_000
 _EMOJI = re.compile(rb"[\xf0-\xf4]|\\u[dD][89abAB]")
 
 # Pydantic's own words for these speak of Python, and its codes aren't ours to keep stable.
-_TRANSLATIONS: dict[str, tuple[str, FaultCode]] = {
+_TRANSLATIONS: dict[str, tuple[str, FieldErrorCode]] = {
     "extra_forbidden": ("is not a known field", "unknown_field"),
     "missing": ("is required", "required"),
     "model_type": ("must be a JSON object", "wrong_type"),
@@ -159,13 +159,13 @@ def checked(model: type[Model], data: object) -> Model:
         raise Invalid.of(list(faults_of(error))) from None
 
 
-def faults_of(error: ValidationError, *place: str, show_key: Callable[[str], str] = str) -> Iterator[Fault]:
+def faults_of(error: ValidationError, *place: str, show_key: Callable[[str], str] = str) -> Iterator[FieldError]:
     """Pydantic's errors as faults under `place`. `show_key` can mask the caller's keys, where they may be addresses."""
-    for detail in error.errors(include_url=False, include_input=False)[:MAX_FAULTS]:
+    for detail in error.errors(include_url=False, include_input=False)[:MAX_FIELD_ERRORS]:
         path = [show_key(step)[:100] if isinstance(step, str) else str(step) for step in detail["loc"]]
-        code: FaultCode = "wrong_type" if detail["type"].endswith("_type") else "invalid"
+        code: FieldErrorCode = "wrong_type" if detail["type"].endswith("_type") else "invalid"
         message, code = _TRANSLATIONS.get(detail["type"], (detail["msg"].removeprefix("Value error, "), code))
-        yield Fault(".".join([*place, *path]) or "body", message, code)
+        yield FieldError(".".join([*place, *path]) or "body", message, code)
 
 
 def merge_patch(target: object, patch: object) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
-from pushahead.values.remarks import Remark
+from pushahead.values.warnings import ValueWarning
 
 # Real but small languages, whose codes are far more often written for Korea, Taiwan, Sweden and Brazil.
 _USUALLY_COUNTRIES = frozenset({"kr", "tw", "se", "br"})
@@ -35,7 +35,7 @@ def parent_of(tag: str) -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def language_remark(tag: str) -> Remark | None:
+def language_warning(tag: str) -> ValueWarning | None:
     from babel.localedata import exists
 
     language, likely = tag.partition("-")[0], _cldr("likely_subtags")
@@ -44,7 +44,7 @@ def language_remark(tag: str) -> Remark | None:
     meant, _, script = likely.get(f"und_{language.upper()}", "").partition("_")
     if tag in _USUALLY_COUNTRIES or (meant and not exists(current)):
         meant += "-Hant" if script.startswith("Hant") else ""
-        return Remark("unknown_language", "locale", f'"{language}" is a country\'s code. Did you mean "{meant}"?')
+        return ValueWarning("unknown_language", "locale", f'"{language}" is a country\'s code. Did you mean "{meant}"?')
     if current in likely or exists(current):
         return None
-    return Remark("unknown_language", "locale", f'"{language}" is not a language\'s code, such as en or ja.')
+    return ValueWarning("unknown_language", "locale", f'"{language}" is not a language\'s code, such as en or ja.')

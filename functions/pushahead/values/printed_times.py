@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 from pushahead.values.zones import zone, zone_name
 
 # JavaScript's name for the zone, Go's monotonic clock and Temporal's calendar.
@@ -40,7 +40,7 @@ _UNREADABLE = "it is in no form that we know"
 class Respelt(NamedTuple):
     text: str
     zone: str | None = None  # One that the text itself names.
-    cautions: tuple[Caution, ...] = ()
+    warnings: tuple[ApiWarning, ...] = ()
 
 
 def respell(printed: str, time_zone: str | None) -> Respelt:
@@ -64,7 +64,7 @@ def respell(printed: str, time_zone: str | None) -> Respelt:
     name, offset, abbreviation = (next(iter(found), "") for found in (names, offsets, letters))
     own_zone = zone_name(name) if name and not _OFFSET.fullmatch(name) else None
 
-    cautions: tuple[Caution, ...] = ()
+    warnings: tuple[ApiWarning, ...] = ()
     says_utc = abbreviation in _UTC or "UNIVERSAL" in printed
     if says_utc and offset in ("", "+00:00"):
         offset = "Z"
@@ -72,10 +72,10 @@ def respell(printed: str, time_zone: str | None) -> Respelt:
         if _RFC_2822.fullmatch(text) and abbreviation in _RFC_2822_HOURS and not time_zone:
             offset = _written(timedelta(hours=_RFC_2822_HOURS[abbreviation]))
         else:
-            offset, cautions = _offset_of(abbreviation, wall, own_zone or time_zone)
+            offset, warnings = _offset_of(abbreviation, wall, own_zone or time_zone)
     elif own_zone and not offset and time_zone not in (None, own_zone):
         offset = _written(wall.replace(tzinfo=zone(own_zone)).utcoffset())  # So that the two must agree.
-    return Respelt(wall.isoformat() + offset, own_zone, cautions)
+    return Respelt(wall.isoformat() + offset, own_zone, warnings)
 
 
 def _wall(text: str, *, has_clock: bool) -> datetime:
@@ -104,7 +104,7 @@ def _no_zone(name: str | None, offset: int | None) -> None:
         raise ValueError(_UNREADABLE)
 
 
-def _offset_of(abbreviation: str, wall: datetime, time_zone: str | None) -> tuple[str, tuple[Caution, ...]]:
+def _offset_of(abbreviation: str, wall: datetime, time_zone: str | None) -> tuple[str, tuple[ApiWarning, ...]]:
     if time_zone:
         for fold in (0, 1):
             there = wall.replace(tzinfo=zone(time_zone), fold=fold)
@@ -126,7 +126,7 @@ def _offset_of(abbreviation: str, wall: datetime, time_zone: str | None) -> tupl
         f"{abbreviation} is read as {offsets[0]}, but most places that use it are on {in_use} that day. To follow "
         "summer time, leave it out and give time_zone."
     )
-    return offsets[0], (Caution(code="abbreviation_out_of_season", message=message),)
+    return offsets[0], (ApiWarning(code="abbreviation_out_of_season", message=message),)
 
 
 @lru_cache(maxsize=200)  # People's attributes have dates from any year of two centuries.

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from datetime import UTC, date, datetime, timedelta
 
-from pushahead.values.errors import Caution, Invalid
+from pushahead.values.errors import ApiWarning, Invalid
 from pushahead.values.json_values import excerpt, type_name
 from pushahead.values.stored import Stored
 from pushahead.values.zones import at_wall, readings, wall_at, zone, zone_name
@@ -48,7 +48,7 @@ def rfc3339(moment: datetime) -> str:
     return wall_at(moment, UTC).isoformat() + "Z"
 
 
-def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple[SendTime, list[Caution]]:
+def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple[SendTime, list[ApiWarning]]:
     name = _checked_zone(time_zone)
     text = _tidy(raw, "send_at")
     if text == "NOW":
@@ -58,7 +58,7 @@ def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple
         raise Invalid("send_at", f"is a date with no time of day; write it like {_EXAMPLE}")
     if name is None and not (written["utc"] or written["sign"]):
         raise Invalid("time_zone", "is needed when send_at has no offset; give a name such as Asia/Tokyo")
-    when, cautions = _resolve(written, name, "send_at")
+    when, warnings = _resolve(written, name, "send_at")
     if now - when.instant > MAX_PAST:
         raise Invalid(
             "send_at",
@@ -67,7 +67,7 @@ def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple
         )
     if when.instant > _horizon(now):
         raise Invalid("send_at", f"is more than {MAX_YEARS_AHEAD} years ahead; check the year")
-    return when, [*doubts, *cautions]
+    return when, [*doubts, *warnings]
 
 
 def parse_instant(raw: object, field: str, time_zone: str | None = None, *, end_of_day: bool = False) -> datetime:
@@ -126,7 +126,7 @@ def _tidy(raw: object, field: str) -> str:
     return unicodedata.normalize("NFKC", raw.strip()).replace("\N{MINUS SIGN}", "-").upper()
 
 
-def _match(text: str, field: str, name: str | None) -> tuple[re.Match[str], str | None, tuple[Caution, ...]]:
+def _match(text: str, field: str, name: str | None) -> tuple[re.Match[str], str | None, tuple[ApiWarning, ...]]:
     """Also returns the zone, which is the text's own if `name` is None."""
     if written := _TIME.fullmatch(text):
         return written, name, ()
@@ -140,10 +140,10 @@ def _match(text: str, field: str, name: str | None) -> tuple[re.Match[str], str 
             raise ValueError("its offset is not a real one")
     except ValueError as error:
         raise Invalid(field, f"can't be read from '{excerpt(text)}': {error}; write it like {_EXAMPLE}") from None
-    return written, name or respelt.zone, respelt.cautions
+    return written, name or respelt.zone, respelt.warnings
 
 
-def _resolve(written: re.Match[str], name: str | None, field: str) -> tuple[SendTime, list[Caution]]:
+def _resolve(written: re.Match[str], name: str | None, field: str) -> tuple[SendTime, list[ApiWarning]]:
     wall, offset = _wall(written, field), _offset(written, field)
     try:
         if offset == "Z":
@@ -178,7 +178,7 @@ def _seen_from(moment: datetime, name: str) -> SendTime:
     return SendTime(instant=moment.astimezone(UTC), wall=wall_at(moment, zone(name)), zone=name)
 
 
-def _on_the_clocks(wall: datetime, name: str, offset: str | None, field: str) -> tuple[SendTime, list[Caution]]:
+def _on_the_clocks(wall: datetime, name: str, offset: str | None, field: str) -> tuple[SendTime, list[ApiWarning]]:
     first, second = readings(wall, zone(name))
     skipped, repeated = first > second, first < second
     instant = at_wall(wall, zone(offset)) if offset else first
@@ -188,11 +188,11 @@ def _on_the_clocks(wall: datetime, name: str, offset: str | None, field: str) ->
             f"has the offset {offset}, but in {name} that time is {wall.replace(tzinfo=zone(name)).isoformat()}; "
             "correct the offset or time_zone, or leave one out",
         )
-    cautions = []
+    warnings = []
     if skipped:
         message = f"The clocks in {name} skip {wall}, so it moves forward to {wall_at(instant, zone(name))}."
-        cautions.append(Caution(code="time_skipped", message=message))
+        warnings.append(ApiWarning(code="time_skipped", message=message))
     elif repeated and not offset:
         message = f"{wall} comes twice in {name}. The first is used, {rfc3339(first)}; an offset can pick the second."
-        cautions.append(Caution(code="time_repeated", message=message))
-    return SendTime(instant=instant, wall=wall, zone=name), cautions
+        warnings.append(ApiWarning(code="time_repeated", message=message))
+    return SendTime(instant=instant, wall=wall, zone=name), warnings

@@ -7,7 +7,7 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from pushahead.values.json_values import excerpt
-from pushahead.values.remarks import Remark
+from pushahead.values.warnings import ValueWarning
 
 _OFFSET = re.compile(r"([+-])([01][0-9]|2[0-3]):([0-5][0-9])")
 _WRITTEN_OFFSET = re.compile(r"(?:GMT|UTC?)? ?([+-]) ?(0?[0-9]|1[0-4])(?::?([0-5][0-9])(?::00)?)?")
@@ -40,11 +40,11 @@ def _offset_name(text: str) -> str | None:
     return ("+" if size == "00:00" else sign) + size
 
 
-def zone_remark(name: str | None) -> Remark | None:
+def zone_warning(name: str | None) -> ValueWarning | None:
     if not (place := _WINTER_ALL_YEAR.get((name or "").strip().upper())):
         return None
     text = f"{name} ignores summer time, so pushes go an hour late for much of the year. Use {place}."
-    return Remark("zone_ignores_summer_time", "time_zone", text)
+    return ValueWarning("zone_ignores_summer_time", "time_zone", text)
 
 
 @lru_cache(maxsize=1024)  # Room for every zone there is.

@@ -12,7 +12,7 @@ from pushahead.cloud import logs
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Oversized, Rejected, Unavailable
 from pushahead.services import Services
-from pushahead.values.errors import Invalid, Refusal
+from pushahead.values.errors import ApiError, Invalid
 from pushahead.web.bounded_request import MAX_BODY_BYTES, BoundedRequest, bounded_request
 from pushahead.web.lazy_rule import LazyRule
 
@@ -50,9 +50,9 @@ class Problem(BaseModel):
 def problem_of(error: Exception) -> tuple[Problem, dict[str, str]]:
     """The problem and its headers. Logs what is our fault."""
     headers, errors = {}, None
-    if isinstance(error, Refusal):
+    if isinstance(error, ApiError):
         status, code, detail = error.status, error.code, str(error)
-        errors = [FieldError(**fault._asdict()) for fault in error.faults] if isinstance(error, Invalid) else None
+        errors = [FieldError(**fault._asdict()) for fault in error.errors] if isinstance(error, Invalid) else None
         headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     elif isinstance(error, HTTPException) and error.code:
         status, (code, detail) = error.code, _HTTP_CODES.get(error.code, ("bad_request", str(error.description)))

@@ -17,7 +17,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Response])
 AnyCase = BeforeValidator(lambda text: str(text).strip().lower())
 MAX_KEY_LENGTH = 1_024  # Of an Idempotency-Key header.
 # An empty parameter is otherwise ignored, but whoever writes one of these expects nothing to be stored or sent.
-REHEARSALS = ("dry_run", "validate")
+DRY_RUN_FLAGS = ("dry_run", "validate")
 GUARDS = ("If-Match", "Idempotency-Key")  # The headers that `guards` reads.
 
 
@@ -149,5 +149,5 @@ def answer(
 
 def _query(model: type[Model], fixed: Json) -> Model:
     given = {name: ",".join(values) for name, values in request.args.lists() if any(values)}
-    bare = {name: "true" for name in REHEARSALS if name in request.args and request.method != "GET"}
+    bare = {name: "true" for name in DRY_RUN_FLAGS if name in request.args and request.method != "GET"}
     return checked(model, bare | given | fixed)

@@ -89,7 +89,7 @@ def test_a_plain_no_is_heeded(willing, header, yes, no):
 def test_an_unclear_column_is_refused_with_its_fix(willing, header, cells):
     with pytest.raises(Invalid) as caught:
         willing(header, cells)
-    (fault,) = caught.value.faults
+    (fault,) = caught.value.errors
     assert (fault.code, fault.column) == ("unclear_column", 2)
     assert f'"{header}"' in fault.message and f"columns={header}:subscribed" in fault.message
     assert willing(header, cells, columns=f"{header}:ignore") == cells

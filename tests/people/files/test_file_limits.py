@@ -11,7 +11,7 @@ from pushahead.people.files import addresses, remarked
 from pushahead.people.files.devices import read_devices
 from pushahead.people.files.exports import is_other_channel
 from pushahead.people.files.users import read_users
-from pushahead.values.addresses import IS_USUAL, address_remark, canonical_address
+from pushahead.values.addresses import IS_USUAL, address_warning, canonical_address
 from pushahead.values.errors import TooLarge
 from pushahead.values.tables.address_cells import address_problem
 
@@ -55,4 +55,4 @@ def test_the_quick_test_of_an_address_passes_nothing_that_the_full_one_would_sto
     for kind, is_usual in IS_USUAL.items():
         if is_usual(address):
             assert canonical_address(kind, address) == address
-            assert not (address_problem(address) or address_remark(kind, address) or is_other_channel(address))
+            assert not (address_problem(address) or address_warning(kind, address) or is_other_channel(address))

@@ -17,4 +17,4 @@ from pushahead.values.errors import Invalid
 def test_a_fault_gives_its_code_and_place_as_data(body, expected):
     with pytest.raises(Invalid) as caught:
         read_addresses(body, "token")
-    assert [(fault.code, fault.row, fault.column) for fault in caught.value.faults] == [expected]
+    assert [(fault.code, fault.row, fault.column) for fault in caught.value.errors] == [expected]

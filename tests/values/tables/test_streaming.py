@@ -17,7 +17,7 @@ def outcome(read):
     try:
         return read()
     except Invalid as error:
-        return error.faults
+        return error.errors
 
 
 ADDRESSES = tokens(400)

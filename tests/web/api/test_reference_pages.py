@@ -12,12 +12,12 @@ from pushahead.local.fcm import LocalFcm
 from pushahead.model import outcomes
 from pushahead.model.bookings import Delivery
 from pushahead.model.views import Preview, ReservationView
-from pushahead.values.errors import Refusal
+from pushahead.values.errors import ApiError
 from pushahead.web.problems import problem_of
 
 SOURCE = Path(pushahead.__file__).parent
 DOCS = Path(__file__).parents[3] / "docs" / "reference"
-STATUSES = {kind.__name__: kind.status for kind in Refusal.__subclasses__() if kind.__name__ != "Invalid"}
+STATUSES = {kind.__name__: kind.status for kind in ApiError.__subclasses__() if kind.__name__ != "Invalid"}
 
 
 def texts_given_to(*names, position=0, keyword="code"):

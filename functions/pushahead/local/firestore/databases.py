@@ -6,7 +6,7 @@ from uuid import NAMESPACE_URL, uuid4, uuid5
 import grpc
 from google.cloud.firestore_admin_v1 import types
 
-from pushahead.local.grpc_server import Refusal
+from pushahead.local.grpc_server import ApiError
 
 SERVICE = "google.firestore.admin.v1.FirestoreAdmin"
 
@@ -32,7 +32,7 @@ class Databases:
 
     def require(self, root: str) -> None:
         if (name := root.removesuffix("/documents")) in self._deleted:
-            raise Refusal(grpc.StatusCode.NOT_FOUND, f"The database {name} does not exist")
+            raise ApiError(grpc.StatusCode.NOT_FOUND, f"The database {name} does not exist")
 
     def handler(self) -> grpc.GenericRpcHandler:
         calls: dict[str, grpc.RpcMethodHandler[bytes, bytes]]

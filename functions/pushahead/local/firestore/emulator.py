@@ -11,7 +11,7 @@ from google.cloud.firestore_v1 import types
 from pushahead.local.faults import Faults
 from pushahead.local.firestore.databases import Databases
 from pushahead.local.firestore.service import SERVICE, written_documents
-from pushahead.local.grpc_server import MOST_RECEIVED_BYTES, GrpcServer, Refusal
+from pushahead.local.grpc_server import MOST_RECEIVED_BYTES, ApiError, GrpcServer
 from pushahead.local.network import Network
 
 READS = {
@@ -58,4 +58,4 @@ def _passing_on_refusals() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:
-        raise Refusal(error.code(), error.details() or "") from None
+        raise ApiError(error.code(), error.details() or "") from None

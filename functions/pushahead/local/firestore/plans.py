@@ -11,7 +11,7 @@ from pushahead.local.firestore.indexes import NAME, Index, Indexes, Mode, is_inv
 from pushahead.local.firestore.ordering import PAST, encode, encode_text, inverted
 from pushahead.local.firestore.queries import Query
 from pushahead.local.firestore.storage import Document, Scan, Storage
-from pushahead.local.grpc_server import Refusal
+from pushahead.local.grpc_server import ApiError
 
 
 class Plan:
@@ -105,13 +105,13 @@ def _choose(query: Query, indexes: Indexes) -> list[Index]:
     return chosen
 
 
-def _missing_index(query: Query) -> Refusal:
+def _missing_index(query: Query) -> ApiError:
     columns = [(match.field, Mode.CONTAINS if match.of_items else Mode.ASCENDING) for match in query.matches]
     columns += query.order
     needed = ", ".join(f"{field} {mode}" for field, mode in columns)
     single = len(columns) == 2 or query.order == ((NAME, Mode.ASCENDING),)
     remedy = "Check fieldOverrides for an exemption" if single else "Add it to indexes"
-    return Refusal(
+    return ApiError(
         StatusCode.FAILED_PRECONDITION,
         f"The query requires an index on {query.collection.rpartition('/')[2]} ({needed}). "
         f"{remedy} in firestore.indexes.json",

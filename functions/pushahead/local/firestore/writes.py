@@ -6,7 +6,7 @@ from grpc import StatusCode
 
 from pushahead.local.firestore.limits import MOST_TRANSFORMS, admit, check_name, field_named
 from pushahead.local.firestore.storage import Document, Storage
-from pushahead.local.grpc_server import Refusal, invalid, unimplemented
+from pushahead.local.grpc_server import ApiError, invalid, unimplemented
 
 
 def apply_write(storage: Storage, write: Any, result: Any, *, root: str, commit_time: Any) -> int:
@@ -48,13 +48,13 @@ def apply_write(storage: Storage, write: Any, result: Any, *, root: str, commit_
 def _check_precondition(precondition: Any, old: Any, name: str) -> None:
     match precondition.WhichOneof("condition_type"):
         case "exists" if precondition.exists and old is None:
-            raise Refusal(StatusCode.NOT_FOUND, f"No document to update: {name}")
+            raise ApiError(StatusCode.NOT_FOUND, f"No document to update: {name}")
         case "exists" if not precondition.exists and old is not None:
-            raise Refusal(StatusCode.ALREADY_EXISTS, f"Document already exists: {name}")
+            raise ApiError(StatusCode.ALREADY_EXISTS, f"Document already exists: {name}")
         case "update_time" if precondition.update_time.nanos % 1000:
             raise invalid("A precondition's timestamp cannot have more than microsecond precision")
         case "update_time" if old is None or old.update_time != precondition.update_time:
-            raise Refusal(StatusCode.FAILED_PRECONDITION, f"The stored version of {name} is not the required one")
+            raise ApiError(StatusCode.FAILED_PRECONDITION, f"The stored version of {name} is not the required one")
 
 
 def _updated(write: Any, old: Any) -> Any:

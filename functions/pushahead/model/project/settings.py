@@ -8,7 +8,7 @@ from pydantic import Field
 from pushahead.model.project.restores import Home, Restore
 from pushahead.model.project.traffic_plans import TrafficPlan
 from pushahead.model.records import Record
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.values.stored import Stored
 
@@ -46,15 +46,15 @@ class Settings(Stored, frozen=True):
     def needs_app_check(self, *, local: bool) -> bool:
         return not local if self.require_app_check is None else self.require_app_check
 
-    def cautions(self) -> list[Caution]:
-        cautions = []
+    def risks(self) -> list[ApiWarning]:
+        warnings = []
         if self.ramp_seconds < ADVISED_RAMP_SECONDS:
             text = f"FCM asks senders to take at least {ADVISED_RAMP_SECONDS} s to reach their peak rate."
-            cautions.append(Caution(code="fast_ramp", message=text))
+            warnings.append(ApiWarning(code="fast_ramp", message=text))
         if not self.time_zone and any(it.quiet_hours for it in self.categories.values()):
             text = "There is no time_zone, so a push in a category with quiet hours must give its own."
-            cautions.append(Caution(code="no_time_zone", message=text))
-        return cautions
+            warnings.append(ApiWarning(code="no_time_zone", message=text))
+        return warnings
 
 
 class StoredSettings(Record, frozen=True):

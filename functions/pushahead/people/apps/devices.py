@@ -17,7 +17,7 @@ from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.traces import Trace
 from pushahead.people.users import User, UserPatch
 from pushahead.values.errors import NotFound, WrongState
-from pushahead.values.remarks import Remarks
+from pushahead.values.warnings import ValueWarnings
 
 MAX_DEVICES_A_USER = 100
 # From this many on, a user's new devices take turns. Sooner would cost every ordinary user a record and a write.
@@ -34,7 +34,7 @@ def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences
         # Even if the device's copy agrees, since a change from another device may be on its way to it.
         user = patch_user(caller.user_id, UserPatch(categories=registration.categories), cloud)
         device = device.but(user_categories=user.categories)
-    remarks = Remarks()
+    remarks = ValueWarnings()
     for remark in registration.remarks:
         remarks.add(remark)
     return Preferences.of(device, settings).model_copy(update={"warnings": remarks.warnings()})

@@ -15,9 +15,9 @@ from pushahead.model.project.settings import Settings
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, refused
 from pushahead.people.device_input import Address, DeviceUpdate, Locale, Platform, TimeZone
 from pushahead.people.devices import ONLY_THE_BACKEND, Device, owner_hashes
-from pushahead.people.odd_values import DeviceFacts, odd_remark
+from pushahead.people.odd_values import DeviceFacts, odd_value_warning
 from pushahead.values.addresses import digest
-from pushahead.values.errors import Caution, Fault, Invalid
+from pushahead.values.errors import ApiWarning, FieldError, Invalid
 from pushahead.values.placeholders import is_placeholder
 
 
@@ -42,15 +42,17 @@ class Registration(DeviceFacts, frozen=True, hide_input_in_errors=True):
         if not names:
             return self
         if not self.refuses:
-            raise Invalid.of([Fault(f"attributes.{name}", "is not in the setting app_attributes") for name in names])
-        self.note(odd_remark("attributes", "has a name that is not in the setting app_attributes"))
+            raise Invalid.of(
+                [FieldError(f"attributes.{name}", "is not in the setting app_attributes") for name in names]
+            )
+        self.note(odd_value_warning("attributes", "has a name that is not in the setting app_attributes"))
         return self.model_copy(update={"attributes": None})
 
 
 class Preferences(BaseModel):
     opted_out: bool
     categories: dict[str, bool] = Field(description="Whether each category in the settings is on for this device.")
-    warnings: list[Caution] = Field(default_factory=list, exclude_if=operator.not_, description="Absent if none.")
+    warnings: list[ApiWarning] = Field(default_factory=list, exclude_if=operator.not_, description="Absent if none.")
 
     @classmethod
     def of(cls, device: Device, settings: Settings) -> Self:

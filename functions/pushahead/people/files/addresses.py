@@ -16,7 +16,7 @@ from pushahead.people.files.consent import Consent
 from pushahead.people.files.exports import Layout, export_fields, export_table, is_other_channel, recognised
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading
 from pushahead.people.odd_values import ADDRESS_FIELDS
-from pushahead.values.addresses import IS_USUAL, AddressKind, address_remark, canonical_address
+from pushahead.values.addresses import IS_USUAL, AddressKind, address_warning, canonical_address
 from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.names import MAX_NAME_LENGTH
 from pushahead.values.placeholders import is_placeholder_address
@@ -312,5 +312,5 @@ def _kept_cells(row: Row, kept: dict[str, int]) -> dict[str, str]:
 
 
 def _warn_about(address: str, kind: AddressKind, row: int, reading: Reading[str]) -> None:
-    if remark := address_remark(kind, address):
+    if remark := address_warning(kind, address):
         reading.warn(remark.code, f"the address {remark.message}", row)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Literal
 
-from pushahead.values.errors import Fault, Invalid
+from pushahead.values.errors import FieldError, Invalid
 from pushahead.values.names import MAX_NAME_LENGTH
 from pushahead.values.tables.address_cells import damage
 from pushahead.values.tables.json_records import ListCell
@@ -216,6 +216,6 @@ def check_unnamed(positions: list[int], row: Row) -> None:
             raise Invalid("body", message, row=row.number, column=position + 1)
 
 
-def placed(fault: Fault, row: Row, columns: dict[int, str]) -> Fault:
+def placed(fault: FieldError, row: Row, columns: dict[int, str]) -> FieldError:
     column = next((at + 1 for at, field in columns.items() if field in (fault.field, fault.field.split(".")[0])), None)
     return fault._replace(field=f"row {row.number}.{fault.field}".removesuffix(".body"), row=row.number, column=column)

@@ -13,7 +13,7 @@ from pushahead.people.files.columns import CONSENT, by_saying
 from pushahead.people.files.consent_words import Cell, Header, cell_says, header_says, may_speak_of_consent
 from pushahead.people.files.exports import Layout
 from pushahead.people.files.reading import Reading, V
-from pushahead.values.errors import Fault, Invalid
+from pushahead.values.errors import FieldError, Invalid
 from pushahead.values.placeholders import is_placeholder
 from pushahead.values.tables.address_cells import shown
 from pushahead.values.tables.rows import Row, Table, column_key
@@ -68,7 +68,7 @@ class Consent:
     def __init__(self, table: Table, layout: Layout | None, declared: Mapping[int, str], known: Container[int]) -> None:
         """`declared` are the meanings that the caller gave, and `known` the columns that are something else."""
         self._header, self._vouched_for = table.header, {*declared, *(range(len(table.header.cells)) if layout else ())}
-        self.unclear: dict[int, Fault] = {}  # The file must be refused for these columns.
+        self.unclear: dict[int, FieldError] = {}  # The file must be refused for these columns.
         self.only_consent: set[int] = set()  # The others may be worth keeping as attributes too.
         of_export, read, undecided = _of_export(layout), dict[int, tuple[str, Rule]](), dict[int, Header]()
         for position, name in enumerate(table.header.cells):
@@ -177,7 +177,7 @@ def _not_plain(header: Header, found: Found) -> Row | None:
     return found.get(Cell.MENTION) or min((row for said, row in found.items() if said not in plain), default=None)
 
 
-def _unclear(header: Row, position: int, row: Row) -> Fault:
+def _unclear(header: Row, position: int, row: Row) -> FieldError:
     name, cell = header.cells[position], row.cell(position)
     word = cell if len(cell) <= 10 else shown(cell)
     problem = f'may be about consent, but we can\'t tell whether "{word}" in row {row.number} allows a push'
@@ -186,4 +186,4 @@ def _unclear(header: Row, position: int, row: Row) -> Fault:
     else:
         fix = by_saying(name, "subscribed", "unsubscribed", "attribute", "ignore")
         message = f'the column "{name[:60]}" {problem}. Say what it is {fix}'
-    return Fault("body", message, "unclear_column", row.number, position + 1)
+    return FieldError("body", message, "unclear_column", row.number, position + 1)

@@ -7,7 +7,7 @@ from pushahead.people.files import cells
 from pushahead.people.files.columns import CONSENT, by_saying, field_for, meaning_of
 from pushahead.people.files.consent import Consent
 from pushahead.people.files.exports import Layout, export_fields, recognised
-from pushahead.values.errors import MAX_FAULTS, Fault
+from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError
 from pushahead.values.tables.address_cells import heading_kind, listed, shown
 from pushahead.values.tables.rows import Row, Table, column_key
 
@@ -35,7 +35,7 @@ class DeviceColumns:
     def __init__(self, table: Table, declared: Mapping[int, str], other_columns: OtherColumns) -> None:
         self._header, export = table.header, recognised(table.header)
         self.layout = export if export and export.agrees_with(declared, "token") else None
-        self.faults: list[Fault] = []
+        self.faults: list[FieldError] = []
         usual = export_fields(self._header, self.layout) if self.layout else _named_fields(self._header)
         if self.layout:
             as_usual = self._export_meanings(self.layout, usual)
@@ -73,8 +73,10 @@ class DeviceColumns:
             if other_columns == "attributes":
                 self.fields[position] = f"attributes.{name}"
             elif other_columns == "refuse" and not (self.layout or position in self.consent.meanings):
-                self.faults.append(Fault("body", _unknown(name), "unknown_field", self._header.number, position + 1))
-                if len(self.faults) >= MAX_FAULTS:
+                self.faults.append(
+                    FieldError("body", _unknown(name), "unknown_field", self._header.number, position + 1)
+                )
+                if len(self.faults) >= MAX_FIELD_ERRORS:
                     return
 
     def _refuse_repeats(self) -> None:
@@ -83,7 +85,7 @@ class DeviceColumns:
             if first.setdefault(field, position) != position:
                 fix = f"say what one of them is {by_saying(shown(names[position]), 'attribute', 'ignore')}"
                 message = f"the columns {listed([names[first[field]], names[position]])} both mean {field}: {fix}"
-                self.faults.append(Fault("body", message, row=self._header.number, column=position + 1))
+                self.faults.append(FieldError("body", message, row=self._header.number, column=position + 1))
 
 
 def _named_fields(header: Row) -> dict[int, str]:

@@ -15,9 +15,9 @@ from pushahead.people.files.device_columns import STANDS_FOR, DeviceColumns, Oth
 from pushahead.people.files.exports import Layout, export_table, recognised
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading, batch_in, check_count, no_header
 from pushahead.people.files.remarked import noted
-from pushahead.people.odd_values import ADDRESS_FIELDS, ONE_ADDRESS, odd_remark
+from pushahead.people.odd_values import ADDRESS_FIELDS, ONE_ADDRESS, odd_value_warning
 from pushahead.values.addresses import canonical_address
-from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
+from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
 from pushahead.values.inputs import faults_of, parse_object
 from pushahead.values.placeholders import is_placeholder_address
 from pushahead.values.tables.address_cells import address_problem, check_titles, damage, heading_kind, list_problem
@@ -93,7 +93,7 @@ class _DeviceRows:
         self._last_choice = max((at for at, field in self._columns.items() if _is_choice(field)), default=-1)
 
     def read(self, *, limited: bool) -> Items:
-        faults, count, unseen = list[Fault](), 0, list(self._addresses)
+        faults, count, unseen = list[FieldError](), 0, list(self._addresses)
         for row in self._table.rows():
             for position in [at for at in unseen if row.cell(at)]:
                 check_titles(self._table.titles, position, row.cells[position])
@@ -112,8 +112,8 @@ class _DeviceRows:
                     raise Invalid("body", self._table.raggedness(row))
                 yield Entry(row.number, self._settled(self._device(row), row))
             except Invalid as error:
-                faults.extend(it if it.row else cells.placed(it, row, self._columns) for it in error.faults)
-                if len(faults) >= MAX_FAULTS:
+                faults.extend(it if it.row else cells.placed(it, row, self._columns) for it in error.errors)
+                if len(faults) >= MAX_FIELD_ERRORS:
                     break
         if faults:
             raise Invalid.of(faults)
@@ -141,7 +141,7 @@ class _DeviceRows:
             if (opted_out := self._consent.opted_out(row, self._reading)) is not None:
                 values["opted_out"] = opted_out
         except Invalid as error:
-            faults += error.faults
+            faults += error.errors
         if self._layout:
             return self._exported(row, self._layout, values, faults)
         try:
@@ -152,11 +152,11 @@ class _DeviceRows:
             raise Invalid("body", ONE_ADDRESS)
         if faults and not (device.refuses and not any(_is_choice(it.field) or it.row for it in faults)):
             raise Invalid.of(faults)
-        device.note(*(odd_remark(fault.field, fault.message) for fault in faults))
+        device.note(*(odd_value_warning(fault.field, fault.message) for fault in faults))
         return device
 
-    def _values(self, row: Row) -> tuple[dict[str, Any], list[Fault]]:
-        values, faults = dict[str, Any](), list[Fault]()
+    def _values(self, row: Row) -> tuple[dict[str, Any], list[FieldError]]:
+        values, faults = dict[str, Any](), list[FieldError]()
         for position, column in self._columns.items():
             field = STANDS_FOR.get(column, column)
             if not (cell := row.cell(position)) or (field in values and field != "attributes"):
@@ -169,12 +169,12 @@ class _DeviceRows:
                     is_single = self._layout and field != "tags" and isinstance(value, list) and len(value) == 1
                     values[field] = value[0] if is_single else value
             except ValueError as error:
-                faults.append(Fault(field, str(error)))
+                faults.append(FieldError(field, str(error)))
                 if field in ADDRESS_FIELDS:
                     raise Invalid(field, list_problem(self._table.header.cells[position], cell) or str(error)) from None
         return cells.nested(values), faults
 
-    def _exported(self, row: Row, layout: Layout, values: dict[str, Any], faults: list[Fault]) -> DeviceUpdate:
+    def _exported(self, row: Row, layout: Layout, values: dict[str, Any], faults: list[FieldError]) -> DeviceUpdate:
         """An export must load unedited, so an odd value costs only its own field."""
         channel = layout.channel(row)
         assert channel
@@ -184,7 +184,7 @@ class _DeviceRows:
         while True:
             for fault in faults:
                 field = fault.field.partition(".")[0]
-                cause = self._first_causes.setdefault(field, odd_remark(field, fault.message).message)
+                cause = self._first_causes.setdefault(field, odd_value_warning(field, fault.message).message)
                 self._reading.warn("value_left_out", f"{field}: {cause}", row.number)
             try:
                 return DeviceUpdate.model_validate(values)

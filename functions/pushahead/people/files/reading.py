@@ -11,14 +11,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pushahead.people.files.cells import may_be_serial_date
 from pushahead.people.files.columns import CONSENT, Columns, by_saying
 from pushahead.people.files.consent_words import Cell, cell_says, names_a_refusal
-from pushahead.values.errors import Caution, Fault, Invalid, Refusal
-from pushahead.values.remarks import Remarks
+from pushahead.values.errors import ApiError, ApiWarning, FieldError, Invalid
 from pushahead.values.tables.address_cells import listed, shown
 from pushahead.values.tables.decoding import SAY_WHICH, marked_encoding
 from pushahead.values.tables.json_records import WRAPPER, check_nothing_precedes
 from pushahead.values.tables.rows import Row, Table
 from pushahead.values.tables.sources import ZIP, Source, source_of
 from pushahead.values.tables.unpacking import MAX_UNPACKED_BYTES, Unpacked, too_large_unpacked
+from pushahead.values.warnings import ValueWarnings
 
 V = TypeVar("V")
 
@@ -70,7 +70,7 @@ class Reading(Generic[V]):
         self.left_out = Counter[str]()
         self._table: Table | None = None
         self._sheets: list[str] = []
-        self.remarks = Remarks()  # About single values.
+        self.remarks = ValueWarnings()  # About single values.
         self._warned: dict[tuple[str, str], tuple[int | None, int]] = {}
 
     def __iter__(self) -> Iterator[Entry[V] | LeftOut]:
@@ -80,7 +80,7 @@ class Reading(Generic[V]):
                     self.left_out[item.reason] += 1
                 yield item
         except Invalid as error:
-            raise InvalidFile(error.faults, self) from None
+            raise InvalidFile(error.errors, self) from None
 
     def open(self, file: Unpacked, charset: str | None) -> Source:
         source = source_of(file, charset)
@@ -106,7 +106,7 @@ class Reading(Generic[V]):
         """The table that a person is shown, even if it is then refused."""
         self._table, self.header = table, table.header.cells if table else []
 
-    def settle(self, meanings: Mapping[int, str], faults: Sequence[Fault]) -> None:
+    def settle(self, meanings: Mapping[int, str], faults: Sequence[FieldError]) -> None:
         """Records how each column is read, by position. `faults` are about the unclear ones, and refuse the file."""
         unclear = {fault.column for fault in faults}
         named = ((at, name) for at, name in enumerate(self.header) if name and at + 1 not in unclear)
@@ -119,7 +119,7 @@ class Reading(Generic[V]):
     def first_rows(self, count: int) -> list[Row]:
         """As the file has them."""
         rows: list[Row] = []
-        with suppress(Refusal):
+        with suppress(ApiError):
             rows.extend(islice(self._table.rows(), count) if self._table else ())
         return rows
 
@@ -149,9 +149,9 @@ class Reading(Generic[V]):
                 self.warn("date_unclear", f'"{shown(name)}" is kept as a number, {advice}.', row)
 
     @property
-    def warnings(self) -> list[Caution]:
+    def warnings(self) -> list[ApiWarning]:
         return [
-            Caution(code=code, message=_place(row, count) + message)
+            ApiWarning(code=code, message=_place(row, count) + message)
             for (code, message), (row, count) in self._warned.items()
         ] + self.remarks.warnings()
 
@@ -159,7 +159,7 @@ class Reading(Generic[V]):
 class InvalidFile(Invalid):
     """It comes with as much as was read, so that a form can ask what the columns are."""
 
-    def __init__(self, faults: list[Fault], reading: Reading[Any]) -> None:
+    def __init__(self, faults: list[FieldError], reading: Reading[Any]) -> None:
         super().__init__(*faults[0])
         self.faults, self.reading = faults, reading
 

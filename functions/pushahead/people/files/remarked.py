@@ -50,5 +50,5 @@ def _minding_refusals(items: Iterator[Entry[U] | LeftOut]) -> Iterator[Entry[U] 
     except Invalid as error:
         if not has_refusal:
             raise
-        first, *others = error.faults
+        first, *others = error.errors
         raise Invalid.of([first._replace(message=f"{first.message.rstrip('.')}. {_UNSAVED}"), *others]) from None

@@ -13,9 +13,9 @@ from pushahead.people.files.columns import CONSENT, Columns, by_saying, field_fo
 from pushahead.people.files.consent import Consent
 from pushahead.people.files.reading import Entry, LeftOut, Reading, batch_in, check_count, no_header
 from pushahead.people.files.remarked import noted
-from pushahead.people.odd_values import odd_remark
+from pushahead.people.odd_values import odd_value_warning
 from pushahead.people.users import MAX_BATCH_STRUCTURE, MAX_USERS, UserUpdate, read_users_json
-from pushahead.values.errors import MAX_FAULTS, Fault, Invalid
+from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
 from pushahead.values.inputs import faults_of, parse_object
 from pushahead.values.tables.address_cells import heading_kind, is_total, listed, shown
 from pushahead.values.tables.rows import Row, Table, column_key
@@ -70,7 +70,7 @@ def _users(
     *,
     limited: bool,
 ) -> Items:
-    unnamed, faults, count = cells.unnamed(table.header), list[Fault](), 0
+    unnamed, faults, count = cells.unnamed(table.header), list[FieldError](), 0
     id_position = next(position for position, field in columns.items() if field == "user_id")
     for row in table.rows():
         has_id = bool(row.cell(id_position)) or table.is_long(row)
@@ -84,8 +84,8 @@ def _users(
         try:
             user = _user(row, columns, table, consent, reading)
         except Invalid as error:
-            faults.extend(it if it.row else cells.placed(it, row, columns) for it in error.faults)
-            if len(faults) >= MAX_FAULTS:
+            faults.extend(it if it.row else cells.placed(it, row, columns) for it in error.errors)
+            if len(faults) >= MAX_FIELD_ERRORS:
                 break
             continue
         if is_total(user.user_id) and not (user.categories or user.opted_out):
@@ -136,7 +136,7 @@ def _columns(table: Table, declared: dict[int, str], reading: Reading[UserUpdate
             fix = f"leave one out {by_saying(shown(name), 'ignore')}"
             problem = f"the columns {listed([header.cells[positions[field]], name])} mean the same: {fix}"
         if problem:
-            faults.append(Fault("body", problem, row=header.number, column=position + 1))
+            faults.append(FieldError("body", problem, row=header.number, column=position + 1))
         elif key in _OF_DEVICES:
             kept = f'The column "{name}" is kept as an attribute, which does not choose {_OF_DEVICES[key]}'
             reading.warn("kept_as_attribute", f"{kept}. For that, load it in a file of devices.")
@@ -165,7 +165,7 @@ def _user(
     has_slipped = (lacks_a_choice and row.cells[-1].casefold() in cells.BOOLEANS) or consent.may_have_slipped(row)
     if table.is_long(row) or has_slipped:
         raise Invalid("body", table.raggedness(row))
-    values, faults = dict[str, object](imported=True), list[Fault]()
+    values, faults = dict[str, object](imported=True), list[FieldError]()
     if (opted_out := consent.opted_out(row, reading)) is not None:
         values["opted_out"] = opted_out
     for position, cell in enumerate(row.cells):
@@ -175,14 +175,14 @@ def _user(
             except ValueError as error:
                 if not field.startswith("attributes."):
                     raise Invalid(field, str(error)) from None
-                faults.append(Fault(field, str(error)))
+                faults.append(FieldError(field, str(error)))
     try:
         user = UserUpdate.model_validate(cells.nested(values))
     except ValidationError as error:
         raise Invalid.of([*faults, *faults_of(error)]) from None
     if faults and not user.refuses:
         raise Invalid.of(faults)
-    user.note(*(odd_remark(fault.field, fault.message) for fault in faults))
+    user.note(*(odd_value_warning(fault.field, fault.message) for fault in faults))
     return user
 
 

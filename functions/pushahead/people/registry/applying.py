@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.imports import OLD_ADDRESS, refusals_in
-from pushahead.people.odd_values import odd_remark
+from pushahead.people.odd_values import odd_value_warning
 from pushahead.people.registry import entry_rules
 from pushahead.people.registry.draft import Draft
 from pushahead.people.traces import Trace
@@ -58,7 +58,7 @@ def _may_create(draft: Draft, update: DeviceUpdate) -> bool:
         unknown = "is not registered, so the entry needs a token, fid or apns_token"
         if not update.must_not_fail:
             raise Invalid("device_id", unknown)
-        update.note(odd_remark("device_id", unknown))
+        update.note(odd_value_warning("device_id", unknown))
         return False
     if update.imported and _was_erased(draft, update):
         update.note(OLD_ADDRESS)

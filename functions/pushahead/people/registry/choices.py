@@ -24,7 +24,7 @@ from pushahead.people.users import UserPatch
 from pushahead.values.addresses import (
     MAX_ADDRESS_LENGTH,
     AddressKind,
-    address_remark,
+    address_warning,
     canonical_address,
     is_apns_token,
     mark_of,
@@ -118,7 +118,7 @@ def as_address(text: str) -> tuple[AddressKind, str] | None:
     """Its kind and stored spelling, unless it can't be one. A FID counts as a token, since FCM carries both."""
     kind: AddressKind = "apns_token" if is_apns_token(text) else "token"
     address = canonical_address(kind, text)
-    is_odd = address.split() != [address] or len(address) > MAX_ADDRESS_LENGTH or address_remark(kind, address)
+    is_odd = address.split() != [address] or len(address) > MAX_ADDRESS_LENGTH or address_warning(kind, address)
     return None if is_odd else (kind, address)
 
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Generic, NamedTuple, TypeVar
 
-from pushahead.values.errors import Fault, Invalid
+from pushahead.values.errors import FieldError, Invalid
 
 U = TypeVar("U")
-Placing = Callable[[int, Fault], Fault]  # Takes the entry's index.
+Placing = Callable[[int, FieldError], FieldError]  # Takes the entry's index.
 
 
 class Entry(NamedTuple, Generic[U]):
     update: U
-    place: Callable[[Fault], Fault]
+    place: Callable[[FieldError], FieldError]
 
 
 def in_json(name: str) -> Placing:
@@ -24,8 +24,8 @@ def in_rows(numbers: Sequence[int]) -> Placing:
 
 
 @contextmanager
-def naming(place: Callable[[Fault], Fault]) -> Iterator[None]:
+def naming(place: Callable[[FieldError], FieldError]) -> Iterator[None]:
     try:
         yield
     except Invalid as error:
-        raise Invalid.of([place(fault) for fault in error.faults]) from None
+        raise Invalid.of([place(fault) for fault in error.errors]) from None

@@ -7,7 +7,7 @@ from pushahead.people.attributes import refused, turned_off
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.imports import OLD_ADDRESS, OTHER_USER, importable, refusals_in
-from pushahead.people.odd_values import odd_remark
+from pushahead.people.odd_values import odd_value_warning
 from pushahead.values.errors import Invalid, Json
 
 # A backend changes these whether or not the app has been opened.
@@ -101,8 +101,8 @@ def _updated(device: Device, changes: Json, update: DeviceUpdate, now: datetime)
     except Invalid as error:  # Too many attributes or categories, with those that are stored.
         if not update.must_not_fail:
             raise
-        fault = error.faults[0]
-    update.note(odd_remark(field := fault.field.partition(".")[0], fault.message))
+        fault = error.errors[0]
+    update.note(odd_value_warning(field := fault.field.partition(".")[0], fault.message))
     spare = update.opted_out or not update.refuses
     smaller: Json = {"attributes": {}} | ({"categories": {}} if field == "categories" and spare else {})
     return device.updated(changes | smaller, now)

@@ -21,10 +21,10 @@ from pushahead.people.registry.finding import Races, draft_for
 from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.views import Registered
 from pushahead.values.addresses import mark_of
-from pushahead.values.errors import Caution, Fault
+from pushahead.values.errors import ApiWarning, FieldError
 from pushahead.values.groups import in_groups
 from pushahead.values.inputs import fingerprint
-from pushahead.values.remarks import Remarks
+from pushahead.values.warnings import ValueWarnings
 
 DEVICES_A_COMMIT = 100  # Fewer, if they are large.
 COMMITS_AT_ONCE = 4  # Firestore needs minutes to spread a collection's load, so more would only meet its refusals.
@@ -71,12 +71,12 @@ def register(
     return answer
 
 
-def warnings_about(updates: Sequence[Remarked], place: Placing) -> list[Caution]:
+def warnings_about(updates: Sequence[Remarked], place: Placing) -> list[ApiWarning]:
     """Storing can add remarks, so this comes after it."""
-    remarks = Remarks()
+    remarks = ValueWarnings()
     for index, update in enumerate(updates):
         for remark in update.remarks:
-            remarks.add(remark, place(index, Fault(remark.field, "")).field.rstrip("."))
+            remarks.add(remark, place(index, FieldError(remark.field, "")).field.rstrip("."))
     return remarks.warnings()
 
 

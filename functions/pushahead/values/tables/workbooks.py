@@ -9,7 +9,7 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from pushahead.values.errors import Invalid, Refusal, TooLarge
+from pushahead.values.errors import ApiError, Invalid, TooLarge
 from pushahead.values.tables.rows import HEAD_ROWS, Row, Table, table_among, tidy_cells
 from pushahead.values.tables.unpacking import MAX_UNPACKED_BYTES, Unpacked, too_large_unpacked
 
@@ -147,7 +147,7 @@ def _too_many_cells() -> TooLarge:
 def _as_fault() -> Iterator[None]:
     try:
         yield
-    except Refusal:
+    except ApiError:
         raise
     except Exception:  # openpyxl has no error of its own for a damaged file.
         problem = "this is a zip archive, but not an Excel workbook (.xlsx) that can be read"

@@ -11,7 +11,7 @@ from pushahead.model.views import AudienceView
 from pushahead.people.files.reading import Entry, Reading
 from pushahead.people.registry.entries import Placing, in_json, in_rows
 from pushahead.people.views import Registered
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input
 
 FILE_TYPES: dict[str, None] = dict.fromkeys(
@@ -42,7 +42,7 @@ _ENCODING = "The encoding in which the file was read, such as utf-8 or cp932."
 
 class Uploaded(AudienceView, frozen=True):
     left_out: dict[str, int] = Field(description=_LEFT_OUT)
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     columns: dict[str, str] = Field(description=_COLUMNS)
     encoding: str = Field(description=_ENCODING)
 
@@ -51,7 +51,7 @@ class Loaded(Registered, frozen=True):
     """A batch of JSON has no columns or encoding, and no left_out or warnings when both would be empty."""
 
     left_out: dict[str, int] | None = Field(None, exclude_if=lambda it: it is None, description=_LEFT_OUT)
-    warnings: list[Caution] | None = Field(None, exclude_if=lambda it: it is None)
+    warnings: list[ApiWarning] | None = Field(None, exclude_if=lambda it: it is None)
     columns: dict[str, str] | None = Field(None, exclude_if=lambda it: it is None, description=_COLUMNS)
     encoding: str | None = Field(None, exclude_if=lambda it: it is None, description=_ENCODING)
 
@@ -67,7 +67,7 @@ def placing(reading: Reading[Any], entries: list[Entry[Any]], name: str) -> Plac
     return (lambda index, fault: in_json(name)(rows[index], fault)) if reading.is_batch else in_rows(rows)
 
 
-def reported(done: Registered, reading: Reading[Any], more: Sequence[Caution] = ()) -> Loaded:
+def reported(done: Registered, reading: Reading[Any], more: Sequence[ApiWarning] = ()) -> Loaded:
     reading.note_skipped(done.skipped)
     left_out, warnings = dict(reading.left_out), [*reading.warnings, *more]
     if not reading.is_batch:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from pushahead.gaurun import batches, stats
 from pushahead.gaurun.protocol import Batch, read_batch
 from pushahead.operations import settings
-from pushahead.values.errors import Refusal, Unreadable
+from pushahead.values.errors import ApiError, Unreadable
 from pushahead.web.problems import problem_of
 from pushahead.web.routing import Routes, answer, authenticate, caller, cloud, idempotency_key
 
@@ -81,6 +81,6 @@ def refuse_other_methods() -> Response | None:
         return None
     try:
         authenticate()
-    except Refusal as stranger:
+    except ApiError as stranger:
         return refused(stranger)
     return answer(GaurunReply(message=f"method must be {right}"), 400)

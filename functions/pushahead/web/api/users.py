@@ -11,7 +11,7 @@ from pushahead.people.registry.register import warnings_about
 from pushahead.people.users import UserPatch
 from pushahead.people.views import DeviceView, UserView
 from pushahead.results.messages import SentMessage, messages
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant
 from pushahead.web.routing import Paging, Routes, answer, cloud, json_body
@@ -61,7 +61,7 @@ def list_user_messages(id: str, query: Period) -> Response:
     )
 
 
-def _shown(user_id: str, warnings: list[Caution]) -> UserView:
+def _shown(user_id: str, warnings: list[ApiWarning]) -> UserView:
     user, devices = users.user_and_devices(user_id, cloud())
     shown = [DeviceView.of(device) for device in devices]
     return UserView(

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from pushahead.model.project.settings import Category
 from pushahead.model.project.settings_input import CATEGORY_NAME, LONGEST_CAP_SECONDS, MAX_CAP
-from pushahead.values.errors import Fault, Invalid, Json, WrongState
+from pushahead.values.errors import FieldError, Invalid, Json, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.values.quiet_hours import QuietHoursInput
 from pushahead.web.console.typed import whole_number
@@ -37,20 +37,20 @@ def patch_of(typed: Mapping[str, str], stored: Mapping[str, Category]) -> Json:
     """Raises Invalid by the form's fields, or WrongState if it would overwrite what the form never showed."""
     name, faults, cap = "-".join(typed["category_name"].lower().split()), [], None
     if not CATEGORY_NAME.fullmatch(name):
-        faults.append(Fault("category_name", "Use up to 64 letters from a to z, digits and dashes"))
+        faults.append(FieldError("category_name", "Use up to 64 letters from a to z, digits and dashes"))
     if (most := whole_number(typed["cap_max"])) is not None:
         length = whole_number(typed["cap_length"])
         seconds = length * UNITS.get(typed["cap_unit"], 0) if isinstance(length, int) else 0
         if not (isinstance(most, int) and 1 <= most <= MAX_CAP):
-            faults.append(Fault("cap_max", f"Give a whole number from 1 to {MAX_CAP}"))
+            faults.append(FieldError("cap_max", f"Give a whole number from 1 to {MAX_CAP}"))
         if not 1 <= seconds <= LONGEST_CAP_SECONDS:
-            faults.append(Fault("cap_length", f"Give a whole number, for up to {duration(LONGEST_CAP_SECONDS)}"))
+            faults.append(FieldError("cap_length", f"Give a whole number, for up to {duration(LONGEST_CAP_SECONDS)}"))
         cap = {"max": most, "per_seconds": seconds}
     quiet = {"from": typed["quiet_from"], "to": typed["quiet_to"]} if typed["quiet_from"] or typed["quiet_to"] else None
     try:
         quiet = quiet and QuietHoursInput.model_validate(quiet).as_json()
     except ValidationError:
-        faults.append(Fault("quiet_to", "Quiet hours need a start and a different end, such as 21:00 and 08:00"))
+        faults.append(FieldError("quiet_to", "Quiet hours need a start and a different end, such as 21:00 and 08:00"))
     if faults:
         raise Invalid.of(faults)
     rule, current = {"default": typed["category_default"] == "yes", "cap": cap, "quiet_hours": quiet}, stored.get(name)

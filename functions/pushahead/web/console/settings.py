@@ -115,7 +115,7 @@ def _save(patch: Json, part: str) -> Response:
 def _refusal(error: Invalid | WrongState, part: str, typed: dict[str, str], **state: Any) -> Response:
     errors = {"": str(error)}
     if isinstance(error, Invalid):
-        errors = {field if field in typed else "": plain(message) for field, message, *_ in error.faults}
+        errors = {field if field in typed else "": plain(message) for field, message, *_ in error.errors}
     return _page(error.status, refused=part, typed=typed, errors=errors, **state)
 
 

@@ -71,7 +71,7 @@ def _addresses(text: str, kind: AddressKind) -> list[str]:
 
 def _for_pasted(error: Invalid) -> str:
     """A pasted table has no way to say what a column is, but its header is easy to change."""
-    message = re.sub(r"with columns=HEADER:(\w+)", r"by giving it the header \1", error.faults[0].message)
+    message = re.sub(r"with columns=HEADER:(\w+)", r"by giving it the header \1", error.errors[0].message)
     return re.sub("with columns=.*", "by giving it the header subscribed or unsubscribed, or remove it", message)
 
 

@@ -17,7 +17,7 @@ from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule, read_until
 from pushahead.schedules import edit
 from pushahead.values.cron import clean_cron, runs_after
-from pushahead.values.errors import Caution, Invalid, Json
+from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import merge_patch, without
 from pushahead.values.times import SendTime, rfc3339
 from pushahead.values.zones import wall_at, zone
@@ -157,7 +157,7 @@ class AmendEditor(ReservationEditor):
 
     amending = True
 
-    def check(self, values: Values) -> list[Caution]:
+    def check(self, values: Values) -> list[ApiWarning]:
         assert self.current
         return amend.checked_amendment(self.current, self.changes(values), cloud())[1]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from pushahead.messages.render import MAX_PAYLOAD_BYTES
-from pushahead.values.errors import Fault, Invalid
+from pushahead.values.errors import FieldError, Invalid
 from pushahead.values.locales import normalize_locale
 from pushahead.web.console.form import fields, segment
 from pushahead.web.console.form.fields import FIELDS, OWN, Values, rows
@@ -83,13 +83,13 @@ def errors_of(error: Invalid, values: Values) -> Values:
     """By the form's field. "" has one that belongs to none, and "locale" and "variant" one about all those rows."""
     errors: Values = {}
     places = _places(values)
-    for fault in error.faults:
+    for fault in error.errors:
         name, text = _too_long(fault, values, places) or _placed(fault, values, places)
         errors.setdefault(name, plain(text, values))
     return errors
 
 
-def _placed(fault: Fault, values: Values, places: Values) -> tuple[str, str]:
+def _placed(fault: FieldError, values: Values, places: Values) -> tuple[str, str]:
     path, text = fault.field, fault.message
     if path.startswith(OWN):
         return path.removeprefix(OWN), text
@@ -129,7 +129,7 @@ def _spellings(tag: str) -> set[str]:
     return {tag.strip()}
 
 
-def _too_long(fault: Fault, values: Values, places: Values) -> tuple[str, str] | None:
+def _too_long(fault: FieldError, values: Values, places: Values) -> tuple[str, str] | None:
     """The longest of the fields that make up an oversized payload, and how much to cut from it."""
     if not (excess := _EXCESS.search(fault.message)):
         return None

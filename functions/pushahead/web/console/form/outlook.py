@@ -15,7 +15,7 @@ from pushahead.model.reservations import NOBODY_MATCHES, Reservation
 from pushahead.model.views import Preview
 from pushahead.people.device_queries import Devices
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
-from pushahead.values.cron import CronDescription, clean_cron, cron_doubts, describe_cron
+from pushahead.values.cron import CronDescription, clean_cron, cron_warnings, describe_cron
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console.form import audience, segment, timing
 from pushahead.web.console.form.editors import Editor, Push, runs_of
@@ -46,7 +46,7 @@ def runs(values: Values) -> Runs | None:
     with suppress(Invalid):
         schedule = timing.recurrence_of(values)
         cron, times = clean_cron(schedule["cron"]), [run.instant for run in islice(runs_of(schedule), RUNS_SHOWN)]
-        return Runs(describe_cron(cron), times, schedule["time_zone"], [it.message for it in cron_doubts(cron)])
+        return Runs(describe_cron(cron), times, schedule["time_zone"], [it.message for it in cron_warnings(cron)])
     return None
 
 

@@ -60,8 +60,8 @@ def send_test(values: Values, key: str) -> Tested:
         whole = body | message.body_of(values) | {"template": values["template"] == "yes"}
         booking = book.propose(whole, cloud(), is_test=True).draft.booking
     except Invalid as error:
-        if error.faults[0].field.startswith("to."):
-            raise mistake("test_address", error.faults[0].message) from None
+        if error.errors[0].field.startswith("to."):
+            raise mistake("test_address", error.errors[0].message) from None
         raise
     body |= {"message": _message(booking, values, address), "strict": booking.strict}
     reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller().name, is_test=True)

@@ -11,7 +11,7 @@ from pushahead.cloud.lookup import id_for, require
 from pushahead.cloud.outages import Rejected, Unavailable
 from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
-from pushahead.values.errors import Invalid, Refusal, Stale, WrongState
+from pushahead.values.errors import ApiError, Invalid, Stale, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
 from pushahead.web.console.form import audience, faults, fields, message
@@ -84,7 +84,7 @@ def _handle(editor: Editor[Any]) -> Response:
         return show(editor, values, error.status, errors=faults.errors_of(error, values))
     except Stale as error:
         return show(editor, values, error.status, stale=True)
-    except Refusal as error:
+    except ApiError as error:
         if error.code == "idempotency_key_reused":
             return show(editor, values, error.status, earlier=_own_id(editor), key=new_token())
         said = OLD_FORM if error.code == "csrf" else plain(str(error), values)

@@ -14,7 +14,7 @@ from flask import Response, g, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from pushahead.people.files.reading import InvalidFile, Reading
-from pushahead.values.errors import Caution, Fault, Invalid, Refusal, TooLarge
+from pushahead.values.errors import ApiError, ApiWarning, FieldError, Invalid, TooLarge
 from pushahead.values.inputs import Input, checked, fingerprint
 from pushahead.web.bounded_request import MAX_BODY_BYTES, bounded_request
 from pushahead.web.console import visit
@@ -60,7 +60,7 @@ class Review:
     figures: dict[str, int]  # The count's parts, by label.
     first_rows: list[dict[str, str]]  # Each by its columns' headings.
     reading: Reading[Any]
-    warnings: Sequence[Caution] = ()  # Beside the reading's own.
+    warnings: Sequence[ApiWarning] = ()  # Beside the reading's own.
     save: Callable[[str], str]  # Takes an idempotency key, and returns the page to go to.
 
 
@@ -96,8 +96,8 @@ def take_file(
             return go(review.save(f"console/{token}/{seen}"))
     except Invalid as error:
         reading = error.reading if isinstance(error, InvalidFile) else None
-        return form(error.status, reading=reading, faults=[_placed(fault) for fault in error.faults])
-    except Refusal as error:
+        return form(error.status, reading=reading, faults=[_placed(fault) for fault in error.errors])
+    except ApiError as error:
         return form(error.status, faults=[_reworded(str(error))])
     warnings = [_reworded(warning.message) for warning in (*review.reading.warnings, *review.warnings)]
     return form(
@@ -114,7 +114,7 @@ def _chosen_file() -> File:
     return File(sent.filename, content)
 
 
-def _placed(fault: Fault) -> str:
+def _placed(fault: FieldError) -> str:
     place = fault.field.replace(".", ", ", 1) if fault.field.startswith("row ") else fault.field
     return _reworded(fault.message if place in ("", "body") else f"{place}: {fault.message}")
 

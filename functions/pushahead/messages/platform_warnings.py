@@ -8,7 +8,7 @@ from typing import Any
 from pushahead.messages.parts import APS, WEB_NOTIFICATION, header, header_field, part
 from pushahead.messages.render import ANY_TIME, MAX_PAYLOAD_BYTES, MAX_VOIP_PAYLOAD_BYTES, render
 from pushahead.messages.validation import EARLIEST_LIKELY_EXPIRATION
-from pushahead.values.errors import Caution, Json
+from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.json_values import compact, excerpt
 from pushahead.values.times import rfc3339
 
@@ -79,16 +79,16 @@ _TYPES: dict[tuple[str, ...], dict[str, Rule]] = {
 }
 
 
-def platform_doubts(message: Json) -> list[Caution]:
+def platform_warnings(message: Json) -> list[ApiWarning]:
     doubts = [
-        Caution(code="apns_header_invalid", message=f"{header_field(message, 'apns', name)} {problem}")
+        ApiWarning(code="apns_header_invalid", message=f"{header_field(message, 'apns', name)} {problem}")
         for name, problem in _header_problems(message)
     ]
     for path, rules in _TYPES.items():
         for key, value in part(message, *path).items():
             if key in rules and value is not None and not rules[key][1](value):
                 text = f"message.{'.'.join(path)}.{key} should be {rules[key][0]}, or it may be refused or ignored"
-                doubts.append(Caution(code="platform_value_invalid", message=text))
+                doubts.append(ApiWarning(code="platform_value_invalid", message=text))
     return doubts
 
 
@@ -107,7 +107,7 @@ def _header_problems(message: Json) -> Iterator[tuple[str, str]]:
         yield "apns-expiration", "seems to be in milliseconds, and Apple reads seconds; divide it by 1,000"
 
 
-def expiration_doubts(message: Json, send_at: datetime | None) -> list[Caution]:
+def expiration_warnings(message: Json, send_at: datetime | None) -> list[ApiWarning]:
     """`send_at` is None for a schedule, which sooner or later outlives any fixed time."""
     expiration = int(header(message, "apns", "apns-expiration") or 0)
     if not EARLIEST_LIKELY_EXPIRATION <= expiration <= _YEAR_5000 or (send_at and expiration > send_at.timestamp()):
@@ -117,10 +117,10 @@ def expiration_doubts(message: Json, send_at: datetime | None) -> list[Caution]:
         f"{'before the push is sent' if send_at else 'however late a run is'}, so Apple may drop it; "
         "delivery.cap_ttl can set it for you"
     )
-    return [Caution(code="apns_expiration_past", message=text)]
+    return [ApiWarning(code="apns_expiration_past", message=text)]
 
 
-def apple_size_doubts(message: Json, locales: Json | None) -> list[Caution]:
+def apple_size_warnings(message: Json, locales: Json | None) -> list[ApiWarning]:
     """FCM counts keys and values, but Apple counts the whole JSON, with its punctuation and escapes."""
     limit = MAX_VOIP_PAYLOAD_BYTES if header(message, "apns", "apns-push-type") == "voip" else MAX_PAYLOAD_BYTES
     room = limit - _ADDED_BYTES - _bytes(message)
@@ -131,7 +131,9 @@ def apple_size_doubts(message: Json, locales: Json | None) -> list[Caution]:
         size = _bytes(render(message, provider="apns", text=text, tag=None, now=ANY_TIME, ttl_ends=None)["payload"])
         if size > limit:
             words = f"{field} makes {size:,} bytes of JSON for Apple devices, and Apple refuses over {limit:,}"
-            return [Caution(code="apns_payload_too_large", message=f"{words}; shorten it by {size - limit:,} or more")]
+            return [
+                ApiWarning(code="apns_payload_too_large", message=f"{words}; shorten it by {size - limit:,} or more")
+            ]
     return []
 
 

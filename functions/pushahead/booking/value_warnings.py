@@ -2,42 +2,42 @@
 
 from pushahead.booking.inputs import To
 from pushahead.model.bookings import INLINE_KINDS, Booking
-from pushahead.people.odd_values import placeholder_remark
-from pushahead.values.addresses import address_remark, canonical_address
-from pushahead.values.errors import Caution
-from pushahead.values.languages import language_remark
+from pushahead.people.odd_values import placeholder_warning
+from pushahead.values.addresses import address_warning, canonical_address
+from pushahead.values.errors import ApiWarning
+from pushahead.values.languages import language_warning
 from pushahead.values.placeholders import is_placeholder
-from pushahead.values.remarks import Remarks
-from pushahead.values.zones import zone_remark
+from pushahead.values.warnings import ValueWarnings
+from pushahead.values.zones import zone_warning
 
 _NOBODY = 'holds only what programs print for a missing value, like "undefined" or "null", so it reaches nobody.'
 
 
-def tidied(to: To) -> tuple[To, list[Caution]]:
+def tidied(to: To) -> tuple[To, list[ApiWarning]]:
     """With each APNs token in one spelling, and with no placeholders unless there is nothing else."""
     source, listed = to.chosen()
     if not isinstance(listed, list):
         return to, []
-    remarks, kept, kind = Remarks(), [], INLINE_KINDS.get(source)
+    remarks, kept, kind = ValueWarnings(), [], INLINE_KINDS.get(source)
     for index, text in enumerate(listed):
         if kind:
-            remark = address_remark(kind, text := canonical_address(kind, text))
+            remark = address_warning(kind, text := canonical_address(kind, text))
         else:
-            remark = placeholder_remark("user_id") if is_placeholder(text) else None
+            remark = placeholder_warning("user_id") if is_placeholder(text) else None
         if remark:
             remarks.add(remark, f"to.{source}.{index}")
         if not (remark and remark.code == "placeholder"):
             kept.append(text)
     if not kept:  # A list can't be empty, so it is booked as it came.
-        return to, [Caution(code="placeholder", message=f"to.{source}: {_NOBODY}")]
+        return to, [ApiWarning(code="placeholder", message=f"to.{source}: {_NOBODY}")]
     return to.model_copy(update={source: kept}), remarks.warnings()
 
 
-def value_doubts(booking: Booking) -> list[Caution]:
-    remarks, to = Remarks(), booking.to
-    remarks.add(zone_remark(booking.time_zone))
+def value_warnings(booking: Booking) -> list[ApiWarning]:
+    remarks, to = ValueWarnings(), booking.to
+    remarks.add(zone_warning(booking.time_zone))
     for tag in booking.locales or ():
-        remarks.add(language_remark(tag), f"locales.{tag}")
+        remarks.add(language_warning(tag), f"locales.{tag}")
     for tag in to.value.get("locales", ()) if to.source == "segment" and isinstance(to.value, dict) else ():
-        remarks.add(language_remark(tag), "to.segment.locales")
+        remarks.add(language_warning(tag), "to.segment.locales")
     return remarks.warnings()

@@ -3,23 +3,23 @@
 from collections import Counter
 from typing import NamedTuple
 
-from pushahead.values.errors import Caution
+from pushahead.values.errors import ApiWarning
 
 MAX_KINDS = 20
 
 
-class Remark(NamedTuple):
+class ValueWarning(NamedTuple):
     code: str
     field: str
     message: str  # It follows the field's name, and never holds a whole address.
 
 
-class Remarks:
+class ValueWarnings:
     def __init__(self) -> None:
         self._counts = Counter[tuple[str, str]]()
         self._first: dict[tuple[str, str], str] = {}
 
-    def add(self, remark: Remark | None, where: str = "") -> None:
+    def add(self, remark: ValueWarning | None, where: str = "") -> None:
         """`where` names the value's place in the request, such as "devices.3.locale" or "row 5.locale"."""
         if remark is None:
             return
@@ -28,8 +28,10 @@ class Remarks:
             self._first.setdefault(kind, f"{where or remark.field}: {remark.message}")
             self._counts[kind] += 1
 
-    def warnings(self) -> list[Caution]:
-        return [Caution(code=kind[0], message=text + _more(self._counts[kind])) for kind, text in self._first.items()]
+    def warnings(self) -> list[ApiWarning]:
+        return [
+            ApiWarning(code=kind[0], message=text + _more(self._counts[kind])) for kind, text in self._first.items()
+        ]
 
 
 def _more(count: int) -> str:
