@@ -34,7 +34,7 @@ class Lane(Protocol):
     name: str
 
     def wake(self, id: str, cloud: "Services", *, running_task: str, ends_at: float) -> None:
-        """Handles the lane's task, and leaves its next alarm or ends it."""
+        """Handles the lane's task, and leaves its next task or ends it."""
 
     def after_turn(self, reservation: Reservation, cloud: "Services", *, ends_at: float) -> None:
         """Runs after every task that sends for any reservation, so it must cost nothing for those it has no part in."""

@@ -6,7 +6,7 @@ from typing import get_args
 
 from cronsim import CronSim
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.tasks import DISPATCH_DEADLINE_SECONDS
 from pushahead.local import scheduler, tasks
 from pushahead.model.project.settings import Settings

@@ -9,7 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.local.cloud import LocalCloud, Options
 from pushahead.migrations import runner
 from pushahead.operations import doctor
@@ -21,7 +21,7 @@ from tests.support.firebase import Installation
 from tests.support.product import HOUR, MINUTE, Product, until
 from tests.support.receiver import Receiver
 from tests.support.reservations import ALL, titled
-from tests.support.tasks import alarm_of
+from tests.support.tasks import body_of
 
 SPREAD = [f"spread-{n}" for n in range(12)]
 SEATED, IN_LINE = ([f"{name}-{n}" for n in range(11)] for name in ("seated", "in-line"))  # Too many for express.
@@ -198,7 +198,7 @@ class Story:
         # An upgrade leaves the first two, and a restore the third. This project has had neither.
         stragglers = json.dumps([2, product.after(MINUTE)])
         for chore, place in ((runner.MIGRATE, ""), (runner.STRAGGLERS, stragglers), (check.CHECK, "")):
-            local.cloud.tasks.create(Alarm(kind=CHORES, id=chore, detail=place), "express", product.now())
+            local.cloud.tasks.create(Task(kind=CHORES, id=chore, detail=place), "express", product.now())
         batch = [
             {"token": ["cd" * 32], "platform": 1, "message": "Sold"},
             {"token": ["event-1"], "platform": 2, "message": "Liked"},
@@ -221,7 +221,7 @@ class Story:
 
         product.fcm.script = stall
         tasks, deliver = (
-            {alarm_of(it)["id"]: it for it in product.local.tasks.waiting()},
+            {body_of(it)["id"]: it for it in product.local.tasks.waiting()},
             product.local.dispatcher.deliver,
         )
         seated = once(

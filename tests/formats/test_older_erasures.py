@@ -2,7 +2,7 @@
 
 import pytest
 
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.operations import dispatch
 from pushahead.people.erasure.daily_pass import ERASE
 from tests.formats.samples import HERE, SAMPLES
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.stand_in
 
 def test_an_erasure_that_was_waiting_is_finished_once_the_migrations_are(open_sample):
     product, _ = open_sample(HERE / "2", migrate=False)
-    dispatch.wake(Alarm(kind=CHORES, id=ERASE), product.local.cloud)
+    dispatch.wake(Task(kind=CHORES, id=ERASE), product.local.cloud)
     assert holding(product, "swept_at") == set() != holding(product, '"dees"')
     product.advance(600)
     product.advance(2 * DAY)

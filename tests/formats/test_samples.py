@@ -30,7 +30,7 @@ from tests.support.clock import skip
 from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import ALL
-from tests.support.tasks import alarm_of
+from tests.support.tasks import body_of
 
 pytestmark = pytest.mark.stand_in
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
@@ -63,8 +63,8 @@ def test_every_collection_and_kind_of_task_is_in_a_sample_and_so_is_todays_forma
         stamps |= {
             (name, it.number("v")) for name in collections for it in local.cloud.store.firestore.find(Query(name))
         }
-        alarms |= {(alarm["kind"], alarm["v"]) for alarm in map(alarm_of, local.tasks.waiting())}
-        chores |= {alarm["id"] for alarm in map(alarm_of, local.tasks.waiting()) if alarm["kind"] == CHORES}
+        alarms |= {(alarm["kind"], alarm["v"]) for alarm in map(body_of, local.tasks.waiting())}
+        chores |= {alarm["id"] for alarm in map(body_of, local.tasks.waiting()) if alarm["kind"] == CHORES}
     assert {name for name, _ in stamps} == collections
     assert FORMAT in {format for _, format in stamps}
     assert alarms >= {(kind, TASK_FORMAT) for kind in collections_of(Wakeful) | {CHORES, PROBE}}

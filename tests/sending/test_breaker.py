@@ -1,6 +1,6 @@
 import pytest
 
-from pushahead.cloud.tasks import read_alarm
+from pushahead.cloud.tasks import read_task
 from tests.support.product import HOUR, MINUTE, tokens
 
 
@@ -76,7 +76,7 @@ def test_a_repeated_task_dies_out_during_an_outage(product):
     product.book(tokens(600, "unavailable"))
     product.advance(1)
     task = product.local.tasks.waiting()[0]
-    spare = read_alarm(task.body).model_copy(update={"task": ""})
+    spare = read_task(task.body).model_copy(update={"name": ""})
     for _ in range(3):
         product.local.cloud.tasks.create(spare, "bulk", task.schedule_time)
     for _ in range(10):  # Two that run side by side may both leave an alarm, so it can take a few rounds.

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.sending.budget.shares import fair_shares
 from tests.support.simulated_budget import Send, Simulation
 

@@ -13,7 +13,7 @@ from pushahead.model.reservations import Reservation
 from tests.support.faults import once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until
 from tests.support.rates import assert_never_ahead_of
-from tests.support.tasks import alarm_of
+from tests.support.tasks import body_of
 
 
 def test_max_in_flight_is_never_exceeded_and_connections_are_reused(product):
@@ -60,7 +60,7 @@ def test_a_spare_task_that_finds_enough_workers_leaves_no_other(start_product):
     id = product.book(tokens(7_500))
     until(lambda: product.fcm.requests)
     [task] = product.local.tasks.waiting()
-    body = json.dumps(alarm_of(task) | {"task": "spare"}).encode()
+    body = json.dumps(body_of(task) | {"task": "spare"}).encode()
     assert product.local.dispatcher.deliver(replace(task, name=f"{task.name}-spare", body=body)) < 300
     assert [it.name for it in product.local.tasks.waiting()] == [task.name]
     product.settings(max_per_second=9_000)
@@ -209,5 +209,5 @@ def test_a_task_that_arrives_before_it_is_noted_is_not_taken_for_a_spare(product
     product.advance(MINUTE)
     assert came_early() and product.get(id)["status"] == "sending"
     # The two handlers can each leave a task. What matters is that the lane's own is among them.
-    waiting = [alarm_of(task)["task"] for task in product.local.tasks.waiting()]
+    waiting = [body_of(task)["task"] for task in product.local.tasks.waiting()]
     assert product.local.cloud.store.get(Reservation, id).wakes["fcm"].task in waiting and len(waiting) <= 2

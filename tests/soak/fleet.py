@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from random import Random
 
-from pushahead.cloud.tasks import read_alarm
+from pushahead.cloud.tasks import read_task
 from pushahead.local.tasks import Task
 from tests.soak.instances import SimulatedInstance
 
@@ -80,12 +80,12 @@ class Fleet:
 
     def _hit(self, fault, task):
         self._history.hit(fault)
-        self._history.note(read_alarm(task.body).id, fault)
+        self._history.note(read_task(task.body).id, fault)
 
     def _start(self, task):
         while len(alive := [instance for instance in self.instances if not instance.dead]) < INSTANCES:
             self.instances.append(SimulatedInstance(self._history.local, self._fcm_url, self._random.random()))
-        delivery = Delivery(task, self._random.choice(alive), read_alarm(task.body).id)
+        delivery = Delivery(task, self._random.choice(alive), read_task(task.body).id)
         with self._lock:
             self._running.add(delivery)
         self.delivered.append(task)

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from greenlet import getcurrent, greenlet
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.writes import Conflict, saving
 from pushahead.model.project.budget import Seat, Waiter
 from pushahead.model.project.settings import Settings

@@ -2,15 +2,15 @@
 
 import json
 
-from pushahead.cloud.tasks import read_alarm
+from pushahead.cloud.tasks import read_task
 
 
-def alarm_of(task):
+def body_of(task):
     return json.loads(task.body)
 
 
 def next_task(product, lane=None):
-    tasks = (task for task in product.local.tasks.waiting() if lane in (None, read_alarm(task.body).detail))
+    tasks = (task for task in product.local.tasks.waiting() if lane in (None, read_task(task.body).detail))
     return min(tasks, key=lambda task: task.schedule_time)
 
 

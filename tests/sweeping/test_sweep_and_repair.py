@@ -15,7 +15,7 @@ from tests.support.problems import refused
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.reservations import ALL
 from tests.support.storage import corrupt
-from tests.support.tasks import alarm_of
+from tests.support.tasks import body_of
 
 
 def assert_sent_once_on_time(product, booked, late=MINUTE):
@@ -129,7 +129,7 @@ def test_an_early_task_sends_nothing_and_repeats_leave_one_alarm(product):
     product.advance(HOUR)
     assert product.local.dispatcher.deliver(task) == 204
     assert_sent_once_on_time(product, {"ok-1": id})
-    assert alarm_of(task).keys() == {"v", "kind", "id", "lane", "task"} and alarm_of(task)["v"] == 1
+    assert body_of(task).keys() == {"v", "kind", "id", "lane", "task"} and body_of(task)["v"] == 1
 
 
 def test_a_task_that_arrives_after_expiry_sends_nothing(product):
@@ -180,10 +180,10 @@ def test_a_chore_pages_past_bad_documents_and_continues_itself_by_task(product, 
     skip(product, by)
     with just_before(product, "CreateTask", lambda: skip(product, MINUTE)):
         assert getattr(product.local.scheduler, f"run_{chore}")() == 200
-    assert [it["id"] for it in map(alarm_of, product.local.tasks.waiting()) if it["kind"] == "chores"] == [chore]
+    assert [it["id"] for it in map(body_of, product.local.tasks.waiting()) if it["kind"] == "chores"] == [chore]
     assert not product.events(f"{chore}.finished")
     product.advance()
-    ids = [alarm_of(task)["id"] for task in product.local.tasks.waiting()]
+    ids = [body_of(task)["id"] for task in product.local.tasks.waiting()]
     assert len(ids) == len(set(ids)) == 120
     assert (len(product.events("chore.item_failed")), len(product.events(f"{chore}.finished"))) == (2, 1)
 

@@ -12,7 +12,7 @@ from tests.support.consent.checks import Delivery, Trouble, check_erasures, chec
 from tests.support.consent.people import People
 from tests.support.consent.pushes import CATEGORIES, Pushes
 from tests.support.product import DAY
-from tests.support.tasks import alarm_of
+from tests.support.tasks import body_of
 from tests.system.test_state_machine import SETTLING, History
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("CONSENT_SEEDS", "1-5").split("-"))
@@ -62,9 +62,9 @@ class ConsentHistory(History):
         for task in self.random.sample(tasks, min(len(tasks), 1)):
             self.delivered.append(task)
             status = self.local.dispatcher.deliver(task)
-            self.people.story.append((self.people.now(), f"task {alarm_of(task)}: {status}"))
+            self.people.story.append((self.people.now(), f"task {body_of(task)}: {status}"))
             assert status == 204 or (status == 500 and self.disturbed)
-            self.trouble.losses[alarm_of(task)["id"]] += status != 204
+            self.trouble.losses[body_of(task)["id"]] += status != 204
 
     def wait(self):
         skip(self.product, self.random.choice([12, 12, 35, 70, 70, 130]))

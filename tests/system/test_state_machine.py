@@ -16,7 +16,7 @@ from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.promises import Promise, Version, assert_current, assert_timely, assert_true_outcomes
 from tests.support.reservations import ALL
-from tests.support.tasks import alarm_of
+from tests.support.tasks import body_of
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("BOOKING_SEEDS", "1-6").split("-"))
 STEPS = 70
@@ -197,14 +197,14 @@ class History:
     def deliver(self, tasks):
         if not tasks:
             return
-        task = self.random.choice([task for task in tasks if alarm_of(task)["id"] == self.focus] or tasks)
-        self.focus = alarm_of(task)["id"]
+        task = self.random.choice([task for task in tasks if body_of(task)["id"] == self.focus] or tasks)
+        self.focus = body_of(task)["id"]
         self.delivered.append(task)
         status = self.local.dispatcher.deliver(task)
-        print("   ", alarm_of(task), status)
+        print("   ", body_of(task), status)
         assert status == 204 or (status == 500 and self.disturbed)
         for promise in self.promises.values():
-            promise.crashed |= status != 204 and promise.id == alarm_of(task)["id"]
+            promise.crashed |= status != 204 and promise.id == body_of(task)["id"]
 
     def deliver_due(self):
         self.deliver([task for task in self.local.tasks.waiting() if task.schedule_time <= self.product.now()])
@@ -224,7 +224,7 @@ class History:
     def lose(self):
         for task in self.local.tasks.waiting():
             if self.random.random() < 0.5:
-                print("lose", alarm_of(task))
+                print("lose", body_of(task))
                 self.local.tasks.lose(task.name)
 
     def jump(self):

@@ -10,8 +10,8 @@ from pushahead.booking.inputs import ReservationInput
 from pushahead.booking.new import new_reservation
 from pushahead.booking.timing import check_start
 from pushahead.booking.unheeded import EDIT_KEPT, STAYS_CANCELLED, cancel_of_another, warned
-from pushahead.cloud.alarms import save_and_arm, try_to_arm
 from pushahead.cloud.chunk_storage import orphaning
+from pushahead.cloud.enqueueing import save_and_enqueue, try_to_enqueue
 from pushahead.cloud.history import recording
 from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
@@ -74,7 +74,7 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: str, is_test: bool 
         return _store_new(id, propose(body, cloud, is_test=is_test), cloud, by=by, created_from=created_from), True
 
     reservation, new = retrying(attempt)
-    return warned(reservation if new else try_to_arm([reservation], cloud)[0], body), new
+    return warned(reservation if new else try_to_enqueue([reservation], cloud)[0], body), new
 
 
 def put(
@@ -131,7 +131,7 @@ def put(
         unheeded.append(cancel_of_another(reservation) if by_another else STAYS_CANCELLED)
     elif would_undo(reservation) and not reservation.editable:
         unheeded.append(EDIT_KEPT)
-    return warned(reservation if new else try_to_arm([reservation], cloud)[0], body, *unheeded), new
+    return warned(reservation if new else try_to_enqueue([reservation], cloud)[0], body, *unheeded), new
 
 
 def _is_own_cancel(reservation: Reservation, by: str) -> bool:
@@ -150,7 +150,7 @@ def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | No
         body = patched(ReservationInput, as_given(current.booking) | {"send_at": send_at}, writable(changes, READ_ONLY))
         return _store_edit(current, propose(body, cloud, current), cloud, by=by)
 
-    return warned(try_to_arm([retrying(attempt)], cloud)[0], changes)
+    return warned(try_to_enqueue([retrying(attempt)], cloud)[0], changes)
 
 
 def _require_editable(reservation: Reservation) -> None:
@@ -177,7 +177,7 @@ def _store_new(
     booking, writes = proposal.draft.staged(cloud)
     time, starts_at, warnings = proposal.time, proposal.starts_at, proposal.stored_warnings(cloud)
     reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fingerprints)
-    saved = save_and_arm(proposal.held_if_draft(reservation.remembering(call), by), cloud, *writes)
+    saved = save_and_enqueue(proposal.held_if_draft(reservation.remembering(call), by), cloud, *writes)
     log(Event.BOOKED, reservation=id, starts_at=rfc3339(saved.starts_at), by=by)
     return saved
 
@@ -196,7 +196,7 @@ def _store_edit(current: Reservation, proposal: Proposal, cloud: Cloud, *, by: s
         warnings=proposal.stored_warnings(cloud),
         revision=current.revision + 1,
         booked_at=now if rebooked or proposal.starts_at != current.starts_at else current.booked_at,
-        # An alarm that is already set for the same moment will do, unless it is on the other queue.
+        # A task that is already set for the same moment will do, unless it is on the other queue.
         wakes=edited.wakes if booking.express == current.booking.express else {},
     ).keyed(cloud.opens.key_for)
     old_send = [orphaning(current.send_id, cloud)] if rebooked else []

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from pushahead.cloud.alarms import try_to_arm
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.history import recording
 from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
@@ -52,7 +52,7 @@ def cancel(
     if PLAN in reservation.wakes and not reservation.started_at and (to.inline or to.from_registry):
         with suppress(Unavailable):  # Its task finishes it otherwise.
             reservation, _ = plan(reservation, cloud, running_task="", ends_at=cloud.clock.seconds() + 5)
-    return try_to_arm([reservation], cloud)[0]
+    return try_to_enqueue([reservation], cloud)[0]
 
 
 def pause(
@@ -87,7 +87,7 @@ def resume(
         return (current if variant is None else answered(current, variant, cloud)).resumed(cloud.clock.now())
 
     call = call_id(key, by, "resume", variant)
-    return try_to_arm([_change(id, resumed, "resumed", cloud, by=by, call=call, if_match=if_match)], cloud)[0]
+    return try_to_enqueue([_change(id, resumed, "resumed", cloud, by=by, call=call, if_match=if_match)], cloud)[0]
 
 
 def _change(

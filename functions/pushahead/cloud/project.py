@@ -1,4 +1,4 @@
-"""Everything that the rest of the code needs from Google Cloud: storage, alarms, the clock and the settings."""
+"""Everything that the rest of the code needs from Google Cloud: storage, tasks, the clock and the settings."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ from pushahead.cloud.firestore import Firestore
 from pushahead.cloud.outages import Rejected, Unavailable
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Conversion, Store, retrying
-from pushahead.cloud.tasks import CHORES, Alarm, Tasks
+from pushahead.cloud.tasks import CHORES, Task, Tasks
 from pushahead.model.project.restores import CHECK, Heartbeat, Home, Restore
 from pushahead.model.project.settings import StoredSettings
 
@@ -91,7 +91,7 @@ class Cloud:
         """Fixes the moment at which it was found, and starts the check on the one queue that every function has."""
         saved = retrying(self._save_as_found)
         with suppress(Unavailable):
-            self.tasks.create(Alarm(kind=CHORES, id=CHECK), "chores", self.clock.now())
+            self.tasks.create(Task(kind=CHORES, id=CHECK), "chores", self.clock.now())
         return saved
 
     def _read_settings(self) -> StoredSettings:

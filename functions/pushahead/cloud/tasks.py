@@ -1,9 +1,9 @@
-"""Cloud Tasks. A task is only an alarm: it says where to look, and Firestore says what to do."""
+"""Cloud Tasks. A task only says where to look, and Firestore says what to do."""
 
 from datetime import datetime
 from random import Random
 
-from google.cloud.tasks_v2 import CloudTasksClient, HttpMethod, Task
+from google.cloud import tasks_v2
 from google.cloud.tasks_v2.services.cloud_tasks.transports import CloudTasksGrpcTransport
 from pydantic import BaseModel, Field
 
@@ -23,53 +23,55 @@ class _Versioned(BaseModel, frozen=True):
     v: int = TASK_FORMAT
 
 
-class Alarm(_Versioned, frozen=True, validate_by_name=True, serialize_by_alias=True):
+class Task(_Versioned, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """A task's body. Tasks outlive deploys, so every release reads every earlier format."""
 
     kind: str  # A collection, or "chores".
     id: str
     detail: str = Field("", alias="lane")  # For a record, the lane to wake. For a chore, where to carry on.
     seat: str = Field("", exclude_if=lambda seat: not seat)  # One in the budget that is being kept for it.
-    task: str = ""  # The id that its wake knows it by. Cloud Tasks' own name for it plays no part.
+    name: str = Field("", alias="task")  # By which its wake knows it. Cloud Tasks' own name for it plays no part.
     # The task that its wake named when this one was made. A task may arrive before the wake is saved with its id.
     replaces: str = Field("", exclude_if=lambda replaces: not replaces)
 
 
-def read_alarm(body: bytes) -> Alarm:
+def read_task(body: bytes) -> Task:
     """The version comes first, since a later release's task may have another shape. Raises ValidationError."""
     if (version := _Versioned.model_validate_json(body).v) > TASK_FORMAT:
         raise NewerFormat(f"the task has format {version}; this release reads {TASK_FORMAT}")
-    return Alarm.model_validate_json(body)
+    return Task.model_validate_json(body)
 
 
 class Tasks:
     def __init__(self, config: Config, random: Random) -> None:
         self._config, self._random = config, random
-        self._connection = Connection(CloudTasksClient, CloudTasksGrpcTransport, emulator=config.tasks_emulator_host)
+        self._connection = Connection(
+            tasks_v2.CloudTasksClient, CloudTasksGrpcTransport, emulator=config.tasks_emulator_host
+        )
 
-    def create(self, alarm: Alarm, queue: Queue, at: datetime) -> str:
+    def create(self, task: Task, queue: Queue, at: datetime) -> str:
         """Returns the id in the task's body.
 
         The task has no name, since Cloud Tasks is slower to create one that has. So a lost reply can leave two,
         which is no different from one that is delivered twice.
         """
         config, parent = self._config, queue_path(self._config, queue)
-        id = alarm.task or f"{self._random.getrandbits(128):032x}"
-        task = Task(
+        id = task.name or f"{self._random.getrandbits(128):032x}"
+        request = tasks_v2.Task(
             schedule_time=at,
             dispatch_deadline={"seconds": DISPATCH_DEADLINE_SECONDS},
             http_request={
-                "http_method": HttpMethod.POST,
+                "http_method": tasks_v2.HttpMethod.POST,
                 "url": config.send_url,
                 "headers": {"Content-Type": "application/json"},
-                "body": alarm.model_copy(update={"task": id}).model_dump_json().encode(),
+                "body": task.model_copy(update={"name": id}).model_dump_json().encode(),
                 "oidc_token": {"service_account_email": config.invoker, "audience": config.send_url},
             },
         )
 
         def attempt() -> None:
             with self._connection.client() as client:
-                client.create_task(parent=parent, task=task, retry=None, timeout=CALL_SECONDS)
+                client.create_task(parent=parent, task=request, retry=None, timeout=CALL_SECONDS)
 
         persisting("Cloud Tasks", attempt)
         return id

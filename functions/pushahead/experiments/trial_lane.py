@@ -6,7 +6,7 @@ or a pause either comes wholly before a step or wholly after it.
 
 from datetime import datetime, timedelta
 
-from pushahead.cloud.alarms import arm, waking_at
+from pushahead.cloud.enqueueing import enqueue, waking_at
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.experiments.counts import variant_counts
@@ -117,7 +117,7 @@ def _decide(reservation: Reservation, state: TrialState, cloud: Services) -> Non
 
 def _let_some_go(reservation: Reservation, cloud: Services) -> bool:
     if not (held := cloud.shards.at_stage(reservation.send_id, "held").first(SHARDS_A_COMMIT)):
-        arm(end_lane(reservation, TRIAL, cloud), cloud)  # A step that died may have left a wake with no alarm.
+        enqueue(end_lane(reservation, TRIAL, cloud), cloud)  # A step that died may have left a wake with no task.
         return False
     reason = EXPIRED
     if reservation.schedule_id and not (reservation.trial_state and reservation.trial_state.released_at):
@@ -126,5 +126,5 @@ def _let_some_go(reservation: Reservation, cloud: Services) -> bool:
     after, shards = let_go(reservation, held, cloud.settings(), cloud.clock.now(), otherwise=reason)
     saved, *_ = cloud.store.save_all([after, *shards])
     assert isinstance(saved, Reservation)
-    arm(saved, cloud)
+    enqueue(saved, cloud)
     return True

@@ -10,8 +10,8 @@ from typing import NamedTuple, cast
 from pushahead.booking.admission import admit
 from pushahead.booking.inputs import BookingInput
 from pushahead.booking.new import new_reservation
-from pushahead.cloud.alarms import try_to_arm
 from pushahead.cloud.chunk_storage import orphaning, stage
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.idempotency import StoredAnswer, replayed
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import id_for
@@ -79,7 +79,7 @@ def _store(id: str, batch: Batch, cloud: Cloud, *, created_from: str | None, by:
         saved = cast(list[Reservation], cloud.store.save_all(records, *writes)[: len(reservations)])
         for reservation, pushes in zip(saved, groups, strict=True):
             journal_accepted(reservation, pushes, cloud)
-        try_to_arm(saved, cloud)
+        try_to_enqueue(saved, cloud)
     for index, cause in dropped.items():
         log(Event.ENTRY_DROPPED, index=index, identifier=batch.notifications[index].identifier[:200], cause=cause)
     for index, count in bad_tokens.items():

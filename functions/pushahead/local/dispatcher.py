@@ -116,7 +116,7 @@ class Dispatcher:
                 self._wait_until(min(*self._start_due(now), self._scheduler.next_repair))
 
     def _work_through(self, end: float) -> None:
-        # The clock keeps running while handlers do, so even one that keeps setting new alarms passes `end` in time.
+        # The clock keeps running while handlers do, so even one that keeps setting new tasks passes `end` in time.
         while not self._stopping:
             upcoming, next_start = self._start_due(min(self._clock.seconds(), end))
             # What is due by the end still runs, though its queue's rate may take the clock further.

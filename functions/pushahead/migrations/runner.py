@@ -8,11 +8,11 @@ from functools import partial
 
 from pydantic import TypeAdapter
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import Conflict
 from pushahead.migrations import MIGRATIONS
 from pushahead.migrations.migration import Migration
@@ -135,4 +135,4 @@ def _insisting(jobs: Sequence[Job]) -> list[Job]:
 
 def _call(chore: str, at: datetime, cloud: Cloud, place: str = "") -> None:
     """Pushes wait on these, so they must not queue behind notices to a receiver that hangs."""
-    cloud.tasks.create(Alarm(kind=CHORES, id=chore, detail=place), "express", at)
+    cloud.tasks.create(Task(kind=CHORES, id=chore, detail=place), "express", at)

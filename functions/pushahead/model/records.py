@@ -57,18 +57,18 @@ class Wake(Stored, frozen=True):
 
     at: datetime
     repair_at: datetime  # When repair steps in, unless a handler has moved the work on by then.
-    task: str | None = None  # The alarm that was set for it, if any.
+    task: str | None = None  # The task that was set for it, if any.
     held: bool = False  # Waiting for the project-wide pause to lift, or for migrations to finish.
 
     @classmethod
     def of(cls, at: datetime, *, now: datetime, held: bool = False) -> Self:
         return cls(at=at, repair_at=now if within_window(at, now=now) else at - LAST_CALL, held=held)
 
-    def wants_alarm(self, now: datetime) -> bool:
+    def needs_task(self, now: datetime) -> bool:
         return self.task is None and within_window(self.at, now=now)
 
     def covers(self, at: datetime, *, now: datetime, running_task: str) -> bool:
-        """Whether an alarm that is still to come will bring a handler by `at`."""
+        """Whether a task that is still to come will bring a handler by `at`."""
         return self.task not in (None, running_task) and now < self.at <= at
 
 
@@ -90,7 +90,7 @@ class Wakeful(Record, frozen=True):
         others = {name: other for name, other in self.wakes.items() if name != lane}
         return self.but(wakes=others | {lane: wake} if wake else others)
 
-    def armed(self, lane: str, task: str, *, now: datetime) -> Self:
+    def with_task(self, lane: str, task: str, *, now: datetime) -> Self:
         wake = self.wakes[lane]
         return self.waking(lane, wake.but(task=task, repair_at=max(wake.at, now) + self.grace))
 

@@ -1,7 +1,7 @@
 """A reservation and its state machine. The status is never set: it follows from the facts.
 
-pending    no alarm yet. The sweep or repair moves it on; a crash while booking leaves it here
-enqueued   has an alarm. Its task moves it on, or repair if that is lost
+pending    no task yet. The sweep or repair moves it on; a crash while booking leaves it here
+enqueued   has a task. Its task moves it on, or repair if that is lost
 sending    planning has begun. Each lane has a wake; a crash leaves leases that run out
 paused     `halt`. Resume moves it on, or its last expiry
 cancelled  `halt`, at once. It is finished when every shard has been stopped
@@ -165,7 +165,7 @@ class Reservation(Wakeful, Requested, frozen=True):
         return Counts.of(max(planned, self.booking.to.size or 0), ended, complete=self.booking.to.inline)
 
     def awaiting_start(self, now: datetime) -> Self:
-        """With a wake at `starts_at`; one that is already there keeps its alarm."""
+        """With a wake at `starts_at`; one that is already there keeps its task."""
         wake = self.wakes.get(PLAN)
         if wake and wake.at == self.starts_at > now:
             return self

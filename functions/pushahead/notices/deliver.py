@@ -2,11 +2,11 @@
 
 from typing import TypeVar, cast
 
-from pushahead.cloud.alarms import try_to_arm, waking_at
+from pushahead.cloud.enqueueing import try_to_enqueue, waking_at
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Write, deleting
 from pushahead.model.notices import (
     DELIVER,
@@ -56,11 +56,11 @@ def save_with_notice(record: R, notice: Notice | None, cloud: Cloud, *also: Writ
     if notice is None:
         return cloud.store.save(record, *also)
     saved, stored_notice = cloud.store.save_all(list[Record]([record, notice]), *also)
-    try_to_arm([cast(Notice, stored_notice)], cloud)
+    try_to_enqueue([cast(Notice, stored_notice)], cloud)
     return cast(R, saved)
 
 
-def wake(notice: Notice, alarm: Alarm, cloud: Cloud) -> None:
+def wake(notice: Notice, task: Task, cloud: Cloud) -> None:
     at, unheard = notice.wakes[DELIVER].at, notice.channels
     if due := at <= cloud.clock.now():
         unheard = tuple(channel for channel in notice.channels if not _delivered(notice, channel, cloud))
@@ -73,7 +73,7 @@ def wake(notice: Notice, alarm: Alarm, cloud: Cloud) -> None:
         channels = tuple(channel for channel in latest.channels if channel in unheard)
         if channels and at - latest.created_at <= GIVE_UP_AFTER:
             latest = latest.but(channels=channels, attempts=latest.attempts + due)
-            cloud.store.save(waking_at(latest, DELIVER, at, cloud, running_task=alarm.task))
+            cloud.store.save(waking_at(latest, DELIVER, at, cloud, running_task=task.name))
             return
         cloud.store.commit(deleting(latest))
         if channels:

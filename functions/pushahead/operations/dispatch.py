@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.migrations import runner
 from pushahead.model.notices import Notice
 from pushahead.model.project import restores
@@ -34,22 +34,22 @@ _CHORES: dict[str, Callable[..., object]] = {
 }
 
 
-def wake(alarm: Alarm, cloud: Services) -> None:
+def wake(task: Task, cloud: Services) -> None:
     """Work that no longer exists needs nothing done. An exception has Cloud Tasks try again."""
     with suppress(Gone):
-        if alarm.kind == Reservation.collection:
-            handler.wake(alarm, cloud)
-        elif alarm.kind == Schedule.collection:
-            occurrences.wake(alarm, cloud)
-        elif alarm.kind in (Notice.collection, TopicChange.collection) and check.is_unfinished(cloud):
+        if task.kind == Reservation.collection:
+            handler.wake(task, cloud)
+        elif task.kind == Schedule.collection:
+            occurrences.wake(task, cloud)
+        elif task.kind in (Notice.collection, TopicChange.collection) and check.is_unfinished(cloud):
             return  # These go on during an ordinary stop. Repair wakes them after the check.
-        elif alarm.kind == Notice.collection and (notice := cloud.store.get(Notice, alarm.id)):
-            deliver.wake(notice, alarm, cloud)
-        elif alarm.kind == TopicChange.collection and (change := cloud.store.get(TopicChange, alarm.id)):
-            subscribing.wake(change, alarm, cloud)
-        elif (alarm.kind, alarm.id) == (CHORES, daily_pass.ERASE) and runner.unfinished(cloud.settings()):
+        elif task.kind == Notice.collection and (notice := cloud.store.get(Notice, task.id)):
+            deliver.wake(notice, task, cloud)
+        elif task.kind == TopicChange.collection and (change := cloud.store.get(TopicChange, task.id)):
+            subscribing.wake(change, task, cloud)
+        elif (task.kind, task.id) == (CHORES, daily_pass.ERASE) and runner.unfinished(cloud.settings()):
             return  # It would miss the records that are not indexed yet. The next sweep starts it again.
-        elif alarm.kind == CHORES and alarm.id in _CHORES:
-            _CHORES[alarm.id](cloud, place=alarm.detail)
-        elif alarm.kind == doctor.PROBE:
-            doctor.answer_probe(alarm, cloud)
+        elif task.kind == CHORES and task.id in _CHORES:
+            _CHORES[task.id](cloud, place=task.detail)
+        elif task.kind == doctor.PROBE:
+            doctor.answer_probe(task, cloud)

@@ -8,7 +8,7 @@ from typing import get_args
 
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Foreign
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import overwriting
 from pushahead.gaurun import stats
 from pushahead.migrations import runner
@@ -69,9 +69,9 @@ def diagnose(cloud: Services, *, patience: float = ROUND_TRIP_SECONDS) -> Diagno
     return Diagnosis(ok=all(finding.ok for finding in findings), findings=findings)
 
 
-def answer_probe(alarm: Alarm, cloud: Services) -> None:
-    fcm, apns = (_fcm(cloud), _apns(cloud)) if alarm.id == "express" else (None, None)
-    cloud.store.commit(overwriting(Probe(id=alarm.id, nonce=cloud.new_id(), fcm=fcm, apns=apns)))
+def answer_probe(task: Task, cloud: Services) -> None:
+    fcm, apns = (_fcm(cloud), _apns(cloud)) if task.id == "express" else (None, None)
+    cloud.store.commit(overwriting(Probe(id=task.id, nonce=cloud.new_id(), fcm=fcm, apns=apns)))
 
 
 def _indexes(cloud: Services) -> Finding:
@@ -106,7 +106,7 @@ def _round_trips(cloud: Services, patience: float) -> list[Finding]:
     creations: list[float] = []
     for queue in get_args(Queue):
         try:
-            create = partial(cloud.tasks.create, Alarm(kind=PROBE, id=queue), queue, cloud.clock.now())
+            create = partial(cloud.tasks.create, Task(kind=PROBE, id=queue), queue, cloud.clock.now())
             creations.append(latency.timed(create))
             waiting.append(queue)
         except Unavailable as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar, cast, get_args
 
-from pushahead.cloud.alarms import try_to_arm
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.project import Cloud
 from pushahead.model.project.settings import StoredSettings
 from pushahead.model.records import Wake
@@ -65,7 +65,7 @@ def _retime_push(push: Reservation, cloud: Cloud) -> None:
     if push.editable:
         # One that was being held starts now. Counted from its booked time, it might have expired.
         if (starts_at := max(timetable.first_start(), min(now, push.starts_at))) != push.starts_at:
-            try_to_arm([cloud.store.save(push.but(starts_at=starts_at).awaiting_start(now))], cloud)
+            try_to_enqueue([cloud.store.save(push.but(starts_at=starts_at).awaiting_start(now))], cloud)
     elif (push.booking.category or timetable.quiet) and push.plan.complete and push.status in UNFINISHED:
         for provider in get_args(Provider):
             for page in cloud.shards.open(push.send_id, provider).in_pages(SHARDS_A_COMMIT):
@@ -94,7 +94,7 @@ def _move_waves(push: Reservation, shards: list[Shard], cloud: Cloud) -> Reserva
     push = push.but(plan=push.plan.but(expires_at=max(push.plan.expires_at or last, last)))
     for shard in shards:
         push = waking_by(push, shard.provider, datetime.fromtimestamp(shard.slot.begin, UTC), cloud.clock.now())
-    return try_to_arm([cast(Reservation, cloud.store.save_all([push, *shards])[0])], cloud)[0]
+    return try_to_enqueue([cast(Reservation, cloud.store.save_all([push, *shards])[0])], cloud)[0]
 
 
 def _retime_schedule(schedule: Schedule, cloud: Cloud) -> None:
@@ -103,4 +103,4 @@ def _retime_schedule(schedule: Schedule, cloud: Cloud) -> None:
         return
     freed = schedule.freed(now)
     if (run := freed.next_run(cloud.settings(), now)) and run.starts_at < wake.at:
-        try_to_arm([cloud.store.save(freed.waking(RUN, Wake.of(max(now, run.starts_at), now=now)))], cloud)
+        try_to_enqueue([cloud.store.save(freed.waking(RUN, Wake.of(max(now, run.starts_at), now=now)))], cloud)

@@ -8,7 +8,7 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import overwriting
 from pushahead.model.project.restores import Restore
 from pushahead.model.project.settings import StoredSettings
@@ -48,7 +48,7 @@ def change(patch: Json, cloud: Cloud, *, by: str) -> SettingsView:
 def _start_chore(name: str, delays: Sequence[timedelta], cloud: Cloud) -> None:
     try:
         for delay in delays:
-            cloud.tasks.create(Alarm(kind=CHORES, id=name), "express", cloud.clock.now() + delay)
+            cloud.tasks.create(Task(kind=CHORES, id=name), "express", cloud.clock.now() + delay)
     except Unavailable as error:
         log(Event.ENQUEUE_FAILED, ids=[name], cause=str(error))
 

@@ -11,8 +11,8 @@ from pushahead.booking.drafts import as_given, draft, patched, read_input, writa
 from pushahead.booking.inputs import ScheduleInput
 from pushahead.booking.timing import IN_QUIET_HOURS, check_start
 from pushahead.booking.unheeded import warned
-from pushahead.cloud.alarms import try_to_arm
 from pushahead.cloud.chunk_storage import orphaning
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.history import recording
 from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
@@ -57,7 +57,7 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: str) -> tuple[Sched
         return _save("created", None, schedule, cloud, *writes, by=by), True
 
     schedule, new = retrying(attempt)
-    return warned(try_to_arm([schedule], cloud)[0], body), new
+    return warned(try_to_enqueue([schedule], cloud)[0], body), new
 
 
 def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: str) -> Schedule:
@@ -85,7 +85,7 @@ def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: str) -> None:
     Nothing is checked again, since an erasure must work even on a schedule that could no longer be booked.
     """
     narrowed = schedule.but(booking=schedule.booking.but(to=to), revision=schedule.revision + 1)
-    try_to_arm([_save("edited", schedule, narrowed, cloud, by=by)], cloud)
+    try_to_enqueue([_save("edited", schedule, narrowed, cloud, by=by)], cloud)
 
 
 def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[ApiWarning, ...]:
@@ -170,7 +170,7 @@ def bury(schedule: Schedule, cloud: Cloud, *, by: str) -> None:
 
 
 def _change(id: str, change: Callable[[Schedule], Schedule], cloud: Cloud) -> Schedule:
-    return try_to_arm([retrying(lambda: change(require(Schedule, id, cloud)))], cloud)[0]
+    return try_to_enqueue([retrying(lambda: change(require(Schedule, id, cloud)))], cloud)[0]
 
 
 def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[str, Any], list[Write]]:

@@ -5,12 +5,12 @@ from itertools import chain
 from typing import Any, cast
 
 from pushahead.booking.new import new_reservation
-from pushahead.cloud.alarms import try_to_arm, waking_at
 from pushahead.cloud.chunk_storage import read_chunks, stage
+from pushahead.cloud.enqueueing import try_to_enqueue, waking_at
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Write
 from pushahead.model.chunks import Recipient
 from pushahead.model.reservations import Reservation
@@ -21,15 +21,15 @@ from pushahead.values.times import rfc3339
 RUNS_A_TASK = 50  # Bounds one handler's work when many runs are due together.
 
 
-def wake(alarm: Alarm, cloud: Cloud) -> None:
+def wake(task: Task, cloud: Cloud) -> None:
     for runs_left in range(RUNS_A_TASK, -1, -1):
-        if not retrying(partial(_advance, alarm, cloud, may_run=runs_left > 0)):
+        if not retrying(partial(_advance, task, cloud, may_run=runs_left > 0)):
             return
 
 
-def _advance(alarm: Alarm, cloud: Cloud, *, may_run: bool) -> bool:
-    """Makes the run that is due and returns True, or else leaves the next alarm."""
-    schedule, settings, now = cloud.store.get(Schedule, alarm.id), cloud.settings(), cloud.clock.now()
+def _advance(task: Task, cloud: Cloud, *, may_run: bool) -> bool:
+    """Makes the run that is due and returns True, or else leaves the next task."""
+    schedule, settings, now = cloud.store.get(Schedule, task.id), cloud.settings(), cloud.clock.now()
     if schedule is None or RUN not in schedule.wakes:
         return False
     run = schedule.next_run(settings, now)
@@ -45,7 +45,7 @@ def _advance(alarm: Alarm, cloud: Cloud, *, may_run: bool) -> bool:
         make_run(schedule, run, cloud)
         return True
     at = now + HELD_RECHECK if held else run.starts_at
-    if (resting := waking_at(schedule, RUN, at, cloud, running_task=alarm.task, held=held)) != schedule:
+    if (resting := waking_at(schedule, RUN, at, cloud, running_task=task.name, held=held)) != schedule:
         cloud.store.save(resting)
     return False
 
@@ -69,5 +69,5 @@ def make_run(schedule: Schedule, run: Run, cloud: Cloud, **fields: Any) -> Sched
     reservation = new_reservation(id, booking, run.time, run.starts_at, cloud, by=by, **facts, **fields)
     saved, after = cloud.store.save_all([reservation, moved_on], *writes)
     log(Event.BOOKED, reservation=id, starts_at=rfc3339(run.starts_at), schedule=schedule.id)
-    try_to_arm([cast(Reservation, saved)], cloud)
+    try_to_enqueue([cast(Reservation, saved)], cloud)
     return cast(Schedule, after)

@@ -56,7 +56,7 @@ def skip(id: str, through: datetime, cloud: Cloud, *, by: str) -> Reservation | 
         if through > max([now, *(run.time.instant for run in waiting_runs(schedule, cloud.settings(), now))]):
             raise WrongState("not_waiting", "That run is not waiting. To stop later runs, pause the schedule.")
         change = new_change("cancelled", cloud, by=by).between({"run": rfc3339(through)}, {}).but(schedule_id=id)
-        # Its alarm stays as it is, and finds the next run when it goes off.
+        # Its task stays as it is, and finds the next run when it goes off.
         cloud.store.save(schedule.but(done_until=through), overwriting(change))
         return None
 

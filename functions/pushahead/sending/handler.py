@@ -1,12 +1,12 @@
-"""Handles a reservation's task: plans if that is due, takes a turn at sending, and leaves the next alarm."""
+"""Handles a reservation's task: plans if that is due, takes a turn at sending, and leaves the next task."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from pushahead.cloud.alarms import WORK_SECONDS, waking_at
+from pushahead.cloud.enqueueing import WORK_SECONDS, waking_at
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, in_commits
 from pushahead.model.outcomes import CANCELLED, EXPIRED
 from pushahead.model.reservations import PLAN, Reservation
@@ -31,53 +31,53 @@ SHARDS_A_PAGE = 25  # A shard whose every recipient failed is some 200 KB.
 MIGRATIONS_RECHECK = timedelta(seconds=60)
 
 
-def wake(alarm: Alarm, cloud: Services) -> None:
+def wake(task: Task, cloud: Services) -> None:
     began, seated = cloud.clock.seconds(), False
     with suppress(NotFound):
-        sight = look(alarm.id, _provider_of(alarm.detail), cloud)
+        sight = look(task.id, _provider_of(task.detail), cloud)
         if cloud.migrations.hold_sends(sight.settings):
-            retrying(lambda: _hold_for_migrations(alarm, cloud))
+            retrying(lambda: _hold_for_migrations(task, cloud))
             cloud.migrations.run(cloud)
         else:
-            seated = _handle(sight, alarm, cloud, began)
-    if alarm.seat and not seated:
-        decline(alarm, cloud)
+            seated = _handle(sight, task, cloud, began)
+    if task.seat and not seated:
+        decline(task, cloud)
 
 
-def _hold_for_migrations(alarm: Alarm, cloud: Services) -> None:
+def _hold_for_migrations(task: Task, cloud: Services) -> None:
     """Until they finish, an opt-out may be stored where no send would look for it."""
-    reservation, at = require(Reservation, alarm.id, cloud), cloud.clock.now() + MIGRATIONS_RECHECK
-    if lane := _lane_for(reservation, alarm):
-        held = waking_at(reservation, lane, at, cloud, running_task=alarm.task, held=True)
+    reservation, at = require(Reservation, task.id, cloud), cloud.clock.now() + MIGRATIONS_RECHECK
+    if lane := _lane_for(reservation, task):
+        held = waking_at(reservation, lane, at, cloud, running_task=task.name, held=True)
         save_if_changed(reservation, held, cloud)
 
 
-def _handle(sight: Sight, alarm: Alarm, cloud: Services, began: float) -> bool:
+def _handle(sight: Sight, task: Task, cloud: Services, began: float) -> bool:
     """Returns whether it took a seat in the budget."""
     ends_at = began + WORK_SECONDS
     sight = sight._replace(reservation=rechecked(sight.reservation, cloud))
-    sight, lane, first = _plan_if_due(sight, alarm, cloud, ends_at)
+    sight, lane, first = _plan_if_due(sight, task, cloud, ends_at)
     if lane is None:
         return False
     if lane in cloud.lanes:
-        cloud.lanes[lane].wake(alarm.id, cloud, running_task=alarm.task, ends_at=ends_at)
+        cloud.lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
         return False
     reservation, provider, now = sight.reservation, _provider_of(lane), cloud.clock.now()
     result = TurnResult(reservation)
     resting = _reason_to_stop(reservation, now) or while_sending(reservation, provider, sight.settings, now)
     if isinstance(first, Held) or not resting:
         sight = sight if sight.ledger.id == provider else sight._replace(ledger=read_ledger(provider, cloud))
-        result = Turn(sight, provider, cloud, began=began, first=first, seat=alarm.seat).run()
-    # The lane's own task answers for the reservation, so extra workers needn't write to it or leave it alarms.
-    extra = (own := result.reservation.wakes.get(provider)) and own.task not in (None, alarm.task, alarm.replaces)
+        result = Turn(sight, provider, cloud, began=began, first=first, seat=task.seat).run()
+    # The lane's own task answers for the reservation, so extra workers needn't write to it or leave it tasks.
+    extra = (own := result.reservation.wakes.get(provider)) and own.task not in (None, task.name, task.replaces)
     if extra and result.kept_seat:
-        cloud.tasks.create(alarm.model_copy(update={"task": "", "detail": provider}), "bulk", cloud.clock.now())
+        cloud.tasks.create(task.model_copy(update={"name": "", "detail": provider}), "bulk", cloud.clock.now())
     elif not (extra and result.surplus):
         reads = iter([result.reservation])  # The copy in hand is nearly always current, and a conflict says if not.
 
         def settle() -> None:
-            latest = next(reads, None) or store_opening(require(Reservation, alarm.id, cloud), cloud)
-            _settle(latest, provider, result, alarm, cloud, ends_at)
+            latest = next(reads, None) or store_opening(require(Reservation, task.id, cloud), cloud)
+            _settle(latest, provider, result, task, cloud, ends_at)
 
         retrying(settle)
     for other in cloud.lanes.values():
@@ -86,24 +86,24 @@ def _handle(sight: Sight, alarm: Alarm, cloud: Services, began: float) -> bool:
 
 
 def _plan_if_due(
-    sight: Sight, alarm: Alarm, cloud: Services, ends_at: float
+    sight: Sight, task: Task, cloud: Services, ends_at: float
 ) -> tuple[Sight, str | None, Shard | Held | None]:
     """What the reservation is now, the lane that this task should send for, and a shard to begin with."""
     reservation = sight.reservation
-    if (lane := _lane_for(reservation, alarm)) != PLAN:
+    if (lane := _lane_for(reservation, task)) != PLAN:
         return sight, lane, None
     if reservation.booking.to.kind == "apns_token":
         sight = sight._replace(ledger=read_ledger("apns", cloud))
     try:
-        if started := quick_start(sight, cloud, running_task=alarm.task):
+        if started := quick_start(sight, cloud, running_task=task.name):
             reservation, held = started
             return sight._replace(reservation=reservation), held.progress.shard.provider, held
     except Conflict:
-        reservation = require(Reservation, alarm.id, cloud)
-    if reservation.opening:  # Its worker may have died, so this task must leave an alarm for when the lease ends.
+        reservation = require(Reservation, task.id, cloud)
+    if reservation.opening:  # Its worker may have died, so this task must leave a task for when the lease ends.
         reservation = store_opening(reservation, cloud)
-        return sight._replace(reservation=reservation), _lane_for(reservation, alarm), None
-    reservation, first = plan(reservation, cloud, running_task=alarm.task, ends_at=ends_at)
+        return sight._replace(reservation=reservation), _lane_for(reservation, task), None
+    reservation, first = plan(reservation, cloud, running_task=task.name, ends_at=ends_at)
     return sight._replace(reservation=reservation), first.provider if first else None, first
 
 
@@ -111,12 +111,12 @@ def _provider_of(lane: str) -> Provider:
     return "apns" if lane == "apns" else "fcm"
 
 
-def _lane_for(reservation: Reservation, alarm: Alarm) -> str | None:
+def _lane_for(reservation: Reservation, task: Task) -> str | None:
     """A task whose own lane has ended may still be the one that another lane relies on."""
-    if alarm.detail in reservation.wakes:
-        return alarm.detail
+    if task.detail in reservation.wakes:
+        return task.detail
     by_claim = sorted(
-        reservation.wakes, key=lambda lane: (reservation.wakes[lane].task != alarm.task, reservation.wakes[lane].at)
+        reservation.wakes, key=lambda lane: (reservation.wakes[lane].task != task.name, reservation.wakes[lane].at)
     )
     return by_claim[0] if by_claim else None
 
@@ -128,7 +128,7 @@ def _reason_to_stop(reservation: Reservation, now: datetime) -> str | None:
 
 
 def _settle(
-    reservation: Reservation, provider: Provider, result: TurnResult, alarm: Alarm, cloud: Services, ends_at: float
+    reservation: Reservation, provider: Provider, result: TurnResult, task: Task, cloud: Services, ends_at: float
 ) -> None:
     """The shards are read after the reservation and the save is conditional, so none that is planned is missed."""
     if provider not in reservation.wakes:
@@ -150,7 +150,7 @@ def _settle(
     if not reason and reservation.plan.expires_at:
         wait = max(datetime.fromtimestamp(result.not_before, UTC), rest.until if rest else now)
         at = max(at, min(wait, reservation.plan.expires_at))
-    settled = waking_at(reservation, provider, at, cloud, running_task=alarm.task, held=bool(rest and rest.held))
+    settled = waking_at(reservation, provider, at, cloud, running_task=task.name, held=bool(rest and rest.held))
     if result.memory and reservation.resumes == result.resumes:
         settled = settled.but(memories=settled.memories | {provider: result.memory})
     save_if_changed(reservation, settled, cloud)

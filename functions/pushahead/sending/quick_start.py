@@ -33,7 +33,7 @@ def quick_start(sight: Sight, cloud: Services, *, running_task: str) -> tuple[Re
     progress.reserve(shard.size, now.timestamp())
     leased = progress.leased(cloud.new_id(), now.timestamp() + LEASE_SECONDS)
     started = reservation.but(started_at=after.started_at, opening=Opening(plan=after.plan, shard=leased))
-    started = started.waking(PLAN, Wake.of(now, now=now)).armed(PLAN, running_task, now=now)
+    started = started.waking(PLAN, Wake.of(now, now=now)).with_task(PLAN, running_task, now=now)
     screener = Screener(started.opened(), cloud)
     if screener.screens:  # They may write, and so can't go beside the claim.
         return None

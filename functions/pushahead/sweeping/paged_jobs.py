@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from pushahead.cloud.alarms import WORK_SECONDS
 from pushahead.cloud.collections.selection import Found, Selection
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import Conflict
 
 FAILED = "failed"  # Counts the items that raised an error.
@@ -36,7 +36,7 @@ def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") 
     done, left_at = work_until(jobs, cloud, cloud.clock.seconds() + WORK_SECONDS, place)
     if left_at:
         # Pushes wait on this, so it must not queue behind notices to a receiver that hangs.
-        cloud.tasks.create(Alarm(kind=CHORES, id=chore, detail=left_at), "express", cloud.clock.now())
+        cloud.tasks.create(Task(kind=CHORES, id=chore, detail=left_at), "express", cloud.clock.now())
     return done, not left_at
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import get_args
 
-from pushahead.cloud.alarms import rearm
+from pushahead.cloud.enqueueing import requeue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.model.records import Wake, Wakeful
@@ -42,7 +42,7 @@ def _repair(record: Wakeful, cloud: Cloud) -> None:
         if wake.at + record.grace <= now and not _being_sent(record, lane, cloud):
             late = round((now - wake.at).total_seconds())
             log(Event.OVERDUE, kind=record.collection, id=record.id, lane=lane, late_seconds=late)
-    rearm(record, {lane: wake.but(task=None) for lane, wake in due.items()}, cloud)
+    requeue(record, {lane: wake.but(task=None) for lane, wake in due.items()}, cloud)
 
 
 def _being_sent(record: Wakeful, lane: str, cloud: Cloud) -> bool:
@@ -55,4 +55,4 @@ def _being_sent(record: Wakeful, lane: str, cloud: Cloud) -> bool:
 
 def _release(record: Wakeful, cloud: Cloud) -> None:
     now = cloud.clock.now()
-    rearm(record, {lane: Wake.of(now, now=now) for lane, wake in record.wakes.items() if wake.held}, cloud)
+    requeue(record, {lane: Wake.of(now, now=now) for lane, wake in record.wakes.items() if wake.held}, cloud)

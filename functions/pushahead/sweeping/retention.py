@@ -3,11 +3,11 @@
 from contextlib import suppress
 from datetime import timedelta
 
-from pushahead.cloud.alarms import WORK_SECONDS
 from pushahead.cloud.chunk_storage import orphaning
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.lookup import in_use
 from pushahead.cloud.project import Cloud
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import Write, deleting
 from pushahead.model.chunks import Orphan
 from pushahead.model.history import Change
@@ -76,7 +76,7 @@ def clear_opens(cloud: Cloud, *, place: str) -> None:
 
 
 def _call_clear_opens(place: str, cloud: Cloud) -> None:
-    cloud.tasks.create(Alarm(kind=CHORES, id=CLEAR_OPENS, detail=place), "chores", cloud.clock.now())
+    cloud.tasks.create(Task(kind=CHORES, id=CLEAR_OPENS, detail=place), "chores", cloud.clock.now())
 
 
 def _forget(record: Record, cloud: Cloud) -> None:

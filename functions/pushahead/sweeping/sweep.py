@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pushahead.cloud.alarms import arm
+from pushahead.cloud.enqueueing import enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.project import Cloud
 from pushahead.model.records import Wakeful
@@ -28,6 +28,6 @@ def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
 
 
 def _promote(record: Wakeful, cloud: Cloud) -> None:
-    record = arm(record, cloud)
+    record = enqueue(record, cloud)
     if isinstance(record, Reservation) and record.status == "enqueued":
         log(Event.PROMOTED, reservation=record.id, starts_at=rfc3339(record.starts_at))

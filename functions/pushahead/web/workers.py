@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.tasks import read_alarm
+from pushahead.cloud.tasks import read_task
 from pushahead.services import Services
 from pushahead.web.problems import function_app, problem_response
 
@@ -21,12 +21,12 @@ def send_app(cloud: Services) -> Flask:
     @app.post("/")
     def send() -> Response:
         try:
-            alarm = read_alarm(request.get_data()[:MAX_TASK_BYTES])
+            task = read_task(request.get_data()[:MAX_TASK_BYTES])
         except ValidationError:
             # Retrying can't make the task readable, and repair will find the work that it was for.
             log(Event.TASK_UNREADABLE, task=request.headers.get("X-CloudTasks-TaskName", "")[:100])
         else:
-            wake(alarm, cloud)
+            wake(task, cloud)
         return Response(status=204)
 
     return app

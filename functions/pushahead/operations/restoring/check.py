@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Rejected
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import NewerFormat, retrying
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.migrations import runner
 from pushahead.model.project.restores import CHECK, Home, Restore
 from pushahead.model.project.settings import StoredSettings
@@ -65,7 +65,7 @@ def start(cloud: Cloud, *, by: str) -> None:
 
 
 def call(cloud: Cloud, after: timedelta = timedelta(0)) -> None:
-    cloud.tasks.create(Alarm(kind=CHORES, id=CHECK), "express", cloud.clock.now() + after)
+    cloud.tasks.create(Task(kind=CHORES, id=CHECK), "express", cloud.clock.now() + after)
 
 
 def run(cloud: Services, *, place: str = "") -> None:
@@ -134,7 +134,7 @@ def _finish(leased: Restore, checked: Restore, cloud: Cloud) -> None:
     notice = new_notice("deployment.restored", review.view(checked, cloud).model_dump(mode="json"), cloud)
     _save_progress(leased, lambda it: save_with_notice(it.but(restore=checked), notice, cloud), cloud)
     daily_pass.start_if_needed(cloud)
-    cloud.tasks.create(Alarm(kind=CHORES, id="repair"), "express", cloud.clock.now())
+    cloud.tasks.create(Task(kind=CHORES, id="repair"), "express", cloud.clock.now())
 
 
 def _save_progress(leased: Restore, save: Callable[[StoredSettings], object], cloud: Cloud) -> None:

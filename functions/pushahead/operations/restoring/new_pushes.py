@@ -4,10 +4,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from pushahead.cloud.alarms import try_to_arm
 from pushahead.cloud.chunk_storage import orphaning
 from pushahead.cloud.collections.selection import select
 from pushahead.cloud.collections.work import Reservations
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.history import recording
 from pushahead.cloud.idempotency import StoredAnswer
 from pushahead.cloud.project import Cloud
@@ -61,7 +61,7 @@ def _copy(restore: Restore, old: Store, left_behind: set[str], later: Reservatio
         copy = copy.but(halt="paused", paused_by="restore", status_reason=BOOKED_SINCE)
     entry = recording("rebooked" if ours else "created", ours, copy, cloud, by=RESTORER)
     unused = [orphaning(owner, cloud) for owner in _owned_by(ours) - _owned_by(copy)] if ours else []
-    try_to_arm([cloud.store.save(copy.awaiting_start(cloud.clock.now()), entry, *unused)], cloud)
+    try_to_enqueue([cloud.store.save(copy.awaiting_start(cloud.clock.now()), entry, *unused)], cloud)
 
 
 def _owned_by(push: Reservation) -> set[str]:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pushahead.cloud.alarms import WORK_SECONDS, try_to_arm
 from pushahead.cloud.collections.selection import Selection
+from pushahead.cloud.enqueueing import WORK_SECONDS, try_to_enqueue
 from pushahead.cloud.history import recording
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
@@ -110,7 +110,7 @@ def pause(push: Reservation, reason: str, restore: Restore, cloud: Cloud, *, rel
 
 def cancel(push: Reservation, reason: str, cloud: Cloud) -> None:
     cancelled = push.cancelled(reason, cloud.clock.now())
-    try_to_arm([cloud.store.save(cancelled, recording("cancelled", push, cancelled, cloud, by=RESTORER))], cloud)
+    try_to_enqueue([cloud.store.save(cancelled, recording("cancelled", push, cancelled, cloud, by=RESTORER))], cloud)
 
 
 def was_rebooked(cancelled: Reservation, other: Reservation) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 
-from pushahead.cloud.alarms import waking_at
+from pushahead.cloud.enqueueing import waking_at
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, deleting
 from pushahead.messages.topics import OPTED_OUT_TOPIC
 from pushahead.people.consent.lookup import look_up
@@ -25,7 +25,7 @@ SETTLED = (Verdict.ACCEPTED, Verdict.DEAD, Verdict.REJECTED)  # No topic of ours
 PATIENCE, ABOUT_THE_ADDRESS = timedelta(hours=1), (Verdict.SERVER_ERROR, Verdict.BAD_PAYLOAD, Verdict.THROTTLED)
 
 
-def wake(change: TopicChange, alarm: Alarm, cloud: Services) -> None:
+def wake(change: TopicChange, task: Task, cloud: Services) -> None:
     """It goes on trying for as long as it takes, since a device that FCM never hears of gets every topic push."""
     now, at = cloud.clock.now(), change.wakes[LANE].at
     if at <= now:
@@ -33,7 +33,7 @@ def wake(change: TopicChange, alarm: Alarm, cloud: Services) -> None:
         at = cloud.clock.now() + timedelta(seconds=wait)
     with suppress(Conflict):  # Another task has done the same.
         if change.addresses:
-            cloud.store.save(waking_at(change, LANE, at, cloud, running_task=alarm.task))
+            cloud.store.save(waking_at(change, LANE, at, cloud, running_task=task.name))
         else:
             cloud.store.commit(deleting(change))
 

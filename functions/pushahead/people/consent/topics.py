@@ -16,7 +16,7 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, overwriting
 from pushahead.model.records import Wake, Wakeful
 from pushahead.people.device_queries import Devices
@@ -56,13 +56,13 @@ class TopicChanges:
     """To be committed with the change to the devices, so that no crash loses them."""
 
     def __init__(self, addresses: list[str], cloud: Cloud) -> None:
-        now, self._cloud, self._alarms, self.writes = cloud.clock.now(), cloud, list[Alarm](), []
+        now, self._cloud, self._tasks, self.writes = cloud.clock.now(), cloud, list[Task](), []
         for some in in_groups(addresses, ADDRESSES_A_CHANGE):
             change = TopicChange(
                 id=cloud.new_id(), created_at=now, addresses=list(some), wakes={LANE: Wake.of(now, now=now)}
             )
-            self._alarms.append(Alarm(kind=change.collection, id=change.id, detail=LANE, task=cloud.new_id()))
-            self.writes.append(overwriting(change.armed(LANE, self._alarms[-1].task, now=now)))
+            self._tasks.append(Task(kind=change.collection, id=change.id, detail=LANE, name=cloud.new_id()))
+            self.writes.append(overwriting(change.with_task(LANE, self._tasks[-1].name, now=now)))
 
     @contextmanager
     def started_afterwards(self) -> Iterator[None]:
@@ -77,10 +77,10 @@ class TopicChanges:
 
     def _start(self) -> None:
         try:
-            for alarm in self._alarms:
-                self._cloud.tasks.create(alarm, "chores", self._cloud.clock.now())
+            for task in self._tasks:
+                self._cloud.tasks.create(task, "chores", self._cloud.clock.now())
         except Unavailable as error:  # Repair finds them.
-            log(Event.ENQUEUE_FAILED, ids=[alarm.id for alarm in self._alarms], cause=str(error))
+            log(Event.ENQUEUE_FAILED, ids=[task.id for task in self._tasks], cause=str(error))
 
 
 def anyone_opted_out(cloud: Cloud) -> bool:

@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.tasks import CHORES, Alarm
+from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import Conflict, deleting
 from pushahead.model.chunks import ANYONE
 from pushahead.people.erasure.records import Erasure, Erasures, erased_at
@@ -69,4 +69,4 @@ def _settle(erasure: Erasure, began: datetime, cloud: Cloud) -> None:
 
 
 def _call(place: str, cloud: Cloud) -> None:
-    cloud.tasks.create(Alarm(kind=CHORES, id=ERASE, detail=place), "chores", cloud.clock.now())
+    cloud.tasks.create(Task(kind=CHORES, id=ERASE, detail=place), "chores", cloud.clock.now())

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import Alarm
+from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting
 from pushahead.model.project.budget import SEAT_SECONDS, Seat, Waiter
 from pushahead.model.reservations import Reservation
@@ -86,7 +86,7 @@ class Allowance:
         seats, now = self._cloud.seats.every(self._provider), self._cloud.clock.seconds()
         seat = seat_for(claim.reservation, self._provider, seats, terms, now, self._kept)
         if not isinstance(seat, Seat):
-            return seat or Denial(now + SEAT_SECONDS)  # Its own alarm is only for if every worker dies.
+            return seat or Denial(now + SEAT_SECONDS)  # Its own task is only for if every worker dies.
         self._sitting = Sitting(seat, claim, seats, terms, now)
         self._sitting.wrote(self._cloud.store.save(self._sitting.seat), self._cloud.clock.seconds())
         self.seated = True
@@ -139,10 +139,10 @@ class Allowance:
         return Waiter(id=f"{provider}/{reservation}", provider=provider, reservation=reservation, high=high, since=now)
 
 
-def decline(alarm: Alarm, cloud: Cloud) -> None:
+def decline(task: Task, cloud: Cloud) -> None:
     """For a task that was called to a seat and has no use for it, so that the line keeps moving."""
-    seat = cloud.store.get(Seat, alarm.seat)
-    if seat and seat.called and seat.reservation == alarm.id:
+    seat = cloud.store.get(Seat, task.seat)
+    if seat and seat.called and seat.reservation == task.id:
         pass_on(seat, cloud)
 
 
@@ -170,6 +170,6 @@ def _call(seat: Seat, reservation: str, high: bool, cloud: Cloud, *also: Write) 
         cloud.store.save(kept_for(seat, reservation, high=high, now=cloud.clock.seconds()), *also)
     except Conflict:
         return False
-    alarm = Alarm(kind=Reservation.collection, id=reservation, detail=seat.provider, seat=seat.id)
-    cloud.tasks.create(alarm, "bulk", cloud.clock.now())
+    task = Task(kind=Reservation.collection, id=reservation, detail=seat.provider, seat=seat.id)
+    cloud.tasks.create(task, "bulk", cloud.clock.now())
     return True

@@ -7,7 +7,7 @@ so of two planners one wins and the other leaves.
 from datetime import datetime
 from typing import cast
 
-from pushahead.cloud.alarms import arm, waking_at
+from pushahead.cloud.enqueueing import enqueue, waking_at
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
@@ -45,7 +45,7 @@ def plan(
         if not ours:
             break
         if reservation.wakes.keys() != {PLAN}:
-            reservation = arm(reservation, cloud)
+            reservation = enqueue(reservation, cloud)
         if first:
             return reservation, first
     return reservation, None
@@ -74,10 +74,10 @@ def _save_step(before: Reservation, step: Step, cloud: Services, running_task: s
     first = None
     if PLAN in after.wakes:
         after = after.waking(PLAN, Wake.of(now, now=now))
-        after = after.armed(PLAN, running_task, now=now) if running_task else after
+        after = after.with_task(PLAN, running_task, now=now) if running_task else after
     elif not before.plan.fraction and running_task:
         first = next((shard for shard in shards if shard.wake_at and shard.wake_at <= now), None)
-        after = after.armed(first.provider, running_task, now=now) if first else after
+        after = after.with_task(first.provider, running_task, now=now) if first else after
     saved, *saved_shards = cloud.store.save_all([after, *shards])
     if after.started_at and not before.plan.fraction:
         log_start(after, now)

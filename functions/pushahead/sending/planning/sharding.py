@@ -14,7 +14,7 @@ from pushahead.model.waves import HOME, Wave, lifetime
 from pushahead.sending.shard_progress import stopped
 from pushahead.values.addresses import TargetKind, provider_of
 
-# Messages a second. A slower spread is sent in small batches, each with an alarm, so no worker has to stay awake.
+# Messages a second. A slower spread is sent in small batches, each with a task, so no worker has to stay awake.
 STEADY_RATE = 50.0
 BATCHES, LONGEST_TICK = 120, 10.0
 # After a pause a spread send may go this much faster than planned, rather than at the whole budget.
@@ -119,7 +119,7 @@ def planned(reservation: Reservation, step: Step, now: datetime) -> tuple[Reserv
 
 
 def waking_by(reservation: Reservation, lane: str, at: datetime, now: datetime) -> Reservation:
-    """A wake that is early enough already stays, and keeps its alarm."""
+    """A wake that is early enough already stays, and keeps its task."""
     at, wake = max(now, at), reservation.wakes.get(lane)
     return reservation if wake and wake.at <= at else reservation.waking(lane, Wake.of(at, now=now))
 

@@ -14,7 +14,7 @@ from pushahead.sending.worker.blanks import Form
 from pushahead.values.addresses import TargetKind
 from pushahead.values.zones import zone
 
-LINGER = 1.0  # Work that is due this soon is waited for; anything later is left to an alarm.
+LINGER = 1.0  # Work that is due this soon is waited for; anything later is left to a task.
 RENEW_AFTER = 15.0
 # A request that starts any later after the lease was renewed could still be open when the lease runs out.
 SAFE_SECONDS = LEASE_SECONDS - 20

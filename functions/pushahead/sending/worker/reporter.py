@@ -41,7 +41,7 @@ class Reporter:
             self._health_at = sight.at
             self._report_health()
 
-    def raise_alarm(self) -> None:
+    def report_trouble(self) -> None:
         """Without waiting for open requests, so that other workers stop at once."""
         if not self._trouble.busy and (reports := self._new_trouble()):
             self._trouble.start(lambda: [report() for report in reports])

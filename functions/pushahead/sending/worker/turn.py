@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pushahead.cloud.alarms import WORK_SECONDS
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
 from pushahead.model.outcomes import Tally
 from pushahead.model.reservations import BreakerMemory, Reservation
@@ -100,7 +100,7 @@ class Turn:
             finally:
                 sender.recall()
                 while sender.open:
-                    self._reporter.raise_alarm()
+                    self._reporter.report_trouble()
                     self._recorder.take(sender.collect(LONGEST_WAIT))
 
     def _pump(self, sender: Sender) -> None:
