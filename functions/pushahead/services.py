@@ -44,7 +44,7 @@ class Move(NamedTuple):
     """A device's last change of address."""
 
     at: datetime
-    left: Sequence[str]  # The marks of the addresses that it had before.
+    left: Sequence[str]  # The hashes of the addresses that it had before.
 
 
 class Screen(Protocol):
@@ -103,7 +103,7 @@ class Forgetter(NamedTuple):
     """How one subject forgets erased people."""
 
     subject: str
-    # Its records that have any of these marks, in the order of their keys. With `ANYONE`, also those that have none.
+    # Its records that have any of these hashes, in the order of their keys. With `ANYONE`, also those that have none.
     holding: Callable[[Sequence[str], Cloud], Selection[Any] | None]
     # Takes the people out of one of those records. It is safe to repeat, and may raise Conflict.
     forget: Callable[[Any, ErasedAt, "Services"], object]

@@ -6,7 +6,7 @@ import pytest
 
 from pushahead.cloud.writes import Write
 from pushahead.local.faults import Fault
-from pushahead.values.addresses import digest, mark_of
+from pushahead.values.addresses import digest, short_hash
 from tests.formats.documents import documents
 from tests.formats.samples import HERE
 from tests.support.audiences import register, registered
@@ -114,7 +114,7 @@ def test_an_opt_out_that_an_old_instance_takes_after_the_migration_is_found_with
     product, _ = open_sample(HERE / "2", migrate=False)
     send(product, ["ok-first"])
     device(product, "ok-late", opted_out=True, whole=True)
-    body = {"id": "late", "at": product.after(0), "marks": [mark_of("ok-late")]}
+    body = {"id": "late", "at": product.after(0), "marks": [short_hash("ok-late")]}
     store(product, "withdrawals", "late", body, at=product.now())
     product.advance(35)
     assert product.counts(send(product, ["ok-late"])) == {"skipped": 1}

@@ -39,7 +39,7 @@ def test_every_reservation_of_a_sample_is_indexed_and_its_plan_covers_its_shards
     for it in reservations:
         assert [number for stretch in it.plan.stretches for number in stretch.numbers] == list(range(it.plan.shards))
         if it.booking.to.source == "tokens":
-            found = cloud.reservations.reaching_any(it.booking.to.stored.marks[:1]).first(100)
+            found = cloud.reservations.reaching_any(it.booking.to.stored.hashes[:1]).first(100)
             assert it.id in [other.id for other in found]
 
 

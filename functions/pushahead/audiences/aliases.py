@@ -40,22 +40,22 @@ class Aliases:
         self._cached = 0
 
     def find(
-        self, reservation: Reservation, devices: Collection[Device], marks: Collection[str]
+        self, reservation: Reservation, devices: Collection[Device], hashes: Collection[str]
     ) -> dict[str, list[Alias]]:
-        """By mark, as far as the send is planned. `marks` are the addresses of `devices` to look for."""
-        current, source = {device.marks[0]: device.id for device in devices}, reservation.booking.to.source
+        """By hash, as far as the send is planned. `hashes` are the addresses of `devices` to look for."""
+        current, source = {device.hashes[0]: device.id for device in devices}, reservation.booking.to.source
         stretches: Sequence[Stretch] = reservation.plan.stretches
         if source == "users":
             stretches = stretches_with_users(reservation, {it.user_id for it in devices if it.user_id}, self._cloud)
         places = list[tuple[str, int, int]]()
         for stretch in stretches:
-            wanted = [bytes.fromhex(it) for it in marks if may_hold(stretch, source, it, current.get(it))]
-            for first, lines, hashes in self._read(reservation, stretch, wanted):
-                places += ((it.address.hex(), first + it.chunk, it.position) for it in lines_with(lines, hashes))
+            wanted = [bytes.fromhex(it) for it in hashes if may_hold(stretch, source, it, current.get(it))]
+            for first, lines, wanted_here in self._read(reservation, stretch, wanted):
+                places += ((it.address.hex(), first + it.chunk, it.position) for it in lines_with(lines, wanted_here))
         shards = read_shards(reservation, {number for _, number, _ in places}, self._cloud)
         found: dict[str, list[Alias]] = {}
-        for mark, number, position in places:
-            found.setdefault(mark, []).append(Alias(shards[number], position))
+        for hashed, number, position in places:
+            found.setdefault(hashed, []).append(Alias(shards[number], position))
         return found
 
     def _read(
@@ -64,8 +64,8 @@ class Aliases:
         """Lines that may have these hashes, each with the number of their first shard and the hashes to look for."""
         if stretch.directory:
             pages: dict[str, list[bytes]] = {}
-            for hashed in wanted:
-                pages.setdefault(stretch.directory.page_with(hashed), []).append(hashed)
+            for prefix in wanted:
+                pages.setdefault(stretch.directory.page_with(prefix), []).append(prefix)
             yield from ((stretch.first, self._lines[id], pages[id]) for id in pages if id in self._lines)
             for page in read_pages([id for id in pages if id not in self._lines], self._cloud):
                 yield stretch.first, self._keep(page.id, page.unpacked()), pages[page.id]

@@ -10,7 +10,7 @@ from pushahead.people.consent.lookup import look_up
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.services import Forgetter
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 
 
 def forget_in_chunk(chunk: Chunk, erased: ErasedAt, cloud: Cloud) -> Chunk:
@@ -24,9 +24,9 @@ def forget_in_chunk(chunk: Chunk, erased: ErasedAt, cloud: Cloud) -> Chunk:
     def must_go(index: int, name: str) -> bool:
         # A list that a caller gave after the erasure is a new request, perhaps for someone who is about to return.
         # What planning made after it was copied from something older, unless they are back.
-        return chunk.made_at <= erased[mark_of(name)] or not (chunk.given or is_back(index, name))
+        return chunk.made_at <= erased[short_hash(name)] or not (chunk.given or is_back(index, name))
 
-    found = {index for index, name in chunk.names() if mark_of(name) in erased and must_go(index, name)}
+    found = {index for index, name in chunk.names() if short_hash(name) in erased and must_go(index, name)}
     return cloud.store.save(chunk.without(found)) if found else chunk
 
 
@@ -37,12 +37,12 @@ def those_left(chunk_ids: list[str], erased: ErasedAt, cloud: Cloud) -> list[Rec
 
 
 def narrowed(to: Target, left: Sequence[Recipient]) -> Target:
-    """A short list is also in the record that owns it, as marks and as user ids. This keeps only those left."""
-    if not (to.stored and to.stored.marks):
+    """A short list is also in the record that owns it, as hashes and as user ids. This keeps only those left."""
+    if not (to.stored and to.stored.hashes):
         return to
     names = list(dict.fromkeys(it.address for it in left))
-    stored = to.stored.but(marks=tuple(map(mark_of, names)))
+    stored = to.stored.but(hashes=tuple(map(short_hash, names)))
     return to.but(stored=stored, value=names if isinstance(to.value, list) else to.value)
 
 
-CHUNKS = Forgetter("chunks", lambda marks, cloud: cloud.chunks.reaching_any(marks), forget_in_chunk)
+CHUNKS = Forgetter("chunks", lambda hashes, cloud: cloud.chunks.reaching_any(hashes), forget_in_chunk)

@@ -9,7 +9,7 @@ from pushahead.model.audiences import slice_of
 from pushahead.model.directories import NOBODY, DirectoryPage, Stretch, address_hash, user_hash
 from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
-from pushahead.values.addresses import mark_of, share_below
+from pushahead.values.addresses import share_below, short_hash
 from pushahead.values.groups import in_groups
 
 PAGES_A_READ = 8  # Bounds memory.
@@ -45,7 +45,7 @@ def spots(reservation: Reservation, user_id: str, addresses: Collection[str], cl
             pages |= dict.fromkeys(stretch.directory.page_ids(), stretch)
         else:
             pages |= dict.fromkeys(map(stretch.directory.page_id, candidates), stretch)
-    users = {user} - {NOBODY}  # Having no user is no mark of a person: every line of a list has none.
+    users = {user} - {NOBODY}  # Having no user identifies nobody: every line of a list has none.
     for page in read_pages(list(pages), cloud):
         for line in page.lines(addresses=by_hash, users=users):
             number = pages[page.id].first + line.chunk
@@ -74,13 +74,13 @@ def _candidates(
         yield from ((it, []) for it in stretches_with_users(reservation, [user_id], cloud))
         return
     for stretch in stretches:
-        if held := [address for address in addresses if may_hold(stretch, to.source, mark_of(address), address)]:
+        if held := [address for address in addresses if may_hold(stretch, to.source, short_hash(address), address)]:
             yield stretch, held
 
 
-def may_hold(stretch: Stretch, source: str, mark: str, address: str | None) -> bool:
+def may_hold(stretch: Stretch, source: str, hashed: str, address: str | None) -> bool:
     if source in ("all", "segment"):  # A scan goes through the devices in the order of their keys.
-        return stretch.begin <= share_below(mark) <= stretch.end or stretch.begin >= SCANNED
+        return stretch.begin <= share_below(hashed) <= stretch.end or stretch.begin >= SCANNED
     if source == "audience" and address:  # An upload is read a slice at a time.
         slices = round(1 / (stretch.end - stretch.begin))
         return slice_of(address, slices) == round(stretch.begin * slices)

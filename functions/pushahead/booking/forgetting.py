@@ -9,7 +9,7 @@ from pushahead.booking import control
 from pushahead.cloud.history import forget_texts, recording
 from pushahead.cloud.store import retrying
 from pushahead.model.bookings import Entry, Target
-from pushahead.model.chunks import MOST_MARKED, ErasedAt
+from pushahead.model.chunks import MOST_INDEXED, ErasedAt
 from pushahead.model.history import ERASER
 from pushahead.model.reservations import Reservation
 from pushahead.services import Forgetter, Services
@@ -40,8 +40,8 @@ def _chunks_of_its_few(reservation: Reservation, cloud: Services) -> list[str]:
     """None for a push to a crowd, whose own record says nothing of any one person."""
     booking, plan = reservation.booking, reservation.plan
     if stored := booking.to.stored:
-        return stored.chunk_ids() if stored.marks or booking.entries else []
-    if not booking.to.from_registry and plan.complete and plan.recipients <= MOST_MARKED:
+        return stored.chunk_ids() if stored.hashes or booking.entries else []
+    if not booking.to.from_registry and plan.complete and plan.recipients <= MOST_INDEXED:
         return [shard.chunk for shard in read_shards(reservation, range(plan.shards), cloud).values()]
     return []
 
@@ -93,6 +93,6 @@ def _with_entries(reservation: Reservation, kept: Collection[int]) -> Reservatio
 
 
 UNFINISHED_PUSHES = Forgetter(
-    "unfinished", lambda marks, cloud: cloud.reservations.unfinished_reaching(*marks), forget_in_reservation
+    "unfinished", lambda hashes, cloud: cloud.reservations.unfinished_reaching(*hashes), forget_in_reservation
 )
-PUSHES = Forgetter("reservations", lambda marks, cloud: cloud.reservations.reaching_any(marks), forget_in_reservation)
+PUSHES = Forgetter("reservations", lambda hashes, cloud: cloud.reservations.reaching_any(hashes), forget_in_reservation)

@@ -8,9 +8,9 @@ from itertools import chain
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Write, deleting, overwriting, size_of
-from pushahead.model.chunks import MOST_MARKED, Chunk, Listed, Orphan, Recipient, StoredList
+from pushahead.model.chunks import MOST_INDEXED, Chunk, Listed, Orphan, Recipient, StoredList
 from pushahead.model.directories import DirectoryMaker
-from pushahead.values.addresses import TargetKind, mark_of
+from pushahead.values.addresses import TargetKind, short_hash
 from pushahead.values.groups import in_groups
 
 # Longer than any request or handler that might still be writing or reading it.
@@ -32,13 +32,13 @@ def stage(
             chunk = Chunk.of(f"{id}-{number}", id, kind, piece, made_at=made_at)
             if isinstance(piece[0], Recipient):  # An upload's bare addresses are looked up only once they are planned.
                 maker.add(chunk.addresses, None)
-                short.extend(chunk.addresses[: MOST_MARKED + 1])
+                short.extend(chunk.addresses[: MOST_INDEXED + 1])
             yield overwriting(chunk)
         yield from map(overwriting, maker.pages(id, id))
 
     def stored() -> StoredList:
-        marks = tuple(dict.fromkeys(map(mark_of, short))) if 0 < len(short) <= MOST_MARKED else None
-        return StoredList(id=id, sizes=tuple(sizes), marks=marks, directory=maker.directory(id))
+        hashes = tuple(dict.fromkeys(map(short_hash, short))) if 0 < len(short) <= MOST_INDEXED else None
+        return StoredList(id=id, sizes=tuple(sizes), hashes=hashes, directory=maker.directory(id))
 
     rest, writes, size = chunks(), list[Write](), 0
     for write in rest:

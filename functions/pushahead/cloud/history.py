@@ -51,8 +51,8 @@ def forget_readers(entry: Change, erased: ErasedAt, cloud: Cloud) -> None:
             subject = cloud.store.get(Schedule, entry.schedule_id)
     # An edit after the erasure can still hold a text from before it.
     since = subject.created_at if subject else entry.at
-    if marks := {mark for side in entry.readers for mark in side if mark in erased and since <= erased[mark]}:
-        cloud.store.save(entry.without_readers(marks))
+    if hashes := {hashed for side in entry.readers for hashed in side if hashed in erased and since <= erased[hashed]}:
+        cloud.store.save(entry.without_readers(hashes))
 
 
 def forget_texts(cloud: Cloud, *, reservation_id: str | None = None, schedule_id: str | None = None) -> None:

@@ -1,6 +1,6 @@
 """Brings older sends up to date, above all so that a person's history and an erasure can find them.
 
-The first release kept no marks of a short list, no stretches of a plan and no departures of a shard. Its reservations
+The first release kept no hashes of a short list, no stretches of a plan and no departures of a shard. Its reservations
 also lack the indexed fields `reach`, `finished`, `active_until` and `follows`, which saving them again adds.
 """
 
@@ -12,20 +12,20 @@ from pushahead.cloud.collections.selection import Filter, select
 from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import Conversion, Store
 from pushahead.migrations.migration import Migration
-from pushahead.model.chunks import MOST_MARKED, Chunk, StoredList
+from pushahead.model.chunks import MOST_INDEXED, Chunk, StoredList
 from pushahead.model.reservations import Reservation
 from pushahead.model.schedules import Schedule
 from pushahead.model.shards import Shard
 from pushahead.sweeping.paged_jobs import Job
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import Json
 
 
-def _add_marks(booked: Json, store: Store) -> None:
+def _add_hashes(booked: Json, store: Store) -> None:
     stored = booked["booking"]["to"].get("stored")
-    if stored and stored.get("marks") is None and sum(stored["sizes"]) <= MOST_MARKED:
+    if stored and stored.get("marks") is None and sum(stored["sizes"]) <= MOST_INDEXED:
         chunks = store.get_all(Chunk, StoredList.model_validate(stored).chunk_ids()).values()
-        stored["marks"] = list(dict.fromkeys(mark_of(it) for chunk in chunks for it in chunk.addresses)) or None
+        stored["marks"] = list(dict.fromkeys(short_hash(it) for chunk in chunks for it in chunk.addresses)) or None
 
 
 def _add_stretch(reservation: Json, _: Store) -> None:
@@ -70,8 +70,8 @@ def _save(reservation: Reservation, cloud: Cloud) -> None:
 MIGRATION = Migration(
     number=2,
     conversions=[
-        Conversion(Reservation, 3, _add_marks),
-        Conversion(Schedule, 3, _add_marks),
+        Conversion(Reservation, 3, _add_hashes),
+        Conversion(Schedule, 3, _add_hashes),
         Conversion(Reservation, 3, _add_stretch),
         Conversion(Reservation, 3, _add_bookmark),
         Conversion(Shard, 3, _add_departures),

@@ -33,7 +33,7 @@ from pushahead.values.groups import in_groups
 
 DEVICES_A_COMMIT = 100  # The largest possible devices must still fit a commit.
 STRAGGLERS_SINCE = timedelta(hours=1)
-NOBODY = "-"  # The mark of no user, so that no push follows.
+NOBODY = "-"  # The hash of no user, so that no push follows.
 
 
 class OldDevice(Device, frozen=True):
@@ -79,11 +79,11 @@ def _stragglers(cloud: Cloud, now: datetime) -> list[Job]:
 
 
 def _fold_move(move: Move, cloud: Cloud) -> None:
-    store, mark = cloud.store, move.id[:12]
+    store, hashed = cloud.store, move.id[:12]
     owners = Installations(store).devices_of(store.get_all(Installation, [move.installation]).values())
-    there = _marked(mark, cloud)
+    there = _marked(hashed, cloud)
     if not (there or owners):  # Its device has been erased, or has merged into another.
-        _leave_trace(mark, cloud, deleting(move))
+        _leave_trace(hashed, cloud, deleting(move))
         return
     device = owners[0] if owners else None
     # An entry for the old address that came since the upgrade will have registered it afresh.
@@ -94,7 +94,7 @@ def _fold_move(move: Move, cloud: Cloud) -> None:
     draft = Draft(cloud)
     draft.take([device, *filter(None, [there])])
     same_user = (device.user_since or device.registered_at) < move.at
-    former = {mark: device.user_mark if same_user else NOBODY} | device.former
+    former = {hashed: device.hashed_user if same_user else NOBODY} | device.former
     if there:
         draft.remove(there.id)
     moved_at = max(device.moved_at or move.at, move.at)
@@ -105,27 +105,27 @@ def _fold_move(move: Move, cloud: Cloud) -> None:
 def _trace_erased(erasure: Erasure, cloud: Cloud) -> None:
     """Its addresses are still in lists, until the sweep has taken them out."""
     left = Devices(cloud.store).having_left(list(erasure.addresses))
-    for mark in erasure.addresses:
-        if mark not in left and not _marked(mark, cloud):
-            _leave_trace(mark, cloud)
+    for hashed in erasure.addresses:
+        if hashed not in left and not _marked(hashed, cloud):
+            _leave_trace(hashed, cloud)
 
 
-def _leave_trace(mark: str, cloud: Cloud, *also: Write) -> None:
-    trace = cloud.store.get(Trace, mark) or Trace(id=mark)
+def _leave_trace(hashed: str, cloud: Cloud, *also: Write) -> None:
+    trace = cloud.store.get(Trace, hashed) or Trace(id=hashed)
     cloud.store.save(trace, *reflagging({}, flags_of([trace])), *also)
 
 
 def _convert_withdrawn(withdrawal: OldWithdrawal, cloud: Cloud) -> None:
     if withdrawal.old and not withdrawal.send_id:
-        devices = side_by_side(lambda mark: _marked(mark, cloud), withdrawal.marks)
+        devices = side_by_side(lambda hashed: _marked(hashed, cloud), withdrawal.hashes)
         _convert(list(filter(None, devices)), cloud)
         cloud.store.save(withdrawal)
 
 
-def _marked(mark: str, cloud: Cloud) -> OldDevice | None:
-    """A device's key begins with its mark."""
-    first = next(select(OldDevice, cloud.store).found(1, (mark,)), [])
-    return first[0].record() if first and first[0].position[0].startswith(mark) else None
+def _marked(hashed: str, cloud: Cloud) -> OldDevice | None:
+    """A device's key begins with its hash."""
+    first = next(select(OldDevice, cloud.store).found(1, (hashed,)), [])
+    return first[0].record() if first and first[0].position[0].startswith(hashed) else None
 
 
 def _convert(devices: list[OldDevice], cloud: Cloud) -> None:

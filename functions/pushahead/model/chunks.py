@@ -12,20 +12,20 @@ from pydantic_core import to_json
 
 from pushahead.model.directories import Directory
 from pushahead.model.records import Record
-from pushahead.values.addresses import TOPIC_KINDS, TargetKind, canonical_address, mark_of
+from pushahead.values.addresses import TOPIC_KINDS, TargetKind, canonical_address, short_hash
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
 CHUNK_RECIPIENTS = 2_500  # Also the size of a shard, which tracks one chunk.
 CHUNK_BYTES = 900_000  # A Firestore document holds 1 MiB.
-MOST_MARKED = 100  # A list up to this long has an index entry for each recipient. A longer one counts as bulk.
-ANYONE = "anyone"  # Takes the place of marks in what is too long to have them, and so may hold anyone.
+MOST_INDEXED = 100  # A list up to this long has an index entry for each recipient. A longer one counts as bulk.
+ANYONE = "anyone"  # Takes the place of hashes in what is too long to have them, and so may hold anyone.
 MOST_NAMES_INDEXED = 40  # A chunk with more is read by every pass of erasure, at one read for dozens of people.
 # Stands where an erased address or user id was. No real one is blank, and None would mean that it was for anyone.
 ERASED = " "
 # Among a follow-up's variables, lists those that are an upload's columns. No attribute has this name.
 FROM_UPLOAD = ""
-ErasedAt = Mapping[str, datetime]  # The mark of each erased user id or address, with when it was erased.
+ErasedAt = Mapping[str, datetime]  # The hash of each erased user id or address, with when it was erased.
 _USER_ID_COLUMN = re.compile(r"user[ _-]?id", re.IGNORECASE)
 
 
@@ -72,7 +72,7 @@ class Chunk(Record, frozen=True):
 
     def indexed(self) -> Json:
         names = [name for _, name in islice(self.names(), MOST_NAMES_INDEXED + 1)]
-        reach = [ANYONE] if len(names) > MOST_NAMES_INDEXED else sorted(set(map(mark_of, names)))
+        reach = [ANYONE] if len(names) > MOST_NAMES_INDEXED else sorted(set(map(short_hash, names)))
         return {"owner": self.owner, "reach": reach}
 
     def names(self) -> Iterator[tuple[int, str]]:
@@ -126,7 +126,7 @@ class Chunk(Record, frozen=True):
 class StoredList(Stored, frozen=True):
     id: str
     sizes: tuple[int, ...]  # Of each chunk.
-    marks: tuple[str, ...] | None = None  # Of everyone in a short list.
+    hashes: tuple[str, ...] | None = Field(default=None, alias="marks")  # Of everyone in a short list.
     directory: Directory | None = None  # If it has several chunks.
 
     @property

@@ -66,7 +66,7 @@ class Change(Record, frozen=True):
     reservation_id: str | None = None
     schedule_id: str | None = None
     changes: dict[str, Difference] = Field(default_factory=dict)
-    # If it holds a few people's text or someone's choice: their marks before and after, by which an erasure finds it.
+    # If it holds a few people's text or someone's choice: their hashes before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
     kept_from: datetime | None = None  # Retention counts from here, if its reservation has outlasted `at`.
 
@@ -76,7 +76,7 @@ class Change(Record, frozen=True):
             "kept_from": self.kept_from or self.at,
             "reservation_id": self.reservation_id,
             "schedule_id": self.schedule_id,
-            "reach": tuple(sorted({mark for marks in self.readers for mark in marks})),
+            "reach": tuple(sorted({hashed for hashes in self.readers for hashed in hashes})),
         }
 
     def between(self, before: Json, after: Json) -> Self:
@@ -113,9 +113,9 @@ class Change(Record, frozen=True):
         changes = {name: blank if name in TEXT_FIELDS else it for name, it in self.changes.items()}
         return self.but(changes=changes, readers=())
 
-    def without_readers(self, marks: set[str]) -> Self:
+    def without_readers(self, hashes: set[str]) -> Self:
         """The text goes too if it was for them alone, before the change or after it."""
-        others = tuple(tuple(mark for mark in side if mark not in marks) for side in self.readers)
+        others = tuple(tuple(hashed for hashed in side if hashed not in hashes) for side in self.readers)
         return self.but(readers=others) if all(others) else self.without_text()
 
 
@@ -146,5 +146,5 @@ def _shown(record: Reservation | Schedule) -> Json:
 
 def _audience(booking: Booking) -> object:
     """A long list that was sent again counts as changed, since telling would take reading both."""
-    stored, marks = booking.to.stored, reach_of(booking)
-    return booking.to.shown(), stored.id if stored and marks == (ANYONE,) else set(marks)
+    stored, hashes = booking.to.stored, reach_of(booking)
+    return booking.to.shown(), stored.id if stored and hashes == (ANYONE,) else set(hashes)

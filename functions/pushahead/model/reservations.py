@@ -25,7 +25,7 @@ from pushahead.model.records import Queue, Requested, Wake, Wakeful
 from pushahead.model.shards import Shard
 from pushahead.model.trials import TRIAL, TrialState, Winner
 from pushahead.model.waves import Timetable
-from pushahead.values.addresses import TOPIC_KINDS, mark_of
+from pushahead.values.addresses import TOPIC_KINDS, short_hash
 from pushahead.values.errors import ApiWarning, Json, WrongState
 from pushahead.values.stored import Stored
 from pushahead.values.times import SendTime
@@ -258,13 +258,13 @@ class Reservation(Wakeful, Requested, frozen=True):
 
 
 def reach_of(booking: Booking) -> tuple[str, ...]:
-    """The marks by which a person's history finds it."""
+    """The hashes by which a person's history finds it."""
     to = booking.to
     if isinstance(to.value, list):
-        return tuple(map(mark_of, to.value))
+        return tuple(map(short_hash, to.value))
     if to.kind in TOPIC_KINDS:
         return ()
-    return (ANYONE,) if to.stored is None or to.stored.marks is None else to.stored.marks
+    return (ANYONE,) if to.stored is None or to.stored.hashes is None else to.stored.hashes
 
 
 def used_by(booking: Booking) -> str | None:

@@ -12,9 +12,9 @@ from pushahead.services import Forgetter
 from pushahead.values.errors import Gone
 
 
-def _waiting(marks: Sequence[str], cloud: Cloud) -> Selection[Notice] | None:
-    """They have no marks, so each counts as holding anyone."""
-    return cloud.notices.every() if ANYONE in marks else None
+def _waiting(hashes: Sequence[str], cloud: Cloud) -> Selection[Notice] | None:
+    """They have no hashes, so each counts as holding anyone."""
+    return cloud.notices.every() if ANYONE in hashes else None
 
 
 def forget_in_notice(notice: Notice, erased: ErasedAt, cloud: Cloud) -> None:

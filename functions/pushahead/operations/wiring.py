@@ -21,7 +21,7 @@ from pushahead.services import Forgetter, Migrations, Services
 from pushahead.templates.checks import check_template_values
 from pushahead.templates.seams import personalise, template_screen
 
-_HISTORY = Forgetter("history", lambda marks, cloud: cloud.history.reaching_any(marks), forget_readers)
+_HISTORY = Forgetter("history", lambda hashes, cloud: cloud.history.reaching_any(hashes), forget_readers)
 
 
 def connect(

@@ -17,7 +17,7 @@ from pushahead.values.errors import Json
 from pushahead.values.groups import in_groups
 
 USERS_A_QUERY = 30  # The most that Firestore's `in` takes.
-TAGS_A_QUERY = MARKS_A_QUERY = 30  # The same, for `array-contains-any`.
+TAGS_A_QUERY = HASHES_A_QUERY = 30  # The same, for `array-contains-any`.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -80,16 +80,16 @@ class Devices(Collection[Device]):
     def moved_since(self, moment: datetime) -> Selection[Device]:
         return self._where(("moved_at", ">=", moment), order=("moved_at",))
 
-    def having_left(self, marks: list[str]) -> dict[str, Device]:
-        """The device that has left each of these addresses, by the address's mark."""
-        if len(marks) > MARKS_A_QUERY and not self.moved_since(_EPOCH).exists():
+    def having_left(self, hashes: list[str]) -> dict[str, Device]:
+        """The device that has left each of these addresses, by the address's hash."""
+        if len(hashes) > HASHES_A_QUERY and not self.moved_since(_EPOCH).exists():
             return {}
-        pages = side_by_side(lambda some: self._left(some).first(2 * MARKS_A_QUERY), in_groups(marks, MARKS_A_QUERY))
-        found = {mark: device for page in pages for device in page for mark in device.former}
-        return {mark: found[mark] for mark in marks if mark in found}
+        pages = side_by_side(lambda some: self._left(some).first(2 * HASHES_A_QUERY), in_groups(hashes, HASHES_A_QUERY))
+        found = {hashed: device for page in pages for device in page for hashed in device.former}
+        return {hashed: found[hashed] for hashed in hashes if hashed in found}
 
-    def _left(self, marks: Sequence[str]) -> Selection[Device]:
-        return self._where(("former", "contains_any", marks))
+    def _left(self, hashes: Sequence[str]) -> Selection[Device]:
+        return self._where(("former", "contains_any", hashes))
 
     def of_users(self, user_ids: Sequence[str]) -> Iterator[Device]:
         """A device that changes hands between two queries may come twice."""

@@ -17,7 +17,7 @@ from pushahead.people.attributes import (
 )
 from pushahead.people.device_input import MAX_TAGS
 from pushahead.people.users import User
-from pushahead.values.addresses import AddressKind, digest, mark_of, provider_of
+from pushahead.values.addresses import AddressKind, digest, provider_of, short_hash
 from pushahead.values.errors import Invalid, Json
 
 ONLY_THE_BACKEND = ("-",)  # Owners that no app matches.
@@ -52,7 +52,7 @@ class Device(Record, frozen=True):
     address_confirmed: bool = Field(default=False, exclude_if=operator.not_)  # By its app or the backend.
     # Neither its app nor the backend has said who is signed in, so an import may.
     user_unconfirmed: bool = Field(default=False, exclude_if=operator.not_)
-    # The mark of each address that it has left, oldest first, with the mark of its user at the time.
+    # The hash of each address that it has left, oldest first, with the hash of its user at the time.
     former: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)
     moved_at: datetime | None = Field(default=None, exclude_if=operator.not_)
     refusal_owners: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # If they are not its own.
@@ -67,9 +67,9 @@ class Device(Record, frozen=True):
         return not (self.dead or self.said_no)
 
     @property
-    def marks(self) -> tuple[str, ...]:
+    def hashes(self) -> tuple[str, ...]:
         """Of its address, and then of those that it has left, latest first."""
-        return mark_of(self.id), *reversed(self.former)
+        return short_hash(self.id), *reversed(self.former)
 
     @property
     def has_used_fcm(self) -> bool:
@@ -77,8 +77,8 @@ class Device(Record, frozen=True):
         return provider_of(self.kind) == "fcm" or bool(self.former)
 
     @property
-    def user_mark(self) -> str:
-        return mark_of(self.user_id) if self.user_id else ""
+    def hashed_user(self) -> str:
+        return short_hash(self.user_id) if self.user_id else ""
 
     @property
     def all_attributes(self) -> Json:
@@ -144,8 +144,8 @@ class Device(Record, frozen=True):
     def moved(self, address: str, there: "Device | None", now: datetime) -> "Device":
         """At a new address, merged with the device that is already registered there."""
         merged = self.merged(there) if there else self
-        former = merged.former | {mark_of(self.id): self.user_mark}
-        former.pop(mark_of(address), None)
+        former = merged.former | {short_hash(self.id): self.hashed_user}
+        former.pop(short_hash(address), None)
         facts: Json = {"dead": there.dead, "address_confirmed": there.address_confirmed} if there else {}
         if there and there.user_id and self.user_id and there.user_id != self.user_id:
             facts["user_since"] = now  # What went to one of its addresses before now was someone else's.

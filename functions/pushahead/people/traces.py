@@ -12,20 +12,20 @@ from pushahead.model.records import Record
 from pushahead.people.attributes import turned_off
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
-from pushahead.values.addresses import mark_of, provider_of
+from pushahead.values.addresses import provider_of, short_hash
 from pushahead.values.errors import Json
 
 _INSTALLATION = "installation-"
 
 
 class Trace(Record, frozen=True):
-    """Its id is the address's mark. It holds nothing that could name the person."""
+    """Its id is the address's hash. It holds nothing that could name the person."""
 
     collection = "traces"
 
     opted_out: bool = False
     categories: dict[str, bool] = Field(default_factory=dict)  # Only those off, once it has had an address.
-    # What its user had refused, and their mark.
+    # What its user had refused, and their hash.
     user_opted_out: bool = False
     user_categories: dict[str, bool] = Field(default_factory=dict)
     user: str = ""
@@ -36,7 +36,7 @@ class Trace(Record, frozen=True):
     @staticmethod
     def id_of_installation(device_id: str) -> str:
         """A trace is also kept under the device_id, since the phone may come back with an address, or get its first."""
-        return _INSTALLATION + mark_of(device_id)
+        return _INSTALLATION + short_hash(device_id)
 
     @classmethod
     def of(cls, device: Device, id: str) -> Self:
@@ -46,10 +46,10 @@ class Trace(Record, frozen=True):
             categories=turned_off(device.categories),
             user_opted_out=device.user_opted_out,
             user_categories=turned_off(device.user_categories),
-            has_used_fcm=device.has_used_fcm and id == mark_of(device.id),
+            has_used_fcm=device.has_used_fcm and id == short_hash(device.id),
         )
         refuses = trace.said_no or trace.categories or trace.user_categories
-        return trace.but(user=device.user_mark, owners=device.owners) if refuses else trace
+        return trace.but(user=device.hashed_user, owners=device.owners) if refuses else trace
 
     @property
     def is_of_an_address(self) -> bool:
@@ -71,7 +71,7 @@ class Trace(Record, frozen=True):
 
     def as_device(self, update: DeviceUpdate, now: datetime) -> Device:
         """If its user comes back with it, their own record speaks for them. Otherwise their no becomes the phone's."""
-        is_back = bool(update.user_id) and mark_of(update.user_id or "") == self.user
+        is_back = bool(update.user_id) and short_hash(update.user_id or "") == self.user
         device = Device(
             id=update.address,
             kind=update.kind,

@@ -22,7 +22,7 @@ from pushahead.model.views import Page
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.results.sent_texts import SentTexts, Unknown
-from pushahead.values.addresses import digest, mark_of
+from pushahead.values.addresses import digest, short_hash
 from pushahead.values.cursors import BY_MERGE, decode_cursor, encode_cursor
 from pushahead.values.errors import Invalid
 from pushahead.values.stored import Value
@@ -107,8 +107,8 @@ def _sends(
     user_id: str, devices: dict[str, Device], start: datetime, ended_by: datetime, cloud: Cloud
 ) -> Iterator[Found[Reservation]]:
     """Each send that may have reached them, once, and the latest to end first."""
-    marks = [ANYONE, mark_of(user_id), *(mark for device in devices.values() for mark in device.marks)]
-    selections = [cloud.reservations.reaching_between(mark, start, ended_by) for mark in marks]
+    hashes = [ANYONE, short_hash(user_id), *(hashed for device in devices.values() for hashed in device.hashes)]
+    selections = [cloud.reservations.reaching_between(hashed, start, ended_by) for hashed in hashes]
 
     def begun(selection: Selection[Reservation]) -> Iterator[Found[Reservation]]:
         pages = selection.found(2 * SENDS_AT_ONCE)
@@ -124,13 +124,13 @@ def _sends(
 def _at_former_addresses(
     reservation: Reservation, user_id: str, devices: dict[str, Device], cloud: Cloud
 ) -> dict[str, Device]:
-    """A device keeps only marks of the addresses that it has left, so only a short list is searched for them."""
-    to, user = reservation.booking.to, mark_of(user_id) if user_id else ""
-    former = {mark: device for device in devices.values() for mark, owner in device.former.items() if owner == user}
-    if not (to.inline and to.stored and former.keys() & set(to.stored.marks or ())):
+    """A device keeps only hashes of the addresses that it has left, so only a short list is searched for them."""
+    to, user = reservation.booking.to, short_hash(user_id) if user_id else ""
+    former = {hashed: device for device in devices.values() for hashed, owner in device.former.items() if owner == user}
+    if not (to.inline and to.stored and former.keys() & set(to.stored.hashes or ())):
         return {}
     listed = (address for chunk in read_chunks(to.stored.chunk_ids(), cloud) for address in chunk.addresses)
-    return {address: former[mark_of(address)] for address in listed if mark_of(address) in former}
+    return {address: former[short_hash(address)] for address in listed if short_hash(address) in former}
 
 
 def _rows(

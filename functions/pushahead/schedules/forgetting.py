@@ -13,7 +13,7 @@ from pushahead.services import Forgetter
 def forget_in_schedule(schedule: Schedule, erased: ErasedAt, cloud: Cloud) -> None:
     """A long list is only in its chunks, which are dealt with like any others. Raises Conflict."""
     to = schedule.booking.to
-    if not (to.stored and to.stored.marks):
+    if not (to.stored and to.stored.hashes):
         return
     if not (left := those_left(to.stored.chunk_ids(), erased, cloud)):
         forget_texts(cloud, schedule_id=schedule.id)
@@ -22,4 +22,4 @@ def forget_in_schedule(schedule: Schedule, erased: ErasedAt, cloud: Cloud) -> No
         edit.narrow(schedule, narrowed(to, left), cloud, by=ERASER)
 
 
-SCHEDULES = Forgetter("schedules", lambda marks, cloud: cloud.schedules.reaching_any(marks), forget_in_schedule)
+SCHEDULES = Forgetter("schedules", lambda hashes, cloud: cloud.schedules.reaching_any(hashes), forget_in_schedule)

@@ -81,12 +81,12 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-MARK_LENGTH = 12
+SHORT_HASH_LENGTH = 12
 
 
-def mark_of(address: str) -> str:
+def short_hash(address: str) -> str:
     """A hash that can't give back an erased address. It can be short, since a false match only costs a read."""
-    return digest(address)[:MARK_LENGTH]
+    return digest(address)[:SHORT_HASH_LENGTH]
 
 
 def share_below(key: str) -> float:

@@ -65,19 +65,19 @@ class Scan(AudienceKind):
         if cursor.startswith(MOVERS):
             return self._movers_step(cursor, into)
         now = self.cloud.clock.now()
-        mark = Bookmark.read(cursor) if cursor else Bookmark("", narrowest(self._candidates)[0], now)
-        after, wanted, since = mark.after, self._test(mark.now), mark.now - OVERLAP
+        bookmark = Bookmark.read(cursor) if cursor else Bookmark("", narrowest(self._candidates)[0], now)
+        after, wanted, since = bookmark.after, self._test(bookmark.now), bookmark.now - OVERLAP
         for _ in range(PAGES_A_STEP if cursor else 1):
-            devices, after = self._page(mark.choice, PAGE, after)
+            devices, after = self._page(bookmark.choice, PAGE, after)
             if not (cursor or after):  # One query sees the registry as it was at one moment.
                 into.add_devices(it for it in devices if wanted(it))
                 return Place()
             into.add_devices(it for it in devices if not (it.moved_at and it.moved_at >= since) and wanted(it))
             if not after:
                 has_movers = Devices(self.cloud.store).moved_since(since).exists()
-                return Place(f"{MOVERS}{mark.now.timestamp()}~", SCANNED) if has_movers else Place()
+                return Place(f"{MOVERS}{bookmark.now.timestamp()}~", SCANNED) if has_movers else Place()
         # Keys are hashes, so how far the last one is through their range is how far the scan is through the devices.
-        return Place(mark._replace(after=after).cursor(), min(share_below(after), SCANNED))
+        return Place(bookmark._replace(after=after).cursor(), min(share_below(after), SCANNED))
 
     def _movers_step(self, cursor: str, into: Gatherer) -> Place:
         began, after = cursor.removeprefix(MOVERS).split("~")

@@ -71,12 +71,14 @@ class Unsent(AudienceKind):
     def _reached_elsewhere(self, source: Reservation, known: dict[str, Device | Trace]) -> set[str]:
         """The devices that may have had the push under another of their addresses."""
         moved = [it for it in known.values() if isinstance(it, Device) and it.former]
-        marks = [mark for device in moved for mark in device.marks]
-        aliases = self._aliases.find(source, moved, marks) if moved else {}
+        hashes = [hashed for device in moved for hashed in device.hashes]
+        aliases = self._aliases.find(source, moved, hashes) if moved else {}
         had = {
-            mark for mark, found in aliases.items() if any(it.note.outcome in ("accepted", "unknown") for it in found)
+            hashed
+            for hashed, found in aliases.items()
+            if any(it.note.outcome in ("accepted", "unknown") for it in found)
         }
-        return {device.id for device in moved if not had.isdisjoint(device.marks)}
+        return {device.id for device in moved if not had.isdisjoint(device.hashes)}
 
     @cached_property
     def _aliases(self) -> Aliases:

@@ -17,8 +17,8 @@ class History(Collection[Change]):
         )
         return self._where(*([only] if only[2] else []), order=("-at",))
 
-    def reaching_any(self, marks: Sequence[str]) -> Selection[Change]:
-        return self._where(("reach", "contains_any", marks))
+    def reaching_any(self, hashes: Sequence[str]) -> Selection[Change]:
+        return self._where(("reach", "contains_any", hashes))
 
     def kept_since(self, moment: datetime) -> Selection[Change]:
         return self._due("kept_from", moment)

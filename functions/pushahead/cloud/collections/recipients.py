@@ -28,8 +28,8 @@ class Chunks(Collection[Chunk]):
     def of(self, owner: str) -> Selection[Chunk]:
         return self._where(("owner", "==", owner))
 
-    def reaching_any(self, marks: Sequence[str]) -> Selection[Chunk]:
-        return self._where(("reach", "contains_any", marks))
+    def reaching_any(self, hashes: Sequence[str]) -> Selection[Chunk]:
+        return self._where(("reach", "contains_any", hashes))
 
     def samples(self, now: datetime) -> Sequence[Selection[Chunk]]:
         return [self.of("-"), self.reaching_any(["-"])]

@@ -32,9 +32,9 @@ class Booked(Work[W]):
     def using(self, used: str) -> Selection[W]:
         return self._where(("uses", "==", used))
 
-    def reaching_any(self, marks: Sequence[str]) -> Selection[W]:
-        """By the marks of addresses or users, or with `ANYONE` the bulk sends."""
-        return self._where(("reach", "contains_any", marks))
+    def reaching_any(self, hashes: Sequence[str]) -> Selection[W]:
+        """By the hashes of addresses or users, or with `ANYONE` the bulk sends."""
+        return self._where(("reach", "contains_any", hashes))
 
     def samples(self, now: datetime) -> Sequence[Selection[W]]:
         return [*super().samples(now), self.held(), self.using("-"), self.reaching_any(["-"])]
@@ -85,12 +85,12 @@ class Reservations(Booked[Reservation]):
         """Booked for those whom that one missed."""
         return self._where(("follows", "==", id))
 
-    def unfinished_reaching(self, *marks: str) -> Selection[Reservation]:
-        return self._where(("reach", "contains_any", marks), ("finished", "==", False))
+    def unfinished_reaching(self, *hashes: str) -> Selection[Reservation]:
+        return self._where(("reach", "contains_any", hashes), ("finished", "==", False))
 
-    def reaching_between(self, mark: str, start: datetime, end: datetime) -> Selection[Reservation]:
+    def reaching_between(self, hashed: str, start: datetime, end: datetime) -> Selection[Reservation]:
         ended: list[Filter] = [("active_until", ">=", start), ("active_until", "<=", end)]
-        return self._where(("reach", "contains", mark), *ended, order=("-active_until",))
+        return self._where(("reach", "contains", hashed), *ended, order=("-active_until",))
 
     def finished_by(self, moment: datetime) -> Selection[Reservation]:
         return self._due("finished_at", moment)

@@ -31,7 +31,7 @@ from pushahead.people.registry.user_changes import copy_to_devices
 from pushahead.people.traces import Trace
 from pushahead.people.users import User, Users
 from pushahead.sweeping.paged_jobs import Job
-from pushahead.values.addresses import digest, mark_of
+from pushahead.values.addresses import digest, short_hash
 from pushahead.values.errors import Json
 
 RECORDS_A_PAGE = 200  # Even if every one has changed, a page takes only some seconds.
@@ -190,7 +190,7 @@ def _follow(ours: Device, theirs: Device, draft: Draft) -> None:
     if theirs.user_id != device.user_id and known_at >= max(it.user_known_at for it in (ours, there) if it):
         device = draft.with_user(device).updated(_change_of_user(device, theirs), draft.now)
         device = device.but(user_since=known_at)  # Not now, which would outrank what a second check finds.
-    left = {mark: user for mark, user in theirs.former.items() if mark != mark_of(device.id)}
+    left = {hashed: user for hashed, user in theirs.former.items() if hashed != short_hash(device.id)}
     owners = theirs.refusal_owners or device.refusal_owners
     device = device.but(**_refusals(device, theirs, of_user=not device.user_id), refusal_owners=owners)
     draft.put(draft.with_user(device.but(former=device.former | left)))
@@ -237,8 +237,8 @@ def _carry_new_devices(page: list[Device], cloud: Cloud) -> None:
         draft.read([theirs.id], [theirs.device_id] if theirs.device_id else [])
         if ours := draft.at(theirs.id) or (draft.named(theirs.device_id) if theirs.device_id else None):
             _follow(ours, theirs, draft)
-        elif (mark := mark_of(theirs.id)) in draft.traces:  # It may have been erased here since.
-            draft.traces[mark] = draft.traces[mark].but(**_refusals(draft.traces[mark], theirs, of_user=True))
+        elif (hashed := short_hash(theirs.id)) in draft.traces:  # It may have been erased here since.
+            draft.traces[hashed] = draft.traces[hashed].but(**_refusals(draft.traces[hashed], theirs, of_user=True))
         else:
             draft.put(draft.with_user(theirs))
         draft.save()

@@ -47,7 +47,7 @@ class CapScreen:
         claim = _Claim(self._category, Request(shard.id, cap, now.timestamp(), due, {}), self._cloud)
         moved = (index for index in moves.keys() & indexes if moves[index].at > counted_since(cap, now))
         claim.count_left_behind(
-            {mark: hash_of(chunk.addresses[index]) for index in moved for mark in moves[index].left}
+            {hashed: hash_of(chunk.addresses[index]) for index in moved for hashed in moves[index].left}
         )
         wanted = by_span({hash_of(chunk.addresses[index]): index for index in indexes}, FIRST_BITS)
         return dict.fromkeys(claim.take_places(wanted), CAPPED)
@@ -59,23 +59,23 @@ class _Claim:
         self._read: dict[str, Shard | None] = {}  # Other shards, each read after the request's `now`.
 
     def count_left_behind(self, former: Mapping[str, str]) -> None:
-        """Finds the places at addresses that devices have left. `former` leads from each mark to the new hash."""
+        """Finds the places at addresses that devices have left. `former` leads from each short hash to the new key."""
         elsewhere = defaultdict[str, set[str]](set)
         for page in self._pages_of(set(former), FIRST_BITS):
             unsettled = {charge.shard for _, charge in page.holding(former, self._request) if not charge.settled}
             checked = page.checked(self._holders(unsettled), self._request.now)
-            for mark, charge in checked.holding(former, self._request):
-                elsewhere[former[mark]].add(charge.shard)
+            for hashed, charge in checked.holding(former, self._request):
+                elsewhere[former[hashed]].add(charge.shard)
         self._request = self._request._replace(elsewhere=elsewhere)
 
-    def _pages_of(self, marks: set[str], bits: int) -> Iterator[CapPage]:
-        ids, split = {mark: Span.of(mark, bits).page_id(self._category) for mark in marks}, set[str]()
+    def _pages_of(self, hashes: set[str], bits: int) -> Iterator[CapPage]:
+        ids, split = {hashed: Span.of(hashed, bits).page_id(self._category) for hashed in hashes}, set[str]()
         for some in in_groups(sorted(set(ids.values())), PAGES_A_READ):
             for page in self._store.get_all(CapPage, some).values():
                 split |= {page.id} if page.split else set()
                 yield page
         if split:
-            yield from self._pages_of({mark for mark in marks if ids[mark] in split}, bits + SPLIT_BITS)
+            yield from self._pages_of({hashed for hashed in hashes if ids[hashed] in split}, bits + SPLIT_BITS)
 
     def take_places(self, wanted: Wanted) -> list[int]:
         """Returns the indexes of those who got none."""

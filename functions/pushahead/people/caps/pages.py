@@ -10,7 +10,7 @@ from pushahead.cloud.collections.selection import Selection
 from pushahead.model.project.settings import Cap
 from pushahead.model.records import Record
 from pushahead.model.shards import CLAIM_SECONDS, Shard
-from pushahead.values.addresses import MARK_LENGTH, digest
+from pushahead.values.addresses import SHORT_HASH_LENGTH, digest
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
@@ -51,9 +51,9 @@ class Span(NamedTuple):
     number: int
 
     @classmethod
-    def of(cls, hashed: str, bits: int) -> Self:
-        """A mark will do, since it is the start of the hash."""
-        return cls(bits, int(hashed, 16) >> (4 * len(hashed) - bits))
+    def of(cls, key: str, bits: int) -> Self:
+        """A short hash will do, since a key begins with it."""
+        return cls(bits, int(key, 16) >> (4 * len(key) - bits))
 
     def page_id(self, category: str) -> str:
         return f"{category}/{self.bits}/{self.number}"
@@ -61,8 +61,8 @@ class Span(NamedTuple):
 
 def by_span(places: Mapping[str, int], bits: int) -> dict[Span, dict[str, int]]:
     spans: dict[Span, dict[str, int]] = {}
-    for hashed, index in places.items():
-        spans.setdefault(Span.of(hashed, bits), {})[hashed] = index
+    for key, index in places.items():
+        spans.setdefault(Span.of(key, bits), {})[key] = index
     return spans
 
 
@@ -89,8 +89,8 @@ class Charge(Stored, frozen=True):
         over, going = shard.wake_at is None or now > self.until, set(shard.going)
         notes = {index: shard.note(index) for index in self.places.values()}
         places = {
-            hashed: index
-            for hashed, index in self.places.items()
+            key: index
+            for key, index in self.places.items()
             if index in going or notes[index].outcome != "skipped" or not (over or notes[index].due is None)
         }
         # A worker that was lost may have sent later than the last request that was saved.
@@ -122,11 +122,13 @@ class CapPage(Record, frozen=True):
         unsettled = (it for it in self.charges if not it.settled and it.counts_against(request))
         return {charge.shard for charge in unsettled if not full.isdisjoint(charge.places)}
 
-    def holding(self, marks: Collection[str], request: Request) -> Iterator[tuple[str, Charge]]:
-        """Each place that counts for one of these marks of addresses, as the mark and the charge that has it."""
+    def holding(self, hashes: Collection[str], request: Request) -> Iterator[tuple[str, Charge]]:
+        """Each place that counts for one of these hashes of addresses, as the hash and the charge that has it."""
         for charge in self.charges:
             if charge.counts_against(request):
-                yield from ((hashed[:MARK_LENGTH], charge) for hashed in charge.places if hashed[:MARK_LENGTH] in marks)
+                yield from (
+                    (key[:SHORT_HASH_LENGTH], charge) for key in charge.places if key[:SHORT_HASH_LENGTH] in hashes
+                )
 
     def checked(self, shards: Mapping[str, Shard | None], now: float) -> Self:
         charges = (it.checked(shards[it.shard], now) if it.shard in shards else it for it in self.charges)
@@ -140,13 +142,13 @@ class CapPage(Record, frozen=True):
         shard_id, cap, now = request.shard, request.cap, request.now
         recent = [charge for charge in self.charges if charge.until + cap.per_seconds > now]
         lasting = (it for it in recent if it.shard == shard_id and it.until >= now + CLAIM_SECONDS)
-        asking = wanted.keys() - {hashed for charge in lasting for hashed in charge.places}
+        asking = wanted.keys() - {key for charge in lasting for key in charge.places}
         full = self._full(asking, request)
-        refused = [wanted[hashed] for hashed in full]
-        if not (taken := {hashed: wanted[hashed] for hashed in sorted(asking - full)}):
+        refused = [wanted[key] for key in full]
+        if not (taken := {key: wanted[key] for key in sorted(asking - full)}):
             return self, refused
         kept = (
-            it.but(places={hashed: index for hashed, index in it.places.items() if hashed not in taken})
+            it.but(places={key: index for key, index in it.places.items() if key not in taken})
             if it.shard == shard_id
             else it
             for it in recent
@@ -171,9 +173,9 @@ class CapPage(Record, frozen=True):
         counted, counts = [charge for charge in self.charges if charge.counts_against(request)], Counter[str]()
         for charge in counted:
             counts.update(charge.places.keys())
-        for hashed in request.elsewhere.keys() & wanted:  # A push that followed the device has a place at both.
-            counts[hashed] = len(request.elsewhere[hashed] | {it.shard for it in counted if hashed in it.places})
-        return {hashed for hashed in wanted if counts[hashed] >= request.cap.max}
+        for key in request.elsewhere.keys() & wanted:  # A push that followed the device has a place at both.
+            counts[key] = len(request.elsewhere[key] | {it.shard for it in counted if key in it.places})
+        return {key for key in wanted if counts[key] >= request.cap.max}
 
 
 class CapPages(selection.Collection[CapPage]):

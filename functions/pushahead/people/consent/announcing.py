@@ -33,7 +33,7 @@ class Announcement:
         self._cloud, self._topics = cloud, TopicChanges(sorted({*addresses, *resubscribing}), cloud)
         # A flag that outlives its device is written again, since nothing could work it out afterwards.
         flags, lasting = flags_of(after), flags_of(it for it in after if isinstance(it, Trace) and not it.version)
-        written = {mark: flag for mark, flag in flags_of(before).items() if mark not in lasting}
+        written = {hashed: flag for hashed, flag in flags_of(before).items() if hashed not in lasting}
         self._writes = [*reflagging(written, flags), *withdrawing(withdrawn, cloud)]
 
     def save(self, records: Sequence[Record], *also: Write) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pushahead.cloud.project import Cloud
-from pushahead.model.chunks import ERASED, MOST_MARKED, Chunk
+from pushahead.model.chunks import ERASED, MOST_INDEXED, Chunk
 from pushahead.model.reservations import Reservation
 from pushahead.people.consent.categories import turned_off_since
 from pushahead.people.consent.flags import Flag, Flags
@@ -15,7 +15,7 @@ from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.consent.withdrawals import OVERLAP, Heard, WithdrawalCache
 from pushahead.people.devices import Device
-from pushahead.values.addresses import canonical_address, mark_of
+from pushahead.values.addresses import canonical_address, short_hash
 
 
 class Decisions(NamedTuple):
@@ -36,7 +36,7 @@ class ConsentCheck:
     def read_ahead(self) -> None:
         """What a short list needs can be read before its chunk is."""
         if stored := self._reservation.booking.to.stored:
-            self._flags.read(stored.marks or ())
+            self._flags.read(stored.hashes or ())
 
     def decide(self, chunk: Chunk, indexes: Sequence[int], *, due_at: float) -> Decisions:
         addresses = {index: chunk.addresses[index] for index in indexes}
@@ -74,16 +74,16 @@ class ConsentCheck:
             return set()
         if self._heard.at is None or self._heard.at.timestamp() < due_at:
             self._heard = self._withdrawals.catch_up(self._reservation, self._cloud)
-        marks = self._heard.marks
-        return {index for index, address in addresses.items() if mark_of(address) in marks} if marks else set()
+        hashes = self._heard.hashes
+        return {index for index, address in addresses.items() if short_hash(address) in hashes} if hashes else set()
 
 
 def flagged(addresses: Mapping[int, str], category: str | None, flags: Flags) -> dict[int, Flag]:
     """Flags say nothing of categories, so a list that has one is looked up whole."""
     if category:
         return dict.fromkeys(addresses, Flag.LOOK_UP)
-    if len(addresses) > MOST_MARKED and flags.none:  # Which saves hashing them.
+    if len(addresses) > MOST_INDEXED and flags.none:  # Which saves hashing them.
         return {}
-    marks = {index: mark_of(address) for index, address in addresses.items()}
-    found = flags.of(marks.values())
-    return {index: found[mark] for index, mark in marks.items() if mark in found} if found else {}
+    hashes = {index: short_hash(address) for index, address in addresses.items()}
+    found = flags.of(hashes.values())
+    return {index: found[hashed] for index, hashed in hashes.items() if hashed in found} if found else {}

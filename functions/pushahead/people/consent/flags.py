@@ -1,6 +1,6 @@
 """The addresses that a list can't simply be sent to, in few enough documents for a send to read them all.
 
-A page has a field for each such address, named after its mark, so no opt-out ever conflicts with another.
+A page has a field for each such address, named after its hash, so no opt-out ever conflicts with another.
 Flags only repeat what devices and traces say. So a page that grows too large can be emptied, and all of its
 addresses are then looked up.
 """
@@ -19,7 +19,7 @@ from pushahead.people.traces import Trace
 from pushahead.values.groups import in_groups
 
 FLAGS = "flags"
-PAGE_DIGITS = 2  # Of a mark, so there are 256 pages. More would cost every send, and fewer would hold too little.
+PAGE_DIGITS = 2  # Of a hash, so there are 256 pages. More would cost every send, and fewer would hold too little.
 MOST_A_PAGE = 10_000  # A fifth of what a document holds, which leaves room for a day's growth.
 OVERFULL = "overfull"
 PAGES_A_READ, READS_AT_ONCE = 16, 4  # Bounds memory.
@@ -32,13 +32,13 @@ class Flag(IntEnum):
 
 
 def flags_of(records: Iterable[Device | Trace]) -> dict[str, Flag]:
-    """By mark."""
+    """By hash."""
     flags = dict[str, Flag]()
     for record in records:
         if isinstance(record, Device):
-            own, *former = record.marks
-            for mark in former:
-                flags.setdefault(mark, Flag.LOOK_UP)
+            own, *former = record.hashes
+            for hashed in former:
+                flags.setdefault(hashed, Flag.LOOK_UP)
             if record.said_no:
                 flags[own] = Flag.NO
         elif record.is_of_an_address:
@@ -48,10 +48,10 @@ def flags_of(records: Iterable[Device | Trace]) -> dict[str, Flag]:
 
 def reflagging(before: Mapping[str, Flag], after: Mapping[str, Flag]) -> list[Write]:
     pages: dict[str, dict[str, int | None]] = {}
-    for mark in sorted(before.keys() | after.keys()):
-        if before.get(mark) != after.get(mark):
+    for hashed in sorted(before.keys() | after.keys()):
+        if before.get(hashed) != after.get(hashed):
             # A field's name can't begin with a digit.
-            pages.setdefault(mark[:PAGE_DIGITS], {})[f"m{mark}"] = after.get(mark)
+            pages.setdefault(hashed[:PAGE_DIGITS], {})[f"m{hashed}"] = after.get(hashed)
     return [number_maps.changing(FLAGS, key, fields) for key, fields in pages.items()]
 
 
@@ -66,11 +66,11 @@ class Flags:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pages: dict[str, Sequence[int] | None] = {}  # Each mark with its flag as the last bit. None: overfull.
+        self._pages: dict[str, Sequence[int] | None] = {}  # Each hash with its flag as the last bit. None: overfull.
         self._has_all = self._has_sampled = False
 
-    def read(self, marks: Iterable[str]) -> None:
-        wanted = sorted({mark[:PAGE_DIGITS] for mark in marks} - self._pages.keys())
+    def read(self, hashes: Iterable[str]) -> None:
+        wanted = sorted({hashed[:PAGE_DIGITS] for hashed in hashes} - self._pages.keys())
         if len(wanted) > FEW_PAGES // 2 and not self._has_sampled:
             self._sample()
         if wanted := [] if self._has_all else [key for key in wanted if key not in self._pages]:
@@ -84,17 +84,17 @@ class Flags:
             self._sample()
         return self._has_all and not self._pages
 
-    def of(self, marks: Collection[str]) -> dict[str, Flag]:
+    def of(self, hashes: Collection[str]) -> dict[str, Flag]:
         """For those that have one."""
-        self.read(marks)
+        self.read(hashes)
         found = {}
-        for mark in marks:
-            if (page := self._pages.get(mark[:PAGE_DIGITS], ())) is None:
-                found[mark] = Flag.LOOK_UP
+        for hashed in hashes:
+            if (page := self._pages.get(hashed[:PAGE_DIGITS], ())) is None:
+                found[hashed] = Flag.LOOK_UP
             elif page:
-                number = int(mark, 16)
+                number = int(hashed, 16)
                 if (at := bisect_left(page, number << 1)) < len(page) and page[at] >> 1 == number:
-                    found[mark] = Flag(page[at] & 1)
+                    found[hashed] = Flag(page[at] & 1)
         return found
 
     def _sample(self) -> None:

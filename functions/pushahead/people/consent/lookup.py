@@ -6,7 +6,7 @@ from pushahead.cloud.store import Store
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.people.traces import Trace, Traces
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 
 
 def look_up(addresses: Collection[str], store: Store) -> dict[str, Device | Trace]:
@@ -16,6 +16,6 @@ def look_up(addresses: Collection[str], store: Store) -> dict[str, Device | Trac
     """
     found = dict[str, Device | Trace](store.get_all(Device, addresses))
     for read in (Devices(store).having_left, Traces(store).get_rare):
-        if unknown := {mark_of(address): address for address in addresses if address not in found}:
-            found |= {unknown[mark]: record for mark, record in read(list(unknown)).items()}
+        if unknown := {short_hash(address): address for address in addresses if address not in found}:
+            found |= {unknown[hashed]: record for hashed, record in read(list(unknown)).items()}
     return found

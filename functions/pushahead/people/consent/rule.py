@@ -10,7 +10,7 @@ from pushahead.people.consent.categories import rule_of
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
 from pushahead.people.traces import Trace
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Rule:
 
     def is_for(self, device: Device, address: str, user_id: str | None) -> bool:
         """Whether a push that was meant for this address and user is for whoever has the device now."""
-        meant_for = mark_of(user_id) if user_id else self.by_address and device.former.get(mark_of(address))
-        return self.for_anyone or not meant_for or meant_for == device.user_mark
+        meant_for = short_hash(user_id) if user_id else self.by_address and device.former.get(short_hash(address))
+        return self.for_anyone or not meant_for or meant_for == device.hashed_user
 
     def allows(self, known: Device | Trace | None, address: str, user_id: str | None = None) -> bool:
         """`known` is what `look_up` gives for the address."""

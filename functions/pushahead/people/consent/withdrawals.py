@@ -13,7 +13,7 @@ from pushahead.cloud.writes import Write, overwriting
 from pushahead.model.bookings import LONGEST_SECONDS
 from pushahead.model.records import Record
 from pushahead.model.reservations import Reservation
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import Json
 
 # We read this far back before a send's start, since a change commits some time after it is stamped.
@@ -29,7 +29,7 @@ class Withdrawal(Record, frozen=True):
     collection = "withdrawals"
 
     at: datetime
-    marks: list[str]
+    hashes: list[str] = Field(alias="marks")
     send_id: str | None = Field(None, alias="run")  # The send that found them dead, and so needn't check them.
 
     def indexed(self) -> Json:
@@ -53,14 +53,14 @@ def withdrawing(addresses: list[str], cloud: Cloud, *, send_id: str | None = Non
     """To be committed with the change to the devices."""
     if not addresses:
         return []
-    marks = [mark_of(address) for address in addresses]
-    return [overwriting(Withdrawal(id=cloud.new_id(), at=cloud.clock.now(), marks=marks, send_id=send_id))]
+    hashes = [short_hash(address) for address in addresses]
+    return [overwriting(Withdrawal(id=cloud.new_id(), at=cloud.clock.now(), hashes=hashes, send_id=send_id))]
 
 
 class Heard(NamedTuple):
     """The withdrawals that one send knows of."""
 
-    marks: frozenset[str] = frozenset()
+    hashes: frozenset[str] = frozenset()
     at: datetime | None = None
 
 
@@ -75,8 +75,8 @@ class WithdrawalCache:
         before, now = self._heard.get(reservation.send_id, Heard()), cloud.clock.now()
         since = before.at or reservation.started_at or reservation.starts_at
         pages = Withdrawals(cloud.store).since(since - OVERLAP).in_pages(500)
-        new = (withdrawal.marks for page in pages for withdrawal in page if withdrawal.send_id != reservation.send_id)
-        heard = Heard(before.marks.union(*new), now)
+        new = (withdrawal.hashes for page in pages for withdrawal in page if withdrawal.send_id != reservation.send_id)
+        heard = Heard(before.hashes.union(*new), now)
         with self._lock:
             others = [item for item in self._heard.items() if item[0] != reservation.send_id]
             self._heard = dict([*others, (reservation.send_id, heard)][-SENDS_REMEMBERED:])

@@ -52,10 +52,10 @@ def run(cloud: Services, *, place: str = "") -> None:
     for progress in search([*erased, ANYONE], erased, at.progress, cloud):
         at = at.but(progress=progress)
         if cloud.clock.seconds() >= ends_at:
-            _call(at.model_dump_json(), cloud)
+            _call(at.model_dump_json(by_alias=True), cloud)
             return
     if len(page) == ERASURES_A_PASS:
-        _call(_Place(began=now, after=page[-1].position, until=now).model_dump_json(), cloud)
+        _call(_Place(began=now, after=page[-1].position, until=now).model_dump_json(by_alias=True), cloud)
     if not at.progress.failed:
         side_by_side(lambda erasure: _settle(erasure, at.began, cloud), erasures)
 

@@ -19,19 +19,21 @@ class Erasure(Record, frozen=True):
 
     at: datetime
     user: str  # The digest of their id. It is empty when only a device is erased.
-    addresses: tuple[str, ...]  # The marks of their addresses, present and former.
+    addresses: tuple[str, ...]  # The hashes of their addresses, present and former.
     swept_at: datetime | None = None  # When its first whole pass ended.
 
     @classmethod
     def of_user(cls, user_id: str, devices: Iterable[Device], *, id: str, now: datetime) -> Self:
-        return cls(id=id, at=now, user=digest(user_id), addresses=tuple(mark for it in devices for mark in it.marks))
+        return cls(
+            id=id, at=now, user=digest(user_id), addresses=tuple(hashed for it in devices for hashed in it.hashes)
+        )
 
     @classmethod
     def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
-        return cls(id=id, at=now, user="", addresses=device.marks)
+        return cls(id=id, at=now, user="", addresses=device.hashes)
 
     @property
-    def marks(self) -> tuple[str, ...]:
+    def hashes(self) -> tuple[str, ...]:
         return (self.user[:12], *self.addresses) if self.user else self.addresses
 
     def indexed(self) -> Json:
@@ -40,7 +42,7 @@ class Erasure(Record, frozen=True):
 
 def erased_at(erasures: Iterable[Erasure]) -> ErasedAt:
     """Someone who was erased twice counts from the second time."""
-    return {mark: it.at for it in sorted(erasures, key=lambda it: it.at) for mark in it.marks}
+    return {hashed: it.at for it in sorted(erasures, key=lambda it: it.at) for hashed in it.hashes}
 
 
 class Erasures(Collection[Erasure]):

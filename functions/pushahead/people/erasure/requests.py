@@ -47,7 +47,7 @@ def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Services) -> int:
     cloud.store.save(erasure)
     deleted, ends_at = remove(), cloud.clock.seconds() + AT_ONCE_SECONDS
     with suppress(Unavailable):  # The pass does all of this again.
-        for _ in search(erasure.marks, erased_at([erasure]), Progress(), cloud):
+        for _ in search(erasure.hashes, erased_at([erasure]), Progress(), cloud):
             if cloud.clock.seconds() >= ends_at:
                 break
     return deleted

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from pydantic import Field
+
 from pushahead.cloud.collections.selection import Found
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.model.chunks import ErasedAt
-from pushahead.people.device_queries import MARKS_A_QUERY
+from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.services import Forgetter, Services
 from pushahead.values.groups import in_groups
 from pushahead.values.stored import Value
@@ -19,21 +21,23 @@ RECORDS_A_PAGE = 16  # Bounds memory, since a record can be most of a megabyte.
 
 class Progress(Value, frozen=True):
     subject: str = ""
-    marks: tuple[str, ...] = ()  # Those that it is being searched by. Earlier ones are done.
+    hashes: tuple[str, ...] = Field(default=(), alias="marks")  # Those being searched for. Earlier ones are done.
     after: str = ""  # The key of the last record that is done. Empty when all are.
     failed: bool = False  # Some record could not be dealt with.
 
 
-def search(marks: Iterable[str], erased: ErasedAt, start: Progress, cloud: Services) -> Iterator[Progress]:
+def search(hashes: Iterable[str], erased: ErasedAt, start: Progress, cloud: Services) -> Iterator[Progress]:
     """Yields after each page, so that the caller can stop there and carry on later."""
-    marks, failed = sorted(marks), start.failed
+    hashes, failed = sorted(hashes), start.failed
     names = [it.subject for it in cloud.forgetters]
     for forgetter in cloud.forgetters[names.index(start.subject) if start.subject in names else 0 :]:
         at = start if forgetter.subject == start.subject else Progress(subject=forgetter.subject)
-        done = max(at.marks, default="")
-        later = (at.but(marks=tuple(it), after="") for it in in_groups([m for m in marks if m > done], MARKS_A_QUERY))
+        done = max(at.hashes, default="")
+        later = (
+            at.but(hashes=tuple(it), after="") for it in in_groups([m for m in hashes if m > done], HASHES_A_QUERY)
+        )
         for query in (*([at] if at.after else []), *later):
-            selection = forgetter.holding(query.marks, cloud)
+            selection = forgetter.holding(query.hashes, cloud)
             for page in selection.found(RECORDS_A_PAGE, (query.after,) if query.after else None) if selection else ():
                 failed |= not all(side_by_side(partial(_forget, forgetter, erased, cloud), page))
                 yield query.but(after=page[-1].position[0], failed=failed)

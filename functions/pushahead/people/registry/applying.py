@@ -9,7 +9,7 @@ from pushahead.people.odd_values import odd_value_warning
 from pushahead.people.registry import entry_rules
 from pushahead.people.registry.draft import Draft
 from pushahead.people.traces import Trace
-from pushahead.values.addresses import mark_of, provider_of
+from pushahead.values.addresses import provider_of, short_hash
 from pushahead.values.errors import Invalid
 
 FORMER_KEPT = 20  # A push to an address from before these gets no further.
@@ -93,8 +93,8 @@ def revive(draft: Draft, update: DeviceUpdate) -> Device | None:
     traces = [draft.traces.pop(it.id) for it in _traces_of(draft, update)] if update.address else []
     left = None if draft.at(update.address) else draft.having_left(update.address)
     if left and left.device_id != update.device_id:
-        draft.disown(mark_of(update.address))
-        traces.append(Trace.of(left, mark_of(update.address)))
+        draft.disown(short_hash(update.address))
+        traces.append(Trace.of(left, short_hash(update.address)))
     for trace in traces:
         device, there = trace.as_device(update, draft.now), draft.at(update.address)
         draft.put(there.merged(device) if there else device)
@@ -111,13 +111,13 @@ def _moved(draft: Draft, device: Device, update: DeviceUpdate) -> Device:
         if there and update.refuses:  # Either of the two may be the phone that said no.
             draft.put(there.updated(refusals_in(update.changes()), draft.now))
         elif not (there or was_left):
-            _keep_refusals(draft, update, [mark_of(update.address)])
+            _keep_refusals(draft, update, [short_hash(update.address)])
         return device
     there = revive(draft, update)
     draft.remove(device.id)
     moved = device.moved(update.address, there, draft.now)
-    for mark in list(moved.former)[:-FORMER_KEPT]:
-        draft.traces[mark] = Trace.of(moved, mark)
+    for hashed in list(moved.former)[:-FORMER_KEPT]:
+        draft.traces[hashed] = Trace.of(moved, hashed)
     if device.said_no:  # FCM may have carried its subscriptions over.
         _resubscribe(draft, update)
     return draft.with_user(moved.but(former=dict(list(moved.former.items())[-FORMER_KEPT:])))
@@ -128,4 +128,4 @@ def _changes_user(update: DeviceUpdate, device: Device) -> bool:
 
 
 def _trace_ids(update: DeviceUpdate) -> list[str]:
-    return [mark_of(update.address), *([Trace.id_of_installation(update.device_id)] if update.device_id else [])]
+    return [short_hash(update.address), *([Trace.id_of_installation(update.device_id)] if update.device_id else [])]

@@ -14,7 +14,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, overwriting, requiring
 from pushahead.model.history import CHOICES, Action, Change
 from pushahead.people.device_input import UserId
-from pushahead.people.device_queries import MARKS_A_QUERY
+from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.people.devices import Device
 from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.finding import look_up
@@ -27,7 +27,7 @@ from pushahead.values.addresses import (
     address_warning,
     canonical_address,
     is_apns_token,
-    mark_of,
+    short_hash,
 )
 from pushahead.values.errors import Invalid, Json, NotFound
 from pushahead.values.groups import in_groups
@@ -90,11 +90,11 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: str) -> None:
 
 def _trace_choice(draft: Draft, unregistered: Device) -> bool:
     """Keeps its opt-out or opt-in without registering it. Returns whether that changed anything."""
-    wanted = Trace.of(unregistered, mark := mark_of(unregistered.id))
-    trace = draft.trace(mark)
+    wanted = Trace.of(unregistered, hashed := short_hash(unregistered.id))
+    trace = draft.trace(hashed)
     if trace.said_no == wanted.said_no:
         return False
-    draft.traces[mark] = trace.but(
+    draft.traces[hashed] = trace.but(
         opted_out=wanted.said_no,
         user_opted_out=False,
         owners=trace.owners or wanted.owners,
@@ -103,7 +103,7 @@ def _trace_choice(draft: Draft, unregistered: Device) -> bool:
     if wanted.has_used_fcm:
         draft.resubscribing.add(unregistered.id)
     if trace.never_registered and not (wanted.said_no or trace.categories):
-        del draft.traces[mark]
+        del draft.traces[hashed]
     return True
 
 
@@ -122,9 +122,9 @@ def as_address(text: str) -> tuple[AddressKind, str] | None:
     return None if is_odd else (kind, address)
 
 
-def choices_made(marks: Collection[str], cloud: Cloud) -> list[Change]:
-    """For the users and addresses that have these marks, newest first."""
-    pages = (cloud.history.reaching_any(some).in_pages(100) for some in in_groups(sorted(marks), MARKS_A_QUERY))
+def choices_made(hashes: Collection[str], cloud: Cloud) -> list[Change]:
+    """For the users and addresses that have these hashes, newest first."""
+    pages = (cloud.history.reaching_any(some).in_pages(100) for some in in_groups(sorted(hashes), HASHES_A_QUERY))
     found = [entry for some in pages for page in some for entry in page if entry.action in CHOICES]
     return sorted(found, key=lambda entry: entry.at, reverse=True)
 
@@ -135,4 +135,4 @@ def _entry(subject: str, name: str, choice: Choice, cloud: Cloud, by: str) -> Wr
     else:
         action, facts = f"category_turned_{'on' if choice.yes else 'off'}", {"category": choice.category}
     entry = new_change(cast(Action, action), cloud, by=by).between({}, facts)
-    return overwriting(entry.but(readers=((mark_of(name),),)))
+    return overwriting(entry.but(readers=((short_hash(name),),)))

@@ -11,7 +11,7 @@ from pushahead.people.devices import Device
 from pushahead.people.installations import Installation, Installations
 from pushahead.people.traces import Trace, Traces
 from pushahead.people.users import User, Users
-from pushahead.values.addresses import digest, mark_of
+from pushahead.values.addresses import digest, short_hash
 
 
 class Draft:
@@ -38,7 +38,7 @@ class Draft:
         self._stray = {id: it for id, it in installations.items() if id not in self._by_installation}
         if store.get_all(Installation, self._stray) != self._stray:
             raise Conflict  # A device moved between the two reads.
-        unknown = [mark_of(address) for address in addresses if address not in self.stored]
+        unknown = [short_hash(address) for address in addresses if address not in self.stored]
         self.take(Devices(store).having_left([it for it in unknown if it not in self._by_former]).values())
         unnamed = [Trace.id_of_installation(it) for it in device_ids if not self.named(it)]
         self._stored_traces = Traces(store).get_rare([*(it for it in unknown if it not in self._by_former), *unnamed])
@@ -64,7 +64,7 @@ class Draft:
         return self.at(self._by_installation.get(digest(device_id), ""))
 
     def having_left(self, address: str) -> Device | None:
-        return self.at(self._by_former.get(mark_of(address), "")) if self._by_former else None
+        return self.at(self._by_former.get(short_hash(address), "")) if self._by_former else None
 
     def meant_by(self, update: DeviceUpdate) -> Device | None:
         device = (self.named(update.device_id) if update.device_id else None) or self.at(update.address)
@@ -95,13 +95,13 @@ class Draft:
         if device := self.at(address):
             if device.device_id:
                 del self._by_installation[digest(device.device_id)]
-            for mark in device.former:
-                self._by_former.pop(mark, None)
+            for hashed in device.former:
+                self._by_former.pop(hashed, None)
         self._changed[address] = None
 
     def erase(self, device: Device) -> None:
         self.remove(device.id)
-        ids = [*device.marks, *([Trace.id_of_installation(device.device_id)] if device.device_id else [])]
+        ids = [*device.hashes, *([Trace.id_of_installation(device.device_id)] if device.device_id else [])]
         self.traces |= {id: Trace.of(device, id) for id in ids}
 
     def trace(self, id: str) -> Trace:
@@ -109,13 +109,13 @@ class Draft:
 
     def leave_behind(self, device: Device) -> None:
         """For a device that has just moved: its refusals stay at the old address, which no longer leads to it."""
-        self.disown(mark := mark_of(device.id))
-        self.traces[mark] = Trace.of(device, mark)
+        self.disown(hashed := short_hash(device.id))
+        self.traces[hashed] = Trace.of(device, hashed)
 
-    def disown(self, mark: str) -> None:
+    def disown(self, hashed: str) -> None:
         """Has a device forget an address that it has left."""
-        if device := self.at(self._by_former.get(mark, "")):
-            self.put(device.but(former={it: user for it, user in device.former.items() if it != mark}))
+        if device := self.at(self._by_former.get(hashed, "")):
+            self.put(device.but(former={it: user for it, user in device.former.items() if it != hashed}))
 
     def devices(self) -> list[Device]:
         """Those to save. One that has moved takes the version of the document that it moves into."""

@@ -20,7 +20,7 @@ from pushahead.people.registry.entries import Entry, Placing, in_json, naming
 from pushahead.people.registry.finding import Races, draft_for
 from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.views import Registered
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import ApiWarning, FieldError
 from pushahead.values.groups import in_groups
 from pushahead.values.inputs import fingerprint
@@ -98,7 +98,7 @@ def _batches(entries: Entries) -> Iterator[Entries]:
     for entry in entries:
         groups.setdefault(root(_names(entry.update)[0]), []).append(entry)
     # Opt-outs go in the order of their flags, so that each commit touches only a few pages of those.
-    ordered = sorted(groups.values(), key=lambda it: mark_of(it[0].update.address) if it[0].update.opted_out else "")
+    ordered = sorted(groups.values(), key=lambda it: short_hash(it[0].update.address) if it[0].update.opted_out else "")
     for some in in_groups(ordered, DEVICES_A_COMMIT):
         yield [entry for group in some for entry in group]
 

@@ -1,6 +1,6 @@
 """Changes users, and copies each change onto their devices.
 
-The record is saved first, marked `copying`, and the commit that brings its last device up to date clears the mark.
+The record is saved first, marked `copying`, and the commit that brings its last device up to date clears the hash.
 A device that joins the user commits only if the record is still as it read it. So it either has the new copy, or was
 stored before the record changed and is found by the copying.
 """

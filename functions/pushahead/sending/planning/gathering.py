@@ -75,10 +75,10 @@ class _Gathering:
             self._lists(device.kind, device.time_zone, self._waits(recipient)).append(recipient)
 
     def not_yet_planned(self, devices: Sequence[Device]) -> list[Device]:
-        marks = [mark for device in devices for mark in device.marks]
-        aliases = Aliases(self._cloud).find(self._reservation, devices, marks)
-        planned = {mark for mark, found in aliases.items() if any(alias.stands_for_device for alias in found)}
-        return [device for device in devices if planned.isdisjoint(device.marks)]
+        hashes = [hashed for device in devices for hashed in device.hashes]
+        aliases = Aliases(self._cloud).find(self._reservation, devices, hashes)
+        planned = {hashed for hashed, found in aliases.items() if any(alias.stands_for_device for alias in found)}
+        return [device for device in devices if planned.isdisjoint(device.hashes)]
 
     def stored(self, cursor: str, fraction: float) -> Step:
         """Stores the chunks. Any that are never published, after a crash or a lost race, are deleted with the send."""

@@ -15,7 +15,7 @@ from pushahead.model.reservations import Reservation
 from pushahead.model.shards import Shard
 from pushahead.people.devices import Device
 from pushahead.sending.screening.rulings import Rulings
-from pushahead.values.addresses import mark_of, provider_of
+from pushahead.values.addresses import provider_of, short_hash
 
 PLANNING_WAIT = 5.0  # Seconds.
 
@@ -28,10 +28,10 @@ class Following:
         if not self._is_planned():  # Its other address may be in a shard that is yet to be made.
             rulings.waits |= dict.fromkeys(moved, self._cloud.clock.seconds() + PLANNING_WAIT)
             return
-        later = {index: _later_marks(device, chunk.addresses[index]) for index, device in moved.items()}
-        aliases = self._find(moved, {mark for marks in later.values() for mark in marks}, shard, chunk)
+        later = {index: _later_hashes(device, chunk.addresses[index]) for index, device in moved.items()}
+        aliases = self._find(moved, {hashed for hashes in later.values() for hashed in hashes}, shard, chunk)
         for index, device in moved.items():
-            others = (alias for mark in later[index] for alias in aliases.get(mark, ()))
+            others = (alias for hashed in later[index] for alias in aliases.get(hashed, ()))
             if any(it.stands_for_device and self._gets_the_same(it, index, shard, chunk) for it in others):
                 rulings.skips[index] = DUPLICATE
             elif provider_of(device.kind) != shard.provider:
@@ -44,12 +44,14 @@ class Following:
             self._reservation = require(Reservation, self._reservation.id, self._cloud).opened()
         return self._reservation.plan.complete
 
-    def _find(self, moved: Mapping[int, Device], marks: set[str], shard: Shard, chunk: Chunk) -> dict[str, list[Alias]]:
+    def _find(
+        self, moved: Mapping[int, Device], hashes: set[str], shard: Shard, chunk: Chunk
+    ) -> dict[str, list[Alias]]:
         if self._reservation.plan.shards > 1:
-            return self._aliases.find(self._reservation, moved.values(), marks)
+            return self._aliases.find(self._reservation, moved.values(), hashes)
         found: dict[str, list[Alias]] = {}
         for index, address in enumerate(chunk.addresses):
-            found.setdefault(mark_of(address), []).append(Alias(shard, index))
+            found.setdefault(short_hash(address), []).append(Alias(shard, index))
         return found
 
     def _gets_the_same(self, alias: Alias, index: int, shard: Shard, chunk: Chunk) -> bool:
@@ -60,8 +62,8 @@ class Following:
         return other.recipient(alias.position).text_key == chunk.recipient(index).text_key
 
 
-def _later_marks(device: Device, address: str) -> list[str]:
+def _later_hashes(device: Device, address: str) -> list[str]:
     """Of those that still lead to it. Another spelling of an address ranks below all that the device has had."""
-    marks, own = device.marks, mark_of(address)
-    later = marks[: marks.index(own)] if own in marks else marks
-    return [mark for mark in later if device.former.get(mark) in (None, "", device.user_mark)]
+    hashes, own = device.hashes, short_hash(address)
+    later = hashes[: hashes.index(own)] if own in hashes else hashes
+    return [hashed for hashed in later if device.former.get(hashed) in (None, "", device.hashed_user)]

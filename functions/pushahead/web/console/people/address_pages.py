@@ -5,7 +5,7 @@ from flask import Response, request
 from pushahead.people.registry.choices import as_address, choices_made, choose_for_address
 from pushahead.people.registry.finding import find_device
 from pushahead.people.traces import Trace
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.people.persons import OUT_OF_DATE, owner_of
@@ -25,7 +25,7 @@ def address() -> Response:
         address=read[1],
         trace=trace_of(text),
         search=request.args["search"],
-        choices=choices_made([mark_of(read[1])], cloud()),
+        choices=choices_made([short_hash(read[1])], cloud()),
     )
 
 
@@ -38,4 +38,4 @@ def opt_address(way: str) -> Response:
 
 
 def trace_of(text: str) -> Trace | None:
-    return cloud().store.get(Trace, mark_of(read[1])) if (read := as_address(text)) else None
+    return cloud().store.get(Trace, short_hash(read[1])) if (read := as_address(text)) else None

@@ -16,7 +16,7 @@ from pushahead.people.registry.choices import (
 from pushahead.people.users import User
 from pushahead.people.views import DeviceView
 from pushahead.results.messages import SentMessage
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.people.address_pages import trace_of
@@ -65,11 +65,11 @@ def person() -> Response:
         "people/person.html",
         person=found,
         who=request.args["who"],
-        marks={device.id: mark_of(device.id) for device in found.devices},
+        marks={device.id: short_hash(device.id) for device in found.devices},
         found=request.args.get("found"),
         as_an_address=found.user and not found.devices and as_address(found.user.id) and seal(found.user.id),
-        choices=choices_made(found.marks, cloud()),
-        devices={mark: it for it in found.devices for mark in it.marks} if len(found.devices) > 1 else {},
+        choices=choices_made(found.hashes, cloud()),
+        devices={mark: it for it in found.devices for mark in it.hashes} if len(found.devices) > 1 else {},
         consent=found.consent(cloud().settings(fresh=True).values.categories),
         pushes=pushes,
         cursor=cursor,
@@ -96,7 +96,7 @@ def export_person() -> Response:
 def opt_person(way: str) -> Response:
     found, choice = _required(), Choice(yes=way == "in")
     if mark := request.args.get("device"):
-        if not (device := next((it for it in found.devices if mark in it.marks), None)):
+        if not (device := next((it for it in found.devices if mark in it.hashes), None)):
             raise NotFound("not_found", OUT_OF_DATE)
         choose_for_device(device, choice, cloud(), by=caller().name)
     else:
@@ -135,4 +135,4 @@ def _required() -> Person:
 
 
 def _mark_of_match(found: Person, text: str) -> str | None:
-    return next((mark_of(device.id) for device in found.devices if text in (device.id, device.device_id)), None)
+    return next((short_hash(device.id) for device in found.devices if text in (device.id, device.device_id)), None)

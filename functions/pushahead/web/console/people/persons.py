@@ -15,7 +15,7 @@ from pushahead.people.registry.user_changes import user_and_devices
 from pushahead.people.users import User, Users
 from pushahead.results.messages import SentMessage, messages
 from pushahead.services import Services
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pushes.absence import LONGEST_USER_ID_BYTES
 
@@ -45,7 +45,9 @@ class Person:
 
     @property
     def marks(self) -> set[str]:
-        return {mark for it in self.devices for mark in it.marks} | ({mark_of(self.user.id)} if self.user else set())
+        return {mark for it in self.devices for mark in it.hashes} | (
+            {short_hash(self.user.id)} if self.user else set()
+        )
 
     def consent(self, rules: dict[str, Category]) -> list[Consent]:
         """For the categories in the settings, and any other that they have made a choice about."""

@@ -8,7 +8,7 @@ from pushahead.model.chunks import ANYONE
 from pushahead.model.reservations import Reservation
 from pushahead.results.messages import USUAL_PERIOD, SentMessage
 from pushahead.services import Services
-from pushahead.values.addresses import mark_of
+from pushahead.values.addresses import short_hash
 from pushahead.web.console.people.persons import Person
 from pushahead.web.console.pushes.absence import why_left_out
 
@@ -51,7 +51,7 @@ def _might_have_reached(person: Person, since: datetime, now: datetime, cloud: S
         found, _ = cloud.reservations.reaching_between(mark, since, now).page(SENDS_EXPLAINED)
         return [it for it in found if it.booking.to.source in sources]
 
-    return latest(ANYONE, "all", "segment") + (latest(mark_of(person.user.id), "users") if person.user else [])
+    return latest(ANYONE, "all", "segment") + (latest(short_hash(person.user.id), "users") if person.user else [])
 
 
 def _causes(person: Person, send: Reservation, cloud: Services) -> tuple[str, ...]:

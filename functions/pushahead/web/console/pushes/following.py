@@ -18,7 +18,7 @@ def next_look(reservation: Reservation, now: datetime) -> int | None:
     return round(min(IDLE_SECONDS, max(BUSY_SECONDS, (reservation.starts_at - now).total_seconds())))
 
 
-def mark_of(reservation: Reservation) -> str:
+def short_hash(reservation: Reservation) -> str:
     """When this changes, the script fetches the whole page."""
     return f"{reservation.status}/{reservation.revision}/{bool(reservation.finished_at)}/{_phase(reservation)}"
 

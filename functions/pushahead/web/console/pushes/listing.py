@@ -17,7 +17,7 @@ from pushahead.values.zones import at_wall, zone
 from pushahead.web.console import visit
 from pushahead.web.console.name_search import page_named
 from pushahead.web.console.pages import here, page, render
-from pushahead.web.console.pushes.following import IDLE_SECONDS, WHOLE_PAGE_SECONDS, mark_of, next_look
+from pushahead.web.console.pushes.following import IDLE_SECONDS, WHOLE_PAGE_SECONDS, next_look, short_hash
 from pushahead.web.console.schedules import all_waiting
 from pushahead.web.console.settings import health
 from pushahead.web.routing import cloud
@@ -117,7 +117,7 @@ def _active(filters: Filters) -> Json:
         "active": views(found[:shown], cloud()),
         "more": sorted({BOOKED[0] if it.status in BOOKED else it.status for it in unshown}),
         "paused_ahead": (later.count() if more_ahead else len(ahead)) - len(begun),
-        "mark": fingerprint({it.id: mark_of(it) for it in (*found, *ahead)}),
+        "mark": fingerprint({it.id: short_hash(it) for it in (*found, *ahead)}),
         "every": min((next_look(it, now) or IDLE_SECONDS for it in found), default=IDLE_SECONDS),
     }
 

@@ -15,7 +15,7 @@ from pushahead.values.errors import Json
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.pushes.chart import rate_chart
-from pushahead.web.console.pushes.following import WHOLE_PAGE_SECONDS, mark_of, next_look
+from pushahead.web.console.pushes.following import WHOLE_PAGE_SECONDS, next_look, short_hash
 from pushahead.web.console.pushes.listing import last_list
 from pushahead.web.console.pushes.pace import why_slow
 from pushahead.web.console.pushes.results import csv_parts
@@ -91,7 +91,7 @@ def _progress(reservation: Reservation) -> Json:
         "record": reservation,
         "expires_at": reservation.timetable(cloud().settings()).last_expiry(reservation.starts_at),
         "every": next_look(reservation, cloud().clock.now()),
-        "mark": mark_of(reservation),
+        "mark": short_hash(reservation),
         "pace": why_slow(reservation, cloud()),
         "follow_ups": views(later, cloud()),
         "offers_follow_up": _reachable(reservation) > 0 and not followed,
