@@ -2,8 +2,8 @@
 
 import pytest
 
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import Schedule
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import Schedule
 from tests.support.audiences import register
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE
 

@@ -5,7 +5,7 @@ import pytest
 
 from pushahead.audiences.kinds import registry
 from pushahead.local.faults import Fault
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.reservation import Reservation
 from tests.formats.documents import body_of
 from tests.support.audiences import register
 from tests.support.faults import asks_for, deciding

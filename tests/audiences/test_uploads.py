@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
+from pushahead.audiences.uploads import MAX_ADDRESSES, MAX_PARTS, Audience, Part
 from pushahead.local.faults import Fault
-from pushahead.model.audiences import MAX_ADDRESSES, MAX_PARTS, Audience, Part
 from pushahead.values.errors import TooLarge
 from tests.support.audiences import CSV, lines, upload
 from tests.support.faults import once, writes_to

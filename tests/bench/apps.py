@@ -2,6 +2,7 @@
 
 import time
 
+from pushahead.project.current import current_settings
 from tests.bench.report import Report
 from tests.bench.rig import deployed, seeded
 from tests.support.firebase import Installation
@@ -36,7 +37,7 @@ def _cost(product, phones, **fields):
     """The mean of each. An instance reads the settings every 2 s however many apps call, so that is left out."""
     reads = writes = seconds = 0
     for phone in phones:
-        product.local.cloud.settings(fresh=True)
+        current_settings(product.local.cloud, fresh=True)
         before, began = product.local.usage.totals(), time.monotonic()
         phone.put(platform="android", locale="ja-JP", time_zone="Asia/Tokyo", **fields)
         seconds, after = seconds + time.monotonic() - began, product.local.usage.totals()

@@ -3,9 +3,9 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from pushahead.model.opens import Issuer
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
+from pushahead.experiments.receipts import Issuer
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from tests.bench.report import Report
 from tests.bench.rig import FULL_RATE, deployed
 

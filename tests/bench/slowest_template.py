@@ -5,12 +5,12 @@ from bisect import bisect
 from contextlib import suppress
 from itertools import product
 
-from pushahead.model.bookings import Booking, Target
-from pushahead.services import Unsendable
-from pushahead.templates.checks import check_template
-from pushahead.templates.language import compiled
-from pushahead.templates.personal import PersonalMessage
-from pushahead.templates.work import EACH_TEXT, MOST_WORK
+from pushahead.messages.templates.language import compiled
+from pushahead.messages.templates.work import EACH_TEXT, MOST_WORK
+from pushahead.reservations.bookings import Booking, Target
+from pushahead.reservations.seams import Unsendable
+from pushahead.sending.personalizing.checks import check_template
+from pushahead.sending.personalizing.personal import PersonalMessage
 from pushahead.values import comparing
 from pushahead.values.errors import Invalid
 from pushahead.values.json_values import wire_json

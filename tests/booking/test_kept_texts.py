@@ -3,7 +3,7 @@
 import pytest
 
 from pushahead.booking.kept_texts import kept_texts
-from pushahead.model.bookings import Booking
+from pushahead.reservations.bookings import Booking
 from pushahead.values.inputs import merge_patch
 from tests.support.product import HOUR
 from tests.support.reservations import ALL, titled

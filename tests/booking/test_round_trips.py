@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from pushahead.model import chunks
+from pushahead.reservations import chunks
 from tests.support.audiences import register
 from tests.support.faults import deciding
 from tests.support.product import tokens

@@ -9,8 +9,13 @@ import pytest
 from werkzeug import Response
 
 from pushahead import Client, PushaheadError
+from pushahead.audiences.uploads import AudienceView
+from pushahead.booking import preview
 from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule, Uploaded
-from pushahead.model import outcomes, views
+from pushahead.operations import findings
+from pushahead.reservations import outcomes
+from pushahead.reservations.views import ReservationView
+from pushahead.schedules.views import ScheduleView
 from pushahead.web.api import files
 from tests.support.product import DAY, MESSAGE, tokens, until
 
@@ -190,13 +195,13 @@ def test_a_failed_upload_leaves_no_audience(client, front, product):
 @pytest.mark.parametrize(
     ("shape", "model"),
     [
-        (Reservation, views.ReservationView),
-        (Schedule, views.ScheduleView),
-        (Audience, views.AudienceView),
-        (Preview, views.Preview),
+        (Reservation, ReservationView),
+        (Schedule, ScheduleView),
+        (Audience, AudienceView),
+        (Preview, preview.Preview),
         (Registered, files.Loaded),
         (Uploaded, files.Uploaded),
-        (Diagnosis, views.Diagnosis),
+        (Diagnosis, findings.Diagnosis),
         (Result, outcomes.Result),
     ],
 )

@@ -8,11 +8,12 @@ import grpc
 import pytest
 
 from pushahead.cloud import firestore, outages, tasks
-from pushahead.cloud.collections.counters import adding, totals
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
+from pushahead.gaurun.counters import adding, totals
 from pushahead.local.faults import Fault
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
 from tests.support.faults import deciding, failing, just_before
 from tests.support.product import HOUR
 from tests.support.reservations import ALL
@@ -63,7 +64,7 @@ def test_a_call_under_way_outlives_the_replacement_of_its_channel(product, monke
     def time_out_meanwhile():
         assert arrived.wait(30)
         monkeypatch.setattr(firestore, "CALL_SECONDS", DEADLINE)
-        found = cloud.reservations.listed().exists()
+        found = Reservations(cloud.store).listed().exists()
         replaced.set()
         return found
 
@@ -97,7 +98,7 @@ def test_a_slow_call_keeps_its_channel(product, channels):
 def test_a_service_that_never_answers_gets_two_tries(product):
     calls, over = [], threading.Event()
     with deciding(product, lambda rpc, _: calls.append(rpc) or (over.wait(30) and None)), pytest.raises(Unavailable):
-        product.local.cloud.reservations.listed().exists()
+        Reservations(product.local.cloud.store).listed().exists()
     over.set()
     assert calls == ["RunQuery"] * 2
 

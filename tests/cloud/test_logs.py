@@ -2,8 +2,8 @@
 
 import json
 
+from pushahead.cloud.records import FORMAT
 from pushahead.local.loopback import call_handler
-from pushahead.model.records import FORMAT
 from tests.support.clock import skip
 from tests.support.problems import refused
 from tests.support.product import DAY, HOUR, tokens

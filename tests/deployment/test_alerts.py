@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from pushahead.cloud.logs import Event
-from pushahead.sweeping.heartbeats import OLDEST
+from pushahead.project.heartbeats import OLDEST
 from tests.deployment.functions import ROOT
 from tests.deployment.terraform import source, table
 from tests.support.product import HOUR, MINUTE, tokens

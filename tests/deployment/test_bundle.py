@@ -20,9 +20,9 @@ def bundle(tmp_path):
 
 def test_it_holds_the_functions_and_no_local_cloud_command_line_or_tests(bundle):
     tops = {"/".join(name.split("/")[:2]).removeprefix("pushahead/") for name in bundle.namelist()}
-    deployed = "audiences booking cloud gaurun messages model notices operations providers schedules sending sweeping"
-    deployed += " people experiments migrations results templates values web"
-    assert tops == {"main.py", "requirements.txt", "__init__.py", "services.py", *deployed.split()}
+    deployed = "audiences booking cloud experiments gaurun messages operations people project reservations results"
+    deployed += " schedules sending sweeping values web"
+    assert tops == {"main.py", "requirements.txt", "__init__.py", *deployed.split()}
 
 
 def test_it_holds_every_template_and_asset_of_the_web_package(bundle):
@@ -34,7 +34,7 @@ def test_it_holds_every_template_and_asset_of_the_web_package(bundle):
 
 def test_its_requirements_are_pinned_to_the_versions_that_are_tested(bundle):
     pins = [line.split(" ;")[0] for line in bundle.read("requirements.txt").decode().splitlines()]
-    tested = {line.split(" ;")[0] for line in (ROOT / "requirements" / "dev.txt").read_text().splitlines()}
+    tested = {line.split(" ;")[0] for line in (ROOT / "scripts" / "requirements" / "dev.txt").read_text().splitlines()}
     assert all(re.fullmatch(r"[\w.-]+==[\w.]+", pin) for pin in pins)
     assert set(pins) <= tested
     assert not {pin.split("==")[0] for pin in pins} & {"rich", "typer", "pytest"}

@@ -8,12 +8,12 @@ from cronsim import CronSim
 
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.tasks import DISPATCH_DEADLINE_SECONDS
+from pushahead.cloud.wakes import Queue
 from pushahead.local import scheduler, tasks
-from pushahead.model.project.settings import Settings
-from pushahead.model.project.settings_input import SettingsPatch
-from pushahead.model.records import Queue
-from pushahead.model.shards import LEASE_SECONDS
 from pushahead.operations.doctor import ROUND_TRIP_SECONDS
+from pushahead.project.settings import Settings
+from pushahead.project.settings_input import SettingsPatch
+from pushahead.reservations.shards import LEASE_SECONDS
 from pushahead.web.entry import APPS
 from pushahead.web.workers import sweep_app
 from tests.deployment.functions import ROOT

@@ -6,11 +6,12 @@ import json
 import re
 from collections import Counter
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
 from pushahead.cloud.firestore import Query
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.reservation import Reservation
 from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MESSAGE, tokens
 from tests.support.reservations import ALL
@@ -91,10 +92,11 @@ def test_made_up_and_repeated_receipts_cost_no_read_and_no_write(product):
 @pytest.mark.stand_in
 @pytest.mark.parametrize(("looked_at", "during_a_flood"), [(500, 204), (1, 429)])
 def test_a_reservation_with_a_key_of_its_own_still_counts_opens(product, monkeypatch, looked_at, during_a_flood):
-    monkeypatch.setattr("pushahead.cloud.collections.opens.RESERVATIONS_LOOKED_AT", looked_at)
-    monkeypatch.setattr("pushahead.experiments.opens.MISS_SECONDS", 30)
+    monkeypatch.setattr("pushahead.experiments.signing_keys.RESERVATIONS_LOOKED_AT", looked_at)
+    monkeypatch.setattr("pushahead.experiments.taps.MISS_SECONDS", 30)
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(product.local.cloud.opens, "key_for", lambda _: "5" * 32)
+        own_key = SimpleNamespace(key_for=lambda _: "5" * 32)
+        earlier_release.setattr("pushahead.experiments.signing_keys.project_key", lambda _: own_key)
         id, receipts = sent(product, tokens(2))
     first, second = receipts.values()
     new = sent(product, tokens(1, start=5))[1][tokens(1, start=5)[0]]
@@ -162,8 +164,8 @@ def test_opens_are_deleted_with_their_reservation_and_late_ones_are_dropped(prod
 
 @pytest.mark.stand_in
 def test_more_opens_than_one_task_has_time_for_are_all_deleted_and_none_is_passed_over_twice(product, monkeypatch):
-    monkeypatch.setattr("pushahead.cloud.collections.opens.DELETES_A_STEP", 2)
-    monkeypatch.setattr("pushahead.sweeping.retention.WORK_SECONDS", 0)
+    monkeypatch.setattr("pushahead.experiments.opens.DELETES_A_STEP", 2)
+    monkeypatch.setattr("pushahead.experiments.retention.WORK_SECONDS", 0)
     product.settings(retention_days=1)
     assert product.ok("POST", "/v1/opens", {"receipts": list(sent(product, tokens(5))[1].values())})["recorded"] == 5
     starts = []

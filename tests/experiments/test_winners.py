@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from pushahead.experiments.winners import best_of, winner_of
-from pushahead.model.trials import VariantCounts
+from pushahead.reservations.trials import VariantCounts
 
 
 def counts(**pairs):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pushahead.cloud.tasks import CHORES, Task
 from pushahead.local.cloud import LocalCloud, Options
-from pushahead.migrations import runner
 from pushahead.operations import doctor
+from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import check
 from tests.formats.samples import HERE, WEBHOOK_SECRET, dump, pushes
 from tests.support.clock import skip, skip_to, start_clock_at

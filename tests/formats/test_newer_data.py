@@ -2,10 +2,10 @@
 
 import pytest
 
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.records import FORMAT
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import Schedule
+from pushahead.cloud.records import FORMAT
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import Schedule
 from tests.formats.documents import document_of, edit_body, stamp
 from tests.support.clock import skip
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from pushahead.cloud.writes import Write
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
+from pushahead.project.current import current_settings
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from tests.formats.documents import body_of, documents, edit_body, set_fields, stamp
 from tests.formats.samples import HERE
 from tests.support.clock import seconds
@@ -39,7 +41,7 @@ def test_every_reservation_of_a_sample_is_indexed_and_its_plan_covers_its_shards
     for it in reservations:
         assert [number for stretch in it.plan.stretches for number in stretch.numbers] == list(range(it.plan.shards))
         if it.booking.to.source == "tokens":
-            found = cloud.reservations.reaching_any(it.booking.to.stored.hashes[:1]).first(100)
+            found = Reservations(cloud.store).reaching_any(it.booking.to.stored.hashes[:1]).first(100)
             assert it.id in [other.id for other in found]
 
 
@@ -51,7 +53,7 @@ def test_an_old_send_is_in_a_persons_history_and_an_old_booking_is_cancelled_by_
     for id in (sent, to_come):
         as_the_first_release_stored_it(product, id)
     product.local.cloud.store.commit(Write("system", "settings", None))
-    product.local.cloud.settings(fresh=True)
+    current_settings(product.local.cloud, fresh=True)
     assert product.items("/v1/users/ann/messages") == []
 
     product.local.scheduler.run_repair()

@@ -13,17 +13,20 @@ import pytest
 
 import pushahead
 from pushahead.cloud import outages
-from pushahead.cloud.collections.counters import COUNTERS
+from pushahead.cloud.chores import Chore
 from pushahead.cloud.firestore import Query
+from pushahead.cloud.records import FORMAT, Record
 from pushahead.cloud.tasks import CHORES, TASK_FORMAT
+from pushahead.cloud.wakes import Wakeful
 from pushahead.cloud.writes import Write
+from pushahead.gaurun.counters import COUNTERS
 from pushahead.local import tasks
 from pushahead.local.faults import Fault
 from pushahead.local.firestore import storage
-from pushahead.migrations.runner import Progress, migrate, unfinished
-from pushahead.model.records import FORMAT, Record, Wakeful
-from pushahead.operations.dispatch import _CHORES
 from pushahead.operations.doctor import PROBE
+from pushahead.operations.migrations.runner import Progress, migrate, unfinished
+from pushahead.operations.wiring import SUBJECTS
+from pushahead.project.current import current_settings
 from tests.formats.documents import documents, edit_body
 from tests.formats.samples import HERE, SAMPLES, pushes
 from tests.support.clock import skip
@@ -68,7 +71,7 @@ def test_every_collection_and_kind_of_task_is_in_a_sample_and_so_is_todays_forma
     assert {name for name, _ in stamps} == collections
     assert FORMAT in {format for _, format in stamps}
     assert alarms >= {(kind, TASK_FORMAT) for kind in collections_of(Wakeful) | {CHORES, PROBE}}
-    assert chores >= _CHORES.keys()
+    assert chores >= {hook.name for subject in SUBJECTS for hook in subject.HOOKS if isinstance(hook, Chore)}
     for name, version in (("firestore.sql", storage.FORMAT), ("tasks.sql", tasks.FORMAT)):
         scripts = [(sample / name).read_text(encoding="utf-8") for sample in SAMPLES]
         assert any(script.startswith(f"PRAGMA user_version = {version};") for script in scripts)
@@ -87,7 +90,7 @@ def lose_every_reply(product):
 
     with deciding(product, decide):
         migrate(product.local.cloud)
-    assert not unfinished(product.local.cloud.settings(fresh=True))
+    assert not unfinished(current_settings(product.local.cloud, fresh=True))
 
 
 def kill_it_again_and_again(product):
@@ -100,7 +103,7 @@ def kill_it_again_and_again(product):
             suppress(outages.Unavailable),
         ):
             migrate(product.local.cloud)
-        if not unfinished(product.local.cloud.settings(fresh=True)):
+        if not unfinished(current_settings(product.local.cloud, fresh=True)):
             break
         # Stands for the lease running out. The clock must stay, for the sample's answers to hold.
         edit_body(product, Progress, "migrations", lambda body: body.update(leased_until=None))
@@ -122,7 +125,7 @@ def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook
 @pytest.mark.slow
 def test_a_sample_is_whole_after_local_mode_has_migrated_it(open_sample, webhook, sample):
     product, expected = open_sample(sample)
-    assert not unfinished(product.local.cloud.settings(fresh=True))
+    assert not unfinished(current_settings(product.local.cloud, fresh=True))
     carry_to_the_end(product, expected, webhook)
 
 
@@ -153,7 +156,7 @@ def carry_to_the_end(product, expected, webhook):
     # Notices go at least once, and a receiver drops repeats by their id.
     heard = list({call.headers["webhook-id"]: json.loads(call.body)["data"]["id"] for call in webhook.calls}.values())
     assert [heard.count(id) for id in expected["notices_to_come"]] == [1] * len(expected["notices_to_come"])
-    assert not unfinished(product.local.cloud.settings(fresh=True))
+    assert not unfinished(current_settings(product.local.cloud, fresh=True))
     assert not product.local.tasks.waiting()
     assert not product.local.cloud.store.firestore.find(Query("orphans"))
     # A chore passes over a document that it can't read, and only the log shows it.

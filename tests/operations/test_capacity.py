@@ -1,6 +1,6 @@
-from pushahead.model.project.settings import Settings
 from pushahead.operations.capacity import warnings
 from pushahead.operations.doctor import diagnose
+from pushahead.project.settings import Settings
 
 
 def test_more_workers_than_the_queue_runs_are_accepted_with_a_warning_and_found_by_the_doctor(start_product):

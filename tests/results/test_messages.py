@@ -3,9 +3,10 @@ from urllib.parse import quote
 
 import pytest
 
+from pushahead.audiences import uploads as audiences
 from pushahead.audiences.kinds import registry
-from pushahead.model import audiences, chunks, directories
 from pushahead.people.devices import Device
+from pushahead.reservations import chunks, directories
 from pushahead.results import messages
 from tests.support.audiences import register, upload
 from tests.support.product import DAY, HOUR, tokens

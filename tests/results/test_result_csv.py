@@ -2,7 +2,7 @@ import csv
 import io
 import random
 
-from pushahead.model.outcomes import Result
+from pushahead.reservations.outcomes import Result
 from pushahead.results.result_csv import result_csv
 from pushahead.values.tables.rows import tidy_cells
 

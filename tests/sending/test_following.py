@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
+from pushahead.audiences import uploads as audiences
 from pushahead.audiences.kinds import registry
-from pushahead.model import audiences, chunks
+from pushahead.reservations import chunks
 from tests.support.audiences import register, registered, upload
 from tests.support.faults import asks_for, once
 from tests.support.product import DAY, HOUR, tokens

@@ -6,10 +6,10 @@ from random import Random
 
 import pytest
 
-from pushahead.model.bookings import Delivery
-from pushahead.model.outcomes import Tally
-from pushahead.model.shards import Note, Shard, Slot, outcome_of
-from pushahead.providers.answers import Answer, Verdict
+from pushahead.cloud.providers.answers import Answer, Verdict
+from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.shards import Note, Shard, Slot, outcome_of
 from pushahead.sending.retry import after_answer, backoff
 from pushahead.sending.shard_progress import ShardProgress
 

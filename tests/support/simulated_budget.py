@@ -18,10 +18,10 @@ from greenlet import getcurrent, greenlet
 
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.writes import Conflict, saving
-from pushahead.model.project.budget import Seat, Waiter
-from pushahead.model.project.settings import Settings
+from pushahead.project.settings import Settings
 from pushahead.sending.budget.allowance import Allowance, pass_on
 from pushahead.sending.budget.ramp import Terms
+from pushahead.sending.budget.records import Seat, Waiter
 from pushahead.sending.budget.seating import Denial
 from pushahead.sending.budget.sitting import Claim
 from pushahead.sending.budget.token_bucket import TokenBucket
@@ -123,6 +123,8 @@ class Simulation:
         self.timeline.spawn(0, self._tick)
         with (
             patch("pushahead.sending.budget.allowance.side_by_side", self.timeline.side_by_side),
+            patch("pushahead.sending.budget.allowance.Seats", lambda _: self.cloud.seats),
+            patch("pushahead.sending.budget.allowance.Waiters", lambda _: self.cloud.waiters),
             patch("pushahead.cloud.store.time", self.timeline),
             patch("pushahead.cloud.store.uniform", self.random.uniform),
         ):

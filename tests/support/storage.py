@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pushahead.cloud.firestore import Query
 from pushahead.cloud.writes import overwriting
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.reservation import Reservation
 
 COLLECTIONS = ("reservations", "chunks", "shards", "orphans")
 

@@ -1,7 +1,7 @@
 """Searching everything that Firestore holds."""
 
 from pushahead.cloud.firestore import Query
-from pushahead.model.records import Record
+from pushahead.cloud.records import Record
 
 
 def _collections(kind=Record):

@@ -4,11 +4,11 @@ from functools import partial
 
 import pytest
 
+from pushahead.cloud.records import FORMAT
 from pushahead.cloud.writes import overwriting
 from pushahead.local.faults import Fault
-from pushahead.model.project.budget import Seat
-from pushahead.model.records import FORMAT
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.reservation import Reservation
+from pushahead.sending.budget.records import Seat
 from tests.support.clock import seconds, skip
 from tests.support.faults import asks_for, deciding, failing, just_before, once
 from tests.support.problems import refused

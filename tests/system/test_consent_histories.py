@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from pushahead.model import chunks
+from pushahead.reservations import chunks
 from tests.support.clock import seconds, skip
 from tests.support.consent.checks import Delivery, Trouble, check_erasures, check_pushes, check_subscriptions
 from tests.support.consent.people import People

@@ -10,8 +10,8 @@ import pytest
 
 from pushahead.cloud import writes
 from pushahead.cloud.outages import RETRY_SECONDS
+from pushahead.cloud.providers.fcm import Fcm
 from pushahead.local.faults import Fault
-from pushahead.providers.fcm import Fcm
 from pushahead.sending.worker import reporter
 from tests.support.audiences import register
 from tests.support.clock import skip

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from pushahead.audiences.matching import matcher
 from pushahead.audiences.segments import Segment
+from pushahead.messages.templates.language import compiled
+from pushahead.messages.templates.work import Meter
 from pushahead.people.device_queries import Scanned
-from pushahead.templates.language import compiled
-from pushahead.templates.work import Meter
 from pushahead.values.comparands import order_problem, relative_date_problem
 from pushahead.values.comparing import Terms, as_time, comparison, exists, order_against
 from pushahead.values.times import written_time

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from pushahead.model.schedules import read_until
+from pushahead.schedules.schedule import read_until
 from pushahead.values.errors import Invalid
 from pushahead.values.times import parse_instant, parse_send_at, rfc3339
 

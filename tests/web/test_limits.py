@@ -66,7 +66,7 @@ def test_any_input_model_stops_at_the_first_bad_entry():
 
     with pytest.raises(Invalid) as refused:
         checked(Later, {"default": ["a", "b"], "maps": {"a": ["a", "b"], "b": ["a"]}})
-    assert [fault.field for fault in refused.value.faults] == ["default.0", "maps.a.0"]
+    assert [fault.field for fault in refused.value.errors] == ["default.0", "maps.a.0"]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from pushahead.audiences.whereabouts import may_hold, read_pages, read_shards, stretches_with_users
-from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.cloud.project import Cloud
-from pushahead.model.directories import Stretch, lines_of, lines_with
-from pushahead.model.outcomes import DUPLICATE, MOVED, WITHDRAWN
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Note, Shard
+from pushahead.cloud.context import Cloud
 from pushahead.people.devices import Device
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.directories import Stretch, lines_of, lines_with
+from pushahead.reservations.outcomes import DUPLICATE, MOVED, WITHDRAWN
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Note, Shard
 
 CACHED_BYTES = 16_000_000  # The whole directory of a send to a million.
 

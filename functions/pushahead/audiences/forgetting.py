@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.cloud.project import Cloud
-from pushahead.model.bookings import Target
-from pushahead.model.chunks import ERASED, Chunk, ErasedAt, Recipient
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
-from pushahead.services import Forgetter
-from pushahead.values.addresses import short_hash
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.chunks import ERASED, Chunk, Recipient
+from pushahead.values.addresses import ErasedAt, short_hash
 
 
 def forget_in_chunk(chunk: Chunk, erased: ErasedAt, cloud: Cloud) -> Chunk:
@@ -43,6 +42,3 @@ def narrowed(to: Target, left: Sequence[Recipient]) -> Target:
     names = list(dict.fromkeys(it.address for it in left))
     stored = to.stored.but(hashes=tuple(map(short_hash, names)))
     return to.but(stored=stored, value=names if isinstance(to.value, list) else to.value)
-
-
-CHUNKS = Forgetter("chunks", lambda hashes, cloud: cloud.chunks.reaching_any(hashes), forget_in_chunk)

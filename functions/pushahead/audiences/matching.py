@@ -6,8 +6,9 @@ from functools import cache, lru_cache
 from typing import TypeVar
 
 from pushahead.audiences.segments import Condition, Segment
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.people.device_queries import Scanned
+from pushahead.project.current import current_settings
 from pushahead.values.comparing import Terms, comparison, exists, names_a_version
 from pushahead.values.locales import locale_matches
 from pushahead.values.zones import zone
@@ -20,7 +21,7 @@ VALUES_REMEMBERED = 512  # By each condition. Millions of devices share a few pl
 
 def zone_of_dates(bookings_own: str | None, cloud: Cloud) -> str | None:
     """The zone in which segments and templates read a date."""
-    return bookings_own or cloud.settings().values.time_zone
+    return bookings_own or current_settings(cloud).values.time_zone
 
 
 def matcher(segment: Segment, *, now: datetime, time_zone: str | None = None) -> Test[Scanned]:

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.cloud.project import Cloud
-from pushahead.model.audiences import slice_of
-from pushahead.model.directories import NOBODY, DirectoryPage, Stretch, address_hash, user_hash
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
+from pushahead.audiences.uploads import slice_of
+from pushahead.cloud.context import Cloud
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.directories import NOBODY, DirectoryPage, Stretch, address_hash, user_hash
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.values.addresses import share_below, short_hash
 from pushahead.values.groups import in_groups
 

@@ -8,12 +8,12 @@ from pushahead.audiences.segments import check_segment_values, segment_warnings
 from pushahead.booking.inputs import BookingInput, To
 from pushahead.messages.markup import markup_warnings
 from pushahead.messages.platform_warnings import apple_size_warnings, expiration_warnings, platform_warnings
-from pushahead.messages.receipts import check_room_for_receipt, with_receipt
+from pushahead.messages.receipts import ANY_RECEIPT, check_room_for_receipt, with_receipt
 from pushahead.messages.render import check_payload
 from pushahead.messages.topics import clean_condition, clean_topic
 from pushahead.messages.validation import clean_locales, clean_message
 from pushahead.messages.variants import about_variant, clean_variants, within_variant
-from pushahead.model.bookings import (
+from pushahead.reservations.bookings import (
     INLINE_KINDS,
     LONGEST_SECONDS,
     MAX_EXPRESS,
@@ -24,10 +24,9 @@ from pushahead.model.bookings import (
     Trial,
     Wording,
 )
-from pushahead.model.chunks import Recipient
-from pushahead.model.opens import ANY_RECEIPT
-from pushahead.model.waves import lifetime
-from pushahead.templates.checks import at_its_shortest, check_template, unfilled_tag
+from pushahead.reservations.chunks import Recipient
+from pushahead.reservations.timetable import lifetime
+from pushahead.sending.personalizing.checks import at_its_shortest, check_template, unfilled_tag
 from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import ApiWarning, Invalid
 

@@ -2,21 +2,21 @@
 
 from contextlib import suppress
 
+from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations
 from pushahead.booking.drafts import as_given, patched, read_input
 from pushahead.booking.inputs import Amendment, BookingInput
 from pushahead.booking.kept_texts import TEXT_KEPT, kept_texts
 from pushahead.booking.value_warnings import value_warnings
-from pushahead.cloud.history import recording
-from pushahead.cloud.idempotency import call_id, left_as_it_is
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import check_revision, require
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.model.audiences import Audience
-from pushahead.model.bookings import Booking
-from pushahead.model.reservations import Reservation
-from pushahead.templates.checks import check_amendment, upload_warnings
+from pushahead.project.idempotency import call_id, left_as_it_is
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.history import recording
+from pushahead.reservations.reservation import Reservation
+from pushahead.sending.personalizing.checks import check_amendment, upload_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json, WrongState
 from pushahead.values.inputs import without
 

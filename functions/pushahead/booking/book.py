@@ -10,18 +10,21 @@ from pushahead.booking.inputs import ReservationInput
 from pushahead.booking.new import new_reservation
 from pushahead.booking.timing import check_start
 from pushahead.booking.unheeded import EDIT_KEPT, STAYS_CANCELLED, cancel_of_another, warned
-from pushahead.cloud.chunk_storage import orphaning
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_and_enqueue, try_to_enqueue
-from pushahead.cloud.history import recording
-from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import check_revision, id_for, in_use, replay_or_none, require
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.lookup import check_revision, require
+from pushahead.cloud.records import ID_PATTERN
 from pushahead.cloud.store import retrying
-from pushahead.model.bookings import ID_PATTERN
-from pushahead.model.reservations import CANCELLED_BY, DRAFT, Reservation
-from pushahead.model.views import ReservationView
-from pushahead.model.waves import Timetable
+from pushahead.experiments.signing_keys import with_receipt_key
+from pushahead.project.current import current_settings
+from pushahead.project.idempotency import call_id, id_for, left_as_it_is, replay_or_none
+from pushahead.reservations.chunk_storage import orphaning
+from pushahead.reservations.history import recording
+from pushahead.reservations.queries import in_use
+from pushahead.reservations.reservation import CANCELLED_BY, DRAFT, Reservation
+from pushahead.reservations.timetable import Timetable
+from pushahead.reservations.views import ReservationView
 from pushahead.values.errors import ApiWarning, Invalid, Json, Stale, WrongState
 from pushahead.values.inputs import fingerprint, without
 from pushahead.values.times import SendTime, parse_send_at, rfc3339
@@ -57,7 +60,9 @@ def propose(body: Json, cloud: Cloud, current: Reservation | None = None, *, is_
     else:
         (time, warnings), not_before = parse_send_at(given.send_at, given.time_zone, now=now), None
     drafted = draft(given, time.zone if given.time_zone else None, cloud, kept=kept, current=booking, is_test=is_test)
-    starts_at, doubts = check_start(Timetable(drafted.booking, time, cloud.settings()), now, not_before=not_before)
+    starts_at, doubts = check_start(
+        Timetable(drafted.booking, time, current_settings(cloud)), now, not_before=not_before
+    )
     doubts += past_expirations(drafted.booking, max(time.instant, starts_at))
     warnings = warnings + drafted.warnings + doubts
     return Proposal(draft=drafted, time=time, starts_at=starts_at, warnings=warnings, paused=bool(given.paused))
@@ -198,7 +203,8 @@ def _store_edit(current: Reservation, proposal: Proposal, cloud: Cloud, *, by: s
         booked_at=now if rebooked or proposal.starts_at != current.starts_at else current.booked_at,
         # A task that is already set for the same moment will do, unless it is on the other queue.
         wakes=edited.wakes if booking.express == current.booking.express else {},
-    ).keyed(cloud.opens.key_for)
+    )
+    edited = with_receipt_key(edited, cloud)
     old_send = [orphaning(current.send_id, cloud)] if rebooked else []
     edited = proposal.held_if_draft(edited.awaiting_start(now), by)
     entry = recording("rebooked" if rebooked else "edited", current, edited, cloud, by=by)

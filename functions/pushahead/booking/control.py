@@ -3,25 +3,25 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
-from pushahead.cloud.history import recording
-from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import retrying
 from pushahead.experiments.trial_lane import answered
-from pushahead.model.history import Action
-from pushahead.model.reservations import CANCELLED_BY, PLAN, Reservation
+from pushahead.project.history import Action
+from pushahead.project.idempotency import call_id, left_as_it_is
+from pushahead.reservations.history import recording
+from pushahead.reservations.reservation import CANCELLED_BY, PLAN, Reservation
 from pushahead.sending.planning.plan import plan
-from pushahead.services import Services
 
 EVENTS = {"cancelled": Event.CANCELLED, "paused": Event.PAUSED, "resumed": Event.RESUMED}
 
 
 def cancel(
     id: str,
-    cloud: Services,
+    cloud: Cloud,
     *,
     by: str,
     in_console: bool = False,
@@ -57,7 +57,7 @@ def cancel(
 
 def pause(
     id: str,
-    cloud: Services,
+    cloud: Cloud,
     *,
     by: str,
     in_console: bool = False,
@@ -72,7 +72,7 @@ def pause(
 
 def resume(
     id: str,
-    cloud: Services,
+    cloud: Cloud,
     *,
     by: str,
     variant: str | None = None,
@@ -94,7 +94,7 @@ def _change(
     id: str,
     verb: Callable[[Reservation], Reservation],
     action: Action,
-    cloud: Services,
+    cloud: Cloud,
     *,
     by: str,
     call: str | None,

@@ -5,26 +5,26 @@ from dataclasses import dataclass
 from typing import TypeVar, cast
 
 from pushahead.audiences.kinds import audience_of
+from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, read_target
 from pushahead.booking.inputs import BookingInput
 from pushahead.booking.kept_texts import kept_texts
 from pushahead.booking.value_warnings import tidied, value_warnings
-from pushahead.cloud.chunk_storage import orphaning, stage
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.records import Record
 from pushahead.cloud.writes import Write, saving
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.topics import MAX_CONDITION_TOPICS, without_opted_out
 from pushahead.messages.variants import respelt_patch
-from pushahead.model.audiences import Audience
-from pushahead.model.bookings import Booking, Delivery, Target
-from pushahead.model.chunks import Recipient, in_chunks
-from pushahead.model.records import Record
-from pushahead.model.reservations import NOBODY_MATCHES
 from pushahead.people.caps.pages import hash_of
 from pushahead.people.consent.categories import category_for, check_category_optional
 from pushahead.people.consent.topics import anyone_opted_out
-from pushahead.templates.checks import unfilled_tag, upload_warnings
+from pushahead.reservations.bookings import Booking, Delivery, Target
+from pushahead.reservations.chunk_storage import orphaning, stage
+from pushahead.reservations.chunks import Recipient, in_chunks
+from pushahead.reservations.reservation import NOBODY_MATCHES
+from pushahead.sending.personalizing.checks import unfilled_tag, upload_warnings
 from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import ApiWarning, FieldError, Invalid, Json
 from pushahead.values.inputs import checked, fingerprint, merge_patch, without

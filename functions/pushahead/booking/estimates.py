@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 
 from pushahead.booking.timing import top_rate
-from pushahead.model.bookings import Booking
-from pushahead.model.project.settings import Settings
+from pushahead.project.settings import Settings
+from pushahead.reservations.bookings import Booking
 
 # US dollars, at list prices in a default region. docs/reference/costs.md has the basis for these and the counts below.
 READ, WRITE, INSTANCE_SECOND = 0.03e-5, 0.09e-5, 0.000029

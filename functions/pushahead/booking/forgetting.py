@@ -6,18 +6,20 @@ from itertools import chain
 from pushahead.audiences.forgetting import narrowed, those_left
 from pushahead.audiences.whereabouts import read_shards
 from pushahead.booking import control
-from pushahead.cloud.history import forget_texts, recording
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.model.bookings import Entry, Target
-from pushahead.model.chunks import MOST_INDEXED, ErasedAt
-from pushahead.model.history import ERASER
-from pushahead.model.reservations import Reservation
-from pushahead.services import Forgetter, Services
+from pushahead.project.history import ERASER
+from pushahead.reservations.bookings import Entry, Target
+from pushahead.reservations.chunks import MOST_INDEXED
+from pushahead.reservations.history import forget_texts, recording
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.addresses import ErasedAt
 
 FOLLOW_UPS_A_PAGE = 16
 
 
-def forget_in_reservation(reservation: Reservation, erased: ErasedAt, cloud: Services) -> None:
+def forget_in_reservation(reservation: Reservation, erased: ErasedAt, cloud: Cloud) -> None:
     """Raises Conflict."""
     if not (chunk_ids := _chunks_of_its_few(reservation, cloud)):
         return
@@ -36,7 +38,7 @@ def forget_in_reservation(reservation: Reservation, erased: ErasedAt, cloud: Ser
         cloud.store.save(after)
 
 
-def _chunks_of_its_few(reservation: Reservation, cloud: Services) -> list[str]:
+def _chunks_of_its_few(reservation: Reservation, cloud: Cloud) -> list[str]:
     """None for a push to a crowd, whose own record says nothing of any one person."""
     booking, plan = reservation.booking, reservation.plan
     if stored := booking.to.stored:
@@ -46,7 +48,7 @@ def _chunks_of_its_few(reservation: Reservation, cloud: Services) -> list[str]:
     return []
 
 
-def _close(reservation: Reservation, to: Target, cloud: Services) -> None:
+def _close(reservation: Reservation, to: Target, cloud: Cloud) -> None:
     """Its own record changes last, since that is what leads to its follow-ups and its history. Raises Conflict."""
     as_read = reservation.booking.to
 
@@ -57,7 +59,9 @@ def _close(reservation: Reservation, to: Target, cloud: Services) -> None:
         reservation = control.cancel(reservation.id, cloud, by=ERASER, only_if=could_still_go)
     if reservation.booking.to != as_read:  # It has just been edited to reach others.
         return
-    for follow_up in chain.from_iterable(cloud.reservations.following(reservation.id).in_pages(FOLLOW_UPS_A_PAGE)):
+    for follow_up in chain.from_iterable(
+        Reservations(cloud.store).following(reservation.id).in_pages(FOLLOW_UPS_A_PAGE)
+    ):
         _close_follow_up(follow_up, cloud)
     if reservation.revision > 1:  # Only an edit puts text in the history.
         forget_texts(cloud, reservation_id=reservation.id)
@@ -65,7 +69,7 @@ def _close(reservation: Reservation, to: Target, cloud: Services) -> None:
         cloud.store.save(after)
 
 
-def _close_follow_up(listed: Reservation, cloud: Services) -> None:
+def _close_follow_up(listed: Reservation, cloud: Cloud) -> None:
     def attempt() -> None:
         latest = cloud.store.get(Reservation, listed.id)
         if latest and latest.booking.to == listed.booking.to:
@@ -90,9 +94,3 @@ def _with_entries(reservation: Reservation, kept: Collection[int]) -> Reservatio
     booking, blank = reservation.booking, Entry(message={}, text="", identifier="")
     entries = tuple(entry if number in kept else blank for number, entry in enumerate(booking.entries))
     return reservation.but(booking=booking.but(entries=entries, message=booking.message if 0 in kept else {}))
-
-
-UNFINISHED_PUSHES = Forgetter(
-    "unfinished", lambda hashes, cloud: cloud.reservations.unfinished_reaching(*hashes), forget_in_reservation
-)
-PUSHES = Forgetter("reservations", lambda hashes, cloud: cloud.reservations.reaching_any(hashes), forget_in_reservation)

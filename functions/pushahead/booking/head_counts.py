@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.kinds.base import HeadCount
-from pushahead.cloud.project import Cloud
-from pushahead.model.bookings import Booking
-from pushahead.model.chunks import Recipient
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.check import flagged
 from pushahead.people.consent.flags import Flag, Flags
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule, consent_test
 from pushahead.people.devices import Device
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.chunks import Recipient
 from pushahead.values.addresses import TOPIC_KINDS
 
 LOOK_UPS = 2_000  # A head count looks up no more of a list than this, and scales up.

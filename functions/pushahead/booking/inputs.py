@@ -14,8 +14,9 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from pushahead.audiences.segments import Segment
-from pushahead.model.bookings import ID_PATTERN, LONGEST_SECONDS, Source
+from pushahead.cloud.records import ID_PATTERN
 from pushahead.people.device_input import Address, UserId
+from pushahead.reservations.bookings import LONGEST_SECONDS, Source
 from pushahead.values.inputs import Input, PerSecond, WholeNumber
 from pushahead.values.quiet_hours import QuietHoursInput
 from pushahead.values.times import number_advice

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from pushahead.messages.parts import Place, own_text_places, part, text_at
-from pushahead.model.bookings import Booking
+from pushahead.reservations.bookings import Booking
 from pushahead.values.errors import ApiWarning, Json
 
 TEXT_KEPT = "text_kept"

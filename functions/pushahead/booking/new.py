@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.bookings import Booking
-from pushahead.model.reservations import Reservation
+from pushahead.cloud.context import Cloud
+from pushahead.experiments.signing_keys import with_receipt_key
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.times import SendTime
 
 
@@ -16,4 +17,4 @@ def new_reservation(
     now = cloud.clock.now()
     fields = {"send_id": cloud.new_id(), "created_at": now, "created_by": by, "booked_at": now} | fields
     reservation = Reservation(id=id, booking=booking, time=time, starts_at=starts_at, **fields)
-    return reservation.keyed(cloud.opens.key_for).awaiting_start(now)
+    return with_receipt_key(reservation, cloud).awaiting_start(now)

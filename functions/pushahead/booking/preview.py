@@ -3,32 +3,48 @@
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from pushahead.booking.admission import payload_size
 from pushahead.booking.book import propose
 from pushahead.booking.drafts import Draft
 from pushahead.booking.estimates import cost_usd, seconds_within, sending_seconds
 from pushahead.booking.head_counts import consenting_heads
 from pushahead.booking.timing import top_rate
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.providers.answers import Verdict
 from pushahead.messages.render import MAX_TOPIC_PAYLOAD_BYTES, render
 from pushahead.messages.variants import within_variant
-from pushahead.model.bookings import Booking
-from pushahead.model.reservations import NOBODY_MATCHES, Reservation
-from pushahead.model.views import Preview
-from pushahead.model.waves import Timetable, lifetime
 from pushahead.people.consent.rule import consent_test
-from pushahead.providers.answers import Verdict
+from pushahead.project.current import current_settings
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
+from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
-from pushahead.services import Services
-from pushahead.templates.checks import unknown_name_warnings
+from pushahead.sending.personalizing.checks import unknown_name_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.json_values import wire_json
+from pushahead.values.stored import Value
 
 if TYPE_CHECKING:
-    from pushahead.templates.sampling import Tried
+    from pushahead.booking.sampling import Tried
 
 
-def preview(body: Json, cloud: Services, *, validate: bool = False, editing: Reservation | None = None) -> Preview:
-    proposal, settings = propose(body, cloud, editing), cloud.settings().values
+class Preview(Value, frozen=True):
+    head_count: int
+    exact: bool
+    starts_at: datetime
+    estimated_finish: datetime
+    estimated_cost_usd: float = Field(description="At list prices, before free tiers.")
+    payload_bytes: int
+    warnings: list[ApiWarning]
+    validated: bool = Field(description="FCM was asked, by validate_only, and found no fault in the message.")
+    samples: list[Json] = Field(description="For a template: up to five messages, as real recipients would get them.")
+    missing: dict[str, int] = Field(description="How many sampled recipients would be skipped, by what they lack.")
+
+
+def preview(body: Json, cloud: Cloud, *, validate: bool = False, editing: Reservation | None = None) -> Preview:
+    proposal, settings = propose(body, cloud, editing), current_settings(cloud).values
     booking, warnings = proposal.draft.booking, list(proposal.warnings)
     count = consenting_heads(booking, proposal.draft.recipients, cloud)
     if count.exact and not count.heads:
@@ -41,7 +57,9 @@ def preview(body: Json, cloud: Services, *, validate: bool = False, editing: Res
     if slowed := _slowed_by_plan(count.heads, booking, proposal.starts_at, seconds, cloud):
         seconds = slowed[0]
         warnings.append(slowed[1])
-    last_start = Timetable(booking, proposal.time, cloud.settings()).last_expiry(proposal.starts_at) - lifetime(booking)
+    last_start = Timetable(booking, proposal.time, current_settings(cloud)).last_expiry(proposal.starts_at) - lifetime(
+        booking
+    )
     return Preview(
         head_count=count.heads,
         exact=count.exact,
@@ -58,9 +76,9 @@ def preview(body: Json, cloud: Services, *, validate: bool = False, editing: Res
 
 
 def _slowed_by_plan(
-    heads: int, booking: Booking, starts_at: datetime, usual_seconds: float, cloud: Services
+    heads: int, booking: Booking, starts_at: datetime, usual_seconds: float, cloud: Cloud
 ) -> tuple[float, ApiWarning] | None:
-    stored = cloud.settings()
+    stored = current_settings(cloud)
     if not stored.values.traffic_plan or booking.express or booking.to.kind == "apns_token":
         return None
     ledger, start = read_ledger("fcm", cloud), max(starts_at, cloud.clock.now()).timestamp()
@@ -78,13 +96,13 @@ def _slowed_by_plan(
     return seconds, ApiWarning(code="slowed_by_plan", message=text)
 
 
-def _try_template(draft: Draft, cloud: Services) -> "Tried":
-    from pushahead.templates.sampling import try_out  # It brings in Liquid, which is slow to import.
+def _try_template(draft: Draft, cloud: Cloud) -> "Tried":
+    from pushahead.booking.sampling import try_out  # It brings in Liquid, which is slow to import.
 
     return try_out(draft.booking, draft.recipients, consent_test(draft.booking, cloud), cloud)
 
 
-def _ask_fcm(draft: Draft, tried: "Tried | None", cloud: Services) -> list[ApiWarning]:
+def _ask_fcm(draft: Draft, tried: "Tried | None", cloud: Cloud) -> list[ApiWarning]:
     """With the first address of a list; a topic stands in for audiences that are resolved later."""
     booking = draft.booking
     if booking.to.kind == "apns_token":
@@ -99,7 +117,7 @@ def _ask_fcm(draft: Draft, tried: "Tried | None", cloud: Services) -> list[ApiWa
     return doubts
 
 
-def _ask_about(text: Json, draft: Draft, cloud: Services) -> list[ApiWarning]:
+def _ask_about(text: Json, draft: Draft, cloud: Cloud) -> list[ApiWarning]:
     booking = draft.booking
     message = render(text, provider="fcm", text=None, tag=None, now=cloud.clock.now(), ttl_ends=None)
     if booking.to.inline and booking.to.kind and draft.recipients:

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from pushahead.model.bookings import Booking
-from pushahead.model.project.settings import Settings
-from pushahead.model.waves import HOME, Timetable
+from pushahead.project.settings import Settings
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.timetable import HOME, Timetable
 from pushahead.values.errors import ApiWarning, Invalid
 from pushahead.values.quiet_hours import clear_start
 from pushahead.values.zones import wall_at, zone

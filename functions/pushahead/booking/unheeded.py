@@ -2,11 +2,11 @@
 
 from typing import TypeVar
 
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import Schedule
+from pushahead.reservations.booked import Booked
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import ApiWarning, Json
 
-Booked = TypeVar("Booked", Reservation, Schedule)
+B = TypeVar("B", bound=Booked)
 
 STILL_PAUSED = ApiWarning(code="still_paused", message='"paused": false does not lift a pause. Resume it to do that.')
 STAYS_CANCELLED = ApiWarning(
@@ -24,7 +24,7 @@ def cancel_of_another(reservation: Reservation) -> ApiWarning:
     return STAYS_CANCELLED.but(message=text)
 
 
-def warned(record: Booked, body: Json, *more: ApiWarning) -> Booked:
+def warned(record: B, body: Json, *more: ApiWarning) -> B:
     """The record as the reply to `body` shows it."""
-    about_pause: list[ApiWarning] = [STILL_PAUSED] if record.status == "paused" and body.get("paused") is False else []
+    about_pause: list[ApiWarning] = [STILL_PAUSED] if record.is_paused and body.get("paused") is False else []
     return record.but(warnings=(*record.warnings, *about_pause, *more))

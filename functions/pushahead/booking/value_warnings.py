@@ -1,8 +1,8 @@
 """Cleans the list in a booking, and says what is doubtful about its addresses, users, locales and zone."""
 
 from pushahead.booking.inputs import To
-from pushahead.model.bookings import INLINE_KINDS, Booking
 from pushahead.people.odd_values import placeholder_warning
+from pushahead.reservations.bookings import INLINE_KINDS, Booking
 from pushahead.values.addresses import address_warning, canonical_address
 from pushahead.values.errors import ApiWarning
 from pushahead.values.languages import language_warning

@@ -244,7 +244,7 @@ def opens(
 
 
 def _print_csv(found: Iterator[Result], all_columns: bool) -> None:
-    from pushahead.model import outcomes
+    from pushahead.reservations import outcomes
     from pushahead.results.result_csv import result_csv
 
     header = True

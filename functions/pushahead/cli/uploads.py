@@ -62,8 +62,8 @@ def upload_audience(
     as_json: AsJson = False,
 ) -> None:
     """Upload a list of addresses, a table with a column of them, or another service's export."""
+    from pushahead.audiences.uploads import MAX_ADDRESSES, MAX_PARTS
     from pushahead.cli.checked_files import checked
-    from pushahead.model.audiences import MAX_ADDRESSES, MAX_PARTS
     from pushahead.people.files.addresses import kept_names, read_audience
     from pushahead.values.addresses import AddressKind
 

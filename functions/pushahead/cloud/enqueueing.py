@@ -5,18 +5,20 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.records import Record
 from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
-from pushahead.cloud.writes import Conflict, Write
-from pushahead.model.records import Wake, Wakeful
+from pushahead.cloud.wakes import Queue, Wake, Wakeful
+from pushahead.cloud.writes import Conflict, SideEffect, Write, overwriting
 
 W = TypeVar("W", bound=Wakeful)
 
 # A handler starts nothing after this long, which leaves 15 s for answers and returns within a minute.
 WORK_SECONDS = 40.0
+R = TypeVar("R", bound=Record)
 
 
 def enqueue(record: W, cloud: Cloud) -> W:
@@ -56,30 +58,58 @@ def save_and_enqueue(record: W, cloud: Cloud, *also: Write) -> W:
 
     Should we die before the task exists, repair finds the work as it would after any lost task.
     """
-    now = cloud.clock.now()
-    due = {lane: cloud.new_id() for lane, wake in record.wakes.items() if wake.at <= now}
-    named = record
-    for lane, task_id in due.items():
-        named = named.with_task(lane, task_id, now=now)
-
-    def create_tasks() -> None:
-        for lane, task_id in due.items():
-            cloud.tasks.create(Task(kind=record.collection, id=record.id, detail=lane, name=task_id), record.queue, now)
-
+    named, tasks = _name_due_tasks(record, cloud)
     try:
         saved = cloud.store.save(named, *also)
     except Unavailable:  # It may have landed, and a repeat of the request would take its task for granted.
         with suppress(Unavailable):
-            create_tasks()
+            _create_now(tasks, record.queue, cloud)
         raise
     try:
-        create_tasks()
+        _create_now(tasks, record.queue, cloud)
     except Unavailable as error:
         log(Event.ENQUEUE_FAILED, ids=[record.id], cause=str(error))
         with suppress(Conflict, Unavailable):
             return cloud.store.save(saved.but(wakes=record.wakes))
         return saved
     return try_to_enqueue([saved], cloud)[0]
+
+
+def as_side_effect(record: Wakeful, cloud: Cloud) -> SideEffect:
+    """For new work that is due now, and that another record's commit brings about."""
+    named, tasks = _name_due_tasks(record, cloud)
+
+    def create_tasks() -> None:
+        try:
+            _create_now(tasks, record.queue, cloud)
+        except Unavailable as error:  # Repair finds the work.
+            log(Event.ENQUEUE_FAILED, ids=[record.id], cause=str(error))
+
+    return SideEffect([overwriting(named)], create_tasks)
+
+
+def save_with_effects(record: R, effects: Sequence[SideEffect | None], cloud: Cloud, *also: Write) -> R:
+    """One commit. Raises Conflict."""
+    wanted = [effect for effect in effects if effect]
+    saved = cloud.store.save(record, *also, *(write for effect in wanted for write in effect.writes))
+    for effect in wanted:
+        effect.afterwards()
+    return saved
+
+
+def _name_due_tasks(record: W, cloud: Cloud) -> tuple[W, list[Task]]:
+    """The record as it will be once these tasks exist."""
+    now, tasks = cloud.clock.now(), []
+    for lane, wake in record.wakes.items():
+        if wake.at <= now:
+            tasks.append(Task(kind=record.collection, id=record.id, detail=lane, name=cloud.new_id()))
+            record = record.with_task(lane, tasks[-1].name, now=now)
+    return record, tasks
+
+
+def _create_now(tasks: list[Task], queue: Queue, cloud: Cloud) -> None:
+    for task in tasks:
+        cloud.tasks.create(task, queue, cloud.clock.now())
 
 
 def waking_at(record: W, lane: str, at: datetime, cloud: Cloud, *, running_task: str, held: bool = False) -> W:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from pushahead.cloud.firestore import Document, Query
+from pushahead.cloud.records import FORMAT
 from pushahead.cloud.store import Store, check_format
 from pushahead.cloud.writes import Write
-from pushahead.model.records import FORMAT
 
 
 def changing(collection: str, key: str, numbers: Mapping[str, int | None]) -> Write:

@@ -12,9 +12,9 @@ from pydantic import TypeAdapter
 
 from pushahead.cloud.firestore import Document, Firestore
 from pushahead.cloud.outages import Unavailable
+from pushahead.cloud.records import FORMAT, Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Conflict, Write, batched, saving, size_of
-from pushahead.model.records import FORMAT, Record
 from pushahead.values.errors import Gone, Json
 
 # A record keeps this many nonces, so that we can recognise our write after others have landed on top of it.

@@ -11,7 +11,7 @@ from pushahead.cloud.config import Config
 from pushahead.cloud.connection import Connection
 from pushahead.cloud.outages import CALL_SECONDS, persisting
 from pushahead.cloud.store import NewerFormat
-from pushahead.model.records import Queue
+from pushahead.cloud.wakes import Queue
 
 TASK_FORMAT = 1
 CHORES = "chores"  # The kind of a task that wakes no one record.

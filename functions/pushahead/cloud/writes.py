@@ -1,10 +1,10 @@
 """One write of a commit, and how a record becomes one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from pushahead.model.records import FORMAT, Record
+from pushahead.cloud.records import FORMAT, Record
 from pushahead.values.errors import Json
 
 # Firestore takes 10 MiB a commit, and counts index entries and deleted documents towards that.
@@ -35,6 +35,13 @@ class Write:
     expect: int | Literal["absent", "anything"] = "anything"  # A number is a version.
     increments: Mapping[str, int] = field(default_factory=dict)
     keep_others: bool = False  # Leaves the fields that it doesn't name as they are. A value of `...` removes one.
+
+
+class SideEffect(NamedTuple):
+    """Writes that go in another record's commit, and what to do once it has landed, unless the process dies first."""
+
+    writes: Sequence[Write]
+    afterwards: Callable[[], None]
 
 
 def saving(record: Record) -> Write:

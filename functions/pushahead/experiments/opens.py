@@ -1,146 +1,87 @@
-"""Puts a receipt in each tracked push, and records those that come back."""
+"""The opens of tracked pushes. Firestore counts them, so no document is shared between two taps."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Self
 
-from pydantic import Field, StrictStr
-
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.writes import overwriting
-from pushahead.messages.receipts import with_receipt
-from pushahead.model.opens import Issuer, Open, document_named_by
-from pushahead.services import Sheet
-from pushahead.values.errors import ApiError, FieldError, Gone, Invalid, Json
-from pushahead.values.inputs import Input
-from pushahead.values.stored import Value
+from pushahead.cloud.writes import Write
+from pushahead.experiments.receipts import Issuer
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.errors import Json
 
-MAX_RECEIPTS = 10_000
-KEY_KEPT_SECONDS = 30  # So that a wave of taps doesn't read its reservation once for each.
-TAPS_REMEMBERED = 20_000
-MISS_SECONDS = 1.0
-_MISSED_AT = WeakKeyDictionary[Cloud, dict[str, float]]()
-_NOT_OURS = "is not a receipt that Pushahead issued; send the push's data.pushahead just as it arrived"
+DELETES_A_STEP = 2_000
 
 
-class Tap(Input, frozen=True):
-    receipt: StrictStr = Field(description="The push's `data.pushahead`.")
+class Open(Record, frozen=True):
+    """Its id follows from the recipient's place in the send, so writing it again changes nothing."""
+
+    collection = "opens"
+    hashes_id = True
+
+    send_id: str
+    variant: str | None = None
+
+    @classmethod
+    def of(cls, receipt: str, issuer: Issuer) -> Self | None:
+        if (tapped := issuer.read(receipt)) is None:
+            return None
+        shard, index, variant = tapped
+        return cls(id=cls.id_of(issuer.send_id, shard, index), send_id=issuer.send_id, variant=variant)
+
+    @staticmethod
+    def id_of(send_id: str, shard: int, index: int) -> str:
+        return f"{send_id}-{shard}-{index}"
+
+    @staticmethod
+    def group_of(send_id: str, variant: str | None) -> str:
+        return f"{send_id}/{variant or ''}"
+
+    def indexed(self) -> Json:
+        return {"run": self.send_id, "group": self.group_of(self.send_id, self.variant)}
 
 
-class Taps(Input, frozen=True):
-    receipts: list[StrictStr] = Field(max_length=MAX_RECEIPTS, description="Each is a push's `data.pushahead`.")
+class Opens(Collection[Open]):
+    kind = Open
 
+    def of(self, send_id: str) -> Selection[Open]:
+        return self._where(("run", "==", send_id))
 
-class Recorded(Value, frozen=True):
-    recorded: int = Field(description="Different receipts that now count, those that were sent before included.")
-    expired: int = Field(description="Receipts of reservations that have passed retention. They are dropped.")
+    def of_variant(self, send_id: str, variant: str | None) -> Selection[Open]:
+        return self._where(("group", "==", Open.group_of(send_id, variant)))
 
+    def by_variant(self, reservation: Reservation) -> dict[str, int]:
+        """Exact, at a read for each thousand opens. It is free for a push that is untracked or has not started."""
+        names = sorted(reservation.booking.variants or ())
+        if not (reservation.booking.track and reservation.started_at):
+            return dict.fromkeys(names, 0)
+        counts = side_by_side(lambda name: self.of_variant(reservation.send_id, name).count(), names)
+        return dict(zip(names, counts, strict=True))
 
-class _NoIssuer(Exception):
-    """Raised and not returned, so that it is never cached: the reservation may yet start."""
+    def total(self, reservation: Reservation) -> int | None:
+        """None for a push that is not tracked."""
+        if not reservation.booking.track:
+            return None
+        return self.of(reservation.send_id).count() if reservation.started_at else 0
 
+    def among(self, ids: Iterable[str]) -> set[str]:
+        """Those that have been opened, at a read for each id."""
+        return set(self.store.get_all(Open, ids))
 
-class _TooMany(ApiError):
-    status = 429
+    def reservation_at(self, document: str) -> Reservation | None:
+        """A receipt has no room for a reservation's id, so it names the document. Raises Gone past retention."""
+        found = self.store.firestore.get(Reservation.collection, [document]).get(document)
+        return self.store.decode(Reservation, found) if found else None
 
+    def delete_some_of(self, send_id: str, after: str) -> str:
+        """Returns the key to carry on after, which is empty at the end. Firestore is slow to pass over deleted rows."""
+        query = self.of(send_id).query.but(limit=DELETES_A_STEP, select=(), after=(after,) if after else None)
+        found = self.store.firestore.find(query)
+        # They are known to be tiny, so hundreds can go in one commit.
+        self.store.write_in_batches(Write(Open.collection, it.key, None) for it in found)
+        return found[-1].key if len(found) == DELETES_A_STEP else ""
 
-def add_receipt(message: Json, sheet: Sheet) -> Json:
-    if not sheet.reservation.booking.track:
-        return message
-    receipts = Issuer.of(sheet.reservation).receipts(sheet.shard.number, sheet.variant)
-    return with_receipt(message, sheet.blank(receipts))
-
-
-def record_one(tap: Tap, cloud: Cloud) -> None:
-    """Anyone can call this, so neither a made-up receipt nor a repeated one may cost a read or a write."""
-    _record_once(tap.receipt.strip(), cloud)
-
-
-@lru_cache(maxsize=TAPS_REMEMBERED)
-def _record_once(receipt: str, cloud: Cloud) -> None:
-    document = document_named_by(receipt)
-    is_likely = document and (cloud.opens.project_key.has_signed(receipt) or _has_its_own_key(document, cloud))
-    if not is_likely or _record([receipt], cloud)[1]:
-        raise Invalid("receipt", _NOT_OURS)
-
-
-def _has_its_own_key(document: str, cloud: Cloud) -> bool:
-    """One from before the project's key may have. Only a read can tell, so each read in vain is followed by a pause."""
-    if (earlier := cloud.opens.project_key.earlier) == frozenset():
-        return False
-    missed_at, among = _MISSED_AT.setdefault(cloud, {}), document if document in (earlier or ()) else ""
-    if cloud.clock.seconds() < missed_at.get(among, 0) + MISS_SECONDS:
-        raise _TooMany("too_many_requests", "Too many unknown receipts are arriving. Send this one again later.")
-    try:
-        _issuer(document, cloud)
-    except _NoIssuer:
-        missed_at[among] = cloud.clock.seconds()
-        return False
-    return True
-
-
-def record_many(taps: Taps, cloud: Cloud) -> Recorded:
-    """The good receipts count even if others are refused, so that one phone's junk can't lose a backend's batch."""
-    recorded, refused = _record(taps.receipts, cloud)
-    if refused:
-        raise Invalid.of(
-            [FieldError(f"receipts[{at}]", f"{_NOT_OURS}. The valid ones were recorded") for at in refused]
-        )
-    return recorded
-
-
-def opened_among(receipts: Sequence[str], cloud: Cloud) -> set[str]:
-    opens = _read(receipts, cloud)[0]
-    found = cloud.opens.among(it.id for it in opens.values())
-    return {receipt for receipt, it in opens.items() if it.id in found}
-
-
-def _record(receipts: Sequence[str], cloud: Cloud) -> tuple[Recorded, list[int]]:
-    by_receipt, expired, refused = _read(receipts, cloud)
-    opens = {it.id: it for it in by_receipt.values()}
-    cloud.store.write_in_batches(map(overwriting, opens.values()))
-    return Recorded(recorded=len(opens), expired=len(expired)), refused
-
-
-def _read(receipts: Sequence[str], cloud: Cloud) -> tuple[dict[str, Open], set[str], list[int]]:
-    """Each good receipt's open, the receipts that have expired, and the positions of those that are not ours."""
-    receipts = [receipt.strip() for receipt in receipts]
-    documents = [document_named_by(receipt) for receipt in receipts]
-    issuers, gone = dict[str | None, Issuer](), set[str]()
-
-    def look_up(document: str) -> None:
-        with suppress(_NoIssuer):
-            if issuer := _issuer(document, cloud):
-                issuers[document] = issuer
-            else:
-                gone.add(document)
-
-    side_by_side(look_up, set(filter(None, documents)))
-    opens, expired, refused = dict[str, Open](), set[str](), list[int]()
-    for at, (receipt, document) in enumerate(zip(receipts, documents, strict=True)):
-        if document in gone:
-            expired.add(receipt)
-        elif document in issuers and (opened := issuers[document].open_for(receipt)):
-            opens[receipt] = opened
-        else:
-            refused.append(at)
-    return opens, expired, refused
-
-
-def _issuer(document: str, cloud: Cloud) -> Issuer | None:
-    """None if the reservation has passed retention."""
-    return _issuer_during(cloud.clock.seconds() // KEY_KEPT_SECONDS, document, cloud)
-
-
-@lru_cache(maxsize=1_024)
-def _issuer_during(_period: float, document: str, cloud: Cloud) -> Issuer | None:
-    """Once a reservation has started, its key and the names of its variants never change."""
-    try:
-        reservation = cloud.opens.reservation_at(document)
-    except Gone:
-        return None
-    if not (reservation and reservation.booking.track and reservation.started_at):
-        raise _NoIssuer
-    return Issuer.of(reservation)
+    def samples(self, now: datetime) -> Sequence[Selection[Open]]:
+        return [self.of("-"), self.of_variant("-", None)]

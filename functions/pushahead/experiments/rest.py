@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
-from pushahead.model.trials import HELD_UNTIL
-from pushahead.model.waves import lifetime
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
+from pushahead.reservations.timetable import lifetime
+from pushahead.reservations.trials import HELD_UNTIL
 from pushahead.sending.planning.sharding import waking_by
 from pushahead.sending.shard_progress import stopped
 

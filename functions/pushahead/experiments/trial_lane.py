@@ -6,19 +6,21 @@ or a pause either comes wholly before a step or wholly after it.
 
 from datetime import datetime, timedelta
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.experiments.counts import variant_counts
 from pushahead.experiments.rest import let_go
 from pushahead.experiments.winners import best_of, winner_of
-from pushahead.model.outcomes import EXPIRED, SUPERSEDED
-from pushahead.model.reservations import Reservation
-from pushahead.model.trials import TRIAL, Phase, TrialState
-from pushahead.model.waves import lifetime
-from pushahead.notices.deliver import notice_about, save_with_notice
-from pushahead.sending.finish import end_lane, save_if_changed
-from pushahead.services import Services
+from pushahead.project.current import current_settings
+from pushahead.reservations.outcomes import EXPIRED, SUPERSEDED
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Lane
+from pushahead.reservations.timetable import lifetime
+from pushahead.reservations.trials import TRIAL, Phase, TrialState
+from pushahead.sending.finish import end_lane, save_if_changed, save_stopped
 from pushahead.values.errors import Invalid, WrongState
 from pushahead.values.times import rfc3339
 
@@ -27,20 +29,20 @@ RECHECK = timedelta(minutes=5)
 SHARDS_A_COMMIT = 200
 
 
-class TrialLane:
+class TrialLane(Lane):
     name = TRIAL
 
-    def wake(self, id: str, cloud: Services, *, running_task: str, ends_at: float) -> None:
+    def wake(self, id: str, cloud: Cloud, *, running_task: str, ends_at: float) -> None:
         while retrying(lambda: _step(require(Reservation, id, cloud), cloud, running_task, ends_at)):
             pass
 
-    def after_turn(self, reservation: Reservation, cloud: Services, *, ends_at: float) -> None:
+    def after_turn(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
         trying = reservation.trial_state and reservation.trial_state.phase == "trying"
-        if trying and not cloud.shards.at_stage(reservation.send_id, "trying").exists():
+        if trying and not Shards(cloud.store).at_stage(reservation.send_id, "trying").exists():
             self.wake(reservation.id, cloud, running_task="", ends_at=ends_at)
 
 
-def answered(reservation: Reservation, variant: str, cloud: Services) -> Reservation:
+def answered(reservation: Reservation, variant: str, cloud: Cloud) -> Reservation:
     """With a person's choice for the rest. Resuming it then releases them."""
     names, state = sorted(reservation.booking.variants or ()), reservation.trial_state
     if variant not in names:
@@ -52,7 +54,7 @@ def answered(reservation: Reservation, variant: str, cloud: Services) -> Reserva
     return reservation.but(winner=winner_of(variant_counts(reservation, cloud) or {}, variant))
 
 
-def _step(reservation: Reservation, cloud: Services, running_task: str, ends_at: float) -> bool:
+def _step(reservation: Reservation, cloud: Cloud, running_task: str, ends_at: float) -> bool:
     """Returns whether there is more to do now. Raises Conflict."""
     state, now = reservation.trial_state, cloud.clock.now()
     if TRIAL not in reservation.wakes or state is None:
@@ -70,7 +72,7 @@ def _step(reservation: Reservation, cloud: Services, running_task: str, ends_at:
     if state.phase in ("released", "expired"):
         return _let_some_go(reservation, cloud)
     if state.due_at is None or state.release_by is None:
-        if state.rest and cloud.shards.at_stage(reservation.send_id, "trying").exists():
+        if state.rest and Shards(cloud.store).at_stage(reservation.send_id, "trying").exists():
             stopped_until = reservation.plan.expires_at if reservation.halt else None
             return sleep_until(max(now + RECHECK, stopped_until or now))
         cloud.store.save(reservation.but(trial_state=_after_trying(reservation, state, cloud)))
@@ -83,14 +85,14 @@ def _step(reservation: Reservation, cloud: Services, running_task: str, ends_at:
     return True
 
 
-def _after_trying(reservation: Reservation, state: TrialState, cloud: Services) -> TrialState:
+def _after_trying(reservation: Reservation, state: TrialState, cloud: Cloud) -> TrialState:
     booking, now = reservation.booking, cloud.clock.now()
     assert booking.trial
     if not state.rest:
         return state.but(phase="released", released_at=now)
-    tally = cloud.shards.tally(reservation.send_id, stage="tried")
+    tally = Shards(cloud.store).tally(reservation.send_id, stage="tried")
     cut_short = not {EXPIRED, SUPERSEDED}.isdisjoint(tally.reasons.get("skipped", {}))
-    settings = cloud.settings()
+    settings = current_settings(cloud)
     if not state.size:
         cut_short = now >= reservation.timetable(settings).last_expiry(reservation.starts_at)
     # A trial that was stopped until it expired, or that never left, must not let a stale push out after it.
@@ -100,7 +102,7 @@ def _after_trying(reservation: Reservation, state: TrialState, cloud: Services) 
     return state.but(phase=phase, due_at=due_at, release_by=due_at + max(lifetime(booking), RECHECK))
 
 
-def _decide(reservation: Reservation, state: TrialState, cloud: Services) -> None:
+def _decide(reservation: Reservation, state: TrialState, cloud: Cloud) -> None:
     booking = reservation.booking
     assert booking.trial and state.release_by
     if booking.trial.then == "ask" and state.phase == "waiting":
@@ -108,22 +110,22 @@ def _decide(reservation: Reservation, state: TrialState, cloud: Services) -> Non
         if booking.track and (counts := variant_counts(reservation, cloud)):
             reason += f" So far: {best_of(counts).explanation}"
         asking = reservation.but(trial_state=state.but(phase="asking")).paused("trial", reason)
-        save_with_notice(asking, notice_about(asking, "reservation.paused", cloud), cloud)
+        save_stopped(asking, cloud)
         return
     if booking.trial.then == "best":
         reservation = reservation.but(winner=best_of(variant_counts(reservation, cloud) or {}))
     cloud.store.save(reservation.but(trial_state=state.but(phase="released", released_at=cloud.clock.now())))
 
 
-def _let_some_go(reservation: Reservation, cloud: Services) -> bool:
-    if not (held := cloud.shards.at_stage(reservation.send_id, "held").first(SHARDS_A_COMMIT)):
+def _let_some_go(reservation: Reservation, cloud: Cloud) -> bool:
+    if not (held := Shards(cloud.store).at_stage(reservation.send_id, "held").first(SHARDS_A_COMMIT)):
         enqueue(end_lane(reservation, TRIAL, cloud), cloud)  # A step that died may have left a wake with no task.
         return False
     reason = EXPIRED
     if reservation.schedule_id and not (reservation.trial_state and reservation.trial_state.released_at):
-        skipped = cloud.shards.tally(reservation.send_id, stage="tried").reasons.get("skipped", {})
+        skipped = Shards(cloud.store).tally(reservation.send_id, stage="tried").reasons.get("skipped", {})
         reason = SUPERSEDED if SUPERSEDED in skipped else EXPIRED
-    after, shards = let_go(reservation, held, cloud.settings(), cloud.clock.now(), otherwise=reason)
+    after, shards = let_go(reservation, held, current_settings(cloud), cloud.clock.now(), otherwise=reason)
     saved, *_ = cloud.store.save_all([after, *shards])
     assert isinstance(saved, Reservation)
     enqueue(saved, cloud)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 
-from pushahead.model.trials import VariantCounts, Winner
+from pushahead.reservations.trials import VariantCounts, Winner
 
 SURE_BELOW = 0.05
 NEGLIGIBLE = 1e-12

@@ -10,19 +10,19 @@ from typing import NamedTuple, cast
 from pushahead.booking.admission import admit
 from pushahead.booking.inputs import BookingInput
 from pushahead.booking.new import new_reservation
-from pushahead.cloud.chunk_storage import orphaning, stage
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
-from pushahead.cloud.idempotency import StoredAnswer, replayed
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import id_for
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Write, saving, size_of
 from pushahead.gaurun.protocol import PLATFORM_NAMES, Batch, Push, grouped, translate
 from pushahead.gaurun.stats import journal_accepted
-from pushahead.model.bookings import Booking, Target
-from pushahead.model.chunks import Orphan, Recipient, StoredList, in_chunks
-from pushahead.model.reservations import Reservation
+from pushahead.project.current import current_settings
+from pushahead.project.idempotency import StoredAnswer, id_for, replayed
+from pushahead.reservations.bookings import Booking, Target
+from pushahead.reservations.chunk_storage import orphaning, stage
+from pushahead.reservations.chunks import Orphan, Recipient, StoredList, in_chunks
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import Invalid
 from pushahead.values.inputs import checked, fingerprint
 from pushahead.values.times import parse_send_at
@@ -49,7 +49,7 @@ def push(batch: Batch, cloud: Cloud, *, key: str | None, by: str) -> Booked:
 
 def _store(id: str, batch: Batch, cloud: Cloud, *, created_from: str | None, by: str) -> StoredAnswer:
     now, dropped, valid = cloud.clock.now(), dict[int, str](), list[Push]()
-    bad_tokens, allows_empty = dict[int, int](), cache(lambda: cloud.settings().values.allows_empty_message)
+    bad_tokens, allows_empty = dict[int, int](), cache(lambda: current_settings(cloud).values.allows_empty_message)
     for index, notification in enumerate(batch.notifications):
         try:
             push = translate(notification, has_apns=bool(cloud.config.apns_topic), allows_empty=allows_empty, now=now)

@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from pushahead.booking.inputs import To
 from pushahead.messages.render import check_payload
 from pushahead.messages.validation import clean_message
-from pushahead.model.bookings import MAX_EXPRESS, Entry
 from pushahead.people.device_input import Address
+from pushahead.reservations.bookings import MAX_EXPRESS, Entry
 from pushahead.values.addresses import AddressKind, canonical_address
 from pushahead.values.errors import ApiError, Invalid, Json, Unreadable
 from pushahead.values.inputs import WholeNumber, checked, parse_object

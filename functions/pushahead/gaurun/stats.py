@@ -1,14 +1,16 @@
 """What Gaurun's users watch: its counters and its journal."""
 
-from pushahead.cloud.chunk_storage import read_chunk
-from pushahead.cloud.collections import counters
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
-from pushahead.cloud.writes import Write
+from pushahead.cloud.writes import SideEffect
+from pushahead.gaurun import counters
 from pushahead.gaurun.protocol import PLATFORM_NAMES, Push
-from pushahead.model.bookings import Entry
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
+from pushahead.project.current import current_settings
+from pushahead.reservations.bookings import Entry
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.values.addresses import masked
 from pushahead.values.errors import Json
 from pushahead.values.times import rfc3339
@@ -18,38 +20,40 @@ ENDS = ("success", "error")
 NO_QUEUE_LIMIT = 2**31 - 1  # Firestore is the queue, and monitors divide by this.
 
 
-class BatchStatistics:
-    """The finish hook that counts a batch's outcomes and writes them to the journal."""
+def count_batch(batch: Reservation, cloud: Cloud) -> SideEffect | None:
+    """Adds a finished batch's outcomes to the counters, and writes them to the journal."""
+    if batch.origin != "gaurun" or batch.tally is None:
+        return None
+    platform, accepted = _platform(batch), batch.tally.count("accepted")
+    increments = {f"{platform}_success": accepted, f"{platform}_error": batch.tally.size - accepted}
+    write = counters.adding(f"gaurun-{cloud.random.randrange(COUNTERS)}", increments)
+    return SideEffect([write], lambda: _journal_outcomes(batch, cloud))
 
-    def writes(self, finished: Reservation, cloud: Cloud) -> list[Write]:
-        if finished.origin != "gaurun" or finished.tally is None:
-            return []
-        platform, accepted = _platform(finished), finished.tally.count("accepted")
-        increments = {f"{platform}_success": accepted, f"{platform}_error": finished.tally.size - accepted}
-        return [counters.adding(f"gaurun-{cloud.random.randrange(COUNTERS)}", increments)]
 
-    def after(self, finished: Reservation, cloud: Cloud) -> None:
-        if not (cloud.config.gaurun_journal and finished.origin == "gaurun" and finished.finished_at):
-            return
-        ptime, first = round((finished.finished_at - finished.created_at).total_seconds(), 3), 0
-        for id in (Shard.id_of(finished.send_id, number) for number in range(finished.plan.shards)):
-            shard = cloud.store.get_all(Shard, [id])[id]
-            chunk = read_chunk(shard.chunk, cloud)
-            for index, note in enumerate(shard.notes_by_index()):
-                address, _, text_key, _ = chunk.recipient(index)
-                about = _about(finished, first + index, address, finished.booking.entries[int(text_key or 0)])
-                type = "succeeded-push" if note.outcome == "accepted" else "failed-push"
-                journal(type, cloud, **about, ptime=ptime, error=note.reason)
-            first += shard.size
+def _journal_outcomes(batch: Reservation, cloud: Cloud) -> None:
+    if not (cloud.config.gaurun_journal and batch.finished_at):
+        return
+    ptime = round((batch.finished_at - batch.created_at).total_seconds(), 3)
+    first = 0
+    for id in (Shard.id_of(batch.send_id, number) for number in range(batch.plan.shards)):
+        shard = cloud.store.get_all(Shard, [id])[id]
+        chunk = read_chunk(shard.chunk, cloud)
+        for index, note in enumerate(shard.notes_by_index()):
+            recipient = chunk.recipient(index)
+            entry = batch.booking.entries[int(recipient.text_key or 0)]
+            about = _about(batch, first + index, recipient.address, entry)
+            type = "succeeded-push" if note.outcome == "accepted" else "failed-push"
+            journal(type, cloud, **about, ptime=ptime, error=note.reason)
+        first += shard.size
 
 
 def stats(cloud: Cloud) -> Json:
     totals = counters.totals((f"{name}_{end}" for name in PLATFORM_NAMES.values() for end in ENDS), cloud.store)
     return {
         "queue_max": NO_QUEUE_LIMIT,
-        "queue_usage": cloud.reservations.queued_batch_pushes(),
-        "pusher_max": cloud.settings().values.max_in_flight,
-        "pusher_count": cloud.reservations.listed(statuses=["sending"], origin="gaurun").count(),
+        "queue_usage": Reservations(cloud.store).queued_batch_pushes(),
+        "pusher_max": current_settings(cloud).values.max_in_flight,
+        "pusher_count": Reservations(cloud.store).listed(statuses=["sending"], origin="gaurun").count(),
         **{
             platform: {f"push_{end}": totals[f"{platform}_{end}"] for end in ENDS}
             for platform in PLATFORM_NAMES.values()

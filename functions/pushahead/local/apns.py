@@ -11,10 +11,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from pushahead.cloud.clock import Clock
+from pushahead.cloud.providers.error_replies import json_object
 from pushahead.local.certificates import apns_client_identity, apns_key
 from pushahead.local.http2 import Peer, Reply, Request
 from pushahead.local.provider import LocalProvider, Push
-from pushahead.providers.error_replies import json_object
 
 __all__ = ["KEY_ID", "TEAM_ID", "TOPIC", "LocalApns", "Reply", "apns_key"]
 

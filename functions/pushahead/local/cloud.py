@@ -18,7 +18,9 @@ from pydantic import SecretStr
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from pushahead.cloud.config import PREFIX, Config, Misconfigured, load_config
+from pushahead.cloud.providers.sender import Senders
 from pushahead.cloud.tasks import queue_path
+from pushahead.cloud.wakes import Queue
 from pushahead.local import apns
 from pushahead.local.apns import LocalApns
 from pushahead.local.cable import Cable
@@ -34,12 +36,10 @@ from pushahead.local.routes import local_routes, topic_routes
 from pushahead.local.scheduler import Scheduler
 from pushahead.local.tasks import LocalTasks
 from pushahead.local.usage import Usage
-from pushahead.migrations.runner import migrate
-from pushahead.model.records import Queue
+from pushahead.operations.migrations.runner import migrate
 from pushahead.operations.wiring import connect
 from pushahead.people.apps.tokens import Tokens
-from pushahead.providers.sender import Senders
-from pushahead.sweeping.heartbeats import last_runs
+from pushahead.project.heartbeats import last_runs
 from pushahead.values.errors import Json
 from pushahead.web.api.app import api_app
 from pushahead.web.gateway import serve_apps

@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 from urllib.parse import parse_qsl, unquote
 
 from pushahead.cloud.clock import Clock
+from pushahead.cloud.providers.error_replies import json_object
 from pushahead.local.conditions import TOPIC, BadCondition
 from pushahead.local.http2 import Action, Reply, Request
 from pushahead.local.provider import LocalProvider, Push, Script
 from pushahead.local.topics import Topics
-from pushahead.providers.error_replies import json_object
 
 __all__ = ["LocalFcm", "Reply"]
 

@@ -6,6 +6,7 @@ from pushahead.values.errors import Invalid, Json
 RECEIPT_KEY = "pushahead"
 # A platform's own `data` replaces the message's, and is not merged with it. An empty one replaces nothing.
 _OVERRIDING = ("android", "androidV2", "webpush")
+ANY_RECEIPT = "0" * 67  # For measuring a payload: every receipt is this long.
 
 
 def with_receipt(message: Json, receipt: str) -> Json:

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from cryptography import x509
 
 from pushahead.cloud.config import PREFIX, Config, Misconfigured
-from pushahead.model.views import Finding
-from pushahead.providers.apns import client_pem, signing_key
+from pushahead.cloud.providers.apns import client_pem, signing_key
+from pushahead.operations.findings import Finding
 
 CHECK = "apns"
 RENEW_AHEAD = timedelta(days=30)

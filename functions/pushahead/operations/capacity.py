@@ -1,8 +1,8 @@
 """Whether the settings ask for more than the deployment can run."""
 
 from pushahead.cloud.config import Config
-from pushahead.model.project.settings import Settings
-from pushahead.model.views import Finding
+from pushahead.operations.findings import Finding
+from pushahead.project.settings import Settings
 from pushahead.values.errors import ApiWarning
 
 ADVISED_WORKERS = 16

@@ -6,21 +6,23 @@ from datetime import datetime
 from functools import partial
 from typing import get_args
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Foreign
+from pushahead.cloud.providers.answers import Verdict
+from pushahead.cloud.records import Record
 from pushahead.cloud.tasks import Task
+from pushahead.cloud.wakes import Queue
 from pushahead.cloud.writes import overwriting
 from pushahead.gaurun import stats
-from pushahead.migrations import runner
-from pushahead.model.project.restores import Restore
-from pushahead.model.records import Queue, Record
-from pushahead.model.views import Diagnosis, Finding
 from pushahead.operations import capacity, gateway_check, latency
+from pushahead.operations.findings import Diagnosis, Finding
+from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import review
-from pushahead.people.collections import people_collections
-from pushahead.providers.answers import Verdict
-from pushahead.services import Services
-from pushahead.sweeping.heartbeats import OLDEST, Chore, last_runs
+from pushahead.project.current import Foreign, current_settings
+from pushahead.project.heartbeats import OLDEST, TimedChore, last_runs
+from pushahead.project.restores import Restore
+from pushahead.project.upkeep import Indexes
+from pushahead.reservations.queries import Reservations, Shards
 from pushahead.values.times import rfc3339
 
 PROBE = "probes"
@@ -42,9 +44,9 @@ class Probe(Record, frozen=True):
     apns: Finding | None = None
 
 
-def diagnose(cloud: Services, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis:
+def diagnose(cloud: Cloud, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis:
     try:
-        runs, stored = last_runs(cloud), cloud.settings(fresh=True)
+        runs, stored = last_runs(cloud), current_settings(cloud, fresh=True)
     except Foreign as error:
         remedy = "Give each deployment a database of its own. If that one is gone for good, set previous_name to it."
         return Diagnosis(ok=False, findings=[Finding(check="firestore", ok=False, detail=str(error), remedy=remedy)])
@@ -69,16 +71,16 @@ def diagnose(cloud: Services, *, patience: float = ROUND_TRIP_SECONDS) -> Diagno
     return Diagnosis(ok=all(finding.ok for finding in findings), findings=findings)
 
 
-def answer_probe(task: Task, cloud: Services) -> None:
+def answer_probe(task: Task, cloud: Cloud) -> None:
     fcm, apns = (_fcm(cloud), _apns(cloud)) if task.id == "express" else (None, None)
     cloud.store.commit(overwriting(Probe(id=task.id, nonce=cloud.new_id(), fcm=fcm, apns=apns)))
 
 
-def _indexes(cloud: Services) -> Finding:
-    collections = [*cloud.collections, *people_collections(cloud.store)]
+def _indexes(cloud: Cloud) -> Finding:
+    collections = [kind(cloud.store) for hook in cloud.hooks(Indexes) for kind in hook.collections]
     reads: list[Callable[[], object]] = [
         *(sample.exists for collection in collections for sample in collection.samples(cloud.clock.now())),
-        partial(cloud.shards.totals, "-"),
+        partial(Shards(cloud.store).totals, "-"),
         partial(stats.stats, cloud),
     ]
     for read in reads:
@@ -90,7 +92,7 @@ def _indexes(cloud: Services) -> Finding:
     return Finding(check="indexes", ok=True, detail=f"All {len(reads)} kinds of query run.")
 
 
-def _firestore_latency(cloud: Services) -> list[Finding]:
+def _firestore_latency(cloud: Cloud) -> list[Finding]:
     try:
         commits = latency.sampled(lambda: cloud.store.commit(overwriting(Probe(id="latency", nonce=cloud.new_id()))))
         reads = latency.sampled(lambda: cloud.store.get(Probe, "latency"))
@@ -100,7 +102,7 @@ def _firestore_latency(cloud: Services) -> list[Finding]:
     return [latency.READ.finding(reads), latency.COMMIT.finding(commits)]
 
 
-def _round_trips(cloud: Services, patience: float) -> list[Finding]:
+def _round_trips(cloud: Cloud, patience: float) -> list[Finding]:
     findings, waiting, began = list[Finding](), list[Queue](), time.monotonic()
     before = cloud.store.get_all(Probe, get_args(Queue))
     creations: list[float] = []
@@ -130,7 +132,7 @@ def _round_trips(cloud: Services, patience: float) -> list[Finding]:
     return [latency.TASK.finding(creations), *findings] if creations else findings
 
 
-def _fcm(cloud: Services) -> Finding:
+def _fcm(cloud: Cloud) -> Finding:
     answer = cloud.senders.validate({"data": {"probe": "1"}}, "topic", "pushahead-doctor")
     if answer.verdict is Verdict.ACCEPTED:
         return Finding(check="fcm", ok=True, detail="FCM accepts a validate_only message from send.")
@@ -140,7 +142,7 @@ def _fcm(cloud: Services) -> Finding:
     return Finding(check="fcm", ok=False, detail=f"{answer.reason} {answer.detail}".strip(), remedy=remedy)
 
 
-def _apns(cloud: Services) -> Finding | None:
+def _apns(cloud: Cloud) -> Finding | None:
     if not cloud.config.apns_topic:
         return None
     from pushahead.operations import apns_check
@@ -148,10 +150,10 @@ def _apns(cloud: Services) -> Finding | None:
     return apns_check.finding(cloud.config, cloud.clock.now())
 
 
-def _stopped_for_setup(cloud: Services) -> list[Finding]:
+def _stopped_for_setup(cloud: Cloud) -> list[Finding]:
     """What real sends have learned, which is the only word that we get from Apple."""
     try:
-        sends, more = cloud.reservations.listed(statuses=["paused", "sending"]).page(SENDS_READ)
+        sends, more = Reservations(cloud.store).listed(statuses=["paused", "sending"]).page(SENDS_READ)
     except Unavailable:  # The check of the indexes runs this query too, and reports it.
         return []
     if not (stopped := [send for send in sends if send.faults]):
@@ -163,8 +165,8 @@ def _stopped_for_setup(cloud: Services) -> list[Finding]:
     return [Finding(check="stopped sends", ok=False, detail=detail + " ".join(latest.values()), remedy=remedy)]
 
 
-def _migrations(cloud: Services) -> list[Finding]:
-    settings = cloud.settings(fresh=True)
+def _migrations(cloud: Cloud) -> list[Finding]:
+    settings = current_settings(cloud, fresh=True)
     if not (numbers := ", ".join(str(it.number) for it in runner.unfinished(settings))):
         return []
     sends = "Sends are waiting for them." if runner.sends_must_wait(settings) else "Sends are not waiting for them."
@@ -172,7 +174,7 @@ def _migrations(cloud: Services) -> list[Finding]:
     return [Finding(check="migrations", ok=False, detail=f"These have not finished: {numbers}. {sends}", remedy=remedy)]
 
 
-def _restores(restore: Restore | None, cloud: Services) -> list[Finding]:
+def _restores(restore: Restore | None, cloud: Cloud) -> list[Finding]:
     if restore:
         shown = review.view(restore, cloud)
         detail = f"The database was restored, so all sending is stopped. {shown.summary}"
@@ -185,7 +187,7 @@ def _restores(restore: Restore | None, cloud: Services) -> list[Finding]:
     return [Finding(check="restore", ok=True, detail=detail, remedy=remedy)]
 
 
-def _age(chore: Chore, at: datetime | None, cloud: Services) -> Finding:
+def _age(chore: TimedChore, at: datetime | None, cloud: Cloud) -> Finding:
     detail = f"It last finished at {rfc3339(at.replace(microsecond=0))}." if at else "It has never finished."
     if at and cloud.clock.now() - at <= OLDEST[chore]:
         return Finding(check=chore, ok=True, detail=detail)

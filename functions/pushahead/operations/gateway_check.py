@@ -3,8 +3,9 @@
 from uuid import uuid4
 
 from pushahead.cloud.config import is_loopback
-from pushahead.cloud.project import Cloud
-from pushahead.model.views import Finding
+from pushahead.cloud.context import Cloud
+from pushahead.operations.findings import Finding
+from pushahead.project.current import current_settings
 
 CHECK = "app gateway"
 PATIENCE_SECONDS = 15.0  # Allows for a cold start.
@@ -29,7 +30,7 @@ def findings(cloud: Cloud) -> list[Finding]:
         remedy = "Read the gateway's logs. Check its instance limit, and that its account has roles/datastore.user."
         return [_fault(f"{url} answered {status} to a call with no token, where 401 is right.", remedy)]
     advice = None
-    if not cloud.settings().values.needs_app_check(local=cloud.config.emulated):
+    if not current_settings(cloud).values.needs_app_check(local=cloud.config.emulated):
         advice = "Anyone who can sign in can register devices from a script. Set require_app_check to true."
     return [Finding(check=CHECK, ok=True, detail="It is public, reads Firestore and asks for a token.", remedy=advice)]
 

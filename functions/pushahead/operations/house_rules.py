@@ -5,16 +5,18 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar, cast, get_args
 
+from pushahead.cloud.chores import Job, run_jobs
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
-from pushahead.cloud.project import Cloud
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.records import Wake
-from pushahead.model.reservations import UNFINISHED, Reservation
-from pushahead.model.schedules import RUN, Schedule
-from pushahead.model.shards import Shard
-from pushahead.model.waves import Timetable, lifetime
+from pushahead.cloud.wakes import Wake
+from pushahead.project.current import current_settings
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.queries import Reservations, Shards
+from pushahead.reservations.reservation import UNFINISHED, Reservation
+from pushahead.reservations.shards import Shard
+from pushahead.reservations.timetable import Timetable, lifetime
+from pushahead.schedules.schedule import RUN, Schedule, Schedules
 from pushahead.sending.planning.sharding import waking_by
-from pushahead.sweeping.paged_jobs import Job, run_jobs
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
 
@@ -37,7 +39,7 @@ def check_zones(before: StoredSettings, after: StoredSettings, cloud: Cloud) -> 
     """Refuses a change that would leave a booked push with quiet hours and no clock to go by."""
     if after.values.time_zone or not bear_on_times(before, after):
         return
-    booked, more = cloud.reservations.listed(statuses=UNFINISHED).page(MOST_CHECKED)
+    booked, more = Reservations(cloud.store).listed(statuses=UNFINISHED).page(MOST_CHECKED)
     advice = "give a name such as Asia/Tokyo"
     for push in booked:
         if push.timetable(after).lacks_zone and not push.timetable(before).lacks_zone:
@@ -48,10 +50,10 @@ def check_zones(before: StoredSettings, after: StoredSettings, cloud: Cloud) -> 
 
 def retime(cloud: Cloud, *, place: str = "") -> Counter[str]:
     """Sending heeds the hours by itself. This moves the starts that they set, and so the expiries that follow."""
-    cloud.settings(fresh=True)
+    current_settings(cloud, fresh=True)
     jobs = [
-        Job("reservations", cloud.reservations.listed(statuses=UNFINISHED), _retrying(_retime_push)),
-        Job("schedules", cloud.schedules.newest(), _retrying(_retime_schedule)),
+        Job("reservations", Reservations(cloud.store).listed(statuses=UNFINISHED), _retrying(_retime_push)),
+        Job("schedules", Schedules(cloud.store).newest(), _retrying(_retime_schedule)),
     ]
     return run_jobs(RETIME, jobs, cloud, place=place)[0]
 
@@ -61,14 +63,14 @@ def _retrying(act: Callable[[R, Cloud], None]) -> Callable[[R, Cloud], None]:
 
 
 def _retime_push(push: Reservation, cloud: Cloud) -> None:
-    now, timetable = cloud.clock.now(), push.timetable(cloud.settings())
+    now, timetable = cloud.clock.now(), push.timetable(current_settings(cloud))
     if push.editable:
         # One that was being held starts now. Counted from its booked time, it might have expired.
         if (starts_at := max(timetable.first_start(), min(now, push.starts_at))) != push.starts_at:
             try_to_enqueue([cloud.store.save(push.but(starts_at=starts_at).awaiting_start(now))], cloud)
     elif (push.booking.category or timetable.quiet) and push.plan.complete and push.status in UNFINISHED:
         for provider in get_args(Provider):
-            for page in cloud.shards.open(push.send_id, provider).in_pages(SHARDS_A_COMMIT):
+            for page in Shards(cloud.store).open(push.send_id, provider).in_pages(SHARDS_A_COMMIT):
                 push = _move_waves(push, [it for shard in page if (it := _moved(shard, push, timetable, now))], cloud)
 
 
@@ -102,5 +104,5 @@ def _retime_schedule(schedule: Schedule, cloud: Cloud) -> None:
     if not wake or wake.held or wake.at <= now:
         return
     freed = schedule.freed(now)
-    if (run := freed.next_run(cloud.settings(), now)) and run.starts_at < wake.at:
+    if (run := freed.next_run(current_settings(cloud), now)) and run.starts_at < wake.at:
         try_to_enqueue([cloud.store.save(freed.waking(RUN, Wake.of(max(now, run.starts_at), now=now)))], cloud)

@@ -3,28 +3,39 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from pushahead.cloud.history import new_change
+from pydantic import Field
+
+from pushahead.cloud.chores import start_chore
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import overwriting
-from pushahead.model.project.restores import Restore
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.project.settings_input import patched
-from pushahead.model.views import SettingsView
 from pushahead.operations import capacity, house_rules
-from pushahead.operations.restoring import check, pushes, review
+from pushahead.operations.restoring import pushes, review
+from pushahead.project.current import current_settings
+from pushahead.project.history import new_change
+from pushahead.project.restores import CHECK, Restore, RestoreView
+from pushahead.project.settings import Settings, StoredSettings
+from pushahead.project.settings_input import patched
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
-from pushahead.values.errors import Json, WrongState
+from pushahead.sending.budget.traffic_plans import Stage
+from pushahead.sweeping.repair import RELEASE
+from pushahead.values.errors import ApiWarning, Json, WrongState
 
 # The second release finds work that saw the pause, but had not yet marked itself held when the first one looked.
 RELEASES = (timedelta(0), timedelta(seconds=5))
 
 
+class SettingsView(Settings, frozen=True):
+    require_app_check: bool
+    warnings: list[ApiWarning]
+    traffic: Stage | None = Field(description="Where the traffic plan stands, and why.")
+    restore: RestoreView | None = Field(description="Set from a restore of the database until the stop is lifted.")
+
+
 def view(cloud: Cloud) -> SettingsView:
-    stored, now = cloud.settings(fresh=True), cloud.clock.seconds()
+    stored, now = current_settings(cloud, fresh=True), cloud.clock.seconds()
     stage = traffic_stage(read_ledger("fcm", cloud), stored, now) if stored.values.traffic_plan else None
     warnings = [*stored.values.risks(), *capacity.warnings(stored.values, cloud.config)]
     shown = stored.values.as_json() | {"require_app_check": stored.values.needs_app_check(local=cloud.config.emulated)}
@@ -39,23 +50,23 @@ def change(patch: Json, cloud: Cloud, *, by: str) -> SettingsView:
     log(Event.SETTINGS_CHANGED, by=by, changed=changed)
     # Even if it was not paused: this may repeat a request that was saved and then failed.
     if "paused" in patch and not after["paused"]:
-        _start_chore("release", RELEASES, cloud)  # Held work also looks again by itself.
+        _try_to_start(RELEASE, RELEASES, cloud)  # Held work also looks again by itself.
     if house_rules.bear_on_times(was, now_is):
-        _start_chore(house_rules.RETIME, [house_rules.RETIME_AFTER], cloud)
+        _try_to_start(house_rules.RETIME, [house_rules.RETIME_AFTER], cloud)
     return view(cloud)
 
 
-def _start_chore(name: str, delays: Sequence[timedelta], cloud: Cloud) -> None:
+def _try_to_start(name: str, delays: Sequence[timedelta], cloud: Cloud) -> None:
     try:
         for delay in delays:
-            cloud.tasks.create(Task(kind=CHORES, id=name), "express", cloud.clock.now() + delay)
+            start_chore(name, cloud, after=delay)
     except Unavailable as error:
         log(Event.ENQUEUE_FAILED, ids=[name], cause=str(error))
 
 
 def _save(patch: Json, cloud: Cloud, *, by: str) -> tuple[StoredSettings, StoredSettings]:
     """Returns the settings before and after."""
-    stored = cloud.settings(fresh=True)
+    stored = current_settings(cloud, fresh=True)
     settings = patched(stored, patch, now=cloud.clock.now())
     house_rules.check_zones(stored, settings, cloud)
     if stored.restore and not settings.values.paused:
@@ -78,7 +89,7 @@ def _save(patch: Json, cloud: Cloud, *, by: str) -> tuple[StoredSettings, Stored
 def _require_checked(restore: Restore, cloud: Cloud) -> None:
     """Lifting the stop ends a restore, and must release nothing that fell due during it."""
     if restore.checked_at is None:
-        check.call(cloud)
+        start_chore(CHECK, cloud)
     if restore.checked_at is None or not pushes.pause_due(restore, cloud):
         text = "The database was restored, and is still being checked. Lift the stop once that has finished."
         raise WrongState("restore_unchecked", text)

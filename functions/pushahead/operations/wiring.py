@@ -1,47 +1,46 @@
-"""Puts the cloud, the providers and the features' hooks together."""
+"""Puts the cloud and every subject's hooks together."""
 
 from random import Random, SystemRandom
 
-from pushahead.audiences.forgetting import CHUNKS
-from pushahead.audiences.segments import check_segment_values
-from pushahead.booking.forgetting import PUSHES, UNFINISHED_PUSHES
+from pushahead.audiences import hooks as audiences
+from pushahead.booking import hooks as booking
 from pushahead.cloud.clock import Clock, FollowingClock
 from pushahead.cloud.config import Config
-from pushahead.cloud.history import forget_readers
-from pushahead.experiments.opens import add_receipt
-from pushahead.experiments.trial_lane import TrialLane
-from pushahead.gaurun.stats import BatchStatistics
-from pushahead.migrations import MIGRATIONS, runner
-from pushahead.notices.forgetting import NOTICES
-from pushahead.people.caps.capping import cap_screen
-from pushahead.providers.sender import Senders
-from pushahead.schedules.forgetting import SCHEDULES
-from pushahead.schedules.superseding import stop_if_superseded
-from pushahead.services import Forgetter, Migrations, Services
-from pushahead.templates.checks import check_template_values
-from pushahead.templates.seams import personalise, template_screen
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.providers.sender import Senders
+from pushahead.experiments import hooks as experiments
+from pushahead.gaurun import hooks as gaurun
+from pushahead.operations import hooks as operations
+from pushahead.people import hooks as people
+from pushahead.project import hooks as project
+from pushahead.reservations import hooks as reservations
+from pushahead.results import hooks as results
+from pushahead.schedules import hooks as schedules
+from pushahead.sending import hooks as sending
+from pushahead.sweeping import hooks as sweeping
 
-_HISTORY = Forgetter("history", lambda hashes, cloud: cloud.history.reaching_any(hashes), forget_readers)
+# Hooks run in this order. Caps, in `people`, must be the last filter, so that nobody who is skipped takes a place.
+# Schedules must come before reservations, whose tasks `sending` handles, and pushes before the notices about them.
+SUBJECTS = (
+    operations,
+    gaurun,
+    schedules,
+    booking,
+    sweeping,
+    results,
+    sending,
+    experiments,
+    audiences,
+    people,
+    reservations,
+    project,
+)
 
 
 def connect(
     config: Config, *, clock: Clock | None = None, random: Random | None = None, senders: Senders | None = None
-) -> Services:
+) -> Cloud:
     """Reaches nothing until first used, which is after gunicorn has forked."""
     clock = clock or (FollowingClock(config.clock_file) if config.clock_file else Clock())
-    conversions = [conversion for migration in MIGRATIONS for conversion in migration.conversions]
-    return Services(
-        config,
-        clock,
-        random or SystemRandom(),
-        senders or Senders(config, clock),
-        migrations=Migrations(conversions, runner.sends_must_wait, runner.migrate_for_sends),
-        screens=[template_screen, cap_screen],
-        rechecks=[check_segment_values, check_template_values],
-        stops=[stop_if_superseded],
-        finish_hooks=[BatchStatistics()],
-        lanes=[TrialLane()],
-        tailors=[personalise, add_receipt],
-        # What could still send to them goes first, since a request has time for only so much.
-        forgetters=[SCHEDULES, UNFINISHED_PUSHES, CHUNKS, PUSHES, _HISTORY, NOTICES],
-    )
+    hooks = [hook for subject in SUBJECTS for hook in subject.HOOKS]
+    return Cloud(config, clock, random or SystemRandom(), senders or Senders(config, clock), hooks)

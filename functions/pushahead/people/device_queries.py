@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pydantic import TypeAdapter
 
-from pushahead.cloud.collections.selection import Collection, Filter, Selection
+from pushahead.cloud.queries import Collection, Filter, Selection
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import check_format
 from pushahead.people.attributes import allowed

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field
 
-from pushahead.model.records import Record
+from pushahead.cloud.records import Record
 from pushahead.people.attributes import (
     allowed,
     choices_except,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.model.records import Record
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.cloud.records import Record
 from pushahead.people.devices import Device
 
 

@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import Field
 
-from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.model.records import Record
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.cloud.records import Record
 from pushahead.people.attributes import turned_off
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device

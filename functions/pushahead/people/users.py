@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import Field, StrictBool, field_serializer
 
-from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.model.records import Record
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.cloud.records import Record
 from pushahead.people.attributes import (
     AttributesPatch,
     CategoriesPatch,

@@ -9,21 +9,20 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from pushahead.audiences.whereabouts import spots
-from pushahead.cloud.chunk_storage import read_chunk, read_chunks
-from pushahead.cloud.collections.selection import Found, Selection
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Found, Selection
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.chunks import ANYONE
-from pushahead.model.opens import Open
-from pushahead.model.outcomes import Outcome
-from pushahead.model.reservations import UNDER_WAY, Reservation
-from pushahead.model.shards import outcome_of
-from pushahead.model.views import Page
+from pushahead.experiments.opens import Open, Opens
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
+from pushahead.reservations.chunk_storage import read_chunk, read_chunks
+from pushahead.reservations.outcomes import Outcome
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import UNDER_WAY, Reservation
+from pushahead.reservations.shards import outcome_of
 from pushahead.results.sent_texts import SentTexts, Unknown
-from pushahead.values.addresses import digest, short_hash
-from pushahead.values.cursors import BY_MERGE, decode_cursor, encode_cursor
+from pushahead.values.addresses import ANYONE, digest, short_hash
+from pushahead.values.cursors import BY_MERGE, Page, decode_cursor, encode_cursor
 from pushahead.values.errors import Invalid
 from pushahead.values.stored import Value
 
@@ -108,7 +107,7 @@ def _sends(
 ) -> Iterator[Found[Reservation]]:
     """Each send that may have reached them, once, and the latest to end first."""
     hashes = [ANYONE, short_hash(user_id), *(hashed for device in devices.values() for hashed in device.hashes)]
-    selections = [cloud.reservations.reaching_between(hashed, start, ended_by) for hashed in hashes]
+    selections = [Reservations(cloud.store).reaching_between(hashed, start, ended_by) for hashed in hashes]
 
     def begun(selection: Selection[Reservation]) -> Iterator[Found[Reservation]]:
         pages = selection.found(2 * SENDS_AT_ONCE)
@@ -162,6 +161,6 @@ def _rows(
                 outcome=outcome_of(note),
                 reason=note.reason or None,
                 sent_at=sent_at and at,
-                opened=bool(cloud.opens.among([open_id])) if reservation.booking.track else None,
+                opened=bool(Opens(cloud.store).among([open_id])) if reservation.booking.track else None,
             )
             yield _Row((at, digest(f"{shard.id}/{index}")), ended, message)

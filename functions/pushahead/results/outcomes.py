@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.experiments.counts import variant_counts
-from pushahead.model.chunks import ERASED, Chunk, Recipient
-from pushahead.model.history import ERASED_TEXT
-from pushahead.model.opens import Open
-from pushahead.model.outcomes import Outcome, Result
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Note, Shard, outcome_of
-from pushahead.model.variants import variant_of
-from pushahead.model.views import Page, ReservationView
+from pushahead.experiments.opens import Open, Opens
+from pushahead.project.current import current_settings
+from pushahead.project.history import ERASED_TEXT
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.chunks import ERASED, Chunk, Recipient
+from pushahead.reservations.outcomes import Outcome, Result
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Note, Shard, outcome_of
+from pushahead.reservations.variants import variant_of
+from pushahead.reservations.views import ReservationView
 from pushahead.sending.planning.sharding import Step, cut_shards, stored_pieces
-from pushahead.values.cursors import BY_INDEX, decode_cursor, encode_cursor
+from pushahead.values.cursors import BY_INDEX, Page, decode_cursor, encode_cursor
 
 SHARDS_A_PAGE = 40  # Bounds a request that looks for one address among millions.
 SHARDS_A_READ = 16
@@ -23,11 +25,11 @@ COUNTS_AT_ONCE = 32
 
 
 def view(reservation: Reservation, cloud: Cloud) -> ReservationView:
-    sums = dict(cloud.shards.totals(reservation.send_id)) if _is_live(reservation) else {}
+    sums = dict(Shards(cloud.store).totals(reservation.send_id)) if _is_live(reservation) else {}
     planned = sums.pop("size", 0)
     counts, by_variant = reservation.counts(sums, planned), variant_counts(reservation, cloud)
     if reservation.booking.track:
-        opened = sum(it.opened for it in by_variant.values()) if by_variant else cloud.opens.total(reservation)
+        opened = sum(it.opened for it in by_variant.values()) if by_variant else Opens(cloud.store).total(reservation)
         counts = counts.but(opened=opened)
     return ReservationView.of(reservation, counts).but(variant_counts=by_variant)
 
@@ -62,7 +64,7 @@ def results(
     def page(following: tuple[int, int] | None) -> Page[Result]:
         rows = list(items.values())
         if with_opens and reservation.booking.track:
-            opened = cloud.opens.among(id for id, it in items.items() if it.outcome != "skipped")
+            opened = Opens(cloud.store).among(id for id, it in items.items() if it.outcome != "skipped")
             rows = [it.but(opened=id in opened) for id, it in items.items()]
         return Page(items=rows, next_cursor=encode_cursor(following) if following else None)
 
@@ -109,7 +111,7 @@ def _matching(chunk: Chunk, indexes: Sequence[int], address: str | None, user_id
 def _shards_from(first: int, reservation: Reservation, cloud: Cloud, *, at_first: int) -> Iterator[list[Shard]]:
     """In order, in groups that double, so that a page reads at most twice the shards that it needs."""
     inline = reservation.booking.to.inline and not reservation.plan.complete
-    unsaved = cut_shards(reservation, Step(stored_pieces(reservation, cloud.settings()))) if inline else []
+    unsaved = cut_shards(reservation, Step(stored_pieces(reservation, current_settings(cloud)))) if inline else []
     # A page looks one shard past its own, to learn whether there is another page.
     end, count = min(max(len(unsaved), reservation.plan.shards), first + SHARDS_A_PAGE + 1), at_first
     while numbers := range(first, min(first + count, end)):

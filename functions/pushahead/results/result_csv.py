@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from pydantic_core import to_json
 
-from pushahead.model.outcomes import Result
+from pushahead.reservations.outcomes import Result
 from pushahead.values.tables.formulas import disarmed
 
 COLUMNS = ("address", "outcome", "reason", "attempts", "user_id")

@@ -6,17 +6,17 @@ from functools import cached_property
 from itertools import chain, takewhile
 from typing import Literal, NamedTuple, get_args
 
-from pushahead.cloud.chunk_storage import read_chunk
-from pushahead.cloud.history import ENTRIES_A_PAGE
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.messages.parts import APS, Platform, own_text_places, text_at
-from pushahead.model.bookings import Booking
-from pushahead.model.chunks import Chunk
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import RETRY_PERIOD, Shard
-from pushahead.model.variants import variant_of
-from pushahead.services import Unsendable
-from pushahead.templates.variables import values_at
+from pushahead.project.history import ENTRIES_A_PAGE, History
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Unsendable
+from pushahead.reservations.shards import RETRY_PERIOD, Shard
+from pushahead.reservations.variants import variant_of
+from pushahead.sending.personalizing.variables import values_at
 from pushahead.values.errors import Invalid, Json
 
 # A worker takes up to three seconds to see an amendment, and a first attempt's time is known to within a few.
@@ -76,7 +76,7 @@ class SentTexts:
         reservation, versions, until = self._reservation, list[_Version](), _EVER
         booking: Booking | None = reservation.booking
         if reservation.amended_revision and (started_at := reservation.started_at):
-            pages = self._cloud.history.newest(reservation_id=reservation.id).in_pages(ENTRIES_A_PAGE)
+            pages = History(self._cloud.store).newest(reservation_id=reservation.id).in_pages(ENTRIES_A_PAGE)
             for entry in takewhile(lambda it: it.at >= started_at, chain.from_iterable(pages)):
                 if entry.action == "amended":
                     versions.append(_Version(booking, entry.at, until))
@@ -96,7 +96,7 @@ def _message(booking: Booking, shard: Shard, chunk: Chunk | None, index: int) ->
     variant = variant_of(booking, shard, recipient)
     if not booking.template:
         return booking.wording(variant).in_locale(recipient.text_key)
-    from pushahead.templates.personal import PersonalMessage
+    from pushahead.sending.personalizing.personal import PersonalMessage
 
     personal = PersonalMessage(booking, variant, recipient.text_key, chunk.kind, chunk.time_zone)
     return personal.filled(personal.texts(values_at(chunk, index)))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from itertools import takewhile
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.schedules import INSTANT, Schedule
+from pushahead.cloud.context import Cloud
+from pushahead.reservations.queries import Reservations
+from pushahead.schedules.schedule import INSTANT, Schedule
 from pushahead.values.zones import at_wall, wall_at, zone
 
 
@@ -17,7 +18,7 @@ def without_added_runs(before: Schedule, after: Schedule, cloud: Cloud) -> Sched
     for name in sorted({str(before.booking.time_zone), str(after.booking.time_zone)}):
         midnight = datetime.combine(wall_at(moment, zone(name)).date(), time())
         start, end = (at_wall(midnight + timedelta(days=days), zone(name)) for days in (0, 1))
-        if not (made := cloud.reservations.listed(schedule_id=before.id, start=start, until=end).count()):
+        if not (made := Reservations(cloud.store).listed(schedule_id=before.id, start=start, until=end).count()):
             continue
         allowed = len(list(_times(before, after.done_until, end)))
         if allowed:  # The day is not over, so it may have as many as the new times give a whole day.

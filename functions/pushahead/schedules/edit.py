@@ -11,24 +11,26 @@ from pushahead.booking.drafts import as_given, draft, patched, read_input, writa
 from pushahead.booking.inputs import ScheduleInput
 from pushahead.booking.timing import IN_QUIET_HOURS, check_start
 from pushahead.booking.unheeded import warned
-from pushahead.cloud.chunk_storage import orphaning
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
-from pushahead.cloud.history import recording
-from pushahead.cloud.idempotency import call_id, left_as_it_is
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import check_revision, id_for, replay_or_none, require
+from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import NewerFormat, retrying
+from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Write
-from pushahead.model.bookings import Booking, Target
-from pushahead.model.history import Action
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.records import Wake
-from pushahead.model.schedules import INSTANT, RUN, Schedule, read_until
-from pushahead.model.views import ScheduleView
-from pushahead.model.waves import Timetable, quiet_of
+from pushahead.project.current import current_settings
+from pushahead.project.history import Action
+from pushahead.project.idempotency import call_id, id_for, left_as_it_is, replay_or_none
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.bookings import Booking, Target
+from pushahead.reservations.chunk_storage import orphaning
+from pushahead.reservations.history import recording
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.timetable import Timetable, quiet_of
 from pushahead.schedules.daily_limit import without_added_runs
+from pushahead.schedules.schedule import INSTANT, RUN, Schedule, read_until
+from pushahead.schedules.views import ScheduleView
 from pushahead.values.cron import clean_cron, cron_warnings, runs_after
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import fingerprint, without
@@ -89,7 +91,7 @@ def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: str) -> None:
 
 
 def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[ApiWarning, ...]:
-    running = cloud.reservations.listed(statuses=("sending", "paused"), schedule_id=schedule.id, descending=True)
+    running = Reservations(cloud.store).listed(statuses=("sending", "paused"), schedule_id=schedule.id, descending=True)
     with suppress(Unavailable, NewerFormat):
         for run in running.first(1):
             text = (
@@ -189,7 +191,7 @@ def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[s
     if current is None and until and until < first.instant:
         raise Invalid("until", f"is before the first run, {rfc3339(first.instant)}, so nothing would ever be sent")
     drafted = draft(given, time_zone, cloud, kept=kept, current=booking)
-    settings, since = cloud.settings(), now
+    settings, since = current_settings(cloud), now
     if current:  # Zones have passed only if they had when the times were set.
         since = current.edited_to(current.but(booking=drafted.booking, cron=cron), now).active_since
     _, doubts = check_start(Timetable(drafted.booking, first, settings), since)
@@ -212,7 +214,7 @@ def _save(
     action: Action, before: Schedule | None, schedule: Schedule, cloud: Cloud, *writes: Write, by: str
 ) -> Schedule:
     now, wake = cloud.clock.now(), schedule.wakes.get(RUN)
-    run = None if schedule.paused else schedule.next_run(cloud.settings(), now)
+    run = None if schedule.paused else schedule.next_run(current_settings(cloud), now)
     if not (run and wake and wake.at == run.starts_at > now):
         wake = Wake.of(run.starts_at, now=now) if run else None
     schedule = schedule.waking(RUN, wake)

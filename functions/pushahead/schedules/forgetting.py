@@ -1,13 +1,12 @@
 """Takes erased people out of schedules, or every run would store them again. One that has nobody left is deleted."""
 
 from pushahead.audiences.forgetting import narrowed, those_left
-from pushahead.cloud.history import forget_texts
-from pushahead.cloud.project import Cloud
-from pushahead.model.chunks import ErasedAt
-from pushahead.model.history import ERASER
-from pushahead.model.schedules import Schedule
+from pushahead.cloud.context import Cloud
+from pushahead.project.history import ERASER
+from pushahead.reservations.history import forget_texts
 from pushahead.schedules import edit
-from pushahead.services import Forgetter
+from pushahead.schedules.schedule import Schedule
+from pushahead.values.addresses import ErasedAt
 
 
 def forget_in_schedule(schedule: Schedule, erased: ErasedAt, cloud: Cloud) -> None:
@@ -20,6 +19,3 @@ def forget_in_schedule(schedule: Schedule, erased: ErasedAt, cloud: Cloud) -> No
         edit.bury(schedule, cloud, by=ERASER)
     elif narrowed(to, left) != to:
         edit.narrow(schedule, narrowed(to, left), cloud, by=ERASER)
-
-
-SCHEDULES = Forgetter("schedules", lambda hashes, cloud: cloud.schedules.reaching_any(hashes), forget_in_schedule)

@@ -5,16 +5,17 @@ from itertools import chain
 from typing import Any, cast
 
 from pushahead.booking.new import new_reservation
-from pushahead.cloud.chunk_storage import read_chunks, stage
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue, waking_at
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Write
-from pushahead.model.chunks import Recipient
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import RUN, Run, Schedule
+from pushahead.project.current import current_settings
+from pushahead.reservations.chunk_storage import read_chunks, stage
+from pushahead.reservations.chunks import Recipient
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import RUN, Run, Schedule
 from pushahead.sending.holds import HELD_RECHECK
 from pushahead.values.times import rfc3339
 
@@ -29,7 +30,7 @@ def wake(task: Task, cloud: Cloud) -> None:
 
 def _advance(task: Task, cloud: Cloud, *, may_run: bool) -> bool:
     """Makes the run that is due and returns True, or else leaves the next task."""
-    schedule, settings, now = cloud.store.get(Schedule, task.id), cloud.settings(), cloud.clock.now()
+    schedule, settings, now = cloud.store.get(Schedule, task.id), current_settings(cloud), cloud.clock.now()
     if schedule is None or RUN not in schedule.wakes:
         return False
     run = schedule.next_run(settings, now)

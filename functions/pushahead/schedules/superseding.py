@@ -6,12 +6,14 @@ It is decided as the hours end, since until then the schedule may be edited or p
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.outcomes import SUPERSEDED
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import INSTANT, Schedule
-from pushahead.model.shards import Shard
-from pushahead.model.waves import Timetable
+from pushahead.cloud.context import Cloud
+from pushahead.project.current import current_settings
+from pushahead.reservations.outcomes import SUPERSEDED
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
+from pushahead.reservations.timetable import Timetable
+from pushahead.schedules.schedule import INSTANT, Schedule
 from pushahead.values.errors import Gone
 
 EARLY = timedelta(seconds=5)  # A shard can be claimed just before it is due.
@@ -21,7 +23,7 @@ def stop_if_superseded(run: Reservation, shard: Shard, cloud: Cloud) -> str | No
     if not run.schedule_id:
         return None
     now = cloud.clock.now() + EARLY
-    released = run.timetable(cloud.settings()).held_until(shard.zone, by=now)
+    released = run.timetable(current_settings(cloud)).held_until(shard.zone, by=now)
     later = released and _next_run(run.schedule_id, run.time.instant, now, cloud)
     return SUPERSEDED if released and later and later.due_in(shard.zone) <= released else None
 
@@ -31,9 +33,9 @@ def _next_run(id: str, after: datetime, now: datetime, cloud: Cloud) -> Timetabl
     schedule = None
     with suppress(Gone):
         schedule = cloud.store.get(Schedule, id)
-    for made in cloud.reservations.listed(schedule_id=id, start=after + INSTANT).first(1):
-        return made.timetable(cloud.settings())
+    for made in Reservations(cloud.store).listed(schedule_id=id, start=after + INSTANT).first(1):
+        return made.timetable(current_settings(cloud))
     if schedule and schedule.status == "active":
         time = next(schedule.times(schedule.done_until), None)
-        return Timetable(schedule.booking, time, cloud.settings()) if time and time.instant <= now else None
+        return Timetable(schedule.booking, time, current_settings(cloud)) if time and time.instant <= now else None
     return None

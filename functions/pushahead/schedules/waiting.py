@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
-from pushahead.cloud.history import new_change
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.lookup import require
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import INSTANT, Run, Schedule
+from pushahead.project.current import current_settings
+from pushahead.project.history import new_change
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import INSTANT, Run, Schedule, Schedules
 from pushahead.values.cron import runs_after
 from pushahead.values.errors import WrongState
 from pushahead.values.times import rfc3339
@@ -38,7 +39,7 @@ def waiting_runs(schedule: Schedule, settings: StoredSettings, now: datetime) ->
 
 def due_soon(cloud: Cloud) -> list[Schedule]:
     """Any schedule with a waiting run is among these."""
-    return cloud.schedules.to_repair(cloud.clock.now() + LONGEST_HOLD).page(SCHEDULES_READ)[0]
+    return Schedules(cloud.store).to_repair(cloud.clock.now() + LONGEST_HOLD).page(SCHEDULES_READ)[0]
 
 
 def skip(id: str, through: datetime, cloud: Cloud, *, by: str) -> Reservation | None:
@@ -53,7 +54,7 @@ def skip(id: str, through: datetime, cloud: Cloud, *, by: str) -> Reservation | 
             )
             return cloud.store.get(Reservation, schedule.run_id(time)) if time.instant == through else None
         now = cloud.clock.now()
-        if through > max([now, *(run.time.instant for run in waiting_runs(schedule, cloud.settings(), now))]):
+        if through > max([now, *(run.time.instant for run in waiting_runs(schedule, current_settings(cloud), now))]):
             raise WrongState("not_waiting", "That run is not waiting. To stop later runs, pause the schedule.")
         change = new_change("cancelled", cloud, by=by).between({"run": rfc3339(through)}, {}).but(schedule_id=id)
         # Its task stays as it is, and finds the next run when it goes off.

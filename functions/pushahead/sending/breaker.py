@@ -2,8 +2,8 @@
 
 from collections import deque
 
-from pushahead.model.reservations import BreakerMemory
-from pushahead.providers.answers import Verdict
+from pushahead.cloud.providers.answers import Verdict
+from pushahead.reservations.reservation import BreakerMemory
 
 WINDOW = 100
 PROBATION = 500  # Answers before a reservation may have a second worker, or more than this many requests open.

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable
 
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import save_with_effects
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import require
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, saving
-from pushahead.model.outcomes import Tally
-from pushahead.model.reservations import Reservation
-from pushahead.notices.deliver import notice_about, save_with_notice
-from pushahead.services import Services
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import OnStop
 
 
-def save_if_changed(before: Reservation, after: Reservation, cloud: Services) -> Reservation:
+def save_if_changed(before: Reservation, after: Reservation, cloud: Cloud) -> Reservation:
     return before if after == before else cloud.store.save(after)
 
 
@@ -31,7 +32,7 @@ def store_opening(reservation: Reservation, cloud: Cloud) -> Reservation:
 
 
 def end_lane(
-    reservation: Reservation, lane: str, cloud: Services, tallies: Iterable[Tally] | None = None, *also: Write
+    reservation: Reservation, lane: str, cloud: Cloud, tallies: Iterable[Tally] | None = None, *also: Write
 ) -> Reservation:
     """`tallies` are those of all its shards, if the caller happens to have them. Raises Conflict."""
     ended = reservation.waking(lane, None)
@@ -39,18 +40,19 @@ def end_lane(
         return cloud.store.save(ended.paused_if_stuck(), *also)
     tally = tally_so_far(reservation, cloud) if tallies is None else Tally.sum(tallies)
     finished = ended.finished(tally, cloud.clock.now())
-    expired = finished.status == "expired"
-    notice = notice_about(finished, "reservation.expired" if expired else "reservation.finished", cloud)
-    writes = [write for hook in cloud.finish_hooks for write in hook.writes(finished, cloud)]
-    finished = save_with_notice(finished, notice, cloud, *also, *writes)
+    finished = save_stopped(finished, cloud, *also)
     counts = tally.counts().model_dump(exclude={"pending", "complete"})
     log(Event.FINISHED, reservation=finished.id, status=finished.status, **counts)
-    if expired:
+    if finished.status == "expired":
         log(Event.EXPIRED, reservation=finished.id, skipped=counts["skipped"])
-    for hook in cloud.finish_hooks:
-        hook.after(finished, cloud)
     return finished
 
 
-def tally_so_far(reservation: Reservation, cloud: Services) -> Tally:
-    return cloud.shards.tally(reservation.send_id) if reservation.plan.shards else Tally()
+def save_stopped(reservation: Reservation, cloud: Cloud, *also: Write) -> Reservation:
+    """For one that has just finished, or stopped itself. Raises Conflict."""
+    effects = [hook.effect(reservation, cloud) for hook in cloud.hooks(OnStop)]
+    return save_with_effects(reservation, effects, cloud, *also)
+
+
+def tally_so_far(reservation: Reservation, cloud: Cloud) -> Tally:
+    return Shards(cloud.store).tally(reservation.send_id) if reservation.plan.shards else Tally()

@@ -3,14 +3,19 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS, waking_at
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, in_commits
-from pushahead.model.outcomes import CANCELLED, EXPIRED
-from pushahead.model.reservations import PLAN, Reservation
-from pushahead.model.shards import Shard
+from pushahead.project.current import current_settings
+from pushahead.project.upkeep import migrations_of
+from pushahead.reservations.outcomes import CANCELLED, EXPIRED
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.reservation import PLAN, Reservation
+from pushahead.reservations.seams import Lane
+from pushahead.reservations.shards import Shard
 from pushahead.sending.budget.allowance import decline
 from pushahead.sending.budget.ledger import read_ledger
 from pushahead.sending.finish import end_lane, save_if_changed, store_opening
@@ -22,7 +27,6 @@ from pushahead.sending.shard_progress import stopped
 from pushahead.sending.worker.held import Held
 from pushahead.sending.worker.lookout import Sight, look
 from pushahead.sending.worker.turn import Turn, TurnResult
-from pushahead.services import Services
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import NotFound
 
@@ -31,20 +35,20 @@ SHARDS_A_PAGE = 25  # A shard whose every recipient failed is some 200 KB.
 MIGRATIONS_RECHECK = timedelta(seconds=60)
 
 
-def wake(task: Task, cloud: Services) -> None:
+def wake(task: Task, cloud: Cloud) -> None:
     began, seated = cloud.clock.seconds(), False
     with suppress(NotFound):
         sight = look(task.id, _provider_of(task.detail), cloud)
-        if cloud.migrations.hold_sends(sight.settings):
+        if migrations_of(cloud).sends_must_wait(sight.settings):
             retrying(lambda: _hold_for_migrations(task, cloud))
-            cloud.migrations.run(cloud)
+            migrations_of(cloud).run_for_sends(cloud)
         else:
             seated = _handle(sight, task, cloud, began)
     if task.seat and not seated:
         decline(task, cloud)
 
 
-def _hold_for_migrations(task: Task, cloud: Services) -> None:
+def _hold_for_migrations(task: Task, cloud: Cloud) -> None:
     """Until they finish, an opt-out may be stored where no send would look for it."""
     reservation, at = require(Reservation, task.id, cloud), cloud.clock.now() + MIGRATIONS_RECHECK
     if lane := _lane_for(reservation, task):
@@ -52,15 +56,16 @@ def _hold_for_migrations(task: Task, cloud: Services) -> None:
         save_if_changed(reservation, held, cloud)
 
 
-def _handle(sight: Sight, task: Task, cloud: Services, began: float) -> bool:
+def _handle(sight: Sight, task: Task, cloud: Cloud, began: float) -> bool:
     """Returns whether it took a seat in the budget."""
     ends_at = began + WORK_SECONDS
     sight = sight._replace(reservation=rechecked(sight.reservation, cloud))
     sight, lane, first = _plan_if_due(sight, task, cloud, ends_at)
     if lane is None:
         return False
-    if lane in cloud.lanes:
-        cloud.lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
+    lanes = {it.name: it for it in cloud.hooks(Lane)}
+    if lane in lanes:
+        lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
         return False
     reservation, provider, now = sight.reservation, _provider_of(lane), cloud.clock.now()
     result = TurnResult(reservation)
@@ -80,13 +85,13 @@ def _handle(sight: Sight, task: Task, cloud: Services, began: float) -> bool:
             _settle(latest, provider, result, task, cloud, ends_at)
 
         retrying(settle)
-    for other in cloud.lanes.values():
+    for other in lanes.values():
         other.after_turn(result.reservation, cloud, ends_at=ends_at)
     return result.seated
 
 
 def _plan_if_due(
-    sight: Sight, task: Task, cloud: Services, ends_at: float
+    sight: Sight, task: Task, cloud: Cloud, ends_at: float
 ) -> tuple[Sight, str | None, Shard | Held | None]:
     """What the reservation is now, the lane that this task should send for, and a shard to begin with."""
     reservation = sight.reservation
@@ -128,7 +133,7 @@ def _reason_to_stop(reservation: Reservation, now: datetime) -> str | None:
 
 
 def _settle(
-    reservation: Reservation, provider: Provider, result: TurnResult, task: Task, cloud: Services, ends_at: float
+    reservation: Reservation, provider: Provider, result: TurnResult, task: Task, cloud: Cloud, ends_at: float
 ) -> None:
     """The shards are read after the reservation and the save is conditional, so none that is planned is missed."""
     if provider not in reservation.wakes:
@@ -138,7 +143,7 @@ def _settle(
         return
     if reason := _reason_to_stop(reservation, cloud.clock.now()):
         _stop_shards(reservation, provider, reason, cloud, ends_at)
-    earliest = cloud.shards.open(reservation.send_id, provider).first(1)
+    earliest = Shards(cloud.store).open(reservation.send_id, provider).first(1)
     if not (earliest and earliest[0].wake_at):
         end_lane(reservation, provider, cloud)
         return
@@ -146,7 +151,7 @@ def _settle(
     now, at = cloud.clock.now(), earliest[0].wake_at
     if reason == CANCELLED and not earliest[0].leased(now):
         at = now  # Stopping them ran out of time, and must not wait for the next wave.
-    rest = None if reason else while_sending(reservation, provider, cloud.settings(), now)
+    rest = None if reason else while_sending(reservation, provider, current_settings(cloud), now)
     if not reason and reservation.plan.expires_at:
         wait = max(datetime.fromtimestamp(result.not_before, UTC), rest.until if rest else now)
         at = max(at, min(wait, reservation.plan.expires_at))
@@ -156,9 +161,9 @@ def _settle(
     save_if_changed(reservation, settled, cloud)
 
 
-def _stop_shards(reservation: Reservation, provider: Provider, reason: str, cloud: Services, ends_at: float) -> None:
+def _stop_shards(reservation: Reservation, provider: Provider, reason: str, cloud: Cloud, ends_at: float) -> None:
     """Leased shards are left to their workers, who will find out within a second."""
-    for page in cloud.shards.open(reservation.send_id, provider).in_pages(SHARDS_A_PAGE):
+    for page in Shards(cloud.store).open(reservation.send_id, provider).in_pages(SHARDS_A_PAGE):
         now = cloud.clock.now()
         free = [shard for shard in page if not shard.leased(now)]
         # A planner may have added later waves since the reservation was read.

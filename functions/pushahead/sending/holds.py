@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.reservations import Reservation
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.quiet_hours import after_peak
 
 # Lifting the project-wide pause wakes held work at once. This is the fallback, should that be lost.

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from pushahead.cloud.chunk_storage import read_chunk
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.records import Wake
-from pushahead.model.reservations import PLAN, Opening, Reservation
-from pushahead.model.shards import LEASE_SECONDS
-from pushahead.model.waves import quiet_of
+from pushahead.cloud.wakes import Wake
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.reservation import PLAN, Opening, Reservation
+from pushahead.reservations.shards import LEASE_SECONDS
+from pushahead.reservations.timetable import quiet_of
 from pushahead.sending.holds import before_start, while_sending
 from pushahead.sending.planning.plan import log_start
 from pushahead.sending.planning.sharding import Step, planned, stored_pieces
@@ -17,11 +18,10 @@ from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.held import Held
 from pushahead.sending.worker.lookout import Sight
 from pushahead.sending.worker.pacer import blocked_until
-from pushahead.services import Services
 from pushahead.values.addresses import provider_of
 
 
-def quick_start(sight: Sight, cloud: Services, *, running_task: str) -> tuple[Reservation, Held] | None:
+def quick_start(sight: Sight, cloud: Cloud, *, running_task: str) -> tuple[Reservation, Held] | None:
     """None if it must take the ordinary way. Raises Conflict."""
     reservation, now = sight.reservation, cloud.clock.now()
     if not _suits(sight, cloud):
@@ -54,7 +54,7 @@ def quick_start(sight: Sight, cloud: Services, *, running_task: str) -> tuple[Re
     return saved, held
 
 
-def _suits(sight: Sight, cloud: Services) -> bool:
+def _suits(sight: Sight, cloud: Cloud) -> bool:
     reservation, settings, now = sight.reservation, sight.settings, cloud.clock.now()
     booking, to, delivery = reservation.booking, reservation.booking.to, reservation.booking.delivery
     if not (booking.express and booking.as_listed and to.kind and to.stored and len(to.stored.sizes) == 1):

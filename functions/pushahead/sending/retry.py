@@ -1,9 +1,9 @@
 """The retry rules: what one answer means for one recipient."""
 
-from pushahead.model.bookings import Delivery
-from pushahead.model.outcomes import WORKER_LOST
-from pushahead.model.shards import Note
-from pushahead.providers.answers import Answer, Verdict
+from pushahead.cloud.providers.answers import Answer, Verdict
+from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.outcomes import WORKER_LOST
+from pushahead.reservations.shards import Note
 
 SHORTEST_WAIT = 10.0  # FCM asks for at least this before any retry.
 LONGEST_BACKOFF = 160.0

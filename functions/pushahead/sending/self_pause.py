@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import require
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.providers.answers import Answer
 from pushahead.cloud.store import retrying
-from pushahead.model.reservations import PausedBy, Reservation
-from pushahead.notices.deliver import notice_about, save_with_notice
-from pushahead.providers.answers import Answer
-from pushahead.sending.finish import store_opening
-from pushahead.services import Services
+from pushahead.reservations.reservation import PausedBy, Reservation
+from pushahead.reservations.seams import Recheck
+from pushahead.sending.finish import save_stopped, store_opening
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
 
@@ -33,11 +32,11 @@ def stop_for_setup(id: str, resumes: int, provider: Provider, answer: Answer, cl
     return _stop(id, resumes, "setup", reason, stop, cloud)
 
 
-def rechecked(reservation: Reservation, cloud: Services) -> Reservation:
+def rechecked(reservation: Reservation, cloud: Cloud) -> Reservation:
     """Pauses it if what was booked is now refused. Resuming it unchanged only pauses it again."""
     try:
-        for recheck in () if reservation.halt or reservation.ending else cloud.rechecks:
-            recheck(reservation.booking)
+        for recheck in () if reservation.halt or reservation.ending else cloud.hooks(Recheck):
+            recheck.check(reservation.booking)
     except Invalid as error:
         field, message, *_ = error.errors[0]
         mend = "Cancel it, and book it again" if reservation.started_at else "Edit it, then resume"
@@ -68,7 +67,7 @@ def _stop(
         is_outdated = resumes not in (None, current.resumes)
         if current.halt or current.ending or is_outdated or (stopped := stop(current)) == current:
             return current
-        saved = save_with_notice(stopped, notice_about(stopped, "reservation.paused", cloud), cloud)
+        saved = save_stopped(stopped, cloud)
         log(Event.SELF_PAUSED, reservation=id, by=by, reason=reason)
         return saved
 

@@ -5,9 +5,9 @@ from collections import Counter, deque
 from collections.abc import Container
 from datetime import UTC, datetime
 
-from pushahead.model.bookings import Delivery
-from pushahead.model.outcomes import Tally
-from pushahead.model.shards import Note, Shard
+from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.shards import Note, Shard
 from pushahead.sending.retry import after_crash
 
 # Retries that fall due this close together go in one visit to the shard.

@@ -3,24 +3,27 @@
 from collections import Counter
 from typing import get_args
 
+from pushahead.cloud.chores import Job, run_jobs
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import requeue
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
-from pushahead.model.records import Wake, Wakeful
-from pushahead.people.consent.topics import TopicQueue
-from pushahead.people.registry.user_changes import finish_copying
-from pushahead.people.users import Users
-from pushahead.sweeping.heartbeats import OLDEST, beat, last_runs
-from pushahead.sweeping.paged_jobs import Job, run_jobs
+from pushahead.cloud.wakes import Wake, Wakeful
+from pushahead.project.current import current_settings
+from pushahead.project.heartbeats import OLDEST, beat, last_runs
+from pushahead.project.upkeep import RepairJobs, Waker
+from pushahead.reservations.queries import booked_collections
+from pushahead.sending.budget.queries import Seats
 from pushahead.values.addresses import Provider
+
+REPAIR, RELEASE = "repair", "release"  # The chores.
 
 
 def repair(cloud: Cloud, *, place: str = "") -> Counter[str]:
     now = cloud.clock.now()
-    work = (cloud.reservations, cloud.schedules, cloud.notices, TopicQueue(cloud.store))
+    work = [waker.queries(cloud.store) for waker in cloud.hooks(Waker)]
     jobs = [Job(it.kind.collection, it.to_repair(now), _repair) for it in work]
-    jobs.append(Job("users", Users(cloud.store).copying(), finish_copying))
-    done, complete = run_jobs("repair", jobs, cloud, place=place)
+    jobs += [job for hook in cloud.hooks(RepairJobs) for job in hook.jobs(cloud)]
+    done, complete = run_jobs(REPAIR, jobs, cloud, place=place)
     if complete:
         beat("repair", cloud)
         # Cloud Monitoring can't alert on a silence of over a day, so repair reports when the sweep is overdue.
@@ -30,9 +33,9 @@ def repair(cloud: Cloud, *, place: str = "") -> Counter[str]:
 
 
 def release(cloud: Cloud, *, place: str = "") -> Counter[str]:
-    work = () if cloud.settings(fresh=True).values.paused else (cloud.reservations, cloud.schedules)
+    work = [] if current_settings(cloud, fresh=True).values.paused else booked_collections(cloud)
     jobs = [Job(it.kind.collection, it.held(), _release) for it in work]
-    return run_jobs("release", jobs, cloud, place=place)[0]
+    return run_jobs(RELEASE, jobs, cloud, place=place)[0]
 
 
 def _repair(record: Wakeful, cloud: Cloud) -> None:
@@ -50,7 +53,9 @@ def _being_sent(record: Wakeful, lane: str, cloud: Cloud) -> bool:
     if lane not in get_args(Provider):  # No other lane has seats.
         return False
     now = cloud.clock.now()
-    return any(it.reservation == record.id and it.claiming(now.timestamp()) for it in cloud.seats.recent(lane, now))
+    return any(
+        it.reservation == record.id and it.claiming(now.timestamp()) for it in Seats(cloud.store).recent(lane, now)
+    )
 
 
 def _release(record: Wakeful, cloud: Cloud) -> None:

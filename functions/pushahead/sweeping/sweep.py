@@ -2,26 +2,28 @@
 
 from collections import Counter
 
+from pushahead.cloud.chores import Job, run_jobs
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
-from pushahead.model.records import Wakeful
-from pushahead.model.reservations import Reservation
-from pushahead.people.consent.flags import empty_overfull_pages
-from pushahead.people.erasure import daily_pass
-from pushahead.sweeping.heartbeats import beat
-from pushahead.sweeping.paged_jobs import Job, run_jobs
-from pushahead.sweeping.retention import retention_jobs
+from pushahead.cloud.wakes import Wakeful
+from pushahead.project.heartbeats import beat
+from pushahead.project.upkeep import AfterSweep, Retention
+from pushahead.reservations.queries import booked_collections
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.times import WINDOW, rfc3339
 
 
 def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
-    window_end, booked = cloud.clock.now() + WINDOW, (cloud.reservations, cloud.schedules)
-    promotions = [Job(f"promoted_{it.kind.collection}", it.to_promote(window_end), _promote) for it in booked]
-    done, complete = run_jobs("sweep", [*promotions, *retention_jobs(cloud)], cloud, place=place)
+    window_end = cloud.clock.now() + WINDOW
+    jobs = [
+        Job(f"promoted_{it.kind.collection}", it.to_promote(window_end), _promote) for it in booked_collections(cloud)
+    ]
+    jobs += [job for retention in cloud.hooks(Retention) for job in retention.jobs(cloud)]
+    done, complete = run_jobs("sweep", jobs, cloud, place=place)
     if complete:
-        empty_overfull_pages(cloud.store)
-        daily_pass.start_if_needed(cloud)
+        for hook in cloud.hooks(AfterSweep):
+            hook.run(cloud)
         beat("sweep", cloud)
         log(Event.SWEEP_FINISHED, **done)
     return done

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Literal
 
 from pushahead.values.placeholders import is_placeholder_address
@@ -41,6 +43,8 @@ IS_USUAL = {
     "fid": re.compile(r"(?=\D*+\d)[\w-]{1,31}+", re.ASCII).fullmatch,
     "apns_token": re.compile(r"(?=\D*+\d)(?:[0-9a-f]{64}|[\w-]{1,31})", re.ASCII).fullmatch,
 }
+ANYONE = "anyone"  # Takes the place of hashes in what is too long to have them, and so may hold anyone.
+ErasedAt = Mapping[str, datetime]  # The hash of each erased user id or address, with when it was erased.
 
 
 def canonical_address(kind: str, text: str) -> str:

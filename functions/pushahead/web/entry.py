@@ -10,7 +10,7 @@ from werkzeug.exceptions import ClientDisconnected
 from pushahead.cloud.clock import Clock
 from pushahead.cloud.config import PREFIX, Config, Misconfigured, load_config
 from pushahead.cloud.logs import Event, log, log_to_stdout
-from pushahead.providers.answers import Answer
+from pushahead.cloud.providers.answers import Answer
 
 APPS = {
     "create_reservation": "pushahead.web.api.app:api_app",
@@ -51,7 +51,7 @@ def _check_send_secrets(config: Config) -> None:
         if channel in config.notices and not url:
             raise Misconfigured(f"{PREFIX}NOTICES names {channel}, so {PREFIX}{channel.upper()}_URL must be set")
     if config.apns_topic:
-        from pushahead.providers.apns import Apns
+        from pushahead.cloud.providers.apns import Apns
 
         if isinstance(credential := Apns(config, Clock()).credential(), Answer):
             raise Misconfigured(credential.detail)

@@ -5,12 +5,13 @@ import re
 from flask import Flask, Response, current_app, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from pushahead.experiments.opens import Tap, record_one
+from pushahead.cloud.context import Cloud
+from pushahead.experiments.taps import Tap, record_one
 from pushahead.people.apps import devices
 from pushahead.people.apps.public_keys import KeysUnavailable
 from pushahead.people.apps.registrations import Caller, Preferences, Registration
 from pushahead.people.apps.tokens import Tokens
-from pushahead.services import Services
+from pushahead.project.current import current_settings
 from pushahead.values.errors import Invalid, Json, TooLarge, Unauthenticated
 from pushahead.values.inputs import checked, parse_object
 from pushahead.web.problems import RETRY_AFTER_SECONDS, Problem, as_response, function_app
@@ -64,7 +65,7 @@ def record_app_open() -> Response:
     return Response(status=204)
 
 
-def gateway_app(services: Services) -> Flask:
+def gateway_app(services: Cloud) -> Flask:
     app = function_app(services)
     serve_apps(app, Tokens(services.config))
     return app
@@ -110,7 +111,9 @@ def _user() -> str | None:
         tokens.check_app(app_check)
     user_id = tokens.user_of(id_token.strip()) if is_bearer else None
     # The settings are read even for a caller with no token, so that the doctor's 401 shows Firestore within reach.
-    if not app_check and cloud().settings(even_if_paused=True).values.needs_app_check(local=cloud().config.emulated):
+    if not app_check and current_settings(cloud(), even_if_paused=True).values.needs_app_check(
+        local=cloud().config.emulated
+    ):
         raise Unauthenticated("unauthenticated", f"This needs an App Check token, as `{APP_CHECK}: TOKEN`.")
     if not (is_bearer or (app_check and authorization is None)):
         raise Unauthenticated("unauthenticated", "This needs a Firebase ID token, as `Authorization: Bearer TOKEN`.")

@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from pushahead.cloud import logs
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Oversized, Rejected, Unavailable
-from pushahead.services import Services
+from pushahead.project.current import current_settings
 from pushahead.values.errors import ApiError, Invalid
 from pushahead.web.bounded_request import MAX_BODY_BYTES, BoundedRequest, bounded_request
 from pushahead.web.lazy_rule import LazyRule
@@ -84,7 +85,7 @@ def as_response(problem: Problem, headers: dict[str, str]) -> Response:
     )
 
 
-def function_app(cloud: Services) -> Flask:
+def function_app(cloud: Cloud) -> Flask:
     """What the functions share: a size limit, problems for errors, and log lines tied to their request."""
     app = Flask("pushahead", static_folder=None)
     app.url_rule_class = LazyRule
@@ -104,7 +105,7 @@ def function_app(cloud: Services) -> Flask:
     def notice_restore() -> None:
         """Before anything is written, so that the check can tell by their times which records came with the backup."""
         with suppress(Unavailable):
-            cloud.settings(even_if_paused=True)
+            current_settings(cloud, even_if_paused=True)
 
     app.before_request(lambda: bounded_request().check_url())
     if cloud.config.previous_database:

@@ -8,10 +8,10 @@ from flask import Blueprint, Response, current_app, g, request
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import to_json
 
-from pushahead.services import Services
+from pushahead.cloud.context import Cloud
+from pushahead.project.keys import Caller, Keys, Role
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input, Model, checked, parse_object
-from pushahead.web.keys import Caller, Keys, Role
 
 Handler = TypeVar("Handler", bound=Callable[..., Response])
 AnyCase = BeforeValidator(lambda text: str(text).strip().lower())
@@ -85,8 +85,8 @@ class Routes:
         self.blueprint.add_url_rule(route.path, route.name, view, methods=[route.method])
 
 
-def cloud() -> Services:
-    services: Services = current_app.extensions["cloud"]
+def cloud() -> Cloud:
+    services: Cloud = current_app.extensions["cloud"]
     return services
 
 

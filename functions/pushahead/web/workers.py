@@ -3,17 +3,17 @@
 from flask import Flask, Response, jsonify, request
 from pydantic import ValidationError
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.tasks import read_task
-from pushahead.services import Services
 from pushahead.web.problems import function_app, problem_response
 
 # Ours take a few hundred. A longer body is cut here, and so is unreadable.
 MAX_TASK_BYTES = 1_000_000
 
 
-def send_app(cloud: Services) -> Flask:
+def send_app(cloud: Cloud) -> Flask:
     from pushahead.operations.dispatch import wake
 
     app = _worker_app(cloud)
@@ -32,8 +32,8 @@ def send_app(cloud: Services) -> Flask:
     return app
 
 
-def sweep_app(cloud: Services) -> Flask:
-    from pushahead.migrations.runner import migrate
+def sweep_app(cloud: Cloud) -> Flask:
+    from pushahead.operations.migrations.runner import migrate
     from pushahead.operations.restoring.check import watch
     from pushahead.sweeping.repair import repair
     from pushahead.sweeping.sweep import sweep
@@ -49,7 +49,7 @@ def sweep_app(cloud: Services) -> Flask:
     return app
 
 
-def _worker_app(cloud: Services) -> Flask:
+def _worker_app(cloud: Cloud) -> Flask:
     app = function_app(cloud)
     # A 503 would tell Cloud Tasks to slow the whole queue.
     app.register_error_handler(Unavailable, lambda error: (problem_response(error), 500))

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pushahead.model.bookings import Delivery
-from pushahead.model.outcomes import Tally
-from pushahead.model.shards import Note, Shard, Slot
+from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.shards import Note, Shard, Slot
 from pushahead.sending.shard_progress import ShardProgress
 from tests.support.problems import invalid_fields, refused
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until

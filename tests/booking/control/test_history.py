@@ -6,7 +6,8 @@ from functools import partial
 import pytest
 
 from pushahead.local.faults import Fault
-from pushahead.model.history import TOO_LONG, Change
+from pushahead.project.current import current_settings
+from pushahead.project.history import TOO_LONG, Change
 from pushahead.schedules import edit
 from tests.support.faults import deciding, once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
@@ -64,7 +65,7 @@ def test_a_schedule_is_recorded_and_logged_and_its_runs_name_the_last_editor(pro
     path = schedule(product)
     id = path.rpartition("/")[2]
     edited = edit.patch(id, {"name": "Digest"}, product.local.cloud, if_match=None, by="editor")
-    product.advance_to(edited.next_runs(product.local.cloud.settings(), product.now())[0].isoformat())
+    product.advance_to(edited.next_runs(current_settings(product.local.cloud), product.now())[0].isoformat())
     product.advance(MINUTE)
     assert [run["created_by"] for run in product.items(ALL)] == ["editor"]
     for method, ending in (("POST", "/pause"), ("POST", "/resume"), ("DELETE", "")):

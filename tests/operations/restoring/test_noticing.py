@@ -34,7 +34,7 @@ def test_nothing_goes_from_the_first_instant_even_if_no_chore_ever_runs(product,
     product.ok("POST", "/v1/devices", {"devices": [{"token": tokens(1, start=5)[0], "opted_out": True}]})
     product = switch_to(product, back_up(product), previous=None)
     product.local.scheduler.enabled = False
-    monkeypatch.setitem(dispatch._CHORES, "restore", lambda *_, **__: None)
+    monkeypatch.setattr(dispatch, "CHORES", "no task is of this kind")
     product.book(tokens(1, start=1))
     product.ok("POST", "/push", {"notifications": [{"token": tokens(1, start=2), "platform": 2, "message": "Hi"}]})
     product.advance(10 * MINUTE)

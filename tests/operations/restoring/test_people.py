@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from pushahead.cloud.collections.selection import select
+from pushahead.cloud.queries import select
 from pushahead.people.devices import Device
 from pushahead.people.users import User
 from tests.support.backups import back_up

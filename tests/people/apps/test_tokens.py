@@ -11,9 +11,9 @@ import jwt
 import pytest
 
 from pushahead.cloud.config import Misconfigured
-from pushahead.cloud.project import SETTINGS_CACHE_SECONDS
 from pushahead.people.apps import public_keys
 from pushahead.people.apps.tokens import Tokens
+from pushahead.project.current import SETTINGS_CACHE_SECONDS
 from pushahead.values.errors import Unauthenticated
 from tests.support.firebase import app_check_token, id_token
 from tests.support.function_process import FunctionProcess

@@ -1,7 +1,8 @@
 import pytest
 
-from pushahead.model import audiences, chunks
+from pushahead.audiences import uploads as audiences
 from pushahead.people.erasure import daily_pass, search
+from pushahead.reservations import chunks
 from tests.support.audiences import CSV, register, upload
 from tests.support.erasure import (
     ANN,
@@ -87,7 +88,7 @@ def test_they_leave_finished_sends_and_nothing_else_changes(product, monkeypatch
     if trouble == "no time":
         monkeypatch.setattr(daily_pass, "WORK_SECONDS", 0)
         monkeypatch.setattr(search, "RECORDS_A_PAGE", 2)
-        monkeypatch.setattr(search, "MARKS_A_QUERY", 2)
+        monkeypatch.setattr(search, "HASHES_A_QUERY", 2)
     elif trouble == "a bad record":
         with monkeypatch.context() as patch:
             patch.setattr(chunks.Chunk, "without", lambda *_: 1 / 0)

@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
-from pushahead.model.bookings import Booking
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.waves import Timetable, lifetime
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.values.times import parse_send_at
 from pushahead.values.zones import zone
 from tests.support.audiences import register

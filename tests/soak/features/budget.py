@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from itertools import pairwise
 
-from pushahead.model.bookings import MAX_EXPRESS
+from pushahead.reservations.bookings import MAX_EXPRESS
 from tests.soak.hooks import check_history, setup
 from tests.support.rates import assert_never_ahead_of
 

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from random import Random
 
-from pushahead.model.chunks import CHUNK_RECIPIENTS
+from pushahead.reservations.chunks import CHUNK_RECIPIENTS
 from tests.soak.hooks import check_history, each_round, setup, unfinished
 from tests.support.consent.checks import Delivery, Trouble, check_erasures, check_pushes, check_subscriptions
 from tests.support.consent.people import People

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pushahead
 from pushahead.booking.inputs import To
+from pushahead.booking.preview import Preview
 from pushahead.cloud.outages import Oversized, Rejected, Unavailable
 from pushahead.local.apns import LocalApns
 from pushahead.local.fcm import LocalFcm
-from pushahead.model import outcomes
-from pushahead.model.bookings import Delivery
-from pushahead.model.views import Preview, ReservationView
+from pushahead.reservations import outcomes
+from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.views import ReservationView
 from pushahead.values.errors import ApiError
 from pushahead.web.problems import problem_of
 
@@ -47,7 +48,7 @@ def test_every_error_code_is_listed_with_its_status_and_no_other_is():
 
 
 def test_every_warning_and_every_reason_of_our_own_is_listed():
-    warnings = {code for _, code in texts_given_to("Caution", "warn")}
+    warnings = {code for _, code in texts_given_to("ApiWarning", "warn")}
     reasons = {reason for _, reason in texts_given_to("Answer", position=1, keyword="reason") if reason.isupper()}
     reasons |= {name for name, value in vars(outcomes).items() if name == value}
     assert {"time_skipped", "unknown_field", "TIMEOUT", "WORKER_LOST"} <= warnings | reasons

@@ -4,8 +4,8 @@ from pushahead.audiences.kinds.base import Admits, AudienceKind
 from pushahead.audiences.kinds.lists import InlineList, Upload
 from pushahead.audiences.kinds.registry import Scan, Users
 from pushahead.audiences.kinds.unsent import Unsent
-from pushahead.cloud.project import Cloud
-from pushahead.model.bookings import Target
+from pushahead.cloud.context import Cloud
+from pushahead.reservations.bookings import Target
 
 _KINDS: dict[str, type[AudienceKind]] = {
     "audience": Upload,

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.bookings import Target
-from pushahead.model.chunks import Recipient, StoredList
-from pushahead.model.records import Record
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.records import Record
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.chunks import Recipient, StoredList
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from pushahead.audiences.kinds.base import AudienceKind, Gatherer, HeadCount, Place
-from pushahead.cloud.chunk_storage import read_chunks
+from pushahead.audiences.uploads import Audience, slice_of
 from pushahead.cloud.lookup import require
-from pushahead.model.audiences import Audience, slice_of
-from pushahead.model.bookings import Target
-from pushahead.model.chunks import ERASED, Recipient
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.chunks import ERASED, Recipient
 from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import Invalid, Json
 

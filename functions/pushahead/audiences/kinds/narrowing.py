@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
 from pushahead.audiences.segments import Segment
-from pushahead.cloud.collections.selection import Selection
 from pushahead.cloud.outages import Unavailable
+from pushahead.cloud.queries import Selection
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.people.device_queries import TAGS_A_QUERY, Devices
 from pushahead.people.devices import Device

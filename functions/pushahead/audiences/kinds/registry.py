@@ -9,14 +9,14 @@ from pushahead.audiences.kinds.narrowing import Bookmark, candidates, narrowest
 from pushahead.audiences.matching import Test, all_of, matcher, zone_of_dates
 from pushahead.audiences.segments import Segment
 from pushahead.audiences.whereabouts import SCANNED
-from pushahead.cloud.chunk_storage import read_chunk
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.bookings import Target
-from pushahead.model.chunks import ERASED, Recipient
 from pushahead.people.consent.withdrawals import OVERLAP
 from pushahead.people.device_queries import TAGS_A_QUERY, USERS_A_QUERY, Devices, Scanned
 from pushahead.people.devices import Device
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.chunks import ERASED, Recipient
 from pushahead.values.addresses import share_below
 from pushahead.values.groups import in_groups
 from pushahead.values.placeholders import is_placeholder

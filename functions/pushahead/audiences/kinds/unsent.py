@@ -5,17 +5,17 @@ from functools import cached_property
 
 from pushahead.audiences.aliases import Aliases
 from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Place
-from pushahead.cloud.chunk_storage import read_chunk
 from pushahead.cloud.lookup import require
-from pushahead.model.bookings import Target
-from pushahead.model.chunks import ERASED, FROM_UPLOAD, Chunk
-from pushahead.model.outcomes import DUPLICATE
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Note, Shard
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.devices import Device
 from pushahead.people.traces import Trace
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.chunks import ERASED, FROM_UPLOAD, Chunk
+from pushahead.reservations.outcomes import DUPLICATE
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Note, Shard
 from pushahead.values.addresses import provider_of
 from pushahead.values.errors import Gone, Invalid, Json, WrongState
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from pushahead.cloud.collections.recipients import Shards
 from pushahead.cloud.store import Store
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.reservation import Reservation
 
 SHARDS_A_PAGE = 25  # A shard whose every recipient failed is some 200 KB.
 

@@ -3,40 +3,35 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from pushahead.cloud.enqueueing import WORK_SECONDS
+from pushahead.cloud.chores import FAILED, start_chore, work_until
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import WORK_SECONDS, save_with_effects
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Rejected
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import NewerFormat, retrying
-from pushahead.cloud.tasks import CHORES, Task
-from pushahead.migrations import runner
-from pushahead.model.project.restores import CHECK, Home, Restore
-from pushahead.model.project.settings import StoredSettings
-from pushahead.notices.deliver import new_notice, save_with_notice
+from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import new_pushes, people, pushes, review, schedules
 from pushahead.people.erasure import daily_pass
-from pushahead.services import Services
-from pushahead.sweeping.heartbeats import OLDEST, beat, last_runs
-from pushahead.sweeping.paged_jobs import FAILED, work_until
+from pushahead.project.current import current_settings, is_ours, record_home, restore_is_unchecked
+from pushahead.project.heartbeats import OLDEST, beat, last_runs
+from pushahead.project.notices.delivery import new_notice
+from pushahead.project.restores import CHECK, Home, Restore
+from pushahead.project.settings import StoredSettings
+from pushahead.sweeping.repair import REPAIR
 
 LEASE = timedelta(seconds=60)  # As long as a handler runs.
 RETRY_AFTER = timedelta(seconds=15)
 
 
-def is_unfinished(cloud: Cloud) -> bool:
-    restore = cloud.settings().restore
-    return restore is not None and restore.checked_at is None
-
-
 def watch(cloud: Cloud) -> bool:
     """Repair's first step. Returns whether it may go on: until the check is over, overdue work must not be woken."""
-    settings = cloud.record_home()
+    settings = record_home(cloud)
     if not (restore := settings.restore):
         return not _rests_once(settings.home, cloud)
     log(Event.RESTORED, checked=restore.checked_at is not None)
     if restore.checked_at is None:
         if not (restore.leased_until and restore.leased_until > cloud.clock.now()):
-            call(cloud)
+            start_chore(CHECK, cloud)
         return False
     pushes.pause_due(restore, cloud)
     return True
@@ -55,25 +50,25 @@ def start(cloud: Cloud, *, by: str) -> None:
     """From the beginning, even if it has finished: the old database may have been written to since."""
 
     def attempt() -> None:
-        settings = cloud.settings(fresh=True)
+        settings = current_settings(cloud, fresh=True)
         restore = settings.restore.to_check_again() if settings.restore else Restore(found_at=cloud.clock.now())
         cloud.store.save(settings.stopped_for(restore))
 
     retrying(attempt)
     log(Event.RESTORED, checked=False, by=by)
-    call(cloud)
+    start_chore(CHECK, cloud)
 
 
-def call(cloud: Cloud, after: timedelta = timedelta(0)) -> None:
-    cloud.tasks.create(Task(kind=CHORES, id=CHECK), "express", cloud.clock.now() + after)
-
-
-def run(cloud: Services, *, place: str = "") -> None:
+def run(cloud: Cloud, *, place: str = "") -> None:
     """A crash loses only the work since the lease was taken, and repair calls it again."""
     ends_at = cloud.clock.seconds() + WORK_SECONDS
-    if is_unfinished(cloud) and runner.sends_must_wait(cloud.settings()):  # An older backup is converted first.
+    if restore_is_unchecked(cloud) and runner.sends_must_wait(
+        current_settings(cloud)
+    ):  # An older backup is converted first.
         runner.migrate(cloud)
-        call(cloud, RETRY_AFTER if runner.sends_must_wait(cloud.settings()) else timedelta(0))
+        start_chore(
+            CHECK, cloud, after=RETRY_AFTER if runner.sends_must_wait(current_settings(cloud)) else timedelta(0)
+        )
         return
     if not (restore := retrying(lambda: _take_lease(cloud))):
         return
@@ -92,21 +87,21 @@ def run(cloud: Services, *, place: str = "") -> None:
     after = restore.leaving(left_behind).but(place=place, failed=restore.failed or FAILED in done, leased_until=None)
     if place:
         _save_progress(restore, lambda it: cloud.store.save(it.but(restore=after)), cloud)
-        call(cloud)
+        start_chore(CHECK, cloud)
     elif after.failed:
         _save_progress(restore, lambda it: cloud.store.save(it.but(restore=after.but(failed=False))), cloud)
-        call(cloud, RETRY_AFTER)
+        start_chore(CHECK, cloud, after=RETRY_AFTER)
     else:
         _finish(restore, after.but(checked_at=cloud.clock.now()), cloud)
 
 
 def _take_lease(cloud: Cloud) -> Restore | None:
-    settings, now = cloud.settings(fresh=True), cloud.clock.now()
+    settings, now = current_settings(cloud, fresh=True), cloud.clock.now()
     restore = settings.restore
     if restore is None or restore.checked_at:
         return None
     if restore.leased_until and restore.leased_until > now:  # Whoever has it may have died.
-        call(cloud, restore.leased_until - now)
+        start_chore(CHECK, cloud, after=restore.leased_until - now)
         return None
     readable = cloud.config.previous_database if _can_read_previous(cloud) else None
     if readable != restore.compared_with:  # The jobs differ, so the place means nothing.
@@ -124,7 +119,7 @@ def _can_read_previous(cloud: Cloud) -> bool:
     except (Rejected, NewerFormat) as error:
         log(Event.PREVIOUS_UNREADABLE, database=name, cause=str(error))
         return False
-    if settings and settings.home and not cloud.owns(settings.home):
+    if settings and settings.home and not is_ours(settings.home, cloud.config):
         log(Event.PREVIOUS_UNREADABLE, database=name, cause=f"it belongs to the deployment {settings.home.deployment}")
         return False
     return settings is not None  # One that was emptied would say that nobody has opted out.
@@ -132,11 +127,11 @@ def _can_read_previous(cloud: Cloud) -> bool:
 
 def _finish(leased: Restore, checked: Restore, cloud: Cloud) -> None:
     notice = new_notice("deployment.restored", review.view(checked, cloud).model_dump(mode="json"), cloud)
-    _save_progress(leased, lambda it: save_with_notice(it.but(restore=checked), notice, cloud), cloud)
+    _save_progress(leased, lambda it: save_with_effects(it.but(restore=checked), [notice], cloud), cloud)
     daily_pass.start_if_needed(cloud)
-    cloud.tasks.create(Task(kind=CHORES, id="repair"), "express", cloud.clock.now())
+    start_chore(REPAIR, cloud)
 
 
 def _save_progress(leased: Restore, save: Callable[[StoredSettings], object], cloud: Cloud) -> None:
     """Unless the check has been started again, or taken over."""
-    retrying(lambda: (settings := cloud.settings(fresh=True)).restore == leased and save(settings))
+    retrying(lambda: (settings := current_settings(cloud, fresh=True)).restore == leased and save(settings))

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from pushahead.cloud.chunk_storage import orphaning
-from pushahead.cloud.collections.recipients import Chunks
-from pushahead.cloud.project import Cloud
+from pushahead.audiences.uploads import Audience
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import Store
 from pushahead.cloud.writes import Write, saving
-from pushahead.model.audiences import Audience
-from pushahead.model.bookings import Target
-from pushahead.model.chunks import Orphan
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.chunk_storage import orphaning
+from pushahead.reservations.chunks import Orphan
+from pushahead.reservations.queries import Chunks
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import Gone
 
 

@@ -4,19 +4,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from pushahead.cloud.chunk_storage import orphaning
-from pushahead.cloud.collections.selection import select
-from pushahead.cloud.collections.work import Reservations
+from pushahead.cloud.chores import Job
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
-from pushahead.cloud.history import recording
-from pushahead.cloud.idempotency import StoredAnswer
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.queries import select
 from pushahead.cloud.store import Store
 from pushahead.cloud.writes import Conflict
-from pushahead.model.history import RESTORER
-from pushahead.model.outcomes import Tally
-from pushahead.model.project.restores import Restore
-from pushahead.model.reservations import UNFINISHED, Reservation
 from pushahead.operations.restoring.attempts import was_tried
 from pushahead.operations.restoring.copying import copy_recipients
 from pushahead.operations.restoring.pushes import (
@@ -28,7 +21,14 @@ from pushahead.operations.restoring.pushes import (
     pause,
     was_rebooked,
 )
-from pushahead.sweeping.paged_jobs import Job
+from pushahead.project.history import RESTORER
+from pushahead.project.idempotency import StoredAnswer
+from pushahead.project.restores import Restore
+from pushahead.reservations.chunk_storage import orphaning
+from pushahead.reservations.history import recording
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import UNFINISHED, Reservation
 
 BOOKED_TWICE = "The database was restored. The old one has this id too, and may have had an edit, a pause or a cancel."
 BOOKED_SINCE = "The database was restored. This was booked after the backup, and was copied from the old database."

@@ -13,12 +13,12 @@ from typing import Any
 
 from pydantic import Field
 
-from pushahead.cloud.collections.selection import Found, Position, Selection, select
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.chores import Job
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Found, Position, Selection, select
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Store, retrying
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting, saving
-from pushahead.model.project.restores import Restore
 from pushahead.people.attributes import choices_except, refused, turned_off
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.topics import TopicChange
@@ -30,7 +30,7 @@ from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.user_changes import copy_to_devices
 from pushahead.people.traces import Trace
 from pushahead.people.users import User, Users
-from pushahead.sweeping.paged_jobs import Job
+from pushahead.project.restores import Restore
 from pushahead.values.addresses import digest, short_hash
 from pushahead.values.errors import Json
 

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pushahead.cloud.collections.selection import Selection
+from pushahead.cloud.chores import FAILED, Job, work_until
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS, try_to_enqueue
-from pushahead.cloud.history import recording
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.queries import Selection
+from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Store
-from pushahead.model.history import RESTORER
-from pushahead.model.project.restores import Restore
-from pushahead.model.records import Record
-from pushahead.model.reservations import UNFINISHED, Reservation
-from pushahead.model.waves import ALL_ZONES
 from pushahead.operations.restoring.attempts import was_tried, was_tried_since
-from pushahead.sweeping.paged_jobs import FAILED, Job, work_until
+from pushahead.project.history import RESTORER
+from pushahead.project.restores import Restore
+from pushahead.reservations.history import recording
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import UNFINISHED, Reservation
+from pushahead.reservations.timetable import ALL_ZONES
 from pushahead.values.errors import Gone
 
 WAITING = ("pending", "enqueued")
@@ -32,7 +33,7 @@ FOLLOWS = "The database was restored, so the push that this follows may have rea
 
 
 def jobs(restore: Restore, old: Store | None, cloud: Cloud) -> list[Job]:
-    return [each("pushes", cloud.reservations.listed(statuses=UNFINISHED), partial(_check_push, restore, old))]
+    return [each("pushes", Reservations(cloud.store).listed(statuses=UNFINISHED), partial(_check_push, restore, old))]
 
 
 def pause_due(restore: Restore, cloud: Cloud) -> bool:
@@ -43,7 +44,9 @@ def pause_due(restore: Restore, cloud: Cloud) -> bool:
         if push.starts_at <= now and is_from_before(push, restore):
             pause(push, UNSENT if restore.compared_with else UNKNOWN, restore, cloud)
 
-    due = cloud.reservations.listed(statuses=WAITING, until=now + ALL_ZONES)  # Local time starts ahead of send_at.
+    due = Reservations(cloud.store).listed(
+        statuses=WAITING, until=now + ALL_ZONES
+    )  # Local time starts ahead of send_at.
     done, place = work_until([each("due", due, act)], cloud, now.timestamp() + WORK_SECONDS / 2)
     return not place and FAILED not in done
 

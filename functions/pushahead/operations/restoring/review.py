@@ -1,7 +1,8 @@
 """What an admin is told about a restore, in the API, the console, the doctor and the notice alike."""
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.project.restores import Restore, RestoreView
+from pushahead.cloud.context import Cloud
+from pushahead.project.restores import Restore, RestoreView
+from pushahead.reservations.queries import Reservations
 
 CHECKING = "It is still being checked, and the stop can't be lifted until that has finished."
 COMPARED = (
@@ -25,5 +26,5 @@ def view(restore: Restore, cloud: Cloud) -> RestoreView:
     if restore.left_behind:
         more = ["and more, each logged as restore.left_behind"] * (restore.left_behind > len(restore.left_behind_ids))
         known += LEFT_BEHIND.format(restore.left_behind, ", ".join([*restore.left_behind_ids, *more]))
-    paused = cloud.reservations.paused_by_restore().count()
+    paused = Reservations(cloud.store).paused_by_restore().count()
     return RestoreView(**dict(restore), paused=paused, summary=known if restore.checked_at else CHECKING)

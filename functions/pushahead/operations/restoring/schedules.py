@@ -3,23 +3,23 @@
 from functools import partial
 from typing import Any
 
-from pushahead.cloud.collections.work import Schedules
-from pushahead.cloud.history import recording
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.chores import Job
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import Store
-from pushahead.model.history import RESTORER
-from pushahead.model.project.restores import Restore
-from pushahead.model.schedules import Schedule
 from pushahead.operations.restoring.copying import copy_recipients
 from pushahead.operations.restoring.pushes import CHANGED, UNKNOWN, UNSENT, each
+from pushahead.project.current import current_settings
+from pushahead.project.history import RESTORER
+from pushahead.project.restores import Restore
+from pushahead.reservations.history import recording
 from pushahead.schedules import edit, occurrences
-from pushahead.sweeping.paged_jobs import Job
+from pushahead.schedules.schedule import Schedule, Schedules
 from pushahead.values.errors import Gone
 
 
 def jobs(restore: Restore, old: Store | None, left_behind: set[str], cloud: Cloud) -> list[Job]:
     copying = [each("new_schedules", Schedules(old).newest(), partial(_copy_schedule, old, left_behind))] if old else []
-    return [*copying, each("schedules", cloud.schedules.newest(), partial(_check_schedule, restore, old))]
+    return [*copying, each("schedules", Schedules(cloud.store).newest(), partial(_check_schedule, restore, old))]
 
 
 def _copy_schedule(old: Store, left_behind: set[str], later: Schedule, cloud: Cloud) -> None:
@@ -43,7 +43,7 @@ def _check_schedule(restore: Restore, old: Store | None, schedule: Schedule, clo
     edited = (theirs.booking, theirs.cron, theirs.until) != (schedule.booking, schedule.cron, schedule.until)
     pause: dict[str, Any] = {"halt": "paused", "paused_by": "restore", "restored_at": restore.found_at}
     pause["status_reason"] = CHANGED if edited else UNSENT if later else UNKNOWN
-    now, settings, done_until = cloud.clock.now(), cloud.settings(), max(schedule.done_until, theirs.done_until)
+    now, settings, done_until = cloud.clock.now(), current_settings(cloud), max(schedule.done_until, theirs.done_until)
     schedule = edit.carry_over(schedule, cloud, done_until=done_until, pause=theirs.paused or edited, by=RESTORER)
     while not theirs.paused and (run := schedule.next_run(settings, now)) and run.starts_at <= now:
         schedule = occurrences.make_run(schedule, run, cloud, **pause)

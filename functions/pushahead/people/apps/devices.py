@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import NONCES_KEPT, retrying
 from pushahead.cloud.writes import Write, overwriting, saving
 from pushahead.people.apps.registrations import Caller, Preferences, Registration
@@ -16,6 +16,7 @@ from pushahead.people.registry.finding import Races, draft_for, find_device, loo
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.traces import Trace
 from pushahead.people.users import User, UserPatch
+from pushahead.project.current import current_settings
 from pushahead.values.errors import NotFound, WrongState
 from pushahead.values.warnings import ValueWarnings
 
@@ -25,7 +26,7 @@ TAKING_TURNS_FROM = 10
 
 
 def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences:
-    settings, races = cloud.settings().values, Races()
+    settings, races = current_settings(cloud).values, Races()
     registration = registration.with_attributes_in(settings.app_attributes)
     if registration.set_aside and not find_device(cloud, device_id=caller.device_id):
         registration = _with_one_address(registration, cloud)
@@ -41,7 +42,7 @@ def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences
 
 
 def read(caller: Caller, cloud: Cloud) -> Preferences:
-    return Preferences.of(_own(find_device(cloud, device_id=caller.device_id), caller), cloud.settings().values)
+    return Preferences.of(_own(find_device(cloud, device_id=caller.device_id), caller), current_settings(cloud).values)
 
 
 def erase(caller: Caller, cloud: Cloud) -> None:

@@ -11,11 +11,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field, StrictBool
 
-from pushahead.model.project.settings import Settings
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, refused
 from pushahead.people.device_input import Address, DeviceUpdate, Locale, Platform, TimeZone
 from pushahead.people.devices import ONLY_THE_BACKEND, Device, owner_hashes
 from pushahead.people.odd_values import DeviceFacts, odd_value_warning
+from pushahead.project.settings import Settings
 from pushahead.values.addresses import digest
 from pushahead.values.errors import ApiWarning, FieldError, Invalid
 from pushahead.values.placeholders import is_placeholder

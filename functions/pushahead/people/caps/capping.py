@@ -9,17 +9,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import batched, saving, size_of
-from pushahead.model.chunks import Chunk
-from pushahead.model.outcomes import CAPPED
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
 from pushahead.people.caps.pages import FIRST_BITS, SPLIT_BITS, CapPage, Request, Span, by_span, counted_since, hash_of
 from pushahead.people.consent.categories import rule_of
-from pushahead.services import Move
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.outcomes import CAPPED
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Move
+from pushahead.reservations.shards import Shard
 from pushahead.values.groups import in_groups
 
 PAGES_A_COMMIT = 8  # A conflict on one of them repeats them all.

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
-from pushahead.cloud.collections import selection
-from pushahead.cloud.collections.selection import Selection
-from pushahead.model.project.settings import Cap
-from pushahead.model.records import Record
-from pushahead.model.shards import CLAIM_SECONDS, Shard
+from pushahead.cloud import queries as selection
+from pushahead.cloud.queries import Selection
+from pushahead.cloud.records import Record
+from pushahead.project.settings import Cap
+from pushahead.reservations.shards import CLAIM_SECONDS, Shard
 from pushahead.values.addresses import SHORT_HASH_LENGTH, digest
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored

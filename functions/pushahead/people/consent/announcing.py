@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.records import Record
 from pushahead.cloud.writes import Write
-from pushahead.model.records import Record
 from pushahead.people.consent.flags import flags_of, reflagging
 from pushahead.people.consent.topics import TopicChanges
 from pushahead.people.consent.withdrawals import withdrawing

@@ -6,15 +6,15 @@ Looking up every address would make a send a hundred times dearer, so this looks
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.chunks import ERASED, MOST_INDEXED, Chunk
-from pushahead.model.reservations import Reservation
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.categories import turned_off_since
 from pushahead.people.consent.flags import Flag, Flags
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.consent.withdrawals import OVERLAP, Heard, WithdrawalCache
 from pushahead.people.devices import Device
+from pushahead.reservations.chunks import ERASED, MOST_INDEXED, Chunk
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.addresses import canonical_address, short_hash
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.bookings import Booking
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.categories import rule_of
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
 from pushahead.people.traces import Trace
+from pushahead.reservations.bookings import Booking
 from pushahead.values.addresses import short_hash
 
 

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import waking_at
 from pushahead.cloud.logs import Event, log
+from pushahead.cloud.providers.answers import Verdict
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, deleting
 from pushahead.messages.topics import OPTED_OUT_TOPIC
@@ -13,8 +15,7 @@ from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.topics import LANE, TopicChange
 from pushahead.people.devices import Device
 from pushahead.people.traces import Trace
-from pushahead.providers.answers import Verdict
-from pushahead.services import Services
+from pushahead.project.current import restore_is_unchecked
 
 FIRST_WAIT, LONGEST_WAIT = 10.0, 300.0  # Seconds. FCM asks for at least ten before any retry.
 TRIES_BEFORE_ALERT = 4
@@ -25,8 +26,12 @@ SETTLED = (Verdict.ACCEPTED, Verdict.DEAD, Verdict.REJECTED)  # No topic of ours
 PATIENCE, ABOUT_THE_ADDRESS = timedelta(hours=1), (Verdict.SERVER_ERROR, Verdict.BAD_PAYLOAD, Verdict.THROTTLED)
 
 
-def wake(change: TopicChange, task: Task, cloud: Services) -> None:
+def wake(task: Task, cloud: Cloud) -> None:
     """It goes on trying for as long as it takes, since a device that FCM never hears of gets every topic push."""
+    if restore_is_unchecked(cloud):  # These go on during an ordinary stop. Repair wakes them after the check.
+        return
+    if (change := cloud.store.get(TopicChange, task.id)) is None:
+        return
     now, at = cloud.clock.now(), change.wakes[LANE].at
     if at <= now:
         change, wait = _tell_fcm(change, cloud)
@@ -38,7 +43,7 @@ def wake(change: TopicChange, task: Task, cloud: Services) -> None:
             cloud.store.commit(deleting(change))
 
 
-def _tell_fcm(change: TopicChange, cloud: Services) -> tuple[TopicChange, float]:
+def _tell_fcm(change: TopicChange, cloud: Cloud) -> tuple[TopicChange, float]:
     """What is left to do, and in how many seconds."""
     told = _said_no(look_up(change.addresses, cloud.store), change.addresses)
     answers = cloud.senders.set_subscriptions(OPTED_OUT_TOPIC, told)

@@ -10,15 +10,14 @@ from datetime import datetime
 
 from pydantic import Field
 
-from pushahead.cloud.collections.selection import Selection
-from pushahead.cloud.collections.work import Work
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.queries import Selection, Work
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.tasks import Task
+from pushahead.cloud.wakes import Wake, Wakeful
 from pushahead.cloud.writes import Conflict, overwriting
-from pushahead.model.records import Wake, Wakeful
 from pushahead.people.device_queries import Devices
 from pushahead.people.traces import Traces
 from pushahead.values.errors import Json

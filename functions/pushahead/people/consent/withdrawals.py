@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.cloud.records import Record
 from pushahead.cloud.writes import Write, overwriting
-from pushahead.model.bookings import LONGEST_SECONDS
-from pushahead.model.records import Record
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.bookings import LONGEST_SECONDS
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import Json
 

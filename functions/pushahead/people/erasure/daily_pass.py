@@ -9,15 +9,16 @@ from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
+from pushahead.cloud.chores import start_chore
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.tasks import CHORES, Task
 from pushahead.cloud.writes import Conflict, deleting
-from pushahead.model.chunks import ANYONE
 from pushahead.people.erasure.records import Erasure, Erasures, erased_at
 from pushahead.people.erasure.search import Progress, search
-from pushahead.services import Services
+from pushahead.project.current import current_settings
+from pushahead.project.upkeep import migrations_of
+from pushahead.values.addresses import ANYONE
 from pushahead.values.stored import Value
 
 ERASE = "erase"  # The chore's name.
@@ -36,11 +37,13 @@ class _Place(Value, frozen=True):
 
 def start_if_needed(cloud: Cloud) -> None:
     if Erasures(cloud.store).until(cloud.clock.now()).exists():
-        _call("", cloud)
+        _continue_at("", cloud)
 
 
-def run(cloud: Services, *, place: str = "") -> None:
+def run(cloud: Cloud, *, place: str = "") -> None:
     """Nothing is settled until the end, so if a task is lost the next sweep starts again."""
+    if migrations_of(cloud).unfinished(current_settings(cloud)):
+        return  # It would miss the records that are not indexed yet.
     now, ends_at = cloud.clock.now(), cloud.clock.seconds() + WORK_SECONDS
     at = _Place(began=now, until=now)
     with suppress(ValidationError):  # With no place that we can read, starting over does no harm.
@@ -52,10 +55,10 @@ def run(cloud: Services, *, place: str = "") -> None:
     for progress in search([*erased, ANYONE], erased, at.progress, cloud):
         at = at.but(progress=progress)
         if cloud.clock.seconds() >= ends_at:
-            _call(at.model_dump_json(by_alias=True), cloud)
+            _continue_at(at.model_dump_json(by_alias=True), cloud)
             return
     if len(page) == ERASURES_A_PASS:
-        _call(_Place(began=now, after=page[-1].position, until=now).model_dump_json(by_alias=True), cloud)
+        _continue_at(_Place(began=now, after=page[-1].position, until=now).model_dump_json(by_alias=True), cloud)
     if not at.progress.failed:
         side_by_side(lambda erasure: _settle(erasure, at.began, cloud), erasures)
 
@@ -68,5 +71,5 @@ def _settle(erasure: Erasure, began: datetime, cloud: Cloud) -> None:
             cloud.store.commit(deleting(erasure))
 
 
-def _call(place: str, cloud: Cloud) -> None:
-    cloud.tasks.create(Task(kind=CHORES, id=ERASE, detail=place), "chores", cloud.clock.now())
+def _continue_at(place: str, cloud: Cloud) -> None:
+    start_chore(ERASE, cloud, place=place, queue="chores")

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Self
 
-from pushahead.cloud.collections.selection import Collection, Selection
-from pushahead.model.chunks import ErasedAt
-from pushahead.model.records import Record
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.cloud.records import Record
 from pushahead.people.devices import Device
-from pushahead.values.addresses import digest
+from pushahead.values.addresses import ErasedAt, digest
 from pushahead.values.errors import Json
 
 

@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from pushahead.cloud.history import record_erasure
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
+from pushahead.cloud.writes import overwriting
 from pushahead.people.device_queries import Devices
 from pushahead.people.erasure.records import Erasure, erased_at
 from pushahead.people.erasure.search import Progress, search
 from pushahead.people.registry import removal
 from pushahead.people.registry.finding import find_device, is_at
-from pushahead.services import Services
+from pushahead.project.history import Action, new_change
 
 AT_ONCE_SECONDS = 10.0  # Enough for hundreds of pushes, and well within a caller's timeout.
 
 
-def erase_user(user_id: str, cloud: Services, *, by: str, everything: bool = True) -> int:
+def erase_user(user_id: str, cloud: Cloud, *, by: str, everything: bool = True) -> int:
     """How many devices they had."""
 
     def remove() -> int:
@@ -29,7 +31,7 @@ def erase_user(user_id: str, cloud: Services, *, by: str, everything: bool = Tru
     return _erase(Erasure.of_user(user_id, devices, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
 
 
-def erase_device(cloud: Services, *, by: str, address: str | None = None, device_id: str | None = None) -> int:
+def erase_device(cloud: Cloud, *, by: str, address: str | None = None, device_id: str | None = None) -> int:
     """1 if there was one, and otherwise 0."""
 
     def remove() -> int:
@@ -42,7 +44,7 @@ def erase_device(cloud: Services, *, by: str, address: str | None = None, device
     return _erase(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
 
 
-def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Services) -> int:
+def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Cloud) -> int:
     """The record goes in first, since once the devices are gone only it knows which addresses were theirs."""
     cloud.store.save(erasure)
     deleted, ends_at = remove(), cloud.clock.seconds() + AT_ONCE_SECONDS
@@ -51,3 +53,10 @@ def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Services) -> int:
             if cloud.clock.seconds() >= ends_at:
                 break
     return deleted
+
+
+def record_erasure(action: Action, cloud: Cloud, *, by: str, devices: int, everything: bool = False) -> None:
+    """It says that someone was erased, and never who."""
+    log(Event.ERASED, action=action, devices=devices, everything=everything, by=by)
+    after = {"devices": 0} | ({"everything": True} if everything else {})
+    cloud.store.commit(overwriting(new_change(action, cloud, by=by).between({"devices": devices}, after)))

@@ -6,13 +6,14 @@ from typing import Any
 
 from pydantic import Field
 
-from pushahead.cloud.collections.selection import Found
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
+from pushahead.cloud.queries import Found
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.chunks import ErasedAt
 from pushahead.people.device_queries import HASHES_A_QUERY
-from pushahead.services import Forgetter, Services
+from pushahead.project.upkeep import Forgetter
+from pushahead.values.addresses import ErasedAt
 from pushahead.values.groups import in_groups
 from pushahead.values.stored import Value
 
@@ -26,12 +27,13 @@ class Progress(Value, frozen=True):
     failed: bool = False  # Some record could not be dealt with.
 
 
-def search(hashes: Iterable[str], erased: ErasedAt, start: Progress, cloud: Services) -> Iterator[Progress]:
+def search(hashes: Iterable[str], erased: ErasedAt, start: Progress, cloud: Cloud) -> Iterator[Progress]:
     """Yields after each page, so that the caller can stop there and carry on later."""
     hashes, failed = sorted(hashes), start.failed
-    names = [it.subject for it in cloud.forgetters]
-    for forgetter in cloud.forgetters[names.index(start.subject) if start.subject in names else 0 :]:
-        at = start if forgetter.subject == start.subject else Progress(subject=forgetter.subject)
+    forgetters = sorted(cloud.hooks(Forgetter), key=lambda it: not it.urgent)
+    names = [it.name for it in forgetters]
+    for forgetter in forgetters[names.index(start.subject) if start.subject in names else 0 :]:
+        at = start if forgetter.name == start.subject else Progress(subject=forgetter.name)
         done = max(at.hashes, default="")
         later = (
             at.but(hashes=tuple(it), after="") for it in in_groups([m for m in hashes if m > done], HASHES_A_QUERY)
@@ -44,7 +46,7 @@ def search(hashes: Iterable[str], erased: ErasedAt, start: Progress, cloud: Serv
             yield query.but(after="", failed=failed)
 
 
-def _forget(forgetter: Forgetter, erased: ErasedAt, cloud: Services, found: Found[Any]) -> bool:
+def _forget(forgetter: Forgetter, erased: ErasedAt, cloud: Cloud, found: Found[Any]) -> bool:
     try:
         cloud.store.act_on(found.record(), lambda record: forgetter.forget(record, erased, cloud))
     except Unavailable:

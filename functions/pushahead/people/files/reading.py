@@ -161,7 +161,7 @@ class InvalidFile(Invalid):
 
     def __init__(self, faults: list[FieldError], reading: Reading[Any]) -> None:
         super().__init__(*faults[0])
-        self.faults, self.reading = faults, reading
+        self.errors, self.reading = faults, reading
 
 
 def _place(row: int | None, count: int) -> str:

@@ -8,11 +8,9 @@ from typing import NamedTuple, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from pushahead.cloud.history import new_change
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, overwriting, requiring
-from pushahead.model.history import CHOICES, Action, Change
 from pushahead.people.device_input import UserId
 from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.people.devices import Device
@@ -21,6 +19,7 @@ from pushahead.people.registry.finding import look_up
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.traces import Trace
 from pushahead.people.users import UserPatch
+from pushahead.project.history import CHOICES, Action, Change, History, new_change
 from pushahead.values.addresses import (
     MAX_ADDRESS_LENGTH,
     AddressKind,
@@ -124,7 +123,9 @@ def as_address(text: str) -> tuple[AddressKind, str] | None:
 
 def choices_made(hashes: Collection[str], cloud: Cloud) -> list[Change]:
     """For the users and addresses that have these hashes, newest first."""
-    pages = (cloud.history.reaching_any(some).in_pages(100) for some in in_groups(sorted(hashes), HASHES_A_QUERY))
+    pages = (
+        History(cloud.store).reaching_any(some).in_pages(100) for some in in_groups(sorted(hashes), HASHES_A_QUERY)
+    )
     found = [entry for some in pages for page in some for entry in page if entry.action in CHOICES]
     return sorted(found, key=lambda entry: entry.at, reverse=True)
 

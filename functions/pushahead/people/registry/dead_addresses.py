@@ -2,15 +2,15 @@
 
 from functools import partial
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
-from pushahead.model.reservations import Reservation
 from pushahead.people.consent.withdrawals import withdrawing
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.groups import in_groups
 
 DEVICES_A_COMMIT = 100  # The largest possible devices must still fit a commit.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting, requiring, saving
 from pushahead.people.consent.announcing import Announcement
 from pushahead.people.device_input import DeviceUpdate

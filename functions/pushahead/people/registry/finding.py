@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.people.attributes import same_attributes
 from pushahead.people.device_input import DeviceUpdate

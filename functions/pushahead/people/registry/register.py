@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from pushahead.cloud.idempotency import StoredAnswer, replayed
-from pushahead.cloud.lookup import id_for
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Conflict, saving, size_of
@@ -20,6 +18,7 @@ from pushahead.people.registry.entries import Entry, Placing, in_json, naming
 from pushahead.people.registry.finding import Races, draft_for
 from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.views import Registered
+from pushahead.project.idempotency import StoredAnswer, id_for, replayed
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import ApiWarning, FieldError
 from pushahead.values.groups import in_groups

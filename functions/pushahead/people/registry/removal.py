@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from pushahead.cloud.collections.selection import Position
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Position
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import batched, deleting, saving, size_of
 from pushahead.people.device_queries import Devices

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from pushahead.cloud.history import new_change
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import overwriting
-from pushahead.model.history import Action
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.imports import is_outdated
 from pushahead.people.users import UserUpdate
 from pushahead.people.views import Registered
+from pushahead.project.history import Action, new_change
 
 Updates = Sequence[DeviceUpdate] | Sequence[UserUpdate]
 

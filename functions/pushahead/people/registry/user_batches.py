@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.people.device_queries import USERS_A_QUERY

@@ -8,7 +8,7 @@ stored before the record changed and is found by the copying.
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, batched, requiring, saving, size_of
 from pushahead.people.attributes import same_attributes

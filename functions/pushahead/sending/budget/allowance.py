@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting
-from pushahead.model.project.budget import SEAT_SECONDS, Seat, Waiter
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.reservation import Reservation
+from pushahead.sending.budget.queries import Seats, Waiters
 from pushahead.sending.budget.ramp import Terms
+from pushahead.sending.budget.records import SEAT_SECONDS, Seat, Waiter
 from pushahead.sending.budget.seating import (
     Denial,
     is_spare,
@@ -83,7 +84,7 @@ class Allowance:
         return False
 
     def _take_seat(self, claim: Claim, terms: Terms) -> Denial | None:
-        seats, now = self._cloud.seats.every(self._provider), self._cloud.clock.seconds()
+        seats, now = Seats(self._cloud.store).every(self._provider), self._cloud.clock.seconds()
         seat = seat_for(claim.reservation, self._provider, seats, terms, now, self._kept)
         if not isinstance(seat, Seat):
             return seat or Denial(now + SEAT_SECONDS)  # Its own task is only for if every worker dies.
@@ -94,7 +95,7 @@ class Allowance:
 
     def _read(self, terms: Terms, *, may_call: bool) -> Grant | Denial:
         cloud, sitting = self._cloud, self._sitting
-        seats, now = cloud.seats.recent(self._provider, cloud.clock.now()), cloud.clock.seconds()
+        seats, now = Seats(cloud.store).recent(self._provider, cloud.clock.now()), cloud.clock.seconds()
         sitting.read(seats, terms, now)
         seat = sitting.seat
         taken = [seat, *(other for other in seats if other.id != seat.id and other.taken(now))]
@@ -103,7 +104,7 @@ class Allowance:
         room = terms.max_workers - len(taken)
         # While there is room, a line forms only in a race, so one worker's look at it is enough.
         leads = seat.id == min((it for it in taken if not it.called), key=lambda it: (not it.high, it.number)).id
-        line = cloud.waiters.line(self._provider).first(terms.max_workers) if room <= 0 or leads else []
+        line = Waiters(cloud.store).line(self._provider).first(terms.max_workers) if room <= 0 or leads else []
         outranked = now - self._had_share_at > OUTRANKED_SECONDS
         if outranked or is_spare(seat, taken, sitting.rates) or must_make_way(seat, taken, line, terms, now):
             self._waits_in_line = self.workers == 1
@@ -132,7 +133,9 @@ class Allowance:
             side_by_side(lambda seat: _call(seat, reservation, high, self._cloud), self._vacant(terms)[:count])
 
     def _vacant(self, terms: Terms) -> list[Seat]:
-        return vacant_seats(self._provider, self._cloud.seats.every(self._provider), terms, self._cloud.clock.seconds())
+        return vacant_seats(
+            self._provider, Seats(self._cloud.store).every(self._provider), terms, self._cloud.clock.seconds()
+        )
 
     def _waiter(self, reservation: str, high: bool) -> Waiter:
         provider, now = self._provider, self._cloud.clock.seconds()
@@ -150,7 +153,7 @@ def pass_on(seat: Seat, cloud: Cloud, *also: Write, to_high_only: bool = False) 
     """Hands the seat to the first in line, or else leaves it vacant."""
 
     def call_first(seat: Seat, *also: Write) -> bool:
-        for waiter in cloud.waiters.line(seat.provider).first(CANDIDATES):
+        for waiter in Waiters(cloud.store).line(seat.provider).first(CANDIDATES):
             if (waiter.high or not to_high_only) and _call(
                 seat, waiter.reservation, waiter.high, cloud, deleting(waiter), *also
             ):

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import save_with_effects
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Conflict
-from pushahead.model.project.budget import Ledger
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.project.traffic_plans import Health, Stage, current_course
-from pushahead.notices.deliver import new_notice, save_with_notice
+from pushahead.project.current import current_settings
+from pushahead.project.notices.delivery import new_notice
+from pushahead.project.settings import StoredSettings
+from pushahead.sending.budget.records import Ledger
+from pushahead.sending.budget.traffic_plans import Health, Stage, current_course
 from pushahead.values.addresses import Provider
 
 # An outage is probed at one request a second, in batches, so that no worker stays awake through it.
@@ -54,16 +56,15 @@ def traffic_stage(ledger: Ledger, settings: StoredSettings, now: float) -> Stage
 
 def report_health(health: Health, cloud: Cloud) -> None:
     """Tells the traffic plan how FCM has been answering. It is a sample: a report that meets another is dropped."""
-    ledger, settings, now = read_ledger("fcm", cloud), cloud.settings(), cloud.clock.seconds()
+    ledger, settings, now = read_ledger("fcm", cloud), current_settings(cloud), cloud.clock.seconds()
     if not (plan := settings.values.traffic_plan):
         return
     course, went_back = current_course(ledger.course, settings.plan_set_at).observe(plan, health, now)
     stage = traffic_stage(ledger := ledger.but(course=course), settings, now)
     stepped_back = stage.model_dump() if stage and went_back else None
+    notice = new_notice("traffic_plan.stepped_back", stepped_back, cloud) if stepped_back else None
     try:
-        save_with_notice(
-            ledger, new_notice("traffic_plan.stepped_back", stepped_back, cloud) if stepped_back else None, cloud
-        )
+        save_with_effects(ledger, [notice], cloud)
     except Conflict:
         return
     if stepped_back:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from pushahead.model.project.budget import HISTORY_SECONDS, Ramp, Seat
-from pushahead.model.project.settings import Settings
+from pushahead.project.settings import Settings
+from pushahead.sending.budget.records import HISTORY_SECONDS, Ramp, Seat
 
 # A budget counts as used when this much of it is. Asking for all of it would let every hiccup hold the ramp down.
 IN_USE = 0.9

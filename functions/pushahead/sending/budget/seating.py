@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from pushahead.model.project.budget import SEAT_SECONDS, Seat, Waiter
 from pushahead.sending.budget.ramp import Terms
+from pushahead.sending.budget.records import SEAT_SECONDS, Seat, Waiter
 from pushahead.values.addresses import Provider
 
 TIME_SLICE = 10.0  # When reservations outnumber seats, each keeps its seat for this many seconds in turn.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
-from pushahead.model.project.budget import Seat
+from pushahead.sending.budget.records import Seat
 
 Key = TypeVar("Key", bound=Hashable)
 _ROUNDING = 1e-6

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from pushahead.model.project.budget import GRANT_SECONDS, HISTORY_SECONDS, Ramp, Seat
 from pushahead.sending.budget.ramp import IN_USE, Terms, current_ramp
+from pushahead.sending.budget.records import GRANT_SECONDS, HISTORY_SECONDS, Ramp, Seat
 from pushahead.sending.budget.shares import rates_for, safe_share
 
 ROUND_SECONDS = 1.0

@@ -6,21 +6,22 @@ from functools import cache
 from pushahead.audiences.aliases import Aliases
 from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.matching import zone_of_dates
-from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.records import Record
 from pushahead.cloud.writes import overwriting
-from pushahead.model.chunks import Chunk, Recipient, StoredList, in_chunks
-from pushahead.model.directories import Directory, DirectoryMaker
-from pushahead.model.records import Record
-from pushahead.model.reservations import Reservation
-from pushahead.model.variants import in_trial
-from pushahead.model.waves import HOME, Wave
 from pushahead.people.caps.pages import counted_since, hash_of
 from pushahead.people.consent.rule import consent_test
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
+from pushahead.project.current import current_settings
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.chunks import Chunk, Recipient, StoredList, in_chunks
+from pushahead.reservations.directories import Directory, DirectoryMaker
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.timetable import HOME, Wave
+from pushahead.reservations.variants import in_trial
+from pushahead.sending.personalizing.variables import Picker
 from pushahead.sending.planning.sharding import Piece, Step, stored_pieces, wave_of
-from pushahead.templates.variables import Picker
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
 from pushahead.values.locales import best_locale
@@ -31,7 +32,7 @@ class _Gathering:
 
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self._reservation, self._cloud = reservation, cloud
-        settings, wordings = cloud.settings(), reservation.booking.wordings().values()
+        settings, wordings = current_settings(cloud), reservation.booking.wordings().values()
         offered = dict.fromkeys(locale for wording in wordings for locale in wording.locales or ())
         self._timetable = reservation.timetable(settings)
         self._wave_in = cache(lambda zone: wave_of(reservation, zone, settings))
@@ -52,7 +53,7 @@ class _Gathering:
             for chunk in read_chunks(stored.chunk_ids(), self._cloud):
                 self.add_addresses(kind, chunk.addresses)
             return
-        self._pieces += stored_pieces(self._reservation, self._cloud.settings())
+        self._pieces += stored_pieces(self._reservation, current_settings(self._cloud))
         self._directory = stored.directory
 
     def add_addresses(self, kind: TargetKind, addresses: Iterable[str], rows: Mapping[str, Json] | None = None) -> None:

@@ -7,24 +7,25 @@ so of two planners one wins and the other leaves.
 from datetime import datetime
 from typing import cast
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
+from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Conflict
-from pushahead.model.records import Wake
-from pushahead.model.reservations import PLAN, Reservation
-from pushahead.model.shards import Shard
+from pushahead.project.current import current_settings
+from pushahead.reservations.reservation import PLAN, Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.sending.finish import end_lane, save_if_changed, store_opening
 from pushahead.sending.holds import Rest, before_start
 from pushahead.sending.planning.gathering import next_step
 from pushahead.sending.planning.sharding import Step, planned
 from pushahead.sending.self_pause import rechecked
-from pushahead.services import Services
 
 
 def plan(
-    reservation: Reservation, cloud: Services, *, running_task: str, ends_at: float
+    reservation: Reservation, cloud: Cloud, *, running_task: str, ends_at: float
 ) -> tuple[Reservation, Shard | None]:
     """If one step planned everything, also returns a due shard, so that this same task can go on to send it."""
     while PLAN in reservation.wakes:
@@ -34,7 +35,7 @@ def plan(
             if reservation.plan.complete:
                 return end_lane(reservation, PLAN, cloud), None
             now = cloud.clock.now()
-            rest = before_start(reservation, cloud.settings(), now)
+            rest = before_start(reservation, current_settings(cloud), now)
             if rest := rest or (Rest(now) if now.timestamp() >= ends_at else None):
                 resting = waking_at(reservation, PLAN, rest.until, cloud, running_task=running_task, held=rest.held)
                 return save_if_changed(reservation, resting, cloud), None
@@ -52,7 +53,7 @@ def plan(
 
 
 def _publish(
-    before: Reservation, step: Step, cloud: Services, running_task: str
+    before: Reservation, step: Step, cloud: Cloud, running_task: str
 ) -> tuple[Reservation, Shard | None, bool]:
     """The reservation, a shard to go on with, and whether this planner is still the one."""
     if not before.started_at:
@@ -68,7 +69,7 @@ def _publish(
     return retrying(attempt)
 
 
-def _save_step(before: Reservation, step: Step, cloud: Services, running_task: str) -> tuple[Reservation, Shard | None]:
+def _save_step(before: Reservation, step: Step, cloud: Cloud, running_task: str) -> tuple[Reservation, Shard | None]:
     now = cloud.clock.now()
     after, shards = planned(before, step, now)
     first = None

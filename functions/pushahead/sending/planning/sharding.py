@@ -3,14 +3,14 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pushahead.model.directories import Directory, Stretch
-from pushahead.model.outcomes import CANCELLED, EXPIRED, TIME_PASSED, Tally
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.records import Wake
-from pushahead.model.reservations import PLAN, Reservation
-from pushahead.model.shards import Shard, Slot
-from pushahead.model.trials import TRIAL, TrialState
-from pushahead.model.waves import HOME, Wave, lifetime
+from pushahead.cloud.wakes import Wake
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.directories import Directory, Stretch
+from pushahead.reservations.outcomes import CANCELLED, EXPIRED, TIME_PASSED, Tally
+from pushahead.reservations.reservation import PLAN, Reservation
+from pushahead.reservations.shards import Shard, Slot
+from pushahead.reservations.timetable import HOME, Wave, lifetime
+from pushahead.reservations.trials import TRIAL, TrialState
 from pushahead.sending.shard_progress import stopped
 from pushahead.values.addresses import TargetKind, provider_of
 

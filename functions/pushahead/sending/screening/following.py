@@ -6,14 +6,14 @@ A list can hold several addresses that one device has had. The latest of them ge
 from collections.abc import Mapping
 
 from pushahead.audiences.aliases import Alias, Aliases
-from pushahead.cloud.chunk_storage import read_chunk
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.lookup import require
-from pushahead.cloud.project import Cloud
-from pushahead.model.chunks import Chunk
-from pushahead.model.outcomes import DUPLICATE, MOVED
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
 from pushahead.people.devices import Device
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.outcomes import DUPLICATE, MOVED
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.sending.screening.rulings import Rulings
 from pushahead.values.addresses import provider_of, short_hash
 

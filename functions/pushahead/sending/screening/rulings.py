@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pushahead.services import Move
+from pushahead.reservations.seams import Move
 from pushahead.values.addresses import TargetKind
 
 

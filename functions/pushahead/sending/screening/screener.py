@@ -2,31 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
-from pushahead.model.chunks import Chunk
-from pushahead.model.outcomes import WITHDRAWN
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import CLAIM_SECONDS, Shard
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.check import ConsentCheck
 from pushahead.people.consent.withdrawals import WithdrawalCache
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.outcomes import WITHDRAWN
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Move, ScreenMaker, Stop
+from pushahead.reservations.shards import CLAIM_SECONDS, Shard
 from pushahead.sending.screening.following import Following
 from pushahead.sending.screening.rulings import Rulings
 from pushahead.sending.screening.topics import TopicCheck
 from pushahead.sending.worker.held import Held
-from pushahead.services import Move, Services
 from pushahead.values.addresses import TOPIC_KINDS
-
-_WITHDRAWALS = WeakKeyDictionary[Services, WithdrawalCache]()  # It outlasts a turn.
 
 
 class Screener:
     """For one worker's turn. Its methods call storage."""
 
-    def __init__(self, reservation: Reservation, cloud: Services) -> None:
-        self.screens = [screen for make in cloud.screens if (screen := make(reservation, cloud))]
+    def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
+        self.screens = [screen for maker in cloud.hooks(ScreenMaker) if (screen := maker.make(reservation, cloud))]
         self._reservation, self._booking, self._cloud = reservation, reservation.booking, cloud
-        self._consent = ConsentCheck(reservation, cloud, _WITHDRAWALS.setdefault(cloud, WithdrawalCache()))
+        self._consent = ConsentCheck(reservation, cloud, cloud.shared(WithdrawalCache))
         self._following, self._topics = Following(reservation, cloud), TopicCheck(reservation, cloud)
 
     def read_ahead(self) -> None:
@@ -36,8 +34,8 @@ class Screener:
     def screen(self, held: Held, rate: float = math.inf) -> None:
         """Clears for sending those who can go in this claim, at `rate` a second. The rest wait for a later claim."""
         progress, shard = held.progress, held.progress.shard
-        for stop in self._cloud.stops:
-            if reason := stop(self._reservation, shard, self._cloud):
+        for stop in self._cloud.hooks(Stop):
+            if reason := stop.reason(self._reservation, shard, self._cloud):
                 progress.stop(reason)
         # A category's screens cost reads and take places under its cap, so they mustn't run far ahead of the sending.
         most = max(1, rate) * CLAIM_SECONDS if self._booking.category else math.inf

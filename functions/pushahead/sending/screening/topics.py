@@ -2,15 +2,15 @@
 
 from datetime import timedelta
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.messages.topics import without_opted_out
-from pushahead.model.chunks import Chunk
-from pushahead.model.outcomes import TOO_MANY_TOPICS
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
 from pushahead.people.consent.topics import TopicQueue, anyone_opted_out
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.outcomes import TOO_MANY_TOPICS
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.sending.screening.rulings import Rulings
 
 # A push that has started doesn't wait for opt-outs as new as this, or a stream of them could hold it for ever.

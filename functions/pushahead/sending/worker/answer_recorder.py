@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from typing import Any
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.project import Cloud
-from pushahead.model.project.traffic_plans import Health
-from pushahead.model.reservations import BreakerMemory, Reservation
-from pushahead.model.shards import Note
-from pushahead.providers.answers import Answer, Verdict
+from pushahead.cloud.providers.answers import Answer, Verdict
+from pushahead.reservations.reservation import BreakerMemory, Reservation
+from pushahead.reservations.shards import Note
 from pushahead.sending import breaker
 from pushahead.sending.breaker import Breaker
+from pushahead.sending.budget.traffic_plans import Health
 from pushahead.sending.retry import after_answer, quota_wait
 from pushahead.values.addresses import Provider
 

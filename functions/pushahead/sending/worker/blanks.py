@@ -2,8 +2,8 @@
 
 import re
 
-from pushahead.providers.protocol import Envelope
-from pushahead.services import Fill
+from pushahead.cloud.providers.protocol import Envelope
+from pushahead.reservations.seams import Fill
 from pushahead.values.json_values import wire_json
 
 

@@ -2,13 +2,14 @@
 
 from datetime import UTC, datetime
 
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.providers.protocol import Envelope
+from pushahead.cloud.providers.sender import Sender
 from pushahead.messages.render import render
-from pushahead.model.reservations import Reservation
-from pushahead.providers.protocol import Envelope
-from pushahead.providers.sender import Sender
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Sheet, Tailor, Unsendable
 from pushahead.sending.worker.blanks import Blanks, Form
 from pushahead.sending.worker.held import Held
-from pushahead.services import Services, Sheet, Unsendable
 from pushahead.values.addresses import Provider, TargetKind, digest
 from pushahead.values.errors import Json
 
@@ -16,7 +17,7 @@ from pushahead.values.errors import Json
 class Composer:
     """A message is encoded once for each shard, variant and text key. The sender then only splices each address in."""
 
-    def __init__(self, reservation: Reservation, provider: Provider, sender: Sender, cloud: Services) -> None:
+    def __init__(self, reservation: Reservation, provider: Provider, sender: Sender, cloud: Cloud) -> None:
         self._reservation, self._provider, self._sender, self._cloud = reservation, provider, sender, cloud
 
     def see(self, reservation: Reservation, held: list[Held]) -> None:
@@ -48,8 +49,8 @@ class Composer:
         message: Json = entry.message if entry else booking.wording(variant).in_locale(text_key)
         blanks = Blanks(digest(self._cloud.new_id()))
         sheet = Sheet(reservation, shard, held.chunk, variant, text_key, blanks.add)
-        for tailor in self._cloud.tailors:
-            message = tailor(message, sheet)
+        for tailor in self._cloud.hooks(Tailor):
+            message = tailor.apply(message, sheet)
         rendered = render(
             message,
             provider=self._provider,

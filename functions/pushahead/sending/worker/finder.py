@@ -2,15 +2,16 @@
 
 from datetime import UTC, datetime
 
-from pushahead.cloud.chunk_storage import read_chunk
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Conflict
-from pushahead.model.shards import Shard
-from pushahead.model.variants import variants_in
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.shards import Shard
+from pushahead.reservations.variants import variants_in
 from pushahead.sending.screening.screener import Screener
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.held import LINGER, Held
 from pushahead.sending.worker.lookout import Sight
-from pushahead.services import Services
 from pushahead.values.addresses import Provider
 
 MOST_CHOICES = 32
@@ -21,7 +22,7 @@ FRESH_SECONDS = 2.0  # How long we believe a look that found only one shard due.
 class Finder:
     """Its methods call storage, so a worker runs them off its sending thread, one at a time."""
 
-    def __init__(self, sight: Sight, provider: Provider, cloud: Services, lease: str, first: Shard | None) -> None:
+    def __init__(self, sight: Sight, provider: Provider, cloud: Cloud, lease: str, first: Shard | None) -> None:
         reservation = sight.reservation
         self.doubtful: Held | None = None  # A claim that got no answer, and may have landed.
         self.amended_revision = reservation.amended_revision  # As the worker last saw it,
@@ -94,5 +95,5 @@ class Finder:
     def _due(self, now: float, choices: int, *, retries_first: bool) -> list[Shard]:
         # A spread's next shard is claimed a little early, so that the worker runs on without a break.
         by = datetime.fromtimestamp(now + LINGER * bool(self._delivery.spread_seconds), UTC)
-        due = self._cloud.shards.due(self._send_id, self._provider, by, retries_first=retries_first)
+        due = Shards(self._cloud.store).due(self._send_id, self._provider, by, retries_first=retries_first)
         return [shard for shard in due.first(choices) if not shard.leased(datetime.fromtimestamp(now, UTC))]

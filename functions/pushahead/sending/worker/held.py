@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from pushahead.model.chunks import Chunk
-from pushahead.model.outcomes import EXPIRED
-from pushahead.model.shards import LEASE_SECONDS, Shard
-from pushahead.model.waves import Timetable
-from pushahead.providers.protocol import Envelope
+from pushahead.cloud.providers.protocol import Envelope
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.outcomes import EXPIRED
+from pushahead.reservations.shards import LEASE_SECONDS, Shard
+from pushahead.reservations.timetable import Timetable
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.blanks import Form
 from pushahead.values.addresses import TargetKind

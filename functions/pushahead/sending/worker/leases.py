@@ -3,13 +3,13 @@
 from contextlib import ExitStack, suppress
 from functools import partial
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Conflict, in_commits
-from pushahead.model.outcomes import Tally
-from pushahead.model.reservations import Plan
-from pushahead.model.shards import Shard
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.reservation import Plan
+from pushahead.reservations.shards import Shard
 from pushahead.sending.worker.errands import Errand, Errands
 from pushahead.sending.worker.finder import Finder
 from pushahead.sending.worker.held import LINGER, RENEW_AFTER, Held

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.lookup import require
-from pushahead.cloud.project import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.project.budget import Ledger
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.reservations import Reservation
+from pushahead.project.current import current_settings
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.reservation import Reservation
 from pushahead.sending.budget.ledger import read_ledger
+from pushahead.sending.budget.records import Ledger
 from pushahead.sending.worker.errands import Errand, Errands
 from pushahead.values.addresses import Provider
 
@@ -30,7 +31,7 @@ def look(id: str, provider: Provider, cloud: Cloud) -> Sight:
     at = cloud.clock.seconds()
     reads: list[Callable[[], Any]] = [
         lambda: require(Reservation, id, cloud),
-        cloud.settings,
+        lambda: current_settings(cloud),
         lambda: read_ledger(provider, cloud),
     ]
     reservation, settings, ledger = side_by_side(lambda read: read(), reads)

@@ -1,19 +1,19 @@
 """The first save of a shard that so far exists only in its reservation's opening."""
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.lookup import require
+from pushahead.cloud.records import Record
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import saving
-from pushahead.model.records import Record
-from pushahead.model.reservations import Reservation
-from pushahead.model.shards import Shard
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.sending.finish import end_lane
-from pushahead.services import Services
 
 
 class Opener:
     """The shard and its plan go in one commit."""
 
-    def __init__(self, reservation: Reservation, cloud: Services) -> None:
+    def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self.reservation = reservation  # As it was last saved here.
         self._cloud = cloud
 

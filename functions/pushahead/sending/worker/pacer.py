@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.sending.budget import ledger
 from pushahead.sending.budget.allowance import Allowance
 from pushahead.sending.budget.ramp import Terms

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from pushahead.model.reservations import Reservation
+from pushahead.cloud.context import Cloud
 from pushahead.people.registry.dead_addresses import mark_dead
+from pushahead.reservations.reservation import Reservation
 from pushahead.sending.budget import ledger
 from pushahead.sending.self_pause import pause_for_payload, stop_for_setup
 from pushahead.sending.worker.answer_recorder import AnswerRecorder
 from pushahead.sending.worker.errands import Errand, Errands
 from pushahead.sending.worker.lookout import Sight
-from pushahead.services import Services
 from pushahead.values.addresses import Provider
 
 DEAD_A_BATCH, MOST_DEAD_A_BATCH = 500, 2_000
@@ -18,7 +18,7 @@ DEAD_A_BATCH, MOST_DEAD_A_BATCH = 500, 2_000
 
 class Reporter:
     def __init__(
-        self, reservation: Reservation, provider: Provider, recorder: AnswerRecorder, cloud: Services, errands: Errands
+        self, reservation: Reservation, provider: Provider, recorder: AnswerRecorder, cloud: Cloud, errands: Errands
     ) -> None:
         self.held_until = 0.0
         self._reservation, self._provider, self._recorder, self._cloud = reservation, provider, recorder, cloud

@@ -5,12 +5,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
-from pushahead.model.outcomes import Tally
-from pushahead.model.reservations import BreakerMemory, Reservation
-from pushahead.model.shards import Shard
-from pushahead.providers.sender import Sender
+from pushahead.cloud.providers.sender import Sender
+from pushahead.reservations.outcomes import Tally
+from pushahead.reservations.reservation import BreakerMemory, Reservation
+from pushahead.reservations.shards import Shard
 from pushahead.sending.breaker import PROBATION
 from pushahead.sending.holds import while_sending
 from pushahead.sending.worker.answer_recorder import AnswerRecorder
@@ -23,7 +24,6 @@ from pushahead.sending.worker.lookout import Lookout, Sight
 from pushahead.sending.worker.opener import Opener
 from pushahead.sending.worker.pacer import Pacer
 from pushahead.sending.worker.reporter import Reporter
-from pushahead.services import Services
 from pushahead.values.addresses import Provider
 
 SHORTEST_WAIT, LONGEST_WAIT = 0.01, 0.1  # For one pass of the loop.
@@ -46,7 +46,7 @@ class Turn:
     """`first` is a shard that is known to be due, or one that is held already."""
 
     def __init__(
-        self, sight: Sight, provider: Provider, cloud: Services, *, began: float, first: Shard | Held | None, seat: str
+        self, sight: Sight, provider: Provider, cloud: Cloud, *, began: float, first: Shard | Held | None, seat: str
     ) -> None:
         self._opener = Opener(sight.reservation, cloud)
         sight = sight._replace(reservation=sight.reservation.opened())

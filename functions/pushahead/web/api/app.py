@@ -4,7 +4,8 @@ from functools import cache
 
 from flask import Flask, Response, request
 
-from pushahead.services import Services
+from pushahead.cloud.context import Cloud
+from pushahead.project.keys import Keys
 from pushahead.web import console, gateway
 from pushahead.web.api import (
     audiences,
@@ -20,7 +21,6 @@ from pushahead.web.api import (
     users,
 )
 from pushahead.web.api.openapi import openapi
-from pushahead.web.keys import Keys
 from pushahead.web.problems import function_app
 from pushahead.web.routing import answer, authenticate
 
@@ -39,7 +39,7 @@ GROUPS = (
 )
 
 
-def api_app(cloud: Services) -> Flask:
+def api_app(cloud: Cloud) -> Flask:
     app = function_app(cloud)
     app.extensions["keys"] = Keys(cloud.config)
     for group in GROUPS:

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, cast
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.audiences import upload
+from pushahead.audiences import uploading as upload
+from pushahead.audiences.uploads import FIRST_PART, Audience, Audiences, AudienceView
 from pushahead.cloud.lookup import require
-from pushahead.model.audiences import FIRST_PART, Audience
-from pushahead.model.views import AudienceView, Page
 from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
+from pushahead.values.cursors import Page
 from pushahead.values.errors import Invalid
 from pushahead.values.inputs import Input, checked
 from pushahead.values.tables.rows import column_key
@@ -112,7 +112,7 @@ def get_audience(id: str) -> Response:
 @routes.on("GET", "/v1/audiences", "read", query=Paging, answers={200: Page[AudienceView]})
 def list_audiences(query: Paging) -> Response:
     """List audiences, newest first."""
-    found, cursor = cloud().audiences.newest().page(query.limit, query.cursor)
+    found, cursor = Audiences(cloud().store).newest().page(query.limit, query.cursor)
     return answer(Page(items=[AudienceView.of(audience) for audience in found], next_cursor=cursor))
 
 

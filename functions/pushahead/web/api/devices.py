@@ -2,11 +2,11 @@
 
 from flask import Response
 
-from pushahead.model.views import Page
 from pushahead.people.device_input import Address, DeviceId, UserId
 from pushahead.people.device_queries import Devices
 from pushahead.people.registry.finding import find_device, is_at
 from pushahead.people.views import DeviceView
+from pushahead.values.cursors import Page
 from pushahead.values.inputs import Input
 from pushahead.web.routing import Paging, Routes, answer, cloud
 

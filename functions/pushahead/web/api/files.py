@@ -7,7 +7,7 @@ from typing import Any
 from flask import request
 from pydantic import Field
 
-from pushahead.model.views import AudienceView
+from pushahead.audiences.uploads import AudienceView
 from pushahead.people.files.reading import Entry, Reading
 from pushahead.people.registry.entries import Placing, in_json, in_rows
 from pushahead.people.views import Registered

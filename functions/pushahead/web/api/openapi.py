@@ -14,9 +14,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from pushahead.messages.schema import message_json_schema
+from pushahead.project.keys import named
 from pushahead.values.errors import Json
 from pushahead.web.gateway import APP_CHECK
-from pushahead.web.keys import named
 from pushahead.web.problems import Problem
 from pushahead.web.routing import Route
 

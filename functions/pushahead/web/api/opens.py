@@ -2,7 +2,7 @@
 
 from flask import Response
 
-from pushahead.experiments.opens import Recorded, Taps, record_many
+from pushahead.experiments.taps import Recorded, Taps, record_many
 from pushahead.values.inputs import checked
 from pushahead.web.routing import Routes, answer, cloud, json_body
 

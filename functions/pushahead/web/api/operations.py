@@ -2,11 +2,12 @@
 
 from flask import Response
 
-from pushahead.model.project.settings_input import SettingsPatch
-from pushahead.model.views import Diagnosis, SettingsView
 from pushahead.operations import settings
 from pushahead.operations.doctor import diagnose
+from pushahead.operations.findings import Diagnosis
 from pushahead.operations.restoring import check
+from pushahead.operations.settings import SettingsView
+from pushahead.project.settings_input import SettingsPatch
 from pushahead.web.routing import Routes, answer, caller, cloud, json_body
 
 routes = Routes("operations")

@@ -9,13 +9,15 @@ from pydantic import BeforeValidator, Field
 from pushahead.booking import book, control
 from pushahead.booking.amend import amend
 from pushahead.booking.inputs import Amendment, Id, ReservationInput, ResumeInput
-from pushahead.booking.preview import preview
+from pushahead.booking.preview import Preview, preview
 from pushahead.cloud.lookup import require
-from pushahead.model.outcomes import Outcome, Result
-from pushahead.model.reservations import Origin, PausedBy, Reservation, Status
-from pushahead.model.views import Page, Preview, ReservationView
+from pushahead.reservations.outcomes import Outcome, Result
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Origin, PausedBy, Reservation, Status
+from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import results, view, views
 from pushahead.results.result_csv import result_csv
+from pushahead.values.cursors import Page
 from pushahead.values.inputs import Input, checked, parse_object
 from pushahead.values.times import parse_instant
 from pushahead.web.routing import (
@@ -132,7 +134,7 @@ def get_reservation(id: str) -> Response:
 @routes.on("GET", "/v1/reservations", "read", query=Listing, answers={200: Page[ReservationView]})
 def list_reservations(query: Listing) -> Response:
     """List reservations by send_at."""
-    wanted = cloud().reservations.listed(
+    wanted = Reservations(cloud().store).listed(
         statuses=query.status or (("paused",) if query.paused_by else ()),
         origin=query.origin,
         schedule_id=query.schedule_id,

@@ -4,9 +4,11 @@ from flask import Response
 
 from pushahead.booking.inputs import ScheduleInput
 from pushahead.cloud.lookup import require
-from pushahead.model.schedules import Schedule
-from pushahead.model.views import Page, ScheduleView
+from pushahead.project.current import current_settings
 from pushahead.schedules import edit
+from pushahead.schedules.schedule import Schedule, Schedules
+from pushahead.schedules.views import ScheduleView
+from pushahead.values.cursors import Page
 from pushahead.web.routing import (
     GUARDS,
     Paging,
@@ -25,7 +27,7 @@ ONE = {200: ScheduleView}
 
 
 def _shown(schedule: Schedule, created: bool = False) -> Response:
-    shown = ScheduleView.of(schedule, cloud().settings(), cloud().clock.now())
+    shown = ScheduleView.of(schedule, current_settings(cloud()), cloud().clock.now())
     return answer(shown, 201 if created else 200, revision=schedule.revision, location=f"/v1/schedules/{schedule.id}")
 
 
@@ -51,8 +53,8 @@ def get_schedule(id: str) -> Response:
 @routes.on("GET", "/v1/schedules", "read", query=Paging, answers={200: Page[ScheduleView]})
 def list_schedules(query: Paging) -> Response:
     """List schedules, newest first."""
-    found, cursor = cloud().schedules.newest().page(query.limit, query.cursor)
-    settings, now = cloud().settings(), cloud().clock.now()
+    found, cursor = Schedules(cloud().store).newest().page(query.limit, query.cursor)
+    settings, now = current_settings(cloud()), cloud().clock.now()
     return answer(Page(items=[ScheduleView.of(schedule, settings, now) for schedule in found], next_cursor=cursor))
 
 

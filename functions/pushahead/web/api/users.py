@@ -4,13 +4,13 @@ from flask import Response
 from pydantic import Field
 from werkzeug.routing import PathConverter
 
-from pushahead.model.views import Page
 from pushahead.people.device_input import UserId
 from pushahead.people.registry import user_changes as users
 from pushahead.people.registry.register import warnings_about
 from pushahead.people.users import UserPatch
 from pushahead.people.views import DeviceView, UserView
 from pushahead.results.messages import SentMessage, messages
+from pushahead.values.cursors import Page
 from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant

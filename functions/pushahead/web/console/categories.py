@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from pushahead.model.project.settings import Category
-from pushahead.model.project.settings_input import CATEGORY_NAME, LONGEST_CAP_SECONDS, MAX_CAP
+from pushahead.project.settings import Category
+from pushahead.project.settings_input import CATEGORY_NAME, LONGEST_CAP_SECONDS, MAX_CAP
 from pushahead.values.errors import FieldError, Invalid, Json, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.values.quiet_hours import QuietHoursInput

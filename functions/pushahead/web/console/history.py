@@ -3,6 +3,7 @@
 from flask import Response, request
 
 from pushahead.booking.inputs import Id
+from pushahead.project.history import History
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked
 from pushahead.web.console.pages import link, page, render
@@ -20,11 +21,11 @@ class Subject(Input, frozen=True, extra="ignore"):
 @page("GET", "/history", "read")
 def history() -> Response:
     subject = checked(Subject, request.args.to_dict()).model_dump()
-    changes, cursor = cloud().history.newest(**subject).page(ENTRIES_A_PAGE, request.args.get("cursor"))
+    changes, cursor = History(cloud().store).newest(**subject).page(ENTRIES_A_PAGE, request.args.get("cursor"))
     older = cursor and link("history", cursor=cursor, **subject)
     return render("history.html", changes=changes, older=older, **subject)
 
 
 def latest_changes(**subject: str) -> Json:
-    changes, more = cloud().history.newest(**subject).page(LATEST_SHOWN)
+    changes, more = History(cloud().store).newest(**subject).page(LATEST_SHOWN)
     return {"changes": changes, "all_changes": more and link("history", **subject)}

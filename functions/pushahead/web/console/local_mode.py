@@ -7,7 +7,7 @@ from typing import Annotated
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.experiments.opens import Tap, opened_among, record_one
+from pushahead.experiments.taps import Tap, opened_among, record_one
 from pushahead.messages.receipts import receipt_in
 from pushahead.values.errors import Json, NotFound
 from pushahead.values.inputs import Input, checked, fingerprint

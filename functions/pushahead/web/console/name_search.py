@@ -3,9 +3,9 @@
 import unicodedata
 from typing import TypeVar
 
-from pushahead.cloud.collections.selection import Selection
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import Schedule
+from pushahead.cloud.queries import Selection
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import Schedule
 from pushahead.web.console.wording import notification
 
 READ_AT_ONCE, READS = 200, 5  # After a thousand, the page offers to keep looking.

@@ -12,11 +12,12 @@ from flask import Blueprint, Response, current_app, g, request, send_file, url_f
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from pushahead.project.current import current_settings
+from pushahead.project.keys import Role
 from pushahead.values.errors import NotFound, Unauthenticated
 from pushahead.values.zones import zone
 from pushahead.web.bounded_request import bounded_request
 from pushahead.web.console import sessions, visit, wording
-from pushahead.web.keys import Role
 from pushahead.web.problems import problem_of
 from pushahead.web.routing import caller, cloud
 
@@ -73,7 +74,7 @@ def here() -> str:
 
 def render(template: str, status: int = 200, **context: Any) -> Response:
     zone_name, now = visit.viewer_zone(), cloud().clock.now()
-    settings = cache(cloud().settings)
+    settings = cache(lambda: current_settings(cloud()))
     shared = {
         "visitor": g.get("caller"),
         "posted": not visit.reading(),

@@ -6,11 +6,13 @@ from flask import Response, request
 
 from pushahead.booking import control
 from pushahead.cloud.lookup import require
-from pushahead.model.schedules import Run, Schedule
-from pushahead.model.views import ScheduleView
+from pushahead.project.current import current_settings
+from pushahead.reservations.queries import Reservations
 from pushahead.results.outcomes import views
 from pushahead.schedules import edit as verbs
 from pushahead.schedules import waiting
+from pushahead.schedules.schedule import Run, Schedule, Schedules
+from pushahead.schedules.views import ScheduleView
 from pushahead.values.times import parse_instant
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.name_search import page_named
@@ -27,7 +29,7 @@ def all_waiting() -> list[tuple[ScheduleView, list[Run]]]:
 
 
 def _with_waiting_runs(schedules: list[Schedule]) -> list[tuple[ScheduleView, list[Run]]]:
-    settings, now = cloud().settings(), cloud().clock.now()
+    settings, now = current_settings(cloud()), cloud().clock.now()
     return [
         (ScheduleView.of(it, settings, now), runs)
         for it in schedules
@@ -38,8 +40,8 @@ def _with_waiting_runs(schedules: list[Schedule]) -> list[tuple[ScheduleView, li
 @page("GET", "/schedules", "read")
 def schedules() -> Response:
     name, now = request.args.get("name", "").strip(), cloud().clock.now()
-    found, cursor = page_named(cloud().schedules.newest(), name, ROWS_A_PAGE, request.args.get("cursor"))
-    settings = cloud().settings()
+    found, cursor = page_named(Schedules(cloud().store).newest(), name, ROWS_A_PAGE, request.args.get("cursor"))
+    settings = current_settings(cloud())
     return render(
         "schedules/list.html",
         schedules=[ScheduleView.of(it, settings, now) for it in found],
@@ -52,8 +54,8 @@ def schedules() -> Response:
 
 @page("GET", "/schedules/<id>", "read")
 def schedule(id: str) -> Response:
-    found, settings, now = require(Schedule, id, cloud()), cloud().settings(), cloud().clock.now()
-    runs, more = cloud().reservations.listed(schedule_id=id, descending=True).page(RUNS_SHOWN)
+    found, settings, now = require(Schedule, id, cloud()), current_settings(cloud()), cloud().clock.now()
+    runs, more = Reservations(cloud().store).listed(schedule_id=id, descending=True).page(RUNS_SHOWN)
     ahead = waiting.runs_to_come(found.from_now(now), settings, now)
     return render(
         "schedules/schedule.html",

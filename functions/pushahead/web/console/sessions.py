@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, URLSafeTimedSerializer
 
-from pushahead.web.keys import Caller, Keys
+from pushahead.project.keys import Caller, Keys
 
 # In real time, so that moving the local clock signs nobody out.
 LIFETIME_SECONDS = 12 * 3_600

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from flask import Response, request
 
-from pushahead.model.project.settings import Settings
-from pushahead.model.project.settings_input import PRESET, SettingsPatch, preset_steps
 from pushahead.operations import settings as verbs
 from pushahead.operations.doctor import diagnose
+from pushahead.project.current import current_settings
+from pushahead.project.heartbeats import OLDEST, last_runs
+from pushahead.project.settings import Settings
+from pushahead.project.settings_input import PRESET, SettingsPatch, preset_steps
+from pushahead.reservations.queries import Reservations
 from pushahead.results.outcomes import views
-from pushahead.sweeping.heartbeats import OLDEST, last_runs
 from pushahead.values.errors import Invalid, Json, WrongState
 from pushahead.values.inputs import checked, fingerprint
 from pushahead.web.console import categories
@@ -52,9 +54,9 @@ def save_settings() -> Response:
     try:
         patch: Json = {name: _setting(name, text) for name, text in typed.items() if text != was[name]}
         days = checked(SettingsPatch, patch).retention_days
-        shorter = "retention_days" in patch and days < cloud().settings(fresh=True).values.retention_days
+        shorter = "retention_days" in patch and days < current_settings(cloud(), fresh=True).values.retention_days
         if shorter and form.get("shorten_to") != str(days):
-            lost = cloud().reservations.finished_by(cloud().clock.now() - timedelta(days=days)).count()
+            lost = Reservations(cloud().store).finished_by(cloud().clock.now() - timedelta(days=days)).count()
             return _page(typed=typed, was=was, shortening={"days": days, "pushes": lost})
         return _save(patch, "limits")
     except Invalid as error:
@@ -66,7 +68,7 @@ def switch_setting(switch: str) -> Response:
     if switch in ("stop", "start"):
         verbs.change({"paused": switch == "stop"}, cloud(), by=caller().name)
         return go(link("settings"))
-    current = cloud().settings(fresh=True).values
+    current = current_settings(cloud(), fresh=True).values
     if request.form.get("was") != _plan_mark(current):
         return _refusal(WrongState("conflict", PLAN_CHANGED), "traffic", {})
     return _save({"traffic_plan": {"preset": PRESET} if switch == "plan" else None}, "traffic")
@@ -76,7 +78,7 @@ def switch_setting(switch: str) -> Response:
 def save_category() -> Response:
     typed = {name: _form().get(name, empty) for name, empty in categories.values_of("", None).items()}
     try:
-        return _save(categories.patch_of(typed, cloud().settings(fresh=True).values.categories), "categories")
+        return _save(categories.patch_of(typed, current_settings(cloud(), fresh=True).values.categories), "categories")
     except (Invalid, WrongState) as error:
         return _refusal(error, "categories", typed)
 
@@ -138,7 +140,7 @@ def _page(status: int = 200, **state: Any) -> Response:
     stored |= {name: "yes" if getattr(current, name) else "no" for name in SWITCHES}
     stored["time_zone"] = current.time_zone or ""
     plan = current.traffic_plan
-    to_review = cloud().reservations.paused_by_restore().page(REVIEW_SHOWN)[0] if current.restore else []
+    to_review = Reservations(cloud().store).paused_by_restore().page(REVIEW_SHOWN)[0] if current.restore else []
     return render(
         "settings/settings.html",
         status,
@@ -148,7 +150,7 @@ def _page(status: int = 200, **state: Any) -> Response:
         errors=state.get("errors", {}),
         **{name: state.get(name) for name in ("diagnosis", "refused", "shortening")},
         saved=request.args.get("done"),
-        plan_mark=_plan_mark(cloud().settings().values),
+        plan_mark=_plan_mark(current_settings(cloud()).values),
         plan_top=max(step.max_per_second for step in plan.steps) if plan else None,
         preset_effect=_preset_effect(current.max_per_second),
         waiting=all_waiting() if current.paused else [],

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from flask import Response, current_app, g, request
 
+from pushahead.project.current import current_settings
 from pushahead.values.errors import Forbidden, Json, Unauthenticated
 from pushahead.values.zones import zone_name
 from pushahead.web.console import sessions
@@ -63,7 +64,9 @@ def viewer_zone() -> str:
 def settled_zone() -> str | None:
     """The viewer's own choice, or else the project's zone. Either outranks the browser's."""
     may_read = "caller" in g and not g.get("storage_failed")
-    return _zone_in(ZONE_COOKIE) or (cloud().settings(even_if_paused=True).values.time_zone if may_read else None)
+    return _zone_in(ZONE_COOKIE) or (
+        current_settings(cloud(), even_if_paused=True).values.time_zone if may_read else None
+    )
 
 
 def _zone_in(cookie: str) -> str | None:

@@ -6,7 +6,8 @@ from typing import Annotated
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.audiences import upload
+from pushahead.audiences import uploading as upload
+from pushahead.audiences.uploads import Audiences
 from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import WrongState
@@ -33,7 +34,7 @@ class Naming(Input, frozen=True):
 
 @page("GET", "/audiences", "read")
 def audiences() -> Response:
-    found, cursor = cloud().audiences.newest().page(ROWS_A_PAGE, request.args.get("cursor"))
+    found, cursor = Audiences(cloud().store).newest().page(ROWS_A_PAGE, request.args.get("cursor"))
     return render("audiences/list.html", audiences=found, cursor=cursor)
 
 

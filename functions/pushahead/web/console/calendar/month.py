@@ -5,15 +5,17 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from pushahead.cloud.project import Cloud
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.bookings import Booking
-from pushahead.model.chunks import ANYONE
-from pushahead.model.project.settings import StoredSettings
-from pushahead.model.reservations import UNDER_WAY, Reservation, reach_of
-from pushahead.model.schedules import INSTANT, Schedule
+from pushahead.project.current import current_settings
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.booked import reach_of
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import UNDER_WAY, Reservation
 from pushahead.results.outcomes import view
-from pushahead.values.addresses import TOPIC_KINDS
+from pushahead.schedules.schedule import INSTANT, Schedule, Schedules
+from pushahead.values.addresses import ANYONE, TOPIC_KINDS
 from pushahead.values.zones import at_wall
 from pushahead.web.console.wording.states import state
 
@@ -71,8 +73,8 @@ def month_of(first: date, clocks: tzinfo, cloud: Cloud) -> Month:
     dates = takewhile(lambda it: it.month == first.month, (first + timedelta(days=n) for n in range(31)))
     days = [Day(it, _midnight(it, clocks), _midnight(it + timedelta(days=1), clocks)) for it in dates]
     _add_reservations(days, cloud)
-    schedules, more = cloud.schedules.newest().page(SCHEDULES_READ)
-    settings, now = cloud.settings(), cloud.clock.now()
+    schedules, more = Schedules(cloud.store).newest().page(SCHEDULES_READ)
+    settings, now = current_settings(cloud), cloud.clock.now()
     for schedule in schedules:
         _add_runs(days, schedule, settings, now)
     for day in days:
@@ -85,7 +87,7 @@ def _midnight(day: date, clocks: tzinfo) -> datetime:
 
 
 def _add_reservations(days: list[Day], cloud: Cloud) -> None:
-    wanted = [cloud.reservations.listed(origin="booked", start=day.start, until=day.end) for day in days]
+    wanted = [Reservations(cloud.store).listed(origin="booked", start=day.start, until=day.end) for day in days]
     pages = list(side_by_side(lambda it: it.page(RESERVATIONS_A_DAY), wanted))
     busy = [day for day, (_, more) in zip(days, pages, strict=True) if more]
     bulk = _bulk_sends(busy[0].start, busy[-1].end, cloud) if busy else []
@@ -102,8 +104,12 @@ def _status(push: Reservation, cloud: Cloud) -> str:
 
 def _bulk_sends(start: datetime, end: datetime, cloud: Cloud) -> list[Reservation]:
     """So that a day's many pushes to one person each don't hide them. One that ended days late is missed."""
-    ended = cloud.reservations.reaching_between(ANYONE, start, min(end + timedelta(days=2), UNDER_WAY))
-    return [it for some in (ended, cloud.reservations.unfinished_reaching(ANYONE)) for it in some.page(BULK_SOUGHT)[0]]
+    ended = Reservations(cloud.store).reaching_between(ANYONE, start, min(end + timedelta(days=2), UNDER_WAY))
+    return [
+        it
+        for some in (ended, Reservations(cloud.store).unfinished_reaching(ANYONE))
+        for it in some.page(BULK_SOUGHT)[0]
+    ]
 
 
 def _add_runs(days: list[Day], schedule: Schedule, settings: StoredSettings, now: datetime) -> None:

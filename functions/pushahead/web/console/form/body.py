@@ -1,7 +1,7 @@
 """A whole booking, to and from the form's fields. Nothing here judges it: the pipeline does."""
 
 from pushahead.booking.drafts import as_given
-from pushahead.model.bookings import Booking
+from pushahead.reservations.bookings import Booking
 from pushahead.values.errors import Json
 from pushahead.values.inputs import without
 from pushahead.web.console.form import audience, fields, message, timing

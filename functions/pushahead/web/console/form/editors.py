@@ -10,12 +10,13 @@ from pushahead.booking import amend, book
 from pushahead.booking.drafts import as_given, patched
 from pushahead.booking.inputs import BookingInput, ReservationInput, ScheduleInput
 from pushahead.booking.new import new_reservation
-from pushahead.cloud.chunk_storage import read_chunks
-from pushahead.model.bookings import Delivery, Target
-from pushahead.model.chunks import ERASED
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import Schedule, read_until
+from pushahead.project.current import current_settings
+from pushahead.reservations.bookings import Delivery, Target
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.chunks import ERASED
+from pushahead.reservations.reservation import Reservation
 from pushahead.schedules import edit
+from pushahead.schedules.schedule import Schedule, read_until
 from pushahead.values.cron import clean_cron, runs_after
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import merge_patch, without
@@ -101,7 +102,7 @@ class ReservationEditor(Editor[Reservation]):
 
     def _time_values(self, current: Reservation) -> Values:
         # In its own zone rather than the viewer's, since quiet hours and local time follow that zone.
-        name = current.timetable(cloud().settings()).zone_name()
+        name = current.timetable(current_settings(cloud())).zone_name()
         keeps_wall = name == current.time.zone or current.booking.delivery.local_time
         wall = current.time.wall if keeps_wall else wall_at(current.time.instant, zone(name))
         return {"send_at": timing.wall_text(wall), "time_zone": name}
@@ -131,7 +132,7 @@ class CopyEditor(ReservationEditor):
         if for_those_missed:
             booking = booking.but(to=Target(source="unsent_of", value=original.id))
         self._original, self._as_it_was = booking, body.values_of(booking)
-        timetable = original.timetable(cloud().settings())
+        timetable = original.timetable(current_settings(cloud()))
         follows_zone = booking.time_zone or timetable.goes_by_zone
         self.shown = self._as_it_was | {"time_zone": timetable.zone_name() if follows_zone else visit.viewer_zone()}
         self.shown["category"] = booking.category or ""  # A copy is a new push, so it is asked like one.

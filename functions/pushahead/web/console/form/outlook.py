@@ -7,13 +7,14 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from pushahead.audiences.uploads import Audience
 from pushahead.booking.book import Proposal, propose
-from pushahead.booking.preview import preview
-from pushahead.model.audiences import Audience
-from pushahead.model.bookings import MAX_EXPRESS, Booking
-from pushahead.model.reservations import NOBODY_MATCHES, Reservation
-from pushahead.model.views import Preview
+from pushahead.booking.preview import Preview, preview
 from pushahead.people.device_queries import Devices
+from pushahead.project.current import current_settings
+from pushahead.reservations.bookings import MAX_EXPRESS, Booking
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
 from pushahead.values.cron import CronDescription, clean_cron, cron_warnings, describe_cron
 from pushahead.values.errors import Invalid, Json
@@ -93,7 +94,7 @@ class Outlook:
     @cached_property
     def pace(self) -> str | None:
         """Why it would be slow, if the reason is not in the form."""
-        stored, booking = cloud().settings(), self.booking
+        stored, booking = current_settings(cloud()), self.booking
         if not stored.values.traffic_plan or booking.express or booking.to.kind == "apns_token":
             return None
         start = max(self.preview.starts_at, cloud().clock.now())
@@ -154,5 +155,5 @@ class Outlook:
     def _follow_up(self) -> Reservation | None:
         if self.values["source"] != "unsent_of":
             return None
-        found = cloud().reservations.following(self.values["unsent_of"].strip()).first(FOLLOW_UPS_READ)
+        found = Reservations(cloud().store).following(self.values["unsent_of"].strip()).first(FOLLOW_UPS_READ)
         return next((it for it in found if it.id != self.own_id and (it.started_at or it.status != "cancelled")), None)

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from pushahead.audiences.matching import zone_of_dates
 from pushahead.booking import book
-from pushahead.model.bookings import Booking
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.registry.finding import find_device
 from pushahead.people.traces import Trace
-from pushahead.services import Unsendable
-from pushahead.templates.checks import names_read
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.seams import Unsendable
+from pushahead.sending.personalizing.checks import names_read
 from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import fingerprint
@@ -87,7 +87,9 @@ def _message(booking: Booking, values: Values, address: str) -> Json:
     locale = normalize_locale(tag) if tag else None
     if not booking.template:
         return booking.wording(variant).in_locale(locale)
-    from pushahead.templates.personal import PersonalMessage  # It brings in Liquid, which is slow to import.
+    from pushahead.sending.personalizing.personal import (
+        PersonalMessage,  # It brings in Liquid, which is slow to import.
+    )
 
     own: Json = {}
     if device := find_device(cloud(), address=address):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.booking.drafts import Draft
-from pushahead.cloud.project import Cloud
-from pushahead.model.views import Preview
+from pushahead.booking.preview import Preview
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.rule import consent_test
 from pushahead.people.device_queries import Devices, Scanned
 from pushahead.people.devices import Device

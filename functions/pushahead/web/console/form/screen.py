@@ -6,7 +6,9 @@ from urllib.parse import urlencode
 
 from flask import Response, request
 
+from pushahead.audiences.uploads import Audiences
 from pushahead.messages.variants import MOST_VARIANTS
+from pushahead.project.current import current_settings
 from pushahead.values.errors import Json
 from pushahead.values.zones import zone
 from pushahead.web.console import visit
@@ -78,9 +80,9 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
 
 
 def _choices(values: Values) -> Json:
-    uploads, _ = cloud().audiences.newest().page(AUDIENCES_OFFERED)
+    uploads, _ = Audiences(cloud().store).newest().page(AUDIENCES_OFFERED)
     return {
         "audiences": [(it.id, f"{it.name or it.id} ({it.count:,})") for it in uploads if not it.incomplete],
-        "categories": [(name, name) for name in sorted(cloud().settings().values.categories)],
+        "categories": [(name, name) for name in sorted(current_settings(cloud()).values.categories)],
         "attribute_names": attribute_names(cloud()) if fields.rows(values, "where") else [],
     }

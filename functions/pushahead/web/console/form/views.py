@@ -7,10 +7,12 @@ from typing import Any
 
 from flask import Response, g, request
 
-from pushahead.cloud.lookup import id_for, require
+from pushahead.cloud.lookup import require
 from pushahead.cloud.outages import Rejected, Unavailable
-from pushahead.model.reservations import Reservation
-from pushahead.model.schedules import Schedule
+from pushahead.project.current import current_settings
+from pushahead.project.idempotency import id_for
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import Schedule
 from pushahead.values.errors import ApiError, Invalid, Stale, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
@@ -135,7 +137,7 @@ def _category_unchosen(values: Values) -> bool:
     return (
         not values["category"]
         and values["source"] not in audience.UNSEEN
-        and bool(cloud().settings().values.categories)
+        and bool(current_settings(cloud()).values.categories)
     )
 
 

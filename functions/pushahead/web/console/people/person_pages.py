@@ -15,6 +15,7 @@ from pushahead.people.registry.choices import (
 )
 from pushahead.people.users import User
 from pushahead.people.views import DeviceView
+from pushahead.project.current import current_settings
 from pushahead.results.messages import SentMessage
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import NotFound
@@ -68,9 +69,9 @@ def person() -> Response:
         marks={device.id: short_hash(device.id) for device in found.devices},
         found=request.args.get("found"),
         as_an_address=found.user and not found.devices and as_address(found.user.id) and seal(found.user.id),
-        choices=choices_made(found.hashes, cloud()),
+        choices=choices_made(found.marks, cloud()),
         devices={mark: it for it in found.devices for mark in it.hashes} if len(found.devices) > 1 else {},
-        consent=found.consent(cloud().settings(fresh=True).values.categories),
+        consent=found.consent(current_settings(cloud(), fresh=True).values.categories),
         pushes=pushes,
         cursor=cursor,
     )

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.model.project.settings import Category
-from pushahead.model.views import Page
+from pushahead.cloud.context import Cloud
 from pushahead.people.attributes import allowed, refused
 from pushahead.people.devices import Device
 from pushahead.people.erasure import requests as erasure
@@ -13,9 +12,10 @@ from pushahead.people.registry.choices import Choice, choose_for_device, choose_
 from pushahead.people.registry.finding import find_device
 from pushahead.people.registry.user_changes import user_and_devices
 from pushahead.people.users import User, Users
+from pushahead.project.settings import Category
 from pushahead.results.messages import SentMessage, messages
-from pushahead.services import Services
 from pushahead.values.addresses import short_hash
+from pushahead.values.cursors import Page
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pushes.absence import LONGEST_USER_ID_BYTES
 
@@ -60,11 +60,11 @@ class Person:
             found.append(Consent(name, key in chosen, on, len(on_devices) - on))
         return found
 
-    def messages(self, cloud: Services, *, start: datetime, limit: int, cursor: str | None) -> Page[SentMessage]:
+    def messages(self, cloud: Cloud, *, start: datetime, limit: int, cursor: str | None) -> Page[SentMessage]:
         user_id = self.user.id if self.user else ""
         return messages(user_id, cloud, start=start, until=None, limit=limit, cursor=cursor, owned=self.devices)
 
-    def choose(self, choice: Choice, cloud: Services, *, by: str) -> None:
+    def choose(self, choice: Choice, cloud: Cloud, *, by: str) -> None:
         """A user's no covers all their devices. Their yes to a category has to lift each device's no to it."""
         if not self.user:
             choose_for_device(self.devices[0], choice, cloud, by=by)
@@ -75,25 +75,25 @@ class Person:
                 if choice.category.casefold() in refused(device.categories):
                     choose_for_device(device, choice, cloud, by=by)
 
-    def erase(self, cloud: Services, *, by: str) -> None:
+    def erase(self, cloud: Cloud, *, by: str) -> None:
         if self.user:
             erasure.erase_user(self.user.id, cloud, by=by)
         else:
             erasure.erase_device(cloud, by=by, address=self.devices[0].id)
 
 
-def matching(text: str, cloud: Services) -> list[Person]:
+def matching(text: str, cloud: Cloud) -> list[Person]:
     """Whoever has it as their user id, or as a device's address or id."""
     devices = find_device(cloud, address=text), find_device(cloud, device_id=text)
     owners = [owner_of(it, cloud) for it in devices if it]
     return list({it.reference: it for it in (_user(text, cloud), *owners) if it}.values())
 
 
-def owner_of(device: Device, cloud: Services) -> Person | None:
+def owner_of(device: Device, cloud: Cloud) -> Person | None:
     return _user(device.user_id, cloud) if device.user_id else Person(None, [device])
 
 
-def referred_to(reference: str, cloud: Services) -> Person | None:
+def referred_to(reference: str, cloud: Cloud) -> Person | None:
     """A device that has gained a user since is no longer found, so that no button acts on someone who wasn't shown."""
     kind, _, id = reference.partition(" ")
     if kind == "user":
@@ -102,7 +102,7 @@ def referred_to(reference: str, cloud: Services) -> Person | None:
     return Person(None, [device]) if device and not device.user_id else None
 
 
-def _user(id: str, cloud: Services) -> Person | None:
+def _user(id: str, cloud: Cloud) -> Person | None:
     if len(id.encode()) > LONGEST_USER_ID_BYTES:
         return None
     try:

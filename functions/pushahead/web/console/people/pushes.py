@@ -4,11 +4,11 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.model.chunks import ANYONE
-from pushahead.model.reservations import Reservation
+from pushahead.cloud.context import Cloud
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
 from pushahead.results.messages import USUAL_PERIOD, SentMessage
-from pushahead.services import Services
-from pushahead.values.addresses import short_hash
+from pushahead.values.addresses import ANYONE, short_hash
 from pushahead.web.console.people.persons import Person
 from pushahead.web.console.pushes.absence import why_left_out
 
@@ -23,7 +23,7 @@ class Push(NamedTuple):
     causes: tuple[str, ...] = ()  # Of there being no message.
 
 
-def pushes_to(person: Person, cloud: Services, cursor: str | None) -> tuple[list[Push], str | None]:
+def pushes_to(person: Person, cloud: Cloud, cursor: str | None) -> tuple[list[Push], str | None]:
     """Newest first, and the cursor for more. Only the first page has those that left the person out."""
     now = cloud.clock.now()
     sent = person.messages(cloud, start=now - USUAL_PERIOD, limit=MESSAGES_A_PAGE, cursor=cursor)
@@ -44,17 +44,17 @@ def pushes_to(person: Person, cloud: Services, cursor: str | None) -> tuple[list
     return sorted(pushes, key=lambda it: it.at, reverse=True), sent.next_cursor
 
 
-def _might_have_reached(person: Person, since: datetime, now: datetime, cloud: Services) -> list[Reservation]:
+def _might_have_reached(person: Person, since: datetime, now: datetime, cloud: Cloud) -> list[Reservation]:
     """Finished sends to the registry, or to them by id. Those pass over a device without recording it."""
 
     def latest(mark: str, *sources: str) -> list[Reservation]:
-        found, _ = cloud.reservations.reaching_between(mark, since, now).page(SENDS_EXPLAINED)
+        found, _ = Reservations(cloud.store).reaching_between(mark, since, now).page(SENDS_EXPLAINED)
         return [it for it in found if it.booking.to.source in sources]
 
     return latest(ANYONE, "all", "segment") + (latest(short_hash(person.user.id), "users") if person.user else [])
 
 
-def _causes(person: Person, send: Reservation, cloud: Services) -> tuple[str, ...]:
+def _causes(person: Person, send: Reservation, cloud: Cloud) -> tuple[str, ...]:
     """Judged by how the person stands now, since how they stood then isn't kept."""
     assert send.started_at
     if not person.devices:

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from pushahead.audiences.matching import matcher, zone_of_dates
 from pushahead.audiences.segments import Segment
-from pushahead.cloud.project import Cloud
-from pushahead.model.reservations import Reservation
+from pushahead.cloud.context import Cloud
 from pushahead.people.consent.categories import rule_of
 from pushahead.people.device_queries import Devices, Scanned
 from pushahead.people.devices import Device
 from pushahead.people.registry.finding import find_device
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.addresses import TOPIC_KINDS
 
 DEVICES_SHOWN = 20

@@ -4,7 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pushahead.model.outcomes import Tally
+from pushahead.reservations.outcomes import Tally
 
 FEWEST_SLOTS = 30  # So that a short send isn't drawn as a few slabs.
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pushahead.model.reservations import Reservation
+from pushahead.reservations.reservation import Reservation
 
 BUSY_SECONDS, IDLE_SECONDS = 2, 15
 WHOLE_PAGE_SECONDS = 30

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from pushahead.booking.inputs import Id
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.model.reservations import Reservation, Status
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation, Status
 from pushahead.results.outcomes import views
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked, fingerprint
@@ -58,7 +59,7 @@ class Filters(Input, frozen=True, extra="ignore"):
 def reservations() -> Response:
     filters, clocks = _filters(), zone(visit.viewer_zone())
     start, until = filters.span(cloud().clock.now())
-    wanted = cloud().reservations.listed(
+    wanted = Reservations(cloud().store).listed(
         statuses=filters.statuses,
         origin=filters.only_origin,
         schedule_id=filters.schedule,
@@ -98,7 +99,7 @@ def _filters() -> Filters:
 
 
 def _active(filters: Filters) -> Json:
-    listed, origin, now = cloud().reservations.listed, filters.only_origin, cloud().clock.now()
+    listed, origin, now = Reservations(cloud().store).listed, filters.only_origin, cloud().clock.now()
     # Paused ones are read from either side of now, so that no number of later ones can hide one that is half sent.
     later = listed(statuses=["paused"], origin=origin, start=now)
     wanted = [

@@ -1,7 +1,8 @@
 """Why a send is going slowly, or will."""
 
-from pushahead.cloud.project import Cloud
-from pushahead.model.reservations import Reservation
+from pushahead.cloud.context import Cloud
+from pushahead.project.current import current_settings
+from pushahead.reservations.reservation import Reservation
 from pushahead.sending.budget.ledger import read_ledger, traffic_stage
 from pushahead.values.quiet_hours import after_peak
 from pushahead.web.console.wording import duration
@@ -10,7 +11,7 @@ from pushahead.web.console.wording import duration
 def why_slow(reservation: Reservation, cloud: Cloud) -> list[str]:
     if reservation.status != "sending":
         return []
-    stored, booking, now = cloud.settings(), reservation.booking, cloud.clock.now()
+    stored, booking, now = current_settings(cloud), reservation.booking, cloud.clock.now()
     if stored.values.paused:
         return ["It is held, because all sending is stopped."]
     ledger, delivery = read_ledger("fcm", cloud), booking.delivery

@@ -5,10 +5,12 @@ from flask import Response, request
 from pushahead.booking import control
 from pushahead.cloud.lookup import require
 from pushahead.experiments.winners import best_of
-from pushahead.model.outcomes import DUPLICATE, WITHDRAWN
-from pushahead.model.reservations import Reservation
-from pushahead.model.trials import Winner
-from pushahead.model.views import ReservationView
+from pushahead.project.current import current_settings
+from pushahead.reservations.outcomes import DUPLICATE, WITHDRAWN
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.trials import Winner
+from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import view, views
 from pushahead.sending.finish import tally_so_far
 from pushahead.values.errors import Json
@@ -83,13 +85,17 @@ def _verdict(push: ReservationView) -> Winner | None:
 
 
 def _progress(reservation: Reservation) -> Json:
-    later = cloud().reservations.following(reservation.id).page(FOLLOW_UPS_SHOWN)[0] if reservation.finished_at else []
+    later = (
+        Reservations(cloud().store).following(reservation.id).page(FOLLOW_UPS_SHOWN)[0]
+        if reservation.finished_at
+        else []
+    )
     # Once a follow-up has started, those whom it misses are booked from its own page.
     followed = any(it.started_at or it.editable for it in later)
     return {
         "it": view(reservation, cloud()),
         "record": reservation,
-        "expires_at": reservation.timetable(cloud().settings()).last_expiry(reservation.starts_at),
+        "expires_at": reservation.timetable(current_settings(cloud())).last_expiry(reservation.starts_at),
         "every": next_look(reservation, cloud().clock.now()),
         "mark": short_hash(reservation),
         "pace": why_slow(reservation, cloud()),

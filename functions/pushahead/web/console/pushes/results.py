@@ -9,14 +9,13 @@ from typing import Annotated, Literal
 from flask import Response, request
 from pydantic import Field
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.lookup import require
-from pushahead.cloud.project import Cloud
-from pushahead.model.outcomes import Outcome, Result
-from pushahead.model.reservations import Reservation
-from pushahead.model.views import Page
+from pushahead.reservations.outcomes import Outcome, Result
+from pushahead.reservations.reservation import Reservation
 from pushahead.results.outcomes import results, view
 from pushahead.results.result_csv import result_csv
-from pushahead.values.cursors import encode_cursor
+from pushahead.values.cursors import Page, encode_cursor
 from pushahead.values.errors import NotFound
 from pushahead.values.inputs import Input, checked
 from pushahead.web.console import visit

@@ -1,9 +1,9 @@
 """Whom a push is for, what it says, and how it is delivered."""
 
 from pushahead.messages.parts import ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, APS, WEB_NOTIFICATION, part
-from pushahead.model.bookings import Delivery
-from pushahead.model.project.settings import Category
-from pushahead.model.views import BookingView
+from pushahead.project.settings import Category
+from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.views import BookingView
 from pushahead.values.errors import Json
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted

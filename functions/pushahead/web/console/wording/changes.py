@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pushahead.model.history import CHOICES, ERASED_TEXT, TOO_LONG, Change
-from pushahead.model.project.settings import Category
+from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change
+from pushahead.project.settings import Category
 from pushahead.web.console.wording.amounts import duration, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms
 from pushahead.web.console.wording.times import Times, in_words

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from pushahead.model.reservations import DRAFT
-from pushahead.model.views import ReservationView
+from pushahead.reservations.reservation import DRAFT
+from pushahead.reservations.views import ReservationView
 from pushahead.values.reasons import SKIP_REASONS
 
 # Whether Cloud Tasks holds a push yet makes no difference to whoever booked it.

@@ -1,7 +1,7 @@
 """A trial's plan, and how far it has come."""
 
-from pushahead.model.trials import Winner
-from pushahead.model.views import BookingView, ReservationView
+from pushahead.reservations.trials import Winner
+from pushahead.reservations.views import BookingView, ReservationView
 from pushahead.web.console.wording.amounts import counted, duration
 from pushahead.web.console.wording.times import Times
 

@@ -1,0 +1,117 @@
+"""Uploaded audiences: create, add parts, delete."""
+
+from itertools import accumulate, chain
+from typing import Any
+
+from pushahead.audiences.uploads import FIRST_PART, Audience, Part, in_buckets
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.lookup import require
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import Write
+from pushahead.people.files.addresses import AddressList
+from pushahead.project.idempotency import id_for, replay_or_none
+from pushahead.reservations.chunk_storage import orphaning, stage
+from pushahead.reservations.chunks import Recipient, in_chunks
+from pushahead.reservations.queries import in_use
+from pushahead.values.addresses import AddressKind
+from pushahead.values.errors import WrongState
+from pushahead.values.inputs import fingerprint
+from pushahead.values.json_values import wire_json
+
+
+def create(
+    file: AddressList,
+    kind: AddressKind,
+    name: str | None,
+    cloud: Cloud,
+    *,
+    key: str | None,
+    by: str,
+    incomplete: bool = False,
+) -> tuple[Audience, bool]:
+    id = id_for(key, Audience.collection, cloud)
+    created_from = (
+        fingerprint([kind, file.addresses, *file.refused, *([file.rows] if file.keep else [])]) if key else None
+    )
+
+    def attempt() -> tuple[Audience, bool]:
+        if existing := replay_or_none(Audience, id, created_from, cloud):
+            return existing, False
+        audience = Audience(
+            id=id,
+            kind=kind,
+            name=name,
+            created_at=cloud.clock.now(),
+            created_by=by,
+            created_from=created_from,
+            incomplete=incomplete,
+            keep=file.keep,
+        )
+        part, writes = _stage_part(audience, FIRST_PART, file, cloud)
+        return cloud.store.save(audience.with_part(FIRST_PART, part), *writes), True
+
+    return retrying(attempt)
+
+
+def put_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -> Audience:
+    """The same number again replaces that part, so an upload is safe to repeat."""
+    part, writes = _stage_part(audience, number, file, cloud)
+
+    def attempt() -> Audience:
+        latest = require(Audience, audience.id, cloud)
+        old = latest.parts.get(number)
+        if old == part:
+            return latest
+        return cloud.store.save(
+            latest.with_part(number, part), *writes, *([orphaning(old.list_id, cloud)] if old else [])
+        )
+
+    return retrying(attempt)
+
+
+def rehearse(audience: Audience, number: int, file: AddressList) -> Audience:
+    """The audience as it would be with this part. Nothing is stored."""
+    return audience.with_part(number, _unstaged(file))
+
+
+def complete(id: str, cloud: Cloud) -> Audience:
+    def attempt() -> Audience:
+        audience = require(Audience, id, cloud)
+        return cloud.store.save(audience.but(incomplete=False)) if audience.incomplete else audience
+
+    return retrying(attempt)
+
+
+def delete(id: str, cloud: Cloud) -> None:
+    def attempt() -> None:
+        # Booking writes to the audience, so one that slips in after this look fails the commit.
+        audience = require(Audience, id, cloud)
+        if in_use(f"audience/{id}", cloud):
+            raise WrongState("in_use", "A schedule or an unfinished reservation uses this audience.")
+        cloud.store.bury(audience, "deleted", *(orphaning(part.list_id, cloud) for part in audience.parts.values()))
+
+    retrying(attempt)
+
+
+def _stage_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -> tuple[Part, list[Write]]:
+    part = _unstaged(file)
+    audience.with_part(number, part)  # Refuses before anything is written.
+    listed, refused = _pieces(file.addresses, file), _pieces(file.refused, file) if file.refused else []
+    stored, writes = stage(chain.from_iterable(listed + refused), audience.kind, cloud)
+    bounds = tuple(accumulate(map(len, listed), initial=0))
+    refusal_bounds = tuple(accumulate(map(len, refused), initial=bounds[-1])) if refused else ()
+    return part.but(list_id=stored.id, bounds=bounds, refusal_bounds=refusal_bounds), writes
+
+
+def _pieces(addresses: list[str], file: AddressList) -> list[list[list[Any]]]:
+    """Each bucket's chunks."""
+    if not file.keep:
+        return [list(in_chunks(bucket)) for bucket in in_buckets(addresses)]
+    rows = {} if addresses is file.refused else file.rows
+    return [list(in_chunks(Recipient(it, variables=rows.get(it)) for it in bucket)) for bucket in in_buckets(addresses)]
+
+
+def _unstaged(file: AddressList) -> Part:
+    size = sum(map(len, chain(file.addresses, file.refused)))
+    size += len(wire_json(list(file.rows.values()))) if file.keep else 0
+    return Part(list_id="", bounds=(), count=len(file.addresses), size_bytes=size, refusals=len(file.refused))

@@ -1,0 +1,17 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.booking.forgetting import forget_in_reservation
+from pushahead.project.upkeep import Forgetter
+from pushahead.reservations.queries import Reservations
+
+HOOKS = [
+    Forgetter(
+        "unfinished",
+        lambda hashes, cloud: Reservations(cloud.store).unfinished_reaching(*hashes),
+        forget_in_reservation,
+        urgent=True,
+    ),
+    Forgetter(
+        "reservations", lambda hashes, cloud: Reservations(cloud.store).reaching_any(hashes), forget_in_reservation
+    ),
+]

@@ -1,0 +1,17 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.cloud.chores import Chore
+from pushahead.experiments.opens import Opens
+from pushahead.experiments.retention import CLEAR_OPENS, OPENS, clear_opens, start_clearing_opens
+from pushahead.experiments.taps import add_receipt
+from pushahead.experiments.trial_lane import TrialLane
+from pushahead.project.upkeep import Indexes
+from pushahead.reservations.seams import Dependents, Tailor
+
+HOOKS = [
+    TrialLane(),
+    Tailor(add_receipt),
+    Dependents(OPENS, lambda reservation: reservation.booking.track, start_clearing_opens),
+    Chore(CLEAR_OPENS, clear_opens),
+    Indexes([Opens]),
+]

@@ -1,0 +1,17 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.cloud.chores import Chore
+from pushahead.operations import house_rules
+from pushahead.operations.migrations import MIGRATIONS, runner
+from pushahead.operations.restoring import check
+from pushahead.project.restores import CHECK
+from pushahead.project.upkeep import Migrations
+
+HOOKS = [
+    *(conversion for migration in MIGRATIONS for conversion in migration.conversions),
+    Migrations(runner.unfinished, runner.sends_must_wait, runner.migrate_for_sends),
+    Chore(runner.MIGRATE, runner.migrate),
+    Chore(runner.STRAGGLERS, runner.catch_stragglers),
+    Chore(house_rules.RETIME, house_rules.retime),
+    Chore(CHECK, check.run),
+]

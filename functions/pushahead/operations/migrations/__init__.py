@@ -1,0 +1,18 @@
+"""Converts what earlier releases stored. Each migration is one numbered file, and is listed here."""
+
+from pushahead.operations.migrations import (
+    m001_one_settings_document,
+    m002_older_sends,
+    m003_consent,
+    m004_index_for_erasure,
+    m005_delete_backups,
+)
+from pushahead.operations.migrations.migration import Migration
+
+MIGRATIONS: list[Migration] = [
+    m001_one_settings_document.MIGRATION,
+    m002_older_sends.MIGRATION,
+    m003_consent.MIGRATION,
+    m004_index_for_erasure.MIGRATION,
+    m005_delete_backups.MIGRATION,
+]

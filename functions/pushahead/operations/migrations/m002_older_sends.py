@@ -1,0 +1,82 @@
+"""Brings older sends up to date, above all so that a person's history and an erasure can find them.
+
+The first release kept no hashes of a short list, no stretches of a plan and no departures of a shard. Its reservations
+also lack the indexed fields `reach`, `finished`, `active_until` and `follows`, which saving them again adds.
+"""
+
+from datetime import datetime
+from itertools import accumulate
+
+from pushahead.audiences.kinds.narrowing import Bookmark
+from pushahead.cloud.chores import Job
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Filter, select
+from pushahead.cloud.store import Conversion, Store
+from pushahead.operations.migrations.migration import Migration
+from pushahead.reservations.chunks import MOST_INDEXED, Chunk, StoredList
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import Shard
+from pushahead.schedules.schedule import Schedule
+from pushahead.values.addresses import short_hash
+from pushahead.values.errors import Json
+
+
+def _add_hashes(booked: Json, store: Store) -> None:
+    stored = booked["booking"]["to"].get("stored")
+    if stored and stored.get("marks") is None and sum(stored["sizes"]) <= MOST_INDEXED:
+        chunks = store.get_all(Chunk, StoredList.model_validate(stored).chunk_ids()).values()
+        stored["marks"] = list(dict.fromkeys(short_hash(it) for chunk in chunks for it in chunk.addresses)) or None
+
+
+def _add_stretch(reservation: Json, _: Store) -> None:
+    """The shards that were planned without a directory may hold anyone."""
+    plan = reservation["plan"]
+    stretches = plan.get("stretches", [])
+    if unmapped := stretches[0]["first"] if stretches else plan["shards"]:
+        plan["stretches"] = [{"begin": 0, "end": 1, "first": 0, "shards": unmapped}, *stretches]
+
+
+def _add_bookmark(reservation: Json, _: Store) -> None:
+    """A scan used to leave a bare key. Any of its queries can carry on from a key, so the first will do."""
+    plan = reservation["plan"]
+    if reservation["booking"]["to"]["source"] in ("all", "segment") and plan["cursor"] and "~" not in plan["cursor"]:
+        began = datetime.fromisoformat(reservation["started_at"] or reservation["starts_at"])
+        plan["cursor"] = Bookmark(plan["cursor"], 0, began).cursor()
+
+
+def _add_departures(shard: Json, _: Store) -> None:
+    """From the count of requests in each second. The times come out early if there were many retries."""
+    departures = shard.get("departures", [])
+    known_from = departures[0][0] if departures else shard["cursor"]
+    requests = sorted((int(second), count) for second, count in shard["tally"]["requests"].items())
+    indexes = accumulate((count for _, count in requests), initial=0)
+    worked_out = [[index, second] for index, (second, _) in zip(indexes, requests, strict=False) if index < known_from]
+    shard["departures"] = [*worked_out, *departures]
+
+
+def _jobs(cloud: Cloud) -> list[Job]:
+    """No query finds a missing field. But the second release left `held` out unless true, and tombstones have none."""
+    unfinished: Filter = ("status", "in", ("pending", "enqueued", "sending", "paused"))
+    return [
+        Job("unfinished", select(Reservation, cloud.store, ("v", "==", 1), ("held", "==", False), unfinished), _save),
+        Job("others", select(Reservation, cloud.store, ("v", "==", 1), ("held", "in", (False, True))), _save),
+    ]
+
+
+def _save(reservation: Reservation, cloud: Cloud) -> None:
+    cloud.store.save(reservation)
+
+
+MIGRATION = Migration(
+    number=2,
+    conversions=[
+        Conversion(Reservation, 3, _add_hashes),
+        Conversion(Schedule, 3, _add_hashes),
+        Conversion(Reservation, 3, _add_stretch),
+        Conversion(Reservation, 3, _add_bookmark),
+        Conversion(Shard, 3, _add_departures),
+    ],
+    jobs=_jobs,
+    background=True,
+    stragglers=lambda cloud, _: _jobs(cloud),
+)

@@ -1,0 +1,11 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.project.history import History
+from pushahead.project.notices import delivery
+from pushahead.project.notices.records import Notices
+from pushahead.project.upkeep import Indexes, Waker
+
+HOOKS = [
+    Waker(Notices, delivery.wake),
+    Indexes([History, Notices]),
+]

@@ -1,0 +1,53 @@
+"""Makes a request with an Idempotency-Key safe to repeat."""
+
+from datetime import timedelta
+from typing import TypeVar
+
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.records import Requested
+from pushahead.project.current import current_settings
+from pushahead.values.addresses import digest
+from pushahead.values.errors import Gone, Json, WrongState
+from pushahead.values.inputs import fingerprint
+
+Made = TypeVar("Made", bound=Requested)
+
+
+class StoredAnswer(Requested, frozen=True):
+    """For a request that makes no single record whose id could come from its key."""
+
+    collection = "receipts"
+
+    answer: Json
+
+
+def id_for(key: str | None, collection: str, cloud: Cloud) -> str:
+    """An Idempotency-Key picks the id, so that two requests with one key can only ever make one thing."""
+    return digest(f"{collection}/{key}")[:24] if key else cloud.new_id()
+
+
+def replay_or_none(kind: type[Made], id: str, created_from: str | None, cloud: Cloud) -> Made | None:
+    """What an earlier request with the same key made. Raises Gone if that has since been deleted."""
+    existing = cloud.store.get_even_if_deleted(kind, id) if created_from else None
+    if existing and existing.created_from != created_from:
+        raise WrongState("idempotency_key_reused", "This Idempotency-Key was used with a different body.")
+    return existing
+
+
+def replayed(id: str, created_from: str | None, cloud: Cloud) -> StoredAnswer | None:
+    earlier = replay_or_none(StoredAnswer, id, created_from, cloud)
+    if earlier and cloud.clock.now() - earlier.created_at > timedelta(
+        days=current_settings(cloud).values.retention_days
+    ):
+        raise Gone("gone", "This Idempotency-Key was used for a request that has passed its retention.")
+    return earlier
+
+
+def call_id(key: str | None, by: str, action: str, body: object = None) -> str | None:
+    """What a record remembers a change by. The same key with another caller, action or body is another call."""
+    return fingerprint([key, by, action, body])[:16] if key else None
+
+
+def left_as_it_is(record: Made, call: str | None, cloud: Cloud) -> Made:
+    """For a call that changes nothing now. It is still remembered, since a late repeat could. Raises Conflict."""
+    return cloud.store.save(record.remembering(call)) if call else record

@@ -1,0 +1,73 @@
+"""The hooks by which each subject has its records woken, repaired, retired, erased and checked.
+
+A subject lists its own in its `hooks.py`. So the sweep, the doctor and an erasure know no subject by name.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from pushahead.cloud.chores import Job
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Collection, Selection, Work
+from pushahead.cloud.records import Record
+from pushahead.cloud.tasks import Task
+from pushahead.cloud.writes import deleting
+from pushahead.project.settings import StoredSettings
+from pushahead.values.addresses import ErasedAt
+
+
+class Waker(NamedTuple):
+    """Handles the tasks of one kind of record. Repair wakes those of them that are overdue."""
+
+    queries: type[Work[Any]]
+    wake: Callable[[Task, Cloud], None]
+
+
+class RepairJobs(NamedTuple):
+    """Finishes other work that a crash can leave half done."""
+
+    jobs: Callable[[Cloud], list[Job]]
+
+
+class Retention(NamedTuple):
+    """The daily sweep runs these jobs to delete what is no longer needed."""
+
+    jobs: Callable[[Cloud], list[Job]]
+
+
+class AfterSweep(NamedTuple):
+    run: Callable[[Cloud], None]
+
+
+class Forgetter(NamedTuple):
+    """Takes erased people out of one kind of record."""
+
+    name: str
+    # Its records that have any of these hashes, in the order of their keys. With `ANYONE`, also those that have none.
+    holding: Callable[[Sequence[str], Cloud], Selection[Any] | None]
+    # Takes the people out of one of those records. It is safe to repeat, and may raise Conflict.
+    forget: Callable[[Any, ErasedAt, Cloud], object]
+    urgent: bool = False  # Its records could still lead to a push. These go first, since a request has little time.
+
+
+class Indexes(NamedTuple):
+    """Queries that the doctor tries, to find out whether a deployment has their indexes."""
+
+    collections: Sequence[type[Collection[Any]]]
+
+
+class Migrations(NamedTuple):
+    """For work that has to wait until older data is converted."""
+
+    unfinished: Callable[[StoredSettings], Sequence[object]]
+    sends_must_wait: Callable[[StoredSettings], bool]
+    run_for_sends: Callable[[Cloud], None]  # Unless someone else is running them. Held sends are released at the end.
+
+
+def migrations_of(cloud: Cloud) -> Migrations:
+    return cloud.hooks(Migrations)[0]
+
+
+def delete_record(record: Record, cloud: Cloud) -> None:
+    """The act of a retention job whose records have no children."""
+    cloud.store.commit(deleting(record))

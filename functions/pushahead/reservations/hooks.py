@@ -1,0 +1,13 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.project.history import History
+from pushahead.project.upkeep import Forgetter, Indexes, Retention
+from pushahead.reservations.history import forget_readers
+from pushahead.reservations.queries import Chunks, Orphans, Reservations, Shards
+from pushahead.reservations.retention import retention_jobs
+
+HOOKS = [
+    Retention(retention_jobs),
+    Forgetter("history", lambda hashes, cloud: History(cloud.store).reaching_any(hashes), forget_readers),
+    Indexes([Reservations, Shards, Chunks, Orphans]),
+]

@@ -1,0 +1,260 @@
+"""A reservation and its state machine. The status is never set: it follows from the facts.
+
+pending    no task yet. The sweep or repair moves it on; a crash while booking leaves it here
+enqueued   has a task. Its task moves it on, or repair if that is lost
+sending    planning has begun. Each lane has a wake; a crash leaves leases that run out
+paused     `halt`. Resume moves it on, or its last expiry
+cancelled  `halt`, at once. It is finished when every shard has been stopped
+sent, failed, expired
+           `ending`, written with the final counts when the last wake is gone
+"""
+
+import operator
+from datetime import UTC, datetime, timedelta
+from typing import Literal, Self
+
+from pydantic import Field
+
+from pushahead.cloud.wakes import Queue, Wake
+from pushahead.project.settings import StoredSettings
+from pushahead.reservations.booked import Booked, reach_of, used_by
+from pushahead.reservations.directories import Stretch
+from pushahead.reservations.outcomes import EXPIRED, Counts, Tally
+from pushahead.reservations.shards import Shard
+from pushahead.reservations.timetable import Timetable
+from pushahead.reservations.trials import TRIAL, TrialState, Winner
+from pushahead.values.errors import ApiWarning, Json, WrongState
+from pushahead.values.stored import Stored
+from pushahead.values.times import SendTime, rfc3339
+
+Status = Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
+UNFINISHED = ("pending", "enqueued", "sending", "paused")
+Origin = Literal["booked", "gaurun"]
+PausedBy = Literal["person", "breaker", "setup", "trial", "restore"]
+
+# The lane that starts a reservation and cuts its audience into shards. Each provider is a lane too.
+PLAN = "plan"
+
+DRAFT = "Saved as a draft"  # How the reason for a draft's pause begins.
+CANCELLED_BY = "Cancelled by {}."  # A cancel is a caller's own for as long as this is its whole reason.
+
+UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still going after all that have ended.
+
+NOBODY_MATCHES = ApiWarning(code="nobody_matches", message="When this was checked, nobody would have got this push.")
+NOBODY_REACHED = ApiWarning(
+    code="nobody_reached", message="It went to nobody: its audience was empty, or everyone in it was skipped."
+)
+
+
+class Plan(Stored, frozen=True):
+    cursor: str = ""  # Where the next step starts reading the audience.
+    fraction: float = 0  # The share of the audience that has been planned.
+    shards: int = 0
+    recipients: int = 0
+    expires_at: datetime | None = None  # Of the last wave so far.
+    complete: bool = False
+    stretches: tuple[Stretch, ...] = ()
+
+
+class BreakerMemory(Stored, frozen=True):
+    """What a breaker passes from one worker to the next, so that slow sends are watched too."""
+
+    recent: str = ""
+    answers: int = 0
+    by_variant: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)  # Each one's own `recent`.
+
+
+class Opening(Stored, frozen=True):
+    """A small push's plan and its one shard, leased, kept in the reservation to save a write and a round trip."""
+
+    plan: Plan
+    shard: Shard
+
+
+class Reservation(Booked, frozen=True):
+    collection = "reservations"
+    hashes_id = True
+    history_key = "reservation_id"
+
+    time: SendTime
+    starts_at: datetime
+    send_id: str = Field(alias="run")  # Owns its shards. Booking it again after a cancel makes a new one.
+    booked_at: datetime  # When its time was last set.
+    origin: Origin = "booked"
+    schedule_id: str | None = None
+    last_put: str | None = None  # Fingerprint of the last PUT.
+    put_revision: int = Field(default=1, exclude_if=lambda revision: revision == 1)  # The one that it made.
+    amended_revision: int = Field(default=0, exclude_if=operator.not_)  # The last that changed its text mid-send.
+    receipt_key: str | None = Field(default=None, exclude_if=operator.not_, repr=False)  # Only while it is tracked.
+
+    halt: Literal["paused", "cancelled"] | None = None
+    paused_by: PausedBy | None = None
+    status_reason: str | None = None
+    # Someone else's pause that a cancel overtook, with its reason. Booking it again brings the pause back.
+    overtaken_pause: tuple[PausedBy, str] | None = Field(default=None, exclude_if=operator.not_)
+    resumes: int = 0  # Counts resumes, so that a worker can drop what it learned before the latest one.
+    restored_at: datetime | None = Field(default=None, exclude_if=operator.not_)  # The last restore that paused it.
+    started_at: datetime | None = None
+    plan: Plan = Plan()
+    opening: Opening | None = None
+    trial_state: TrialState | None = Field(default=None, exclude_if=operator.not_)
+    winner: Winner | None = Field(default=None, exclude_if=operator.not_)
+    memories: dict[str, BreakerMemory] = Field(default_factory=dict)  # The breaker's, by provider.
+    faults: dict[str, str] = Field(default_factory=dict)  # Set-up errors that have stopped a provider's lane.
+
+    ending: Literal["sent", "failed", "cancelled", "expired"] | None = None
+    finished_at: datetime | None = None
+    tally: Tally | None = None
+
+    @property
+    def status(self) -> Status:
+        if stated := self.ending or self.halt:
+            return stated
+        if self.started_at:
+            return "sending"
+        return "enqueued" if self.wakes[PLAN].task else "pending"
+
+    @property
+    def is_paused(self) -> bool:
+        return self.status == "paused"
+
+    @property
+    def queue(self) -> Queue:
+        return "express" if self.booking.express else "bulk"
+
+    @property
+    def grace(self) -> timedelta:
+        # A running handler moves its wake on only when it returns, which takes up to a minute.
+        return timedelta(seconds=90) if self.started_at else super().grace
+
+    @property
+    def editable(self) -> bool:
+        return not (self.started_at or self.ending or self.halt == "cancelled")
+
+    def timetable(self, settings: StoredSettings) -> Timetable:
+        return Timetable(self.booking, self.time, settings)
+
+    @property
+    def rebookable(self) -> bool:
+        return self.halt == "cancelled" and not self.started_at
+
+    def indexed(self) -> Json:
+        waiting_batch = self.origin == "gaurun" and not self.finished_at
+        return super().indexed() | {
+            "reach": reach_of(self.booking),
+            "finished": bool(self.finished_at),
+            "active_until": (self.finished_at or UNDER_WAY) if self.started_at else ...,
+            "status": self.status,
+            "send_at": self.time.instant,
+            "origin": self.origin,
+            "schedule_id": self.schedule_id,
+            "finished_at": self.finished_at,
+            "uses": None if self.finished_at else used_by(self.booking),
+            "follows": self.booking.to.value if self.booking.to.source == "unsent_of" else ...,
+            "paused_by_restore": self.paused_by == "restore" or ...,
+            "queued_events": self.booking.to.size if waiting_batch else ...,
+        }
+
+    def in_history(self) -> Json:
+        # Whether it has a task yet is nobody's decision.
+        status = "booked" if self.status in ("pending", "enqueued") else self.status
+        winner = self.winner.variant if self.winner else None
+        return {"send_at": rfc3339(self.time.instant), "status": status, "winner": winner}
+
+    def history_keys(self) -> Json:
+        return super().history_keys() | {"schedule_id": self.schedule_id}
+
+    def counts(self, ended: dict[str, int], planned: int) -> Counts:
+        """`ended` and `planned` are summed over its shards, a moment after the reservation was read."""
+        if self.tally:
+            return self.tally.counts()
+        if self.plan.complete:
+            return Counts.of(self.plan.recipients, ended)
+        return Counts.of(max(planned, self.booking.to.size or 0), ended, complete=self.booking.to.inline)
+
+    def awaiting_start(self, now: datetime) -> Self:
+        """With a wake at `starts_at`; one that is already there keeps its task."""
+        wake = self.wakes.get(PLAN)
+        if wake and wake.at == self.starts_at > now:
+            return self
+        return self.but(wakes={PLAN: Wake.of(self.starts_at, now=now)})
+
+    def opened(self) -> Self:
+        """With its opening's plan in force. It may be saved only once that shard is a document of its own."""
+        if self.opening is None:
+            return self
+        return self.but(plan=self.opening.plan, opening=None, wakes={self.opening.shard.provider: self.wakes[PLAN]})
+
+    def paused(self, by: PausedBy, reason: str) -> Self:
+        if self.status == "paused":
+            return self
+        self._require_open("paused")
+        return self.but(halt="paused", paused_by=by, status_reason=reason)
+
+    def paused_if_stuck(self) -> Self:
+        """One provider's set-up error pauses the reservation only when it holds up no other provider."""
+        lanes = self.wakes.keys() - ({TRIAL} if self.booking.to.has_devices else {TRIAL, PLAN})
+        if lanes and lanes <= self.faults.keys() and not self.halt:
+            return self.paused("setup", " ".join(self.faults.values()))
+        return self
+
+    def resumed(self, now: datetime) -> Self:
+        self._require_open("resumed")
+        if not (self.halt or self.faults):
+            return self
+        resumed = self.but(
+            halt=None, paused_by=None, status_reason=None, memories={}, faults={}, resumes=self.resumes + 1
+        )
+        return resumed._woken(now) if self.started_at else resumed.awaiting_start(now)
+
+    def cancelled(self, reason: str, now: datetime) -> Self:
+        if self.halt == "cancelled":
+            return self
+        self._require_open("cancelled")
+        return self.but(halt="cancelled", paused_by=None, status_reason=reason)._woken(now)
+
+    def reopened(self, send_id: str) -> Self:
+        """For one that was cancelled before it started."""
+        unfinished = dict.fromkeys(("ending", "finished_at", "tally", "trial_state", "overtaken_pause"))
+        by, reason = self.overtaken_pause or (None, None)
+        pause = {"halt": "paused" if by else None, "paused_by": by, "status_reason": reason}
+        return self.but(send_id=send_id, plan=Plan(), wakes={}, **pause, **unfinished)
+
+    def unsent(self) -> Self:
+        """As it was booked, for a database that has none of its shards."""
+        made_started = self.origin == "gaurun" or self.schedule_id
+        progress = dict.fromkeys(("opening", "trial_state", "winner"))
+        started_at = self.started_at if made_started else None
+        return self.but(started_at=started_at, plan=Plan(), wakes={}, memories={}, faults={}, **progress)
+
+    def finished(self, tally: Tally, now: datetime) -> Self:
+        counts, reason = tally.counts(), None
+        if self.halt == "cancelled":
+            ending, reason = "cancelled", self.status_reason
+        elif EXPIRED in tally.reasons.get("skipped", {}):
+            ending, reason = "expired", "It expired with recipients untried."
+            reason += f" It had been stopped: {self.status_reason}" if self.status_reason else ""
+        elif counts.failed and not (counts.accepted or counts.unknown):
+            failures = tally.reasons["failed"]
+            ending, reason = "failed", f"No recipient was accepted: {max(failures, key=lambda name: failures[name])}."
+        else:
+            ending = "sent"
+        warnings = tuple(it for it in self.warnings if not (counts.total and it.code == NOBODY_MATCHES.code))
+        if ending == "sent" and counts.total == counts.skipped:
+            warnings = (*warnings, NOBODY_REACHED)
+        return self.but(
+            warnings=warnings,
+            ending=ending,
+            status_reason=reason,
+            paused_by=None,
+            finished_at=now,
+            tally=tally,
+            memories={},
+        )
+
+    def _woken(self, now: datetime) -> Self:
+        return self.but(wakes=dict.fromkeys(self.wakes, Wake.of(now, now=now)))
+
+    def _require_open(self, verb: str) -> None:
+        if self.ending or self.halt == "cancelled":
+            raise WrongState("finished", f"The reservation is {self.status}, so it can't be {verb}.")

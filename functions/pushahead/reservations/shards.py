@@ -1,0 +1,167 @@
+"""A few thousand recipients of a wave, with their saved progress."""
+
+import math
+import operator
+from bisect import bisect_right
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from pushahead.cloud.records import Record
+from pushahead.messages.variants import MOST_VARIANTS
+from pushahead.reservations.outcomes import ENDINGS, Outcome, Tally
+from pushahead.values.addresses import Provider
+from pushahead.values.errors import Json
+from pushahead.values.stored import Stored
+
+# Longer than a handler runs, so only a dead or frozen worker ever loses one.
+LEASE_SECONDS = 60.0
+CLAIM_SECONDS = LEASE_SECONDS  # A worker starts no request later than this after it claimed the shard.
+RETRY_PERIOD = 3_600.0  # FCM advises giving up on a recipient an hour after the first attempt.
+# Firestore sums these for live counts. They follow the order of the variants' names.
+VARIANT_FIELDS = tuple(f"variant_{number}" for number in range(MOST_VARIANTS))
+
+
+class Note(NamedTuple):
+    """What has happened to one recipient. Nearly all are accepted at the first attempt, and need no note."""
+
+    outcome: Outcome = "skipped"  # While `due` is set: how it would end if nothing more were tried.
+    reason: str = ""
+    due: float | None = 0.0  # When to try next. None once it has ended.
+    attempts: int = 0
+    retries: int = 0  # How many it has used. A project-wide hold, a set-up error or a crash uses none.
+    first_at: float | None = None
+    dead: bool = False
+
+    def too_old(self, at: float) -> bool:
+        return self.first_at is not None and at > self.first_at + RETRY_PERIOD
+
+    @property
+    def in_doubt(self) -> bool:
+        """It is to be tried again, though an earlier attempt may have been accepted."""
+        return self.outcome == "unknown" and self.due is not None
+
+    def given_up(self) -> "Note":
+        return self._replace(outcome="unknown" if self.outcome == "unknown" else "failed", due=None)
+
+    def stopped(self, reason: str) -> "Note":
+        return self._replace(reason=reason if self.outcome == "skipped" else self.reason, due=None)
+
+
+_TAKEN = Note("accepted", due=None, attempts=1)
+
+
+class Slot(Stored, frozen=True):
+    """The stretch of time over which a shard's recipients fall due, in batches `tick` seconds apart."""
+
+    begin: float
+    seconds: float = 0
+    tick: float = 1
+
+    def due_by(self, at: float, size: int) -> int:
+        if at < self.begin:
+            return 0
+        if not self.seconds:
+            return size
+        ticks = (at - self.begin) // self.tick + 1
+        return min(size, math.ceil(size * ticks * self.tick / self.seconds))
+
+    def due_at(self, index: int, size: int) -> float:
+        ticks = self.seconds * index / size // self.tick
+        # The millisecond keeps rounding from waking a worker just before the tick.
+        return self.begin + (ticks * self.tick + 0.001 if ticks else 0)
+
+
+class Shard(Record, frozen=True):
+    collection = "shards"
+    hashes_id = True
+
+    send_id: str = Field(alias="run")
+    number: int
+    provider: Provider
+    chunk: str
+    slot: Slot
+    expires_at: float
+    zone: str  # One of its recipients' zones. They all have the same quiet hours. Empty for the push's own.
+
+    wake_at: datetime | None  # When it has work, or its lease ends. None once every recipient has ended.
+    lease: str | None = None
+    cursor: int = 0  # Recipients before this index are accepted, unless they have a note or are in `going`.
+    going: tuple[int, ...] = ()  # Cleared for sending, so these are the ones in doubt after a crash.
+    notes: dict[int, Note] = Field(default_factory=dict)
+    stopped: str | None = None  # Why recipients from the cursor on were skipped.
+    tally: Tally
+    # Pairs of an index and when first attempts reached it, a second or more apart.
+    departures: tuple[tuple[int, float], ...] = ()
+    # Only in a send with a trial: whether it goes first, is waiting for those that do, or has stopped waiting.
+    stage: Literal["trial", "held", "released"] | None = Field(default=None, exclude_if=operator.not_)
+    variant: str | None = Field(default=None, exclude_if=operator.not_)  # The trial's winner, which all of it gets.
+    # Its reservation's, when it was last sent. That says which text those who are in doubt may have had.
+    amended_revision: int = Field(default=0, exclude_if=operator.not_)
+
+    @staticmethod
+    def id_of(send_id: str, number: int) -> str:
+        return f"{send_id}-{number}"
+
+    @property
+    def size(self) -> int:
+        return self.tally.size
+
+    def leased(self, now: datetime) -> bool:
+        return self.lease is not None and self.wake_at is not None and self.wake_at > now
+
+    def indexed(self) -> Json:
+        return {
+            "run": self.send_id,
+            "provider": self.provider,
+            "number": self.number,
+            "wake_at": self.wake_at,
+            "size": self.size,
+            "tally": self.tally.model_dump_json(),
+            **{outcome: self.tally.count(outcome) for outcome in ENDINGS},
+            **({"stage": self._progress_in_trial()} if self.stage else {}),
+            **self._variant_fields(),
+        }
+
+    def _progress_in_trial(self) -> str | None:
+        if self.stage != "trial":
+            return self.stage if self.wake_at else "ended"
+        # A hold, a set-up error or a crash uses no retry, and says nothing of the message.
+        open_notes = (self.note(index) for index in (*self.going, *self.notes))
+        untried = self.cursor < self.size or any(note.due is not None and not note.retries for note in open_notes)
+        return "trying" if untried and self.wake_at else "tried"
+
+    def _variant_fields(self) -> dict[str, int]:
+        accepted = [count for _, count in sorted(self.tally.variants.items())]
+        return dict(zip(VARIANT_FIELDS, accepted + [0] * MOST_VARIANTS, strict=False)) if accepted else {}
+
+    def sent_at(self, index: int) -> datetime | None:
+        """When a recipient was first tried, to within a few seconds. None if they never were."""
+        if not (note := self.note(index)).attempts:
+            return None
+        passed = bisect_right(self.departures, (index, math.inf))
+        seconds = note.first_at or (self.departures[passed - 1][1] if passed else self.slot.begin)
+        return datetime.fromtimestamp(seconds, UTC)
+
+    def note(self, index: int) -> Note:
+        """One recipient's note, implied or stored."""
+        if index in self.notes or index in self.going:
+            return self.notes.get(index, Note())
+        if index < self.cursor:
+            return _TAKEN
+        return Note().stopped(self.stopped) if self.stopped else Note()
+
+    def notes_by_index(self) -> list[Note]:
+        """Every recipient's note, implied or stored."""
+        rest = Note().stopped(self.stopped) if self.stopped else Note()
+        notes = [_TAKEN] * self.cursor + [rest] * (self.size - self.cursor)
+        for index in self.going:
+            notes[index] = Note()
+        for index, note in self.notes.items():
+            notes[index] = note
+        return notes
+
+
+def outcome_of(note: Note) -> Outcome:
+    return note.outcome if note.due is None else "pending"

@@ -1,0 +1,62 @@
+"""What the API shows. OpenAPI is generated from these."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field
+
+from pushahead.reservations.booked import Booked
+from pushahead.reservations.bookings import Delivery, Trial
+from pushahead.reservations.outcomes import Counts
+from pushahead.reservations.reservation import Origin, PausedBy, Reservation, Status
+from pushahead.reservations.trials import TrialState, VariantCounts, Winner
+from pushahead.values.errors import ApiWarning, Json
+from pushahead.values.stored import Value
+
+
+class BookingView(Value, frozen=True):
+    id: str
+    name: str | None
+    time_zone: str | None
+    to: Json = Field(description="As given, but with a count in place of a list of addresses or of over 100 users.")
+    message: Json
+    strict: bool
+    locales: Json | None
+    category: str | None = None
+    variants: Json | None = None
+    trial: Trial | None = None
+    track: bool = False
+    template: bool = False
+    delivery: Delivery
+    revision: int
+    warnings: tuple[ApiWarning, ...]
+    created_at: datetime
+    created_by: str
+
+
+def shown_booking(record: Booked) -> Json:
+    return record.booking.shown() | {"warnings": [warning.as_json() for warning in record.warnings]}
+
+
+class ReservationView(BookingView, frozen=True):
+    send_at: datetime
+    status: Status
+    status_reason: str | None
+    paused_by: PausedBy | None
+    counts: Counts
+    starts_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    resumes: int = Field(description="How often it has been resumed, which tells one pause from the next.")
+    origin: Origin
+    schedule_id: str | None
+    variant_counts: dict[str, VariantCounts] | None = None
+    trial_state: TrialState | None = Field(None, description="Where its trial stands, once sending has started.")
+    winner: Winner | None = Field(None, description="The variant that the rest of a trial's audience get.")
+
+    @classmethod
+    def of(cls, reservation: Reservation, counts: Counts) -> Self:
+        derived: Json = {"send_at": reservation.time.instant, "status": reservation.status, "counts": counts}
+        trial = {"trial_state": reservation.trial_state, "winner": reservation.winner}
+        derived |= {name: it.as_json() for name, it in trial.items() if it}
+        return cls.model_validate(dict(reservation) | shown_booking(reservation) | derived)

@@ -1,0 +1,10 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.project.upkeep import Forgetter
+from pushahead.reservations.seams import OnStop
+from pushahead.results.notices import forget_in_notice, notice_about, waiting_notices
+
+HOOKS = [
+    OnStop(notice_about),
+    Forgetter("notices", waiting_notices, forget_in_notice),
+]

@@ -1,0 +1,82 @@
+"""What the team is told when a push finishes or stops itself."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Selection
+from pushahead.cloud.writes import SideEffect
+from pushahead.experiments.opens import Opens
+from pushahead.project.notices.delivery import new_notice
+from pushahead.project.notices.records import Notice, Notices, NoticeType
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.addresses import ANYONE, TOPIC_KINDS, ErasedAt
+from pushahead.values.errors import Gone, Json
+from pushahead.values.times import rfc3339
+
+
+def notice_about(reservation: Reservation, cloud: Cloud) -> SideEffect | None:
+    one_off, scope = is_one_off(reservation), cloud.config.slack_scope
+    bulk_send = not one_off and reservation.started_at is not None
+    for_slack = scope == "all" or is_trouble(reservation) or (scope == "bulk" and bulk_send)
+    summary = summary_of(reservation)
+    if reservation.booking.track and summary["counts"] and cloud.config.notice_channels:
+        summary["counts"]["opened"] = Opens(cloud.store).total(reservation)
+    return new_notice(_type_of(reservation), summary, cloud, for_slack=for_slack, one_off=one_off and scope != "all")
+
+
+def _type_of(reservation: Reservation) -> NoticeType:
+    if not reservation.finished_at:
+        return "reservation.paused"
+    return "reservation.expired" if reservation.status == "expired" else "reservation.finished"
+
+
+def is_one_off(reservation: Reservation) -> bool:
+    """Whether it is for a few people. A topic or a condition also uses the express queue, but reaches a crowd."""
+    booking = reservation.booking
+    return reservation.origin == "gaurun" or (booking.express and booking.to.kind not in TOPIC_KINDS)
+
+
+def is_trouble(reservation: Reservation) -> bool:
+    """It stopped itself, expired, or went wrong more often than right. Dead addresses are routine."""
+    tally = reservation.tally
+    if tally is None or reservation.status == "expired":
+        return True
+    amiss = tally.count("failed") - tally.dead + tally.count("unknown")
+    return amiss > tally.count("accepted")
+
+
+def summary_of(reservation: Reservation) -> Json:
+    notification = reservation.booking.message.get("notification", {})
+    started, finished, tally = reservation.started_at, reservation.finished_at, reservation.tally
+    return {
+        "id": reservation.id,
+        "name": reservation.booking.name,
+        "title": notification.get("title"),
+        "status": reservation.status,
+        "status_reason": reservation.status_reason,
+        "send_at": rfc3339(reservation.time.instant),
+        "schedule_id": reservation.schedule_id,
+        "counts": tally and tally.counts().model_dump(),
+        "failed_by_reason": tally and tally.reasons.get("failed", {}),
+        "duration_seconds": round((finished - started).total_seconds(), 1) if started and finished else None,
+    }
+
+
+def waiting_notices(hashes: Sequence[str], cloud: Cloud) -> Selection[Notice] | None:
+    """They have no hashes, so each counts as holding anyone."""
+    return Notices(cloud.store).every() if ANYONE in hashes else None
+
+
+def forget_in_notice(notice: Notice, erased: ErasedAt, cloud: Cloud) -> None:
+    """It can wait days for its receiver, so it must lose the name and title that an erasure took from its push."""
+    if not (notice.data.get("name") or notice.data.get("title")):
+        return
+    reservation = None
+    with suppress(Gone):
+        reservation = cloud.store.get(Reservation, notice.data["id"])
+    if reservation and reservation.booking.message:
+        return
+    data = notice.data | {"name": reservation and reservation.booking.name, "title": None}
+    if data != notice.data:
+        cloud.store.save(notice.but(data=data))

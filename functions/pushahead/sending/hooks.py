@@ -1,0 +1,17 @@
+"""What this subject registers with the rest of the product."""
+
+from pushahead.project.upkeep import Indexes, Waker
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.seams import Recheck, ScreenMaker, Tailor
+from pushahead.sending import handler
+from pushahead.sending.budget.queries import Seats, Waiters
+from pushahead.sending.personalizing.checks import check_template_values
+from pushahead.sending.personalizing.seams import personalise, template_screen
+
+HOOKS = [
+    Waker(Reservations, handler.wake),
+    Recheck(check_template_values),
+    ScreenMaker(template_screen),
+    Tailor(personalise),
+    Indexes([Seats, Waiters]),
+]

@@ -1,0 +1,1 @@
+"""Gives each recipient their own text, when the booking is a template."""

@@ -1,0 +1,170 @@
+"""What booking and amending ask of a template."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from pushahead.messages.templates.fields import (
+    WORDS,
+    Place,
+    can_be_template,
+    has_tag,
+    is_data,
+    texts_in,
+    with_texts,
+)
+from pushahead.messages.templates.work import MOST_WORK
+from pushahead.reservations.bookings import Booking, Wording
+from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_warnings
+from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.json_values import excerpt
+
+if TYPE_CHECKING:
+    from pushahead.messages.templates.language import Template
+
+ALWAYS_KEPT = frozenset({"user_id", "locale"})
+_TAG = re.compile(r"\{%.*?%\}", re.DOTALL)
+_QUOTED_OR_NAME = re.compile(r"""'([^']*)'|"([^"]*)"|([\w-]+)""")
+_MISTYPED = re.compile(r"\{ ?\w+ ?\}|\}\}|%\}|\uff5b\uff5b")  # As in {name}, {name}} or with full-width braces.
+
+
+def _texts(booking: Booking) -> Iterator[tuple[str, Place, str]]:
+    """Each text, with its field and its place in a message."""
+    own = {"message": booking.message, "locales": booking.locales}
+    for prefix, holder in {"": own, **{f"variants.{n}.": it for n, it in (booking.variants or {}).items()}}.items():
+        for path, text in texts_in(holder):
+            place = path[1:] if path[0] == "message" else ("notification", path[-1])
+            yield prefix + ".".join(map(str, path)), place, text
+
+
+def _tagged(booking: Booking) -> Iterator[tuple[str, Place, str]]:
+    return (it for it in _texts(booking) if has_tag(it[2]))
+
+
+def _templates(booking: Booking, wanted: Callable[[str], bool] = has_tag) -> Iterator[tuple[str, "Template"]]:
+    from pushahead.messages.templates.language import compiled
+    from pushahead.messages.templates.operands import NotAllowed
+
+    for field, place, text in (it for it in _texts(booking) if wanted(it[2])):
+        if not can_be_template(place):
+            raise Invalid(field, "has a tag, but only a title, a subtitle, a body, an image and data values can")
+        try:
+            yield field, compiled(text, is_data=is_data(place))
+        except NotAllowed as error:
+            raise Invalid(field, str(error)) from None
+
+
+def names_read(booking: Booking) -> frozenset[str]:
+    return frozenset(name for _, template in _templates(booking) for name in template.names)
+
+
+def _looks_like_one(text: str) -> bool:
+    return "{{" in text or "%}" in text
+
+
+def unfilled_tag(booking: Booking) -> str | None:
+    """A title or body that would show many people a tag. A push to named people may carry someone's own words."""
+    if booking.template or booking.to.source not in ("all", "segment", "audience", "unsent_of"):
+        return None
+    return next((field for field, place, text in _tagged(booking) if place in WORDS and _looks_like_one(text)), None)
+
+
+def check_template(booking: Booking) -> list[ApiWarning]:
+    if not booking.template:
+        field = next((field for field, _, text in _tagged(booking) if _looks_like_one(text)), None)
+        text = f'{field} looks like a template, but goes out as it is written. To fill it in, set "template": true.'
+        return [ApiWarning(code="template_not_set", message=text)] if field else []
+    from pushahead.messages.templates.language import compiled
+
+    _check_flaws(booking)
+    check_template_values(booking)
+    _check_work(booking)
+    comparisons = ((field, *it) for field, template in _templates(booking) for it in template.comparisons)
+    warnings = [doubt for it in comparisons for doubt in relative_word_warnings(*it)][:1]
+    if names_read(booking) and booking.to.inline:
+        text = "A list of addresses has no attributes. Book users or a segment, or upload the list with `keep`."
+        warnings.append(ApiWarning(code="template_without_values", message=text))
+    for field, place, text in _texts(booking):
+        if has_tag(str(place[-1])):
+            raise Invalid(field, "has a tag in its name, but only values can")
+        checkable = place in WORDS and "endraw" not in text
+        if checkable and (found := _MISTYPED.search(compiled(text).fixed if has_tag(text) else text)):
+            message = f"{field} has {excerpt(found[0])}, which goes out as it is. A tag is written {{{{ name }}}}."
+            return [*warnings, ApiWarning(code="tag_mistyped", message=message)]
+    return warnings
+
+
+def _check_flaws(booking: Booking) -> None:
+    for field, template in _templates(booking):
+        if template.flaw:
+            raise Invalid(field, template.flaw)
+
+
+def check_template_values(booking: Booking) -> None:
+    for field, template in _templates(booking, _may_compare_wrongly) if booking.template else ():
+        for op, value in template.comparisons:
+            if problem := relative_date_problem(op, value) or order_problem(op, value):
+                raise Invalid(field, problem)
+
+
+def _may_compare_wrongly(text: str) -> bool:
+    """Every task asks, and parsing all of a booking's translations could take a second."""
+    return any(_is_suspect(tag) for tag in _TAG.findall(text))
+
+
+@lru_cache(maxsize=256)  # Translations share their tags.
+def _is_suspect(tag: str) -> bool:
+    op, values = "<" if "<" in tag or ">" in tag else "=", map("".join, _QUOTED_OR_NAME.findall(tag))
+    return any(relative_date_problem(op, it) or order_problem(op, it) for it in values)
+
+
+def _check_work(booking: Booking) -> None:
+    """Of each message that a recipient can get, with all its texts together."""
+    from pushahead.messages.templates.language import templates_in, work_of
+
+    for variant, wording in booking.wordings().items():
+        for locale in (None, *(wording.locales or ())):
+            if (work := work_of(templates_in(wording.in_locale(locale)).values())) > MOST_WORK:
+                field = (f"variants.{variant}." if variant else "") + (f"locales.{locale}" if locale else "message")
+                advice = "use fewer tags, filters and conditions, or work the text out beforehand as an attribute"
+                raise Invalid(field, f"takes {work / MOST_WORK:.0%} of the work allowed for one recipient; {advice}")
+
+
+def upload_warnings(booking: Booking, keep: Collection[str]) -> list[ApiWarning]:
+    """`keep` names the columns that the booking's upload has stored."""
+    if not (booking.template and (lacking := sorted(names_read(booking).difference(keep)))):
+        return []
+    kept = f"only {excerpt(', '.join(keep))}" if keep else "no columns"
+    text = f"The template reads {excerpt(lacking[0])}, but the upload kept {kept}. Name the column in `keep`."
+    return [ApiWarning(code="template_without_values", message=text)]
+
+
+def unknown_name_warnings(names: Collection[str]) -> list[ApiWarning]:
+    """A condition or a default hides a misspelt name, since nobody is skipped for it."""
+    text = (
+        f"The template reads {excerpt(', '.join(sorted(names)))}, which nobody in the sample has. Check the spelling, "
+        "and put quotes around a word that is meant as text."
+    )
+    return [ApiWarning(code="template_without_values", message=text)] if names else []
+
+
+def check_amendment(before: Booking, after: Booking) -> None:
+    """A send that has started has stored only the values that its text read."""
+    if not after.template:
+        return
+    kept = names_read(before) | ALWAYS_KEPT
+    for field, template in _templates(after):
+        if new := sorted(template.names - kept):
+            advice = "this send kept only the attributes that its text read; cancel it and book unsent_of instead"
+            raise Invalid(field, f"reads {excerpt(new[0])}, but {advice}")
+
+
+def at_its_shortest(wording: Wording) -> Wording:
+    """With only the text that everyone gets. Whether the rest fits is decided for each recipient."""
+    from pushahead.messages.templates.language import templates_in
+
+    def shortest(holder: Json) -> Json:
+        return with_texts(holder, {at: template.fixed or " " for at, template in templates_in(holder).items()})
+
+    return Wording(shortest(wording.message), wording.locales and shortest(wording.locales))
