@@ -12,6 +12,7 @@ from pushahead.cloud.logs import JsonFormatter, logger
 from pushahead.cloud.outages import Unavailable
 from pushahead.local.cloud import LocalCloud, Options
 from pushahead.operations import settings
+from pushahead.project.callers import Caller
 from tests.support.emulator import find_emulator, running_emulator
 from tests.support.firebase import PROJECT as FIREBASE_PROJECT
 from tests.support.front import Front
@@ -82,7 +83,7 @@ def _quieten(local):
     if handlers := [thread for thread in threading.enumerate() if thread.name == "delivery"]:
         local.faults.decide = lambda rpc, request: None
         with suppress(Unavailable):
-            settings.change({"paused": True}, local.cloud, by="teardown")
+            settings.change({"paused": True}, local.cloud, by=Caller(name="teardown"))
         for handler in handlers:
             handler.join(5)
 

@@ -6,6 +6,7 @@ import pytest
 
 from pushahead.audiences.uploads import MAX_ADDRESSES, MAX_PARTS, Audience, Part
 from pushahead.local.faults import Fault
+from pushahead.project.callers import Caller
 from pushahead.values.errors import TooLarge
 from tests.support.audiences import CSV, lines, upload
 from tests.support.faults import once, writes_to
@@ -174,7 +175,7 @@ def test_audiences_are_listed_newest_first_in_pages(product):
 def test_a_full_audience_takes_a_replacement_but_nothing_more(parts, each):
     part = Part(list_id="a", bounds=(0, 1), count=each, size_bytes=163 * each)
     parts = dict.fromkeys(range(parts), part)
-    full = Audience(id="a", kind="token", created_at="2027-01-01T00:00:00Z", created_by="cms", parts=parts)
+    full = Audience(id="a", kind="token", created_at="2027-01-01T00:00:00Z", created_by=Caller(name="cms"), parts=parts)
     assert full.with_part(0, part).count == full.count
     with pytest.raises(TooLarge):
         full.with_part(5_000, part.but(count=1))

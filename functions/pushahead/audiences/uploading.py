@@ -9,6 +9,7 @@ from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write
 from pushahead.people.files.addresses import AddressList
+from pushahead.project.callers import Caller
 from pushahead.project.idempotency import id_for, replay_or_none
 from pushahead.reservations.chunk_storage import orphaning, stage
 from pushahead.reservations.chunks import Recipient, in_chunks
@@ -26,7 +27,7 @@ def create(
     cloud: Cloud,
     *,
     key: str | None,
-    by: str,
+    by: Caller,
     incomplete: bool = False,
 ) -> tuple[Audience, bool]:
     id = id_for(key, Audience.collection, cloud)

@@ -13,7 +13,7 @@ from zlib import crc32
 from pydantic import Field
 
 from pushahead.cloud.queries import Collection, Selection
-from pushahead.cloud.records import Requested
+from pushahead.project.callers import Requested
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import Json, TooLarge, WrongState
 from pushahead.values.stored import Stored, Value
@@ -143,4 +143,4 @@ class AudienceView(Value, frozen=True):
     @classmethod
     def of(cls, audience: Audience) -> Self:
         derived = {"kind": f"{audience.kind}s", "count": audience.count, "parts": len(audience.parts)}
-        return cls.model_validate(dict(audience) | derived)
+        return cls.model_validate(dict(audience) | derived | {"created_by": audience.created_by.name})

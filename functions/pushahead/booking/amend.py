@@ -12,6 +12,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.store import retrying
+from pushahead.project.callers import Caller
 from pushahead.project.idempotency import call_id, left_as_it_is
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.history import recording
@@ -22,7 +23,7 @@ from pushahead.values.inputs import without
 
 
 def amend(
-    id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: str, key: str | None = None
+    id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: Caller, key: str | None = None
 ) -> Reservation:
     if others := sorted(changes.keys() - Amendment.model_fields.keys()):
         raise Invalid(others[0][:100], "can't be amended; only message, locales and variants can", "unknown_field")
@@ -32,7 +33,7 @@ def amend(
         current = require(Reservation, id, cloud)
         if call in current.calls:
             return current
-        if current.ending or current.halt == "cancelled":
+        if not current.is_open:
             raise WrongState("finished", f"The reservation is {current.status}, so it can't be amended.")
         if current.booking.entries:
             raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
@@ -51,7 +52,7 @@ def amend(
             amended_revision=current.revision + 1 if current.started_at else 0,
         )
         saved = cloud.store.save(amended, recording("amended", current, amended, cloud, by=by))
-        log(Event.AMENDED, reservation=id, revision=saved.revision, by=by)
+        log(Event.AMENDED, reservation=id, revision=saved.revision, by=by.name)
         return saved
 
     return retrying(attempt)

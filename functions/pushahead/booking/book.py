@@ -17,12 +17,14 @@ from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.records import ID_PATTERN
 from pushahead.cloud.store import retrying
 from pushahead.experiments.signing_keys import with_receipt_key
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.idempotency import call_id, id_for, left_as_it_is, replay_or_none
 from pushahead.reservations.chunk_storage import orphaning
 from pushahead.reservations.history import recording
 from pushahead.reservations.queries import in_use
-from pushahead.reservations.reservation import CANCELLED_BY, DRAFT, Reservation
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import Timetable
 from pushahead.reservations.views import ReservationView
 from pushahead.values.errors import ApiWarning, Invalid, Json, Stale, WrongState
@@ -41,8 +43,8 @@ class Proposal:
     warnings: list[ApiWarning]
     paused: bool
 
-    def held_if_draft(self, reservation: Reservation, by: str) -> Reservation:
-        return reservation.paused("person", f"{DRAFT} by {by}.") if self.paused else reservation
+    def held_if_draft(self, reservation: Reservation, by: Caller) -> Reservation:
+        return reservation.paused(Pause(kind="draft", by=by)) if self.paused else reservation
 
     def stored_warnings(self, cloud: Cloud) -> tuple[ApiWarning, ...]:
         return (*self.warnings, *self.draft.audience_warnings(cloud))
@@ -68,7 +70,7 @@ def propose(body: Json, cloud: Cloud, current: Reservation | None = None, *, is_
     return Proposal(draft=drafted, time=time, starts_at=starts_at, warnings=warnings, paused=bool(given.paused))
 
 
-def create(body: Json, cloud: Cloud, *, key: str | None, by: str, is_test: bool = False) -> tuple[Reservation, bool]:
+def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller, is_test: bool = False) -> tuple[Reservation, bool]:
     """The reservation, and whether it is new. A test to one's own phone needs no category."""
     id = id_for(key, Reservation.collection, cloud)
     created_from = fingerprint(without(body, READ_ONLY)) if key else None
@@ -88,7 +90,7 @@ def put(
     cloud: Cloud,
     *,
     if_match: frozenset[str] | None,
-    by: str,
+    by: Caller,
     key: str | None = None,
     rebook: bool = False,
     undo_cancel: bool = False,
@@ -131,7 +133,7 @@ def put(
 
     reservation, new = retrying(attempt)
     unheeded = list[ApiWarning]()
-    if reservation.halt == "cancelled":
+    if reservation.cancellation:
         by_another = reservation.rebookable and not _is_own_cancel(reservation, by)
         unheeded.append(cancel_of_another(reservation) if by_another else STAYS_CANCELLED)
     elif would_undo(reservation) and not reservation.editable:
@@ -139,11 +141,11 @@ def put(
     return warned(reservation if new else try_to_enqueue([reservation], cloud)[0], body, *unheeded), new
 
 
-def _is_own_cancel(reservation: Reservation, by: str) -> bool:
-    return reservation.status_reason == CANCELLED_BY.format(by)
+def _is_own_cancel(reservation: Reservation, by: Caller) -> bool:
+    return reservation.cancellation is not None and reservation.cancellation.is_only_of(by)
 
 
-def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: str) -> Reservation:
+def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: Caller) -> Reservation:
     def attempt() -> Reservation:
         current = require(Reservation, id, cloud)
         _require_editable(current)
@@ -166,7 +168,7 @@ def _require_editable(reservation: Reservation) -> None:
         raise WrongState("cancelled", f"It was cancelled. To book it again, {how}.")
     if reservation.status == "sent":
         text = "It has already gone, so it can't be edited. To send something else, book a new push under a new id."
-    elif reservation.ending or reservation.halt == "cancelled":
+    elif not reservation.is_open:
         text = (
             f"It has ended as {reservation.status}, so it can't be edited. To reach those whom it missed, book "
             f"unsent_of under a new id{'' if reservation.finished_at else ', once it has a finished_at'}."
@@ -177,18 +179,18 @@ def _require_editable(reservation: Reservation) -> None:
 
 
 def _store_new(
-    id: str, proposal: Proposal, cloud: Cloud, *, by: str, call: str | None = None, **fingerprints: str | None
+    id: str, proposal: Proposal, cloud: Cloud, *, by: Caller, call: str | None = None, **fingerprints: str | None
 ) -> Reservation:
     booking, writes = proposal.draft.staged(cloud)
     time, starts_at, warnings = proposal.time, proposal.starts_at, proposal.stored_warnings(cloud)
     reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fingerprints)
     saved = save_and_enqueue(proposal.held_if_draft(reservation.remembering(call), by), cloud, *writes)
-    log(Event.BOOKED, reservation=id, starts_at=rfc3339(saved.starts_at), by=by)
+    log(Event.BOOKED, reservation=id, starts_at=rfc3339(saved.starts_at), by=by.name)
     return saved
 
 
-def _store_edit(current: Reservation, proposal: Proposal, cloud: Cloud, *, by: str) -> Reservation:
-    edited, now, rebooked = current, cloud.clock.now(), current.halt == "cancelled"
+def _store_edit(current: Reservation, proposal: Proposal, cloud: Cloud, *, by: Caller) -> Reservation:
+    edited, now, rebooked = current, cloud.clock.now(), current.cancellation is not None
     if rebooked:
         if proposal.draft.booking.to.value == current.id or in_use(f"unsent_of/{current.id}", cloud):
             raise WrongState("in_use", "A reservation that is not finished has this one as its unsent_of.")
@@ -209,5 +211,5 @@ def _store_edit(current: Reservation, proposal: Proposal, cloud: Cloud, *, by: s
     edited = proposal.held_if_draft(edited.awaiting_start(now), by)
     entry = recording("rebooked" if rebooked else "edited", current, edited, cloud, by=by)
     saved = cloud.store.save(edited, entry, *writes, *old_send)
-    log(Event.EDITED, reservation=saved.id, revision=saved.revision, starts_at=rfc3339(saved.starts_at), by=by)
+    log(Event.EDITED, reservation=saved.id, revision=saved.revision, starts_at=rfc3339(saved.starts_at), by=by.name)
     return saved

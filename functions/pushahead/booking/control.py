@@ -10,10 +10,12 @@ from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import retrying
 from pushahead.experiments.trial_lane import answered
+from pushahead.project.callers import Caller
 from pushahead.project.history import Action
 from pushahead.project.idempotency import call_id, left_as_it_is
 from pushahead.reservations.history import recording
-from pushahead.reservations.reservation import CANCELLED_BY, PLAN, Reservation
+from pushahead.reservations.reservation import PLAN, Reservation
+from pushahead.reservations.stops import Pause
 from pushahead.sending.planning.plan import plan
 
 EVENTS = {"cancelled": Event.CANCELLED, "paused": Event.PAUSED, "resumed": Event.RESUMED}
@@ -23,30 +25,20 @@ def cancel(
     id: str,
     cloud: Cloud,
     *,
-    by: str,
-    in_console: bool = False,
+    by: Caller,
     key: str | None = None,
     if_match: frozenset[str] | None = None,
     only_if: Callable[[Reservation], bool] | None = None,
 ) -> Reservation:
-    """`only_if` is asked about the very version that is then written over.
-
-    A person in the console may have signed in with a program's key, but their cancel is not that program's to undo.
-    """
-    reason = CANCELLED_BY.format(f"{by} in the console" if in_console else by)
+    """`only_if` is asked about the very version that is then written over."""
 
     def cancelled(current: Reservation) -> Reservation:
         if only_if and not only_if(current):
             return current
-        earlier = current.status_reason or ""
-        if current.rebookable and reason not in earlier:  # Neither of them can now take it back alone.
-            return current.but(status_reason=f"{earlier} {reason}".lstrip())
-        if current.editable and current.paused_by and not earlier.endswith(f" by {by}."):
-            current = current.but(overtaken_pause=(current.paused_by, earlier))
-        return current.cancelled(reason, cloud.clock.now())
+        return current.cancelled_by(by, cloud.clock.now())
 
     reservation = _change(id, cancelled, "cancelled", cloud, by=by, call=call_id(key, by, "cancel"), if_match=if_match)
-    if reservation.halt != "cancelled":
+    if not reservation.cancellation:
         return reservation
     to = reservation.booking.to
     if PLAN in reservation.wakes and not reservation.started_at and (to.inline or to.from_registry):
@@ -59,13 +51,12 @@ def pause(
     id: str,
     cloud: Cloud,
     *,
-    by: str,
-    in_console: bool = False,
+    by: Caller,
     key: str | None = None,
     if_match: frozenset[str] | None = None,
 ) -> Reservation:
     def paused(current: Reservation) -> Reservation:
-        return current.paused("person", f"Paused by {by}{' in the console' if in_console else ''}.")
+        return current.paused(Pause(kind="person", by=by))
 
     return _change(id, paused, "paused", cloud, by=by, call=call_id(key, by, "pause"), if_match=if_match)
 
@@ -74,7 +65,7 @@ def resume(
     id: str,
     cloud: Cloud,
     *,
-    by: str,
+    by: Caller,
     variant: str | None = None,
     key: str | None = None,
     if_match: frozenset[str] | None = None,
@@ -96,7 +87,7 @@ def _change(
     action: Action,
     cloud: Cloud,
     *,
-    by: str,
+    by: Caller,
     call: str | None,
     if_match: frozenset[str] | None,
 ) -> Reservation:

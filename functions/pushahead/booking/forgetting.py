@@ -8,7 +8,7 @@ from pushahead.audiences.whereabouts import read_shards
 from pushahead.booking import control
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.project.history import ERASER
+from pushahead.project.callers import ERASER
 from pushahead.reservations.bookings import Entry, Target
 from pushahead.reservations.chunks import MOST_INDEXED
 from pushahead.reservations.history import forget_texts, recording
@@ -53,7 +53,7 @@ def _close(reservation: Reservation, to: Target, cloud: Cloud) -> None:
     as_read = reservation.booking.to
 
     def could_still_go(it: Reservation) -> bool:
-        return it.booking.to == as_read and (it.rebookable or not (it.ending or it.halt == "cancelled"))
+        return it.booking.to == as_read and (it.rebookable or it.is_open)
 
     if could_still_go(reservation):
         reservation = control.cancel(reservation.id, cloud, by=ERASER, only_if=could_still_go)

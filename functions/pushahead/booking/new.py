@@ -5,13 +5,14 @@ from typing import Any
 
 from pushahead.cloud.context import Cloud
 from pushahead.experiments.signing_keys import with_receipt_key
+from pushahead.project.callers import Caller
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.times import SendTime
 
 
 def new_reservation(
-    id: str, booking: Booking, time: SendTime, starts_at: datetime, cloud: Cloud, *, by: str, **fields: Any
+    id: str, booking: Booking, time: SendTime, starts_at: datetime, cloud: Cloud, *, by: Caller, **fields: Any
 ) -> Reservation:
     """`booking` comes from `admission.admit`. The reservation has its first wake, and is not stored yet."""
     now = cloud.clock.now()

@@ -49,6 +49,7 @@ class Reservation(Booking):
     status: Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
     status_reason: str | None
     paused_by: str | None
+    draft: bool
     resumes: int
     counts: Counts
     starts_at: str

@@ -18,6 +18,7 @@ from pushahead.reservations.outcomes import EXPIRED, SUPERSEDED
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Lane
+from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import lifetime
 from pushahead.reservations.trials import TRIAL, Phase, TrialState
 from pushahead.sending.finish import end_lane, save_if_changed, save_stopped
@@ -49,7 +50,7 @@ def answered(reservation: Reservation, variant: str, cloud: Cloud) -> Reservatio
         raise Invalid("variant", f"must be one of {', '.join(names)}" if names else "is given, but there are none")
     if reservation.winner and reservation.winner.variant == variant:
         return reservation
-    if not (state and state.phase == "asking" and reservation.halt == "paused"):
+    if not (state and state.phase == "asking" and reservation.is_paused):
         raise WrongState("not_asking", "A variant can be chosen only while a trial is paused to ask for one.")
     return reservation.but(winner=winner_of(variant_counts(reservation, cloud) or {}, variant))
 
@@ -64,7 +65,7 @@ def _step(reservation: Reservation, cloud: Cloud, running_task: str, ends_at: fl
         save_if_changed(reservation, waking_at(reservation, TRIAL, moment, cloud, running_task=running_task), cloud)
         return False
 
-    if reservation.halt == "cancelled":  # Each provider's lane stops its own shards, held or not.
+    if reservation.cancellation:  # Each provider's lane stops its own shards, held or not.
         end_lane(reservation, TRIAL, cloud)
         return False
     if now.timestamp() >= ends_at:
@@ -73,13 +74,13 @@ def _step(reservation: Reservation, cloud: Cloud, running_task: str, ends_at: fl
         return _let_some_go(reservation, cloud)
     if state.due_at is None or state.release_by is None:
         if state.rest and Shards(cloud.store).at_stage(reservation.send_id, "trying").exists():
-            stopped_until = reservation.plan.expires_at if reservation.halt else None
+            stopped_until = reservation.plan.expires_at if reservation.is_halted else None
             return sleep_until(max(now + RECHECK, stopped_until or now))
         cloud.store.save(reservation.but(trial_state=_after_trying(reservation, state, cloud)))
     elif now >= state.release_by:
         cloud.store.save(reservation.but(trial_state=state.but(phase="expired")))
-    elif reservation.halt or now < state.due_at:
-        return sleep_until(state.release_by if reservation.halt else state.due_at)
+    elif reservation.is_halted or now < state.due_at:
+        return sleep_until(state.release_by if reservation.is_halted else state.due_at)
     else:
         _decide(reservation, state, cloud)
     return True
@@ -96,7 +97,7 @@ def _after_trying(reservation: Reservation, state: TrialState, cloud: Cloud) -> 
     if not state.size:
         cut_short = now >= reservation.timetable(settings).last_expiry(reservation.starts_at)
     # A trial that was stopped until it expired, or that never left, must not let a stale push out after it.
-    stopped = reservation.halt or settings.values.paused
+    stopped = reservation.is_halted or settings.values.paused
     phase: Phase = "expired" if cut_short and (stopped or not tally.requests) else "waiting"
     due_at = now + timedelta(seconds=booking.trial.wait_seconds)
     return state.but(phase=phase, due_at=due_at, release_by=due_at + max(lifetime(booking), RECHECK))
@@ -109,7 +110,7 @@ def _decide(reservation: Reservation, state: TrialState, cloud: Cloud) -> None:
         reason = f"The trial is over. Resume it by {rfc3339(state.release_by)} to send the other {state.rest:,}."
         if booking.track and (counts := variant_counts(reservation, cloud)):
             reason += f" So far: {best_of(counts).explanation}"
-        asking = reservation.but(trial_state=state.but(phase="asking")).paused("trial", reason)
+        asking = reservation.but(trial_state=state.but(phase="asking")).paused(Pause(kind="trial", detail=reason))
         save_stopped(asking, cloud)
         return
     if booking.trial.then == "best":

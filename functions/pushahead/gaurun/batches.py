@@ -17,6 +17,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Write, saving, size_of
 from pushahead.gaurun.protocol import PLATFORM_NAMES, Batch, Push, grouped, translate
 from pushahead.gaurun.stats import journal_accepted
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.idempotency import StoredAnswer, id_for, replayed
 from pushahead.reservations.bookings import Booking, Target
@@ -37,7 +38,7 @@ class Booked(NamedTuple):
     partly_dropped: list[int]  # Indexes of the entries that go to only some of their tokens.
 
 
-def push(batch: Batch, cloud: Cloud, *, key: str | None, by: str) -> Booked:
+def push(batch: Batch, cloud: Cloud, *, key: str | None, by: Caller) -> Booked:
     id, created_from = id_for(key, "push", cloud), fingerprint(batch.model_dump()) if key else None
 
     def attempt() -> StoredAnswer:
@@ -47,7 +48,7 @@ def push(batch: Batch, cloud: Cloud, *, key: str | None, by: str) -> Booked:
     return Booked(answer["reservations"], answer["dropped"], answer.get("partly_dropped", []))
 
 
-def _store(id: str, batch: Batch, cloud: Cloud, *, created_from: str | None, by: str) -> StoredAnswer:
+def _store(id: str, batch: Batch, cloud: Cloud, *, created_from: str | None, by: Caller) -> StoredAnswer:
     now, dropped, valid = cloud.clock.now(), dict[int, str](), list[Push]()
     bad_tokens, allows_empty = dict[int, int](), cache(lambda: current_settings(cloud).values.allows_empty_message)
     for index, notification in enumerate(batch.notifications):

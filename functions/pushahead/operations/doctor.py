@@ -156,10 +156,10 @@ def _stopped_for_setup(cloud: Cloud) -> list[Finding]:
         sends, more = Reservations(cloud.store).listed(statuses=["paused", "sending"]).page(SENDS_READ)
     except Unavailable:  # The check of the indexes runs this query too, and reports it.
         return []
-    if not (stopped := [send for send in sends if send.faults]):
+    if not (stopped := [send for send in sends if send.setup_errors]):
         return []
     ids = ", ".join(send.id for send in stopped[:SENDS_NAMED]) + (", …" if len(stopped) > SENDS_NAMED else "")
-    latest = {provider: reason for send in stopped for provider, reason in send.faults.items()}
+    latest = {provider: reason for send in stopped for provider, reason in send.setup_errors.items()}
     detail = f"Stopped by a set-up error: {len(stopped)}{' or more' if more else ''} ({ids}). "
     remedy = "Mend what it names, then resume each with `pushahead resume ID`, or cancel it."
     return [Finding(check="stopped sends", ok=False, detail=detail + " ".join(latest.values()), remedy=remedy)]

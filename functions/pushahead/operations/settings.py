@@ -13,6 +13,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
 from pushahead.operations import capacity, house_rules
 from pushahead.operations.restoring import pushes, review
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import new_change
 from pushahead.project.restores import CHECK, Restore, RestoreView
@@ -43,11 +44,11 @@ def view(cloud: Cloud) -> SettingsView:
     return SettingsView(**shown, warnings=warnings, traffic=stage, restore=restore)
 
 
-def change(patch: Json, cloud: Cloud, *, by: str) -> SettingsView:
+def change(patch: Json, cloud: Cloud, *, by: Caller) -> SettingsView:
     was, now_is = retrying(lambda: _save(patch, cloud, by=by))
     after = now_is.values.as_json()
     changed = {name: value for name, value in after.items() if name in patch}
-    log(Event.SETTINGS_CHANGED, by=by, changed=changed)
+    log(Event.SETTINGS_CHANGED, by=by.name, changed=changed)
     # Even if it was not paused: this may repeat a request that was saved and then failed.
     if "paused" in patch and not after["paused"]:
         _try_to_start(RELEASE, RELEASES, cloud)  # Held work also looks again by itself.
@@ -64,7 +65,7 @@ def _try_to_start(name: str, delays: Sequence[timedelta], cloud: Cloud) -> None:
         log(Event.ENQUEUE_FAILED, ids=[name], cause=str(error))
 
 
-def _save(patch: Json, cloud: Cloud, *, by: str) -> tuple[StoredSettings, StoredSettings]:
+def _save(patch: Json, cloud: Cloud, *, by: Caller) -> tuple[StoredSettings, StoredSettings]:
     """Returns the settings before and after."""
     stored = current_settings(cloud, fresh=True)
     settings = patched(stored, patch, now=cloud.clock.now())
@@ -82,7 +83,7 @@ def _save(patch: Json, cloud: Cloud, *, by: str) -> tuple[StoredSettings, Stored
     try:
         cloud.store.commit(*entry)
     except Unavailable as error:
-        log(Event.HISTORY_FAILED, action=change.action, by=by, cause=str(error))
+        log(Event.HISTORY_FAILED, action=change.action, by=by.name, cause=str(error))
     return stored, settings
 
 

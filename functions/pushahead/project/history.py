@@ -10,6 +10,7 @@ from pydantic import Field
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Filter, Selection
 from pushahead.cloud.records import Record
+from pushahead.project.callers import Caller
 from pushahead.values.errors import Json
 from pushahead.values.stored import Stored, Value
 
@@ -41,8 +42,6 @@ Action = Literal[
 ]
 CHOICES = frozenset(get_args(ChoiceAction))
 
-ERASER = "an erasure"  # Who made the changes that erasing someone brings about.
-RESTORER = "a restore"
 TEXT_FIELDS = frozenset({"message", "locales", "variants", "name"})
 # Firestore caps a document at 1 MiB, and an entry that it refused would take its change down with it.
 MOST_BYTES = 800_000
@@ -60,7 +59,7 @@ class Change(Record, frozen=True):
     collection = "history"
 
     at: datetime
-    by: str
+    by: Caller
     action: str
     reservation_id: str | None = None
     schedule_id: str | None = None
@@ -112,7 +111,7 @@ class ChangeView(Value, frozen=True):
 
     @classmethod
     def of(cls, change: Change) -> Self:
-        return cls.model_validate(change.as_json())
+        return cls.model_validate(change.as_json() | {"by": change.by.name})
 
 
 class History(Collection[Change]):
@@ -136,5 +135,5 @@ class History(Collection[Change]):
         return [*lists, self.reaching_any(["-"]), self.kept_since(now)]
 
 
-def new_change(action: Action, cloud: Cloud, *, by: str) -> Change:
+def new_change(action: Action, cloud: Cloud, *, by: Caller) -> Change:
     return Change(id=cloud.new_id(), at=cloud.clock.now(), by=by, action=action)

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.records import Requested
+from pushahead.project.callers import Caller, Requested
 from pushahead.project.current import current_settings
 from pushahead.values.addresses import digest
 from pushahead.values.errors import Gone, Json, WrongState
@@ -43,9 +43,9 @@ def replayed(id: str, created_from: str | None, cloud: Cloud) -> StoredAnswer | 
     return earlier
 
 
-def call_id(key: str | None, by: str, action: str, body: object = None) -> str | None:
+def call_id(key: str | None, by: Caller, action: str, body: object = None) -> str | None:
     """What a record remembers a change by. The same key with another caller, action or body is another call."""
-    return fingerprint([key, by, action, body])[:16] if key else None
+    return fingerprint([key, by.name, action, body])[:16] if key else None
 
 
 def left_as_it_is(record: Made, call: str | None, cloud: Cloud) -> Made:

@@ -11,7 +11,7 @@ Role = Literal["register", "read", "write", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
-class Caller(NamedTuple):
+class ApiKey(NamedTuple):
     name: str
     role: Role
     key_hash: bytes
@@ -32,25 +32,25 @@ def named(role: Role) -> str:
 class Keys:
     def __init__(self, config: Config) -> None:
         entries = config.api_keys.get_secret_value().replace("\n", ",").split(",")
-        self.callers = [_caller(entry, number) for number, entry in enumerate(entries, 1) if entry.strip()]
-        if len({caller.key_hash for caller in self.callers}) < len(self.callers):
+        self.known = [_parsed(entry, number) for number, entry in enumerate(entries, 1) if entry.strip()]
+        if len({api_key.key_hash for api_key in self.known}) < len(self.known):
             raise Misconfigured(f"{PREFIX}API_KEYS: two entries have the same key")
 
-    def caller(self, key: str) -> Caller:
+    def find(self, key: str) -> ApiKey:
         key_hash = _hashed(key)
-        for caller in self.callers:
-            if hmac.compare_digest(caller.key_hash, key_hash):
-                return caller
+        for api_key in self.known:
+            if hmac.compare_digest(api_key.key_hash, key_hash):
+                return api_key
         raise Unauthenticated("unauthenticated", "This needs a valid API key, as `Authorization: Bearer KEY`.")
 
 
-def _caller(entry: str, number: int) -> Caller:
+def _parsed(entry: str, number: int) -> ApiKey:
     name, role, key = (*(part.strip() for part in entry.split(":", 2)), "", "")[:3]
     if not (name and key and role.lower() in ROLES):
         raise Misconfigured(
             f"{PREFIX}API_KEYS: entry {number} is not name:role:key with a role of register, read, write or admin"
         )
-    return Caller(name, cast(Role, role.lower()), _hashed(key))
+    return ApiKey(name, cast(Role, role.lower()), _hashed(key))
 
 
 def _hashed(key: str) -> bytes:

@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from pushahead.cloud.records import Requested
 from pushahead.cloud.wakes import Wakeful
+from pushahead.project.callers import Requested
 from pushahead.reservations.bookings import Booking
 from pushahead.values.addresses import ANYONE, TOPIC_KINDS, short_hash
 from pushahead.values.errors import ApiWarning, Json

@@ -5,6 +5,7 @@ from itertools import chain
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Write, overwriting
+from pushahead.project.callers import Caller
 from pushahead.project.history import ENTRIES_A_PAGE, TEXT_FIELDS, Action, Change, Difference, History, new_change
 from pushahead.reservations.booked import Booked, reach_of
 from pushahead.reservations.bookings import Booking
@@ -13,7 +14,7 @@ from pushahead.values.addresses import ANYONE, ErasedAt
 from pushahead.values.errors import Gone, Json
 
 
-def recording(action: Action, before: Booked | None, after: Booked | None, cloud: Cloud, *, by: str) -> Write:
+def recording(action: Action, before: Booked | None, after: Booked | None, cloud: Cloud, *, by: Caller) -> Write:
     """For the commit that saves `after`. None stands for a record that doesn't exist yet, or any more."""
     sides = [it for it in (before, after) if it]
     change = new_change(action, cloud, by=by).but(**sides[-1].history_keys())

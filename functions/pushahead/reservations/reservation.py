@@ -3,8 +3,8 @@
 pending    no task yet. The sweep or repair moves it on; a crash while booking leaves it here
 enqueued   has a task. Its task moves it on, or repair if that is lost
 sending    planning has begun. Each lane has a wake; a crash leaves leases that run out
-paused     `halt`. Resume moves it on, or its last expiry
-cancelled  `halt`, at once. It is finished when every shard has been stopped
+paused     has a `pause`, as a draft does. Resume moves it on, or its last expiry
+cancelled  has a `cancellation`. It is finished when every shard has been stopped
 sent, failed, expired
            `ending`, written with the final counts when the last wake is gone
 """
@@ -16,11 +16,13 @@ from typing import Literal, Self
 from pydantic import Field
 
 from pushahead.cloud.wakes import Queue, Wake
+from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
 from pushahead.reservations.directories import Stretch
 from pushahead.reservations.outcomes import EXPIRED, Counts, Tally
 from pushahead.reservations.shards import Shard
+from pushahead.reservations.stops import Cancellation, Pause, PausedBy
 from pushahead.reservations.timetable import Timetable
 from pushahead.reservations.trials import TRIAL, TrialState, Winner
 from pushahead.values.errors import ApiWarning, Json, WrongState
@@ -30,13 +32,10 @@ from pushahead.values.times import SendTime, rfc3339
 Status = Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
 UNFINISHED = ("pending", "enqueued", "sending", "paused")
 Origin = Literal["booked", "gaurun"]
-PausedBy = Literal["person", "breaker", "setup", "trial", "restore"]
 
 # The lane that starts a reservation and cuts its audience into shards. Each provider is a lane too.
 PLAN = "plan"
 
-DRAFT = "Saved as a draft"  # How the reason for a draft's pause begins.
-CANCELLED_BY = "Cancelled by {}."  # A cancel is a caller's own for as long as this is its whole reason.
 
 UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still going after all that have ended.
 
@@ -87,11 +86,8 @@ class Reservation(Booked, frozen=True):
     amended_revision: int = Field(default=0, exclude_if=operator.not_)  # The last that changed its text mid-send.
     receipt_key: str | None = Field(default=None, exclude_if=operator.not_, repr=False)  # Only while it is tracked.
 
-    halt: Literal["paused", "cancelled"] | None = None
-    paused_by: PausedBy | None = None
-    status_reason: str | None = None
-    # Someone else's pause that a cancel overtook, with its reason. Booking it again brings the pause back.
-    overtaken_pause: tuple[PausedBy, str] | None = Field(default=None, exclude_if=operator.not_)
+    pause: Pause | None = None  # It outlasts a cancel, so that booking it again brings someone else's pause back.
+    cancellation: Cancellation | None = None
     resumes: int = 0  # Counts resumes, so that a worker can drop what it learned before the latest one.
     restored_at: datetime | None = Field(default=None, exclude_if=operator.not_)  # The last restore that paused it.
     started_at: datetime | None = None
@@ -100,7 +96,7 @@ class Reservation(Booked, frozen=True):
     trial_state: TrialState | None = Field(default=None, exclude_if=operator.not_)
     winner: Winner | None = Field(default=None, exclude_if=operator.not_)
     memories: dict[str, BreakerMemory] = Field(default_factory=dict)  # The breaker's, by provider.
-    faults: dict[str, str] = Field(default_factory=dict)  # Set-up errors that have stopped a provider's lane.
+    setup_errors: dict[str, str] = Field(default_factory=dict, alias="faults")  # Each has stopped a provider's lane.
 
     ending: Literal["sent", "failed", "cancelled", "expired"] | None = None
     finished_at: datetime | None = None
@@ -108,15 +104,48 @@ class Reservation(Booked, frozen=True):
 
     @property
     def status(self) -> Status:
-        if stated := self.ending or self.halt:
-            return stated
+        if self.ending:
+            return self.ending
+        if self.cancellation:
+            return "cancelled"
+        if self.pause:
+            return "paused"
         if self.started_at:
             return "sending"
         return "enqueued" if self.wakes[PLAN].task else "pending"
 
     @property
+    def status_reason(self) -> str | None:
+        if self.cancellation:
+            return self.cancellation.reason
+        stopped = self.pause.reason if self.pause else " ".join(self.setup_errors.values())
+        if self.ending == "expired":
+            return "It expired with recipients untried." + (f" It had been stopped: {stopped}" if stopped else "")
+        if self.ending == "failed" and self.tally:
+            failures = self.tally.reasons["failed"]
+            return f"No recipient was accepted: {max(failures, key=lambda name: failures[name])}."
+        return stopped if stopped and not self.ending else None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether anyone may yet get it."""
+        return not (self.ending or self.cancellation)
+
+    @property
+    def is_halted(self) -> bool:
+        return bool(self.pause or self.cancellation)
+
+    @property
     def is_paused(self) -> bool:
         return self.status == "paused"
+
+    @property
+    def paused_by(self) -> PausedBy | None:
+        return self.pause.paused_by if self.pause and self.is_open else None
+
+    @property
+    def is_draft(self) -> bool:
+        return self.is_open and self.pause is not None and self.pause.kind == "draft"
 
     @property
     def queue(self) -> Queue:
@@ -129,14 +158,14 @@ class Reservation(Booked, frozen=True):
 
     @property
     def editable(self) -> bool:
-        return not (self.started_at or self.ending or self.halt == "cancelled")
+        return self.is_open and not self.started_at
 
     def timetable(self, settings: StoredSettings) -> Timetable:
         return Timetable(self.booking, self.time, settings)
 
     @property
     def rebookable(self) -> bool:
-        return self.halt == "cancelled" and not self.started_at
+        return self.cancellation is not None and not self.started_at
 
     def indexed(self) -> Json:
         waiting_batch = self.origin == "gaurun" and not self.finished_at
@@ -185,76 +214,68 @@ class Reservation(Booked, frozen=True):
             return self
         return self.but(plan=self.opening.plan, opening=None, wakes={self.opening.shard.provider: self.wakes[PLAN]})
 
-    def paused(self, by: PausedBy, reason: str) -> Self:
-        if self.status == "paused":
-            return self
+    def paused(self, pause: Pause) -> Self:
+        """A pause that it has already stays."""
         self._require_open("paused")
-        return self.but(halt="paused", paused_by=by, status_reason=reason)
+        return self if self.pause else self.but(pause=pause)
 
     def paused_if_stuck(self) -> Self:
         """One provider's set-up error pauses the reservation only when it holds up no other provider."""
         lanes = self.wakes.keys() - ({TRIAL} if self.booking.to.has_devices else {TRIAL, PLAN})
-        if lanes and lanes <= self.faults.keys() and not self.halt:
-            return self.paused("setup", " ".join(self.faults.values()))
+        if lanes and lanes <= self.setup_errors.keys() and not self.is_halted:
+            return self.paused(Pause(kind="setup", detail=" ".join(self.setup_errors.values())))
         return self
 
     def resumed(self, now: datetime) -> Self:
         self._require_open("resumed")
-        if not (self.halt or self.faults):
+        if not (self.pause or self.setup_errors):
             return self
-        resumed = self.but(
-            halt=None, paused_by=None, status_reason=None, memories={}, faults={}, resumes=self.resumes + 1
-        )
+        resumed = self.but(pause=None, memories={}, setup_errors={}, resumes=self.resumes + 1)
         return resumed._woken(now) if self.started_at else resumed.awaiting_start(now)
 
-    def cancelled(self, reason: str, now: datetime) -> Self:
-        if self.halt == "cancelled":
+    def cancelled(self, cancellation: Cancellation, now: datetime) -> Self:
+        if self.cancellation:
             return self
         self._require_open("cancelled")
-        return self.but(halt="cancelled", paused_by=None, status_reason=reason)._woken(now)
+        return self.but(cancellation=cancellation)._woken(now)
+
+    def cancelled_by(self, caller: Caller, now: datetime) -> Self:
+        if self.cancellation and self.rebookable:  # Neither of them can now take it back alone.
+            return self.but(cancellation=self.cancellation.joined_by(caller))
+        cancelled = self.cancelled(Cancellation(by=(caller,)), now)
+        is_own_pause = self.editable and self.pause and self.pause.is_only_of(caller)
+        return cancelled.but(pause=None) if is_own_pause else cancelled
 
     def reopened(self, send_id: str) -> Self:
         """For one that was cancelled before it started."""
-        unfinished = dict.fromkeys(("ending", "finished_at", "tally", "trial_state", "overtaken_pause"))
-        by, reason = self.overtaken_pause or (None, None)
-        pause = {"halt": "paused" if by else None, "paused_by": by, "status_reason": reason}
-        return self.but(send_id=send_id, plan=Plan(), wakes={}, **pause, **unfinished)
+        unfinished = dict.fromkeys(("cancellation", "ending", "finished_at", "tally", "trial_state"))
+        return self.but(send_id=send_id, plan=Plan(), wakes={}, **unfinished)
 
     def unsent(self) -> Self:
         """As it was booked, for a database that has none of its shards."""
         made_started = self.origin == "gaurun" or self.schedule_id
         progress = dict.fromkeys(("opening", "trial_state", "winner"))
         started_at = self.started_at if made_started else None
-        return self.but(started_at=started_at, plan=Plan(), wakes={}, memories={}, faults={}, **progress)
+        return self.but(started_at=started_at, plan=Plan(), wakes={}, memories={}, setup_errors={}, **progress)
 
     def finished(self, tally: Tally, now: datetime) -> Self:
-        counts, reason = tally.counts(), None
-        if self.halt == "cancelled":
-            ending, reason = "cancelled", self.status_reason
+        counts = tally.counts()
+        if self.cancellation:
+            ending = "cancelled"
         elif EXPIRED in tally.reasons.get("skipped", {}):
-            ending, reason = "expired", "It expired with recipients untried."
-            reason += f" It had been stopped: {self.status_reason}" if self.status_reason else ""
+            ending = "expired"
         elif counts.failed and not (counts.accepted or counts.unknown):
-            failures = tally.reasons["failed"]
-            ending, reason = "failed", f"No recipient was accepted: {max(failures, key=lambda name: failures[name])}."
+            ending = "failed"
         else:
             ending = "sent"
         warnings = tuple(it for it in self.warnings if not (counts.total and it.code == NOBODY_MATCHES.code))
         if ending == "sent" and counts.total == counts.skipped:
             warnings = (*warnings, NOBODY_REACHED)
-        return self.but(
-            warnings=warnings,
-            ending=ending,
-            status_reason=reason,
-            paused_by=None,
-            finished_at=now,
-            tally=tally,
-            memories={},
-        )
+        return self.but(warnings=warnings, ending=ending, finished_at=now, tally=tally, memories={})
 
     def _woken(self, now: datetime) -> Self:
         return self.but(wakes=dict.fromkeys(self.wakes, Wake.of(now, now=now)))
 
     def _require_open(self, verb: str) -> None:
-        if self.ending or self.halt == "cancelled":
+        if not self.is_open:
             raise WrongState("finished", f"The reservation is {self.status}, so it can't be {verb}.")

@@ -8,7 +8,8 @@ from pydantic import Field
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import Delivery, Trial
 from pushahead.reservations.outcomes import Counts
-from pushahead.reservations.reservation import Origin, PausedBy, Reservation, Status
+from pushahead.reservations.reservation import Origin, Reservation, Status
+from pushahead.reservations.stops import PausedBy
 from pushahead.reservations.trials import TrialState, VariantCounts, Winner
 from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.stored import Value
@@ -35,7 +36,8 @@ class BookingView(Value, frozen=True):
 
 
 def shown_booking(record: Booked) -> Json:
-    return record.booking.shown() | {"warnings": [warning.as_json() for warning in record.warnings]}
+    warnings = [warning.as_json() for warning in record.warnings]
+    return record.booking.shown() | {"warnings": warnings, "created_by": record.created_by.name}
 
 
 class ReservationView(BookingView, frozen=True):
@@ -43,6 +45,7 @@ class ReservationView(BookingView, frozen=True):
     status: Status
     status_reason: str | None
     paused_by: PausedBy | None
+    draft: bool = Field(False, description="It was stored paused, and has not been resumed.")
     counts: Counts
     starts_at: datetime
     started_at: datetime | None
@@ -56,7 +59,14 @@ class ReservationView(BookingView, frozen=True):
 
     @classmethod
     def of(cls, reservation: Reservation, counts: Counts) -> Self:
-        derived: Json = {"send_at": reservation.time.instant, "status": reservation.status, "counts": counts}
+        derived: Json = {
+            "send_at": reservation.time.instant,
+            "status": reservation.status,
+            "status_reason": reservation.status_reason,
+            "paused_by": reservation.paused_by,
+            "draft": reservation.is_draft,
+            "counts": counts,
+        }
         trial = {"trial_state": reservation.trial_state, "winner": reservation.winner}
         derived |= {name: it.as_json() for name, it in trial.items() if it}
         return cls.model_validate(dict(reservation) | shown_booking(reservation) | derived)

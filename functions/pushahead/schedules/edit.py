@@ -19,6 +19,7 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Write
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import Action
 from pushahead.project.idempotency import call_id, id_for, left_as_it_is, replay_or_none
@@ -45,7 +46,7 @@ DAY_HAD_ITS_RUNS = ApiWarning(
 READ_ONLY = frozenset(ScheduleView.model_fields.keys() - ScheduleInput.model_fields.keys())
 
 
-def create(body: Json, cloud: Cloud, *, key: str | None, by: str) -> tuple[Schedule, bool]:
+def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller) -> tuple[Schedule, bool]:
     id, created_from = id_for(key, Schedule.collection, cloud), fingerprint(without(body, READ_ONLY)) if key else None
 
     def attempt() -> tuple[Schedule, bool]:
@@ -62,7 +63,7 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: str) -> tuple[Sched
     return warned(try_to_enqueue([schedule], cloud)[0], body), new
 
 
-def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: str) -> Schedule:
+def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: Caller) -> Schedule:
     notes: tuple[ApiWarning, ...] = ()
 
     def edit(current: Schedule) -> Schedule:
@@ -81,7 +82,7 @@ def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | No
     return warned(schedule, changes, *notes)
 
 
-def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: str) -> None:
+def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: Caller) -> None:
     """Keeps only some of its list. Raises Conflict.
 
     Nothing is checked again, since an erasure must work even on a schedule that could no longer be booked.
@@ -103,7 +104,7 @@ def _about_running_push(schedule: Schedule, cloud: Cloud) -> tuple[ApiWarning, .
 
 
 def pause(
-    id: str, cloud: Cloud, *, by: str, key: str | None = None, if_match: frozenset[str] | None = None
+    id: str, cloud: Cloud, *, by: Caller, key: str | None = None, if_match: frozenset[str] | None = None
 ) -> Schedule:
     return _set_paused(id, True, cloud, by=by, call=call_id(key, by, "pause"), if_match=if_match)
 
@@ -112,7 +113,7 @@ def resume(
     id: str,
     cloud: Cloud,
     *,
-    by: str,
+    by: Caller,
     key: str | None = None,
     if_match: frozenset[str] | None = None,
     check: Callable[[Schedule], None] = lambda _: None,
@@ -121,7 +122,7 @@ def resume(
     return _set_paused(id, False, cloud, by=by, call=call_id(key, by, "resume"), if_match=if_match, check=check)
 
 
-def carry_over(schedule: Schedule, cloud: Cloud, *, done_until: datetime, pause: bool, by: str) -> Schedule:
+def carry_over(schedule: Schedule, cloud: Cloud, *, done_until: datetime, pause: bool, by: Caller) -> Schedule:
     """After a restore, when the runs up to `done_until` were made in another database. Raises Conflict."""
     after = schedule.but(done_until=done_until, paused=schedule.paused or pause)
     if after.paused != schedule.paused:
@@ -134,7 +135,7 @@ def _set_paused(
     paused: bool,
     cloud: Cloud,
     *,
-    by: str,
+    by: Caller,
     call: str | None,
     if_match: frozenset[str] | None,
     check: Callable[[Schedule], None] = lambda _: None,
@@ -154,7 +155,7 @@ def _set_paused(
     return _change(id, change, cloud)
 
 
-def delete(id: str, cloud: Cloud, *, by: str, if_match: frozenset[str] | None = None) -> None:
+def delete(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None = None) -> None:
     def attempt() -> None:
         current = require(Schedule, id, cloud)
         check_revision(current.revision, if_match)
@@ -163,12 +164,12 @@ def delete(id: str, cloud: Cloud, *, by: str, if_match: frozenset[str] | None = 
     retrying(attempt)
 
 
-def bury(schedule: Schedule, cloud: Cloud, *, by: str) -> None:
+def bury(schedule: Schedule, cloud: Cloud, *, by: Caller) -> None:
     """Deletes it as it was read. Raises Conflict."""
     stored = schedule.booking.to.stored
     orphans = [orphaning(stored.id, cloud)] if stored else []
     cloud.store.bury(schedule, "deleted", recording("deleted", schedule, None, cloud, by=by), *orphans)
-    log(Event.SCHEDULE_CHANGED, schedule=schedule.id, action="deleted", by=by)
+    log(Event.SCHEDULE_CHANGED, schedule=schedule.id, action="deleted", by=by.name)
 
 
 def _change(id: str, change: Callable[[Schedule], Schedule], cloud: Cloud) -> Schedule:
@@ -211,7 +212,7 @@ def _always_quiet(booking: Booking, cron: str, first: SendTime, settings: Stored
 
 
 def _save(
-    action: Action, before: Schedule | None, schedule: Schedule, cloud: Cloud, *writes: Write, by: str
+    action: Action, before: Schedule | None, schedule: Schedule, cloud: Cloud, *writes: Write, by: Caller
 ) -> Schedule:
     now, wake = cloud.clock.now(), schedule.wakes.get(RUN)
     run = None if schedule.paused else schedule.next_run(current_settings(cloud), now)
@@ -219,5 +220,5 @@ def _save(
         wake = Wake.of(run.starts_at, now=now) if run else None
     schedule = schedule.waking(RUN, wake)
     saved = cloud.store.save(schedule, recording(action, before, schedule, cloud, by=by), *writes)
-    log(Event.SCHEDULE_CHANGED, schedule=saved.id, action=action, by=by)
+    log(Event.SCHEDULE_CHANGED, schedule=saved.id, action=action, by=by.name)
     return saved

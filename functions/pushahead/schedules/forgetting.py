@@ -2,7 +2,7 @@
 
 from pushahead.audiences.forgetting import narrowed, those_left
 from pushahead.cloud.context import Cloud
-from pushahead.project.history import ERASER
+from pushahead.project.callers import ERASER
 from pushahead.reservations.history import forget_texts
 from pushahead.schedules import edit
 from pushahead.schedules.schedule import Schedule

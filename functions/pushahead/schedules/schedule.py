@@ -10,6 +10,7 @@ from pydantic import Field
 
 from pushahead.cloud.queries import Selection
 from pushahead.cloud.wakes import Queue
+from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
 from pushahead.reservations.queries import Bookings
@@ -50,7 +51,7 @@ class Schedule(Booked, frozen=True):
     active_since: datetime  # When its times were last set, or it was resumed.
     # When a change to the quiet hours last freed a run that they held. Its expiry counts from then.
     freed_at: datetime | None = Field(default=None, exclude_if=operator.not_)
-    edited_by: str | None = Field(default=None, exclude_if=operator.not_)
+    edited_by: Caller | None = Field(default=None, exclude_if=operator.not_)
 
     @property
     def status(self) -> Literal["active", "paused", "finished"]:

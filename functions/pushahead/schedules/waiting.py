@@ -8,6 +8,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import new_change
 from pushahead.project.settings import StoredSettings
@@ -42,7 +43,7 @@ def due_soon(cloud: Cloud) -> list[Schedule]:
     return Schedules(cloud.store).to_repair(cloud.clock.now() + LONGEST_HOLD).page(SCHEDULES_READ)[0]
 
 
-def skip(id: str, through: datetime, cloud: Cloud, *, by: str) -> Reservation | None:
+def skip(id: str, through: datetime, cloud: Cloud, *, by: Caller) -> Reservation | None:
     """Drops the waiting runs planned up to `through`. If that run has been made meanwhile, it is returned instead."""
 
     def attempt() -> Reservation | None:

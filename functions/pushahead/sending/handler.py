@@ -127,7 +127,7 @@ def _lane_for(reservation: Reservation, task: Task) -> str | None:
 
 
 def _reason_to_stop(reservation: Reservation, now: datetime) -> str | None:
-    if reservation.halt == "cancelled":
+    if reservation.cancellation:
         return CANCELLED
     return EXPIRED if reservation.plan.expires_at and reservation.plan.expires_at <= now else None
 

@@ -24,22 +24,22 @@ def before_start(reservation: Reservation, settings: StoredSettings, now: dateti
     """None means that planning may begin, if only to record that everyone was skipped."""
     # A schedule's run is made as started. If it was booked wrongly, planning could find nobody and end it as sent.
     unfit = reservation.paused_by == "setup" and not reservation.plan.fraction
-    if (reservation.started_at and not unfit) or reservation.halt == "cancelled":
+    if (reservation.started_at and not unfit) or reservation.cancellation:
         return None
     if now < reservation.starts_at:
         return Rest(reservation.starts_at)
-    if not (reservation.halt or settings.values.paused):
+    if not (reservation.is_halted or settings.values.paused):
         return None
     expiry = reservation.timetable(settings).last_expiry(reservation.starts_at)
     if now >= expiry:
         return None
-    return Rest(expiry) if reservation.halt else Rest(min(expiry, now + HELD_RECHECK), held=True)
+    return Rest(expiry) if reservation.is_halted else Rest(min(expiry, now + HELD_RECHECK), held=True)
 
 
 def while_sending(reservation: Reservation, provider: str, settings: StoredSettings, now: datetime) -> Rest | None:
-    if reservation.halt == "cancelled" or reservation.finished_at:
+    if reservation.cancellation or reservation.finished_at:
         return Rest(now)
-    if reservation.halt or provider in reservation.faults:
+    if reservation.is_halted or provider in reservation.setup_errors:
         return Rest(reservation.plan.expires_at or now)
     if settings.values.paused:
         return Rest(now + HELD_RECHECK, held=True)

@@ -59,7 +59,7 @@ def _suits(sight: Sight, cloud: Cloud) -> bool:
     booking, to, delivery = reservation.booking, reservation.booking.to, reservation.booking.delivery
     if not (booking.express and booking.as_listed and to.kind and to.stored and len(to.stored.sizes) == 1):
         return False
-    if reservation.started_at or reservation.plan.fraction or reservation.halt:
+    if reservation.started_at or reservation.plan.fraction or reservation.is_halted:
         return False
     # If the write gets no answer, its recipients are in doubt. Only at_least_once would then send to them anyway.
     if delivery.guarantee != "at_least_once" or delivery.spread_seconds or quiet_of(booking, settings):

@@ -7,8 +7,9 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.lookup import require
 from pushahead.cloud.providers.answers import Answer
 from pushahead.cloud.store import retrying
-from pushahead.reservations.reservation import PausedBy, Reservation
+from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Recheck
+from pushahead.reservations.stops import Pause, PausedBy
 from pushahead.sending.finish import save_stopped, store_opening
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
@@ -19,15 +20,14 @@ PROVIDER_NAMES = {"fcm": "FCM", "apns": "APNs"}
 def pause_for_payload(id: str, resumes: int, answer: Answer, cloud: Cloud, variant: str | None = None) -> Reservation:
     refused = f"variant {variant}" if variant else "the message"
     reason = f"The breaker stopped it: most recent answers refuse {refused} ({_described(answer)})."
-    return _stop(id, resumes, "breaker", reason, lambda it: it.paused("breaker", reason), cloud)
+    return _stop(id, resumes, "breaker", reason, lambda it: it.paused(Pause(kind="breaker", detail=reason)), cloud)
 
 
 def stop_for_setup(id: str, resumes: int, provider: Provider, answer: Answer, cloud: Cloud) -> Reservation:
     reason = f"The set-up for {PROVIDER_NAMES[provider]} is wrong ({_described(answer)}). Mend it, then resume."
 
     def stop(reservation: Reservation) -> Reservation:
-        faults = {provider: reason} | reservation.faults
-        return reservation.but(faults=faults, status_reason=" ".join(faults.values())).paused_if_stuck()
+        return reservation.but(setup_errors={provider: reason} | reservation.setup_errors).paused_if_stuck()
 
     return _stop(id, resumes, "setup", reason, stop, cloud)
 
@@ -35,7 +35,7 @@ def stop_for_setup(id: str, resumes: int, provider: Provider, answer: Answer, cl
 def rechecked(reservation: Reservation, cloud: Cloud) -> Reservation:
     """Pauses it if what was booked is now refused. Resuming it unchanged only pauses it again."""
     try:
-        for recheck in () if reservation.halt or reservation.ending else cloud.hooks(Recheck):
+        for recheck in () if reservation.is_halted or reservation.ending else cloud.hooks(Recheck):
             recheck.check(reservation.booking)
     except Invalid as error:
         field, message, *_ = error.errors[0]
@@ -49,7 +49,7 @@ def _pause_for_booking(reservation: Reservation, reason: str, cloud: Cloud) -> R
     """If it has been edited meanwhile, it is left as it is."""
 
     def stop(current: Reservation) -> Reservation:
-        return current.paused("setup", reason) if current.booking == reservation.booking else current
+        return current.paused(Pause(kind="setup", detail=reason)) if current.booking == reservation.booking else current
 
     return _stop(reservation.id, None, "setup", reason, stop, cloud)
 
@@ -65,7 +65,7 @@ def _stop(
         current = store_opening(require(Reservation, id, cloud), cloud)
         # Answers from before a resume say nothing about what has been mended since.
         is_outdated = resumes not in (None, current.resumes)
-        if current.halt or current.ending or is_outdated or (stopped := stop(current)) == current:
+        if current.is_halted or current.ending or is_outdated or (stopped := stop(current)) == current:
             return current
         saved = save_stopped(stopped, cloud)
         log(Event.SELF_PAUSED, reservation=id, by=by, reason=reason)

@@ -9,7 +9,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.experiments.taps import Tap, record_one
 from pushahead.people.apps import devices
 from pushahead.people.apps.public_keys import KeysUnavailable
-from pushahead.people.apps.registrations import Caller, Preferences, Registration
+from pushahead.people.apps.registrations import AppCaller, Preferences, Registration
 from pushahead.people.apps.tokens import Tokens
 from pushahead.project.current import current_settings
 from pushahead.values.errors import Invalid, Json, TooLarge, Unauthenticated
@@ -96,8 +96,8 @@ def _keys_unavailable(_: KeysUnavailable) -> Response:
     return as_response(problem, {"Retry-After": str(RETRY_AFTER_SECONDS)})
 
 
-def _caller(device_id: str) -> Caller:
-    return Caller(user_id=_user(), device_id=_uuid(device_id))
+def _caller(device_id: str) -> AppCaller:
+    return AppCaller(user_id=_user(), device_id=_uuid(device_id))
 
 
 def _user() -> str | None:

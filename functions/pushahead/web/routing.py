@@ -9,7 +9,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import to_json
 
 from pushahead.cloud.context import Cloud
-from pushahead.project.keys import Caller, Keys, Role
+from pushahead.project.callers import Caller
+from pushahead.project.keys import ApiKey, Keys, Role
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input, Model, checked, parse_object
 
@@ -95,15 +96,19 @@ def keys() -> Keys:
     return known
 
 
-def authenticate() -> Caller:
+def authenticate() -> ApiKey:
     scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-    g.caller = keys().caller(key.strip() if scheme.lower() == "bearer" else "")
-    return caller()
+    g.api_key = keys().find(key.strip() if scheme.lower() == "bearer" else "")
+    return api_key()
+
+
+def api_key() -> ApiKey:
+    known: ApiKey = g.api_key
+    return known
 
 
 def caller() -> Caller:
-    known: Caller = g.caller
-    return known
+    return Caller(name=api_key().name, via="console" if request.blueprint == "console" else "api")
 
 
 def json_body() -> Json:
@@ -126,14 +131,14 @@ def if_match() -> frozenset[str] | None:
 class Guards(TypedDict):
     """Who asks for a change to a reservation or a schedule, and what keeps a late or repeated request harmless."""
 
-    by: str
+    by: Caller
     key: str | None
     if_match: frozenset[str] | None
 
 
 def guards() -> Guards:
     # An odd key is no reason to refuse a pause or a cancel, and only its hash is kept.
-    return Guards(by=caller().name, key=request.headers.get("Idempotency-Key", "").strip(), if_match=if_match())
+    return Guards(by=caller(), key=request.headers.get("Idempotency-Key", "").strip(), if_match=if_match())
 
 
 def answer(

@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from pushahead.local.faults import Fault
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import TOO_LONG, Change
 from pushahead.schedules import edit
@@ -64,7 +65,7 @@ def test_settings_are_recorded_but_the_emergency_stop_does_not_depend_on_it(prod
 def test_a_schedule_is_recorded_and_logged_and_its_runs_name_the_last_editor(product):
     path = schedule(product)
     id = path.rpartition("/")[2]
-    edited = edit.patch(id, {"name": "Digest"}, product.local.cloud, if_match=None, by="editor")
+    edited = edit.patch(id, {"name": "Digest"}, product.local.cloud, if_match=None, by=Caller(name="editor"))
     product.advance_to(edited.next_runs(current_settings(product.local.cloud), product.now())[0].isoformat())
     product.advance(MINUTE)
     assert [run["created_by"] for run in product.items(ALL)] == ["editor"]
@@ -102,6 +103,6 @@ def test_an_entry_lasts_as_long_as_its_reservation(product):
 
 
 def test_an_entry_never_outgrows_a_document():
-    change = Change(id="1", at="2030-01-01T00:00:00Z", by="cms", action="edited")
+    change = Change(id="1", at="2030-01-01T00:00:00Z", by=Caller(name="cms"), action="edited")
     changes = change.between({"name": "a", "locales": "あ" * 200_000}, {"name": "b", "locales": "い" * 200_000}).changes
     assert (changes["name"].after, changes["locales"].after) == ("b", TOO_LONG)

@@ -6,6 +6,7 @@ from pushahead.operations.migrations import (
     m003_consent,
     m004_index_for_erasure,
     m005_delete_backups,
+    m006_callers_and_stops,
 )
 from pushahead.operations.migrations.migration import Migration
 
@@ -15,4 +16,5 @@ MIGRATIONS: list[Migration] = [
     m003_consent.MIGRATION,
     m004_index_for_erasure.MIGRATION,
     m005_delete_backups.MIGRATION,
+    m006_callers_and_stops.MIGRATION,
 ]

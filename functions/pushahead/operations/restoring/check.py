@@ -12,6 +12,7 @@ from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import new_pushes, people, pushes, review, schedules
 from pushahead.people.erasure import daily_pass
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings, is_ours, record_home, restore_is_unchecked
 from pushahead.project.heartbeats import OLDEST, beat, last_runs
 from pushahead.project.notices.delivery import new_notice
@@ -46,7 +47,7 @@ def _rests_once(home: Home | None, cloud: Cloud) -> bool:
     return is_first
 
 
-def start(cloud: Cloud, *, by: str) -> None:
+def start(cloud: Cloud, *, by: Caller) -> None:
     """From the beginning, even if it has finished: the old database may have been written to since."""
 
     def attempt() -> None:
@@ -55,7 +56,7 @@ def start(cloud: Cloud, *, by: str) -> None:
         cloud.store.save(settings.stopped_for(restore))
 
     retrying(attempt)
-    log(Event.RESTORED, checked=False, by=by)
+    log(Event.RESTORED, checked=False, by=by.name)
     start_chore(CHECK, cloud)
 
 

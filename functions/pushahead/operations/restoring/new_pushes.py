@@ -19,9 +19,10 @@ from pushahead.operations.restoring.pushes import (
     each,
     is_from_before,
     pause,
+    restore_pause,
     was_rebooked,
 )
-from pushahead.project.history import RESTORER
+from pushahead.project.callers import RESTORER
 from pushahead.project.idempotency import StoredAnswer
 from pushahead.project.restores import Restore
 from pushahead.reservations.chunk_storage import orphaning
@@ -29,6 +30,7 @@ from pushahead.reservations.history import recording
 from pushahead.reservations.outcomes import Tally
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import UNFINISHED, Reservation
+from pushahead.reservations.stops import Cancellation
 
 BOOKED_TWICE = "The database was restored. The old one has this id too, and may have had an edit, a pause or a cancel."
 BOOKED_SINCE = "The database was restored. This was booked after the backup, and was copied from the old database."
@@ -56,9 +58,9 @@ def _copy(restore: Restore, old: Store, left_behind: set[str], later: Reservatio
         return
     copy = later.unsent().but(version=ours and ours.version, nonces=(), restored_at=restore.found_at)
     if was_tried(later, old):
-        copy = copy.but(halt="paused", paused_by="restore", status_reason=PARTLY_SENT)
+        copy = copy.but(pause=restore_pause(PARTLY_SENT))
     elif copy.paused_by != "person":  # A draft stays one, so that resuming all that are under review can't send it.
-        copy = copy.but(halt="paused", paused_by="restore", status_reason=BOOKED_SINCE)
+        copy = copy.but(pause=restore_pause(BOOKED_SINCE))
     entry = recording("rebooked" if ours else "created", ours, copy, cloud, by=RESTORER)
     unused = [orphaning(owner, cloud) for owner in _owned_by(ours) - _owned_by(copy)] if ours else []
     try_to_enqueue([cloud.store.save(copy.awaiting_start(cloud.clock.now()), entry, *unused)], cloud)
@@ -88,7 +90,8 @@ def _use_up_id(restore: Restore, old: Store, later: Reservation, cloud: Cloud) -
         else:  # It was cancelled, and a repeat of its request must find it so.
             _copy_cancelled(later, old, cloud)
     elif was_rebooked(ours, later) and later.started_at and ours.status_reason != SENT:
-        cloud.store.save(ours.but(status_reason=SENT))  # The cancel is then no longer its caller's own to take back.
+        # The cancel is then no longer its caller's own to take back.
+        cloud.store.save(ours.but(cancellation=Cancellation(detail=SENT)))
     else:
         _check_repeat(ours, later, old, restore, cloud)
 

@@ -12,11 +12,12 @@ from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Store
 from pushahead.operations.restoring.attempts import was_tried, was_tried_since
-from pushahead.project.history import RESTORER
+from pushahead.project.callers import RESTORER
 from pushahead.project.restores import Restore
 from pushahead.reservations.history import recording
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import UNFINISHED, Reservation
+from pushahead.reservations.stops import Cancellation, Pause
 from pushahead.reservations.timetable import ALL_ZONES
 from pushahead.values.errors import Gone
 
@@ -74,12 +75,12 @@ def _check_push(restore: Restore, old: Store | None, push: Reservation, cloud: C
         return
     if later and was_rebooked(later, push):  # Here, since the restore.
         return
-    if later and later.halt == "cancelled":
+    if later and later.cancellation:
         cancel(push, SENT if old and was_tried(later, old) else CANCELLED, cloud)
     elif later and later.ending:
         cancel(push, SENT, cloud)
     elif reason := _doubt_about(push, later, old, cloud):
-        released = reason == PARTLY_SENT or bool(later and later.resumes > push.resumes and not later.halt)
+        released = reason == PARTLY_SENT or bool(later and later.resumes > push.resumes and not later.is_halted)
         pause(push, reason, restore, cloud, released=released)
 
 
@@ -87,7 +88,7 @@ def _doubt_about(push: Reservation, later: Reservation | None, old: Store | None
     """`later` is the same push in the old database."""
     if later and old and was_tried_since(push, cloud.store, later, old):
         return PARTLY_SENT
-    if later and (later.booking, later.time, later.halt) != (push.booking, push.time, push.halt):
+    if later and (later.booking, later.time, later.is_halted) != (push.booking, push.time, push.is_halted):
         return CHANGED
     if push.started_at or push.starts_at <= cloud.clock.now():
         return UNSENT if later else UNKNOWN
@@ -103,16 +104,20 @@ def pause(push: Reservation, reason: str, restore: Restore, cloud: Cloud, *, rel
     marked = push.but(restored_at=restore.found_at)
     if push.paused_by == "restore":
         if reason == PARTLY_SENT != push.status_reason:  # It began during the switch.
-            cloud.store.save(push.but(status_reason=reason))
-    elif released if push.halt else marked != push:
-        paused = marked.but(halt="paused", paused_by="restore", status_reason=reason)
+            cloud.store.save(push.but(pause=restore_pause(reason)))
+    elif released if push.is_halted else marked != push:
+        paused = marked.but(pause=restore_pause(reason))
         cloud.store.save(paused, recording("paused", push, paused, cloud, by=RESTORER))
-    elif marked != push and reason != UNSENT:
-        cloud.store.save(marked.but(status_reason=f"{push.status_reason} {reason}"))
+    elif push.pause and marked != push and reason != UNSENT:
+        cloud.store.save(marked.but(pause=push.pause.noting(reason)))
+
+
+def restore_pause(reason: str) -> Pause:
+    return Pause(kind="restore", detail=reason)
 
 
 def cancel(push: Reservation, reason: str, cloud: Cloud) -> None:
-    cancelled = push.cancelled(reason, cloud.clock.now())
+    cancelled = push.cancelled(Cancellation(detail=reason), cloud.clock.now())
     try_to_enqueue([cloud.store.save(cancelled, recording("cancelled", push, cancelled, cloud, by=RESTORER))], cloud)
 
 

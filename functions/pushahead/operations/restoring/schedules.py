@@ -1,15 +1,14 @@
 """Copies the schedules that were made after the backup, pauses those that changed, and holds their overdue runs."""
 
 from functools import partial
-from typing import Any
 
 from pushahead.cloud.chores import Job
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import Store
 from pushahead.operations.restoring.copying import copy_recipients
-from pushahead.operations.restoring.pushes import CHANGED, UNKNOWN, UNSENT, each
+from pushahead.operations.restoring.pushes import CHANGED, UNKNOWN, UNSENT, each, restore_pause
+from pushahead.project.callers import RESTORER
 from pushahead.project.current import current_settings
-from pushahead.project.history import RESTORER
 from pushahead.project.restores import Restore
 from pushahead.reservations.history import recording
 from pushahead.schedules import edit, occurrences
@@ -41,9 +40,8 @@ def _check_schedule(restore: Restore, old: Store | None, schedule: Schedule, clo
         later = schedule.but(paused=True)
     theirs = later or schedule
     edited = (theirs.booking, theirs.cron, theirs.until) != (schedule.booking, schedule.cron, schedule.until)
-    pause: dict[str, Any] = {"halt": "paused", "paused_by": "restore", "restored_at": restore.found_at}
-    pause["status_reason"] = CHANGED if edited else UNSENT if later else UNKNOWN
+    pause = restore_pause(CHANGED if edited else UNSENT if later else UNKNOWN)
     now, settings, done_until = cloud.clock.now(), current_settings(cloud), max(schedule.done_until, theirs.done_until)
     schedule = edit.carry_over(schedule, cloud, done_until=done_until, pause=theirs.paused or edited, by=RESTORER)
     while not theirs.paused and (run := schedule.next_run(settings, now)) and run.starts_at <= now:
-        schedule = occurrences.make_run(schedule, run, cloud, **pause)
+        schedule = occurrences.make_run(schedule, run, cloud, pause=pause, restored_at=restore.found_at)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import NONCES_KEPT, retrying
 from pushahead.cloud.writes import Write, overwriting, saving
-from pushahead.people.apps.registrations import Caller, Preferences, Registration
+from pushahead.people.apps.registrations import AppCaller, Preferences, Registration
 from pushahead.people.attributes import merged_categories
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
@@ -25,7 +25,7 @@ MAX_DEVICES_A_USER = 100
 TAKING_TURNS_FROM = 10
 
 
-def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences:
+def put(caller: AppCaller, registration: Registration, cloud: Cloud) -> Preferences:
     settings, races = current_settings(cloud).values, Races()
     registration = registration.with_attributes_in(settings.app_attributes)
     if registration.set_aside and not find_device(cloud, device_id=caller.device_id):
@@ -41,11 +41,11 @@ def put(caller: Caller, registration: Registration, cloud: Cloud) -> Preferences
     return Preferences.of(device, settings).model_copy(update={"warnings": remarks.warnings()})
 
 
-def read(caller: Caller, cloud: Cloud) -> Preferences:
+def read(caller: AppCaller, cloud: Cloud) -> Preferences:
     return Preferences.of(_own(find_device(cloud, device_id=caller.device_id), caller), current_settings(cloud).values)
 
 
-def erase(caller: Caller, cloud: Cloud) -> None:
+def erase(caller: AppCaller, cloud: Cloud) -> None:
     found = False
 
     def attempt() -> None:
@@ -67,13 +67,13 @@ def _with_one_address(registration: Registration, cloud: Cloud) -> Registration:
     return registration.model_copy(update={kind: address})
 
 
-def _own(device: Device | None, caller: Caller) -> Device:
+def _own(device: Device | None, caller: AppCaller) -> Device:
     if device is None or caller.displaces_user_of(device):
         raise NotFound("not_found", "There is no such device.")
     return device
 
 
-def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud) -> Device:
+def _save(caller: AppCaller, registration: Registration, races: Races, cloud: Cloud) -> Device:
     asked = caller.update(registration)
     caller, draft = replace(caller, address=asked.address), draft_for([asked], cloud, races)
     may_move, named = races.may_move(asked, draft), draft.named(caller.device_id)
@@ -110,7 +110,7 @@ def _save(caller: Caller, registration: Registration, races: Races, cloud: Cloud
     return after
 
 
-def _save_choices(caller: Caller, registration: Registration, draft: Draft) -> Device:
+def _save_choices(caller: AppCaller, registration: Registration, draft: Draft) -> Device:
     """With no address there is no device to store, so its choices wait in a trace for the device that it becomes."""
     stored = draft.trace(Trace.id_of_installation(caller.device_id))
     before = stored.as_device(caller.update(registration), draft.now)

@@ -61,7 +61,7 @@ class Preferences(BaseModel):
 
 
 @dataclass(frozen=True)
-class Caller:
+class AppCaller:
     device_id: str
     user_id: str | None
     address: str = ""  # The one that it claims, if any.

@@ -12,12 +12,13 @@ from pushahead.people.erasure.records import Erasure, erased_at
 from pushahead.people.erasure.search import Progress, search
 from pushahead.people.registry import removal
 from pushahead.people.registry.finding import find_device, is_at
+from pushahead.project.callers import Caller
 from pushahead.project.history import Action, new_change
 
 AT_ONCE_SECONDS = 10.0  # Enough for hundreds of pushes, and well within a caller's timeout.
 
 
-def erase_user(user_id: str, cloud: Cloud, *, by: str, everything: bool = True) -> int:
+def erase_user(user_id: str, cloud: Cloud, *, by: Caller, everything: bool = True) -> int:
     """How many devices they had."""
 
     def remove() -> int:
@@ -31,7 +32,7 @@ def erase_user(user_id: str, cloud: Cloud, *, by: str, everything: bool = True) 
     return _erase(Erasure.of_user(user_id, devices, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
 
 
-def erase_device(cloud: Cloud, *, by: str, address: str | None = None, device_id: str | None = None) -> int:
+def erase_device(cloud: Cloud, *, by: Caller, address: str | None = None, device_id: str | None = None) -> int:
     """1 if there was one, and otherwise 0."""
 
     def remove() -> int:
@@ -55,8 +56,8 @@ def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Cloud) -> int:
     return deleted
 
 
-def record_erasure(action: Action, cloud: Cloud, *, by: str, devices: int, everything: bool = False) -> None:
+def record_erasure(action: Action, cloud: Cloud, *, by: Caller, devices: int, everything: bool = False) -> None:
     """It says that someone was erased, and never who."""
-    log(Event.ERASED, action=action, devices=devices, everything=everything, by=by)
+    log(Event.ERASED, action=action, devices=devices, everything=everything, by=by.name)
     after = {"devices": 0} | ({"everything": True} if everything else {})
     cloud.store.commit(overwriting(new_change(action, cloud, by=by).between({"devices": devices}, after)))

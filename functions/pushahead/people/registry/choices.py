@@ -19,6 +19,7 @@ from pushahead.people.registry.finding import look_up
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.traces import Trace
 from pushahead.people.users import UserPatch
+from pushahead.project.callers import Caller
 from pushahead.project.history import CHOICES, Action, Change, History, new_change
 from pushahead.values.addresses import (
     MAX_ADDRESS_LENGTH,
@@ -46,14 +47,14 @@ class Choice(NamedTuple):
         return {"opted_out": not self.yes} if self.category is None else {"categories": {self.category: self.yes}}
 
 
-def choose_for_user(user_id: str, choice: Choice, cloud: Cloud, *, by: str) -> None:
+def choose_for_user(user_id: str, choice: Choice, cloud: Cloud, *, by: Caller) -> None:
     """They need have no device and no record."""
     if not could_be_user_id(user_id):
         raise Invalid("", "That can't be a user id.")
     patch_user(user_id, choice.patch, cloud, _entry("user", user_id, choice, cloud, by))
 
 
-def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: str) -> None:
+def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: Caller) -> None:
     """It follows the device to a new address, but not to a new user."""
     changes = choice.patch.model_dump(exclude_unset=True)
 
@@ -68,7 +69,7 @@ def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: str) -
     retrying(attempt)
 
 
-def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: str) -> None:
+def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: Caller) -> None:
     """For one that no device has. Only its hash is stored, so it never joins the registry."""
     if not (read := as_address(text)):
         raise Invalid("", "That can't be an address.")
@@ -130,7 +131,7 @@ def choices_made(hashes: Collection[str], cloud: Cloud) -> list[Change]:
     return sorted(found, key=lambda entry: entry.at, reverse=True)
 
 
-def _entry(subject: str, name: str, choice: Choice, cloud: Cloud, by: str) -> Write:
+def _entry(subject: str, name: str, choice: Choice, cloud: Cloud, by: Caller) -> Write:
     if choice.category is None:
         action, facts = f"{subject}_opted_{'in' if choice.yes else 'out'}", {}
     else:

@@ -18,6 +18,7 @@ from pushahead.people.registry.entries import Entry, Placing, in_json, naming
 from pushahead.people.registry.finding import Races, draft_for
 from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.views import Registered
+from pushahead.project.callers import Caller
 from pushahead.project.idempotency import StoredAnswer, id_for, replayed
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import ApiWarning, FieldError
@@ -36,7 +37,7 @@ def register(
     cloud: Cloud,
     *,
     key: str | None,
-    by: str,
+    by: Caller,
     place: Placing | None = None,
     dry_run: bool = False,
 ) -> Registered:

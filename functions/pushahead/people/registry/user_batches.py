@@ -11,6 +11,7 @@ from pushahead.people.registry.reports import counted, record_import
 from pushahead.people.registry.user_changes import copy_to_devices
 from pushahead.people.users import User, Users, UserUpdate
 from pushahead.people.views import Registered
+from pushahead.project.callers import Caller
 from pushahead.values.groups import in_groups
 
 # A batch is as many users as one query finds the devices of, so these write less at once than an import of devices.
@@ -20,7 +21,7 @@ Entries = list[Entry[UserUpdate]]
 
 
 def update_users(
-    updates: list[UserUpdate], cloud: Cloud, *, by: str, place: Placing | None = None, dry_run: bool = False
+    updates: list[UserUpdate], cloud: Cloud, *, by: Caller, place: Placing | None = None, dry_run: bool = False
 ) -> Registered:
     """Entries for one user apply in order."""
     place, by_user = place or in_json("users"), dict[str, Entries]()

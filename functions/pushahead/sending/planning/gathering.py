@@ -120,7 +120,7 @@ class _Gathering:
 
 def next_step(reservation: Reservation, cloud: Cloud) -> Step:
     to = reservation.booking.to
-    if to.from_registry and reservation.halt == "cancelled" and not reservation.started_at:
+    if to.from_registry and reservation.cancellation and not reservation.started_at:
         return Step([])  # It is resolved when sending starts, and it never did.
     gathering = _Gathering(reservation, cloud)
     audience = audience_of(to, cloud, consent_test(reservation.booking, cloud), reservation.booking.time_zone)

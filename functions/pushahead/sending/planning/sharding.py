@@ -89,7 +89,7 @@ def cut_shards(reservation: Reservation, step: Step) -> list[Shard]:
 
 def planned(reservation: Reservation, step: Step, now: datetime) -> tuple[Reservation, list[Shard]]:
     """A stopped reservation is planned to its end too, so that every recipient has an outcome."""
-    plan, cancelled, shards = reservation.plan, reservation.halt == "cancelled", []
+    plan, cancelled, shards = reservation.plan, reservation.cancellation is not None, []
     for shard, piece in zip(cut_shards(reservation, step), step.pieces, strict=True):
         expired = shard.expires_at <= now.timestamp()
         reason = CANCELLED if cancelled else TIME_PASSED if piece.wave.passed else EXPIRED if expired else None

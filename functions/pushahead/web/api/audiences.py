@@ -66,7 +66,7 @@ def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
 def create_audience(query: Upload) -> Response:
     """Upload a list of addresses, or a file with a column of them."""
     kind = cast(AddressKind, query.kind.removesuffix("s"))
-    file, by = _file(kind, kept_names(query.keep, query.columns), query.columns), caller().name
+    file, by = _file(kind, kept_names(query.keep, query.columns), query.columns), caller()
     if query.dry_run:
         unsaved = Audience(
             id="",

@@ -21,7 +21,7 @@ class Extent(Input, frozen=True):
 @routes.on("DELETE", "/v1/users/<text:id>", "write", query=Extent, answers={200: Erased})
 def erase_user(id: str, query: Extent) -> Response:
     """Erase a user and their devices, from everything that is stored."""
-    deleted = requests.erase_user(checked_user_id(id), cloud(), by=caller().name, everything=query.everything)
+    deleted = requests.erase_user(checked_user_id(id), cloud(), by=caller(), everything=query.everything)
     return answer(Erased(deleted=deleted))
 
 
@@ -30,5 +30,5 @@ def erase_device(query: OneDevice) -> Response:
     """Erase the device that has an address or a device_id, from everything that is stored."""
     if not (query.address or query.device_id):
         raise Invalid("address", "is required, unless device_id is given", "required")
-    deleted = requests.erase_device(cloud(), by=caller().name, address=query.address, device_id=query.device_id)
+    deleted = requests.erase_device(cloud(), by=caller(), address=query.address, device_id=query.device_id)
     return answer(Erased(deleted=deleted))

@@ -43,7 +43,7 @@ def push() -> Response:
         "accepted-request", cloud(), uri=request.path, method="POST", proto=protocol, content_length=len(body)
     )
     batch = read_batch(body, cloud().config.gaurun_notification_max)
-    booked = batches.push(batch, cloud(), key=idempotency_key(), by=caller().name)
+    booked = batches.push(batch, cloud(), key=idempotency_key(), by=caller())
     response = answer(GaurunReply(message="ok"))
     for name, values in (
         ("Pushahead-Reservations", booked.reservations),
@@ -69,7 +69,7 @@ def config_pushers() -> Response:
     except ValueError:
         raise Unreadable("malformed", "malformed value") from None
     # 0 is Gaurun's own default, and doesn't stop its pushes.
-    settings.change({"max_in_flight": min(most, MOST_IN_FLIGHT) or None}, cloud(), by=caller().name)
+    settings.change({"max_in_flight": min(most, MOST_IN_FLIGHT) or None}, cloud(), by=caller())
     return answer(GaurunReply(message="ok"))
 
 

@@ -38,7 +38,7 @@ def register_devices(query: DeviceFile) -> Response:
     reading = read_devices(**the_file(), columns=query.columns, other_columns=query.other_columns)
     entries = reading.entries()
     updates, place = [entry.value for entry in entries], placing(reading, entries, "devices")
-    done = register(updates, cloud(), key=idempotency_key(), by=caller().name, place=place, dry_run=query.dry_run)
+    done = register(updates, cloud(), key=idempotency_key(), by=caller(), place=place, dry_run=query.dry_run)
     return answer(reported(done, reading, warnings_about(updates, place)))
 
 
@@ -48,5 +48,5 @@ def update_many_users(query: FileOptions) -> Response:
     reading = read_users(**the_file(), columns=query.columns)
     entries = reading.entries()
     updates, place = [entry.value for entry in entries], placing(reading, entries, "users")
-    done = update_users(updates, cloud(), by=caller().name, place=place, dry_run=query.dry_run)
+    done = update_users(updates, cloud(), by=caller(), place=place, dry_run=query.dry_run)
     return answer(reported(done, reading, warnings_about(updates, place)))

@@ -30,13 +30,13 @@ def get_settings() -> Response:
 )
 def patch_settings() -> Response:
     """Change settings. They are in force everywhere within 5 s."""
-    return answer(settings.change(json_body(), cloud(), by=caller().name))
+    return answer(settings.change(json_body(), cloud(), by=caller()))
 
 
 @routes.on("POST", "/v1/restore-check", "admin", answers={200: SettingsView})
 def check_restore() -> Response:
     """Treat the database as restored: stop all sending, and check it from the beginning."""
-    check.start(cloud(), by=caller().name)
+    check.start(cloud(), by=caller())
     return answer(settings.view(cloud()))
 
 

@@ -13,7 +13,8 @@ from pushahead.booking.preview import Preview, preview
 from pushahead.cloud.lookup import require
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.queries import Reservations
-from pushahead.reservations.reservation import Origin, PausedBy, Reservation, Status
+from pushahead.reservations.reservation import Origin, Reservation, Status
+from pushahead.reservations.stops import PausedBy
 from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import results, view, views
 from pushahead.results.result_csv import result_csv
@@ -82,7 +83,7 @@ def _shown(reservation: Reservation, created: bool = False) -> Response:
 )
 def create_reservation() -> Response:
     """Book a push."""
-    return _shown(*book.create(json_body(), cloud(), key=idempotency_key(), by=caller().name))
+    return _shown(*book.create(json_body(), cloud(), key=idempotency_key(), by=caller()))
 
 
 @routes.on(
@@ -109,7 +110,7 @@ def put_reservation(id: str, query: PutOptions) -> Response:
 )
 def patch_reservation(id: str) -> Response:
     """Edit a reservation, until sending starts."""
-    return _shown(book.patch(id, json_body(), cloud(), if_match=if_match(), by=caller().name))
+    return _shown(book.patch(id, json_body(), cloud(), if_match=if_match(), by=caller()))
 
 
 @routes.on(

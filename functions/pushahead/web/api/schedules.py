@@ -41,7 +41,7 @@ def _shown(schedule: Schedule, created: bool = False) -> Response:
 )
 def create_schedule() -> Response:
     """Book a recurring push."""
-    return _shown(*edit.create(json_body(), cloud(), key=idempotency_key(), by=caller().name))
+    return _shown(*edit.create(json_body(), cloud(), key=idempotency_key(), by=caller()))
 
 
 @routes.on("GET", "/v1/schedules/<id>", "read", answers=ONE)
@@ -68,7 +68,7 @@ def list_schedules(query: Paging) -> Response:
 )
 def patch_schedule(id: str) -> Response:
     """Edit a schedule, and so every run that has not started."""
-    return _shown(edit.patch(id, json_body(), cloud(), if_match=if_match(), by=caller().name))
+    return _shown(edit.patch(id, json_body(), cloud(), if_match=if_match(), by=caller()))
 
 
 @routes.on("POST", "/v1/schedules/<id>/pause", "write", answers=ONE, headers=GUARDS)
@@ -86,5 +86,5 @@ def resume_schedule(id: str) -> Response:
 @routes.on("DELETE", "/v1/schedules/<id>", "write", answers={204: None}, headers=("If-Match",))
 def delete_schedule(id: str) -> Response:
     """Delete a schedule. Runs that have started carry on."""
-    edit.delete(id, cloud(), by=caller().name, if_match=if_match())
+    edit.delete(id, cloud(), by=caller(), if_match=if_match())
     return Response(status=204)

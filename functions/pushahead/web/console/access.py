@@ -18,14 +18,14 @@ def sign_in() -> Response:
     destination = visit.own_page(request.form.get("next"))
     try:
         visit.check_form(request.cookies.get(visit.SIGN_IN_COOKIE, ""))
-        caller = keys().caller(request.form.get("key", "").strip())
+        api_key = keys().find(request.form.get("key", "").strip())
     except Forbidden:
         return sign_in_form(403, destination, "That form was out of date. Allow cookies, and try again.")
     except Unauthenticated:
         return sign_in_form(401, destination, "That is not one of this deployment's API keys.")
-    if not caller.may("read"):
+    if not api_key.may("read"):
         return sign_in_form(403, destination, "That key can only register devices.")
-    response, cookie = go(destination), sessions.begin(caller, cloud().config.project)
+    response, cookie = go(destination), sessions.begin(api_key, cloud().config.project)
     visit.set_cookie(response, visit.SESSION_COOKIE, cookie, sessions.LIFETIME_SECONDS)
     return response
 

@@ -19,7 +19,7 @@ from pushahead.values.zones import zone
 from pushahead.web.bounded_request import bounded_request
 from pushahead.web.console import sessions, visit, wording
 from pushahead.web.problems import problem_of
-from pushahead.web.routing import caller, cloud
+from pushahead.web.routing import api_key, cloud
 
 View = Callable[..., Response]
 FOLDER = Path(__file__).parent
@@ -40,7 +40,7 @@ def page(methods: str, path: str, role: Role | None, *, checks_own_form: bool = 
         def view(**arguments: Any) -> Response:
             if role:
                 visit.admit()
-                caller().require(role)
+                api_key().require(role)
                 if checks_own_form:
                     bounded_request().list_fields = PASTED_LISTS
                 elif not visit.reading():
@@ -76,7 +76,7 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
     zone_name, now = visit.viewer_zone(), cloud().clock.now()
     settings = cache(lambda: current_settings(cloud()))
     shared = {
-        "visitor": g.get("caller"),
+        "visitor": g.get("api_key"),
         "posted": not visit.reading(),
         "csrf": g.get("csrf", ""),
         "local": bool(visit.local()),

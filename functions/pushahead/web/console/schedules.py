@@ -73,9 +73,9 @@ def schedule(id: str) -> Response:
 
 @page("POST", "/schedules/<id>/skip", "write")
 def skip_runs(id: str) -> Response:
-    if made := waiting.skip(id, parse_instant(request.form.get("through", ""), "through"), cloud(), by=caller().name):
+    if made := waiting.skip(id, parse_instant(request.form.get("through", ""), "through"), cloud(), by=caller()):
         if not made.finished_at:
-            control.cancel(made.id, cloud(), by=caller().name, in_console=True)
+            control.cancel(made.id, cloud(), by=caller())
         return go(link("reservation", id=made.id))
     return go(link("schedule", id=id, done="skipped"))
 
@@ -83,9 +83,9 @@ def skip_runs(id: str) -> Response:
 @page("POST", "/schedules/<id>/<any(pause, resume):verb>", "write")
 def control_schedule(id: str, verb: str) -> Response:
     if verb == "pause":
-        verbs.pause(id, cloud(), by=caller().name)
+        verbs.pause(id, cloud(), by=caller())
     else:
-        verbs.resume(id, cloud(), by=caller().name, check=_check_as_shown)
+        verbs.resume(id, cloud(), by=caller(), check=_check_as_shown)
     return go(link("schedule", id=id))
 
 
@@ -96,5 +96,5 @@ def _check_as_shown(schedule: Schedule) -> None:
 
 @page("POST", "/schedules/<id>/delete", "write")
 def delete_schedule(id: str) -> Response:
-    verbs.delete(id, cloud(), by=caller().name)
+    verbs.delete(id, cloud(), by=caller())
     return go(link("schedules", done="deleted"))

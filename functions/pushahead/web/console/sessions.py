@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, URLSafeTimedSerializer
 
-from pushahead.project.keys import Caller, Keys
+from pushahead.project.keys import ApiKey, Keys
 
 # In real time, so that moving the local clock signs nobody out.
 LIFETIME_SECONDS = 12 * 3_600
@@ -15,7 +15,7 @@ FORMAT = 1
 
 
 class Session(NamedTuple):
-    caller: Caller
+    api_key: ApiKey
     csrf: str  # Every form repeats it.
 
 
@@ -27,22 +27,22 @@ def same_token(given: str, expected: str) -> bool:
     return bool(expected) and hmac.compare_digest(given.encode(), expected.encode())
 
 
-def begin(caller: Caller, project: str) -> str:
+def begin(api_key: ApiKey, project: str) -> str:
     """The cookie's value."""
-    return _signer(caller, project).dumps({"v": FORMAT, "csrf": new_token()})
+    return _signer(api_key, project).dumps({"v": FORMAT, "csrf": new_token()})
 
 
 def resume(cookie: str, keys: Keys, project: str) -> Session | None:
-    for caller in keys.callers:
+    for api_key in keys.known:
         with suppress(BadData):
-            return Session(caller, _signer(caller, project).loads(cookie, LIFETIME_SECONDS)["csrf"])
+            return Session(api_key, _signer(api_key, project).loads(cookie, LIFETIME_SECONDS)["csrf"])
     return None
 
 
-def _signer(caller: Caller, project: str) -> URLSafeTimedSerializer:
+def _signer(api_key: ApiKey, project: str) -> URLSafeTimedSerializer:
     # With the role in the salt, changing it ends the key's sessions, as removing the key does.
     return URLSafeTimedSerializer(
-        caller.key_hash,
-        salt=f"console/{project}/{caller.role}/{caller.name}",
+        api_key.key_hash,
+        salt=f"console/{project}/{api_key.role}/{api_key.name}",
         signer_kwargs={"key_derivation": "hmac", "digest_method": "sha256"},
     )

@@ -66,7 +66,7 @@ def save_settings() -> Response:
 @page("POST", "/settings/<any(stop, start, plan, unplan):switch>", "admin")
 def switch_setting(switch: str) -> Response:
     if switch in ("stop", "start"):
-        verbs.change({"paused": switch == "stop"}, cloud(), by=caller().name)
+        verbs.change({"paused": switch == "stop"}, cloud(), by=caller())
         return go(link("settings"))
     current = current_settings(cloud(), fresh=True).values
     if request.form.get("was") != _plan_mark(current):
@@ -110,7 +110,7 @@ def _form() -> dict[str, str]:
 
 
 def _save(patch: Json, part: str) -> Response:
-    verbs.change(patch, cloud(), by=caller().name)
+    verbs.change(patch, cloud(), by=caller())
     return go(link("settings", done=part, _anchor=part))
 
 

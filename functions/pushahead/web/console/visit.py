@@ -40,7 +40,7 @@ def admit() -> None:
     """A session does anything that its role allows. A bearer key only reads, having no CSRF token."""
     session = sessions.resume(request.cookies.get(SESSION_COOKIE, ""), keys(), cloud().config.project)
     if session:
-        g.caller, g.csrf = session
+        g.api_key, g.csrf = session
     elif reading():
         authenticate()
     else:
@@ -63,7 +63,7 @@ def viewer_zone() -> str:
 
 def settled_zone() -> str | None:
     """The viewer's own choice, or else the project's zone. Either outranks the browser's."""
-    may_read = "caller" in g and not g.get("storage_failed")
+    may_read = "api_key" in g and not g.get("storage_failed")
     return _zone_in(ZONE_COOKIE) or (
         current_settings(cloud(), even_if_paused=True).values.time_zone if may_read else None
     )

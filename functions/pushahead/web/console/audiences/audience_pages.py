@@ -56,7 +56,7 @@ def _review(file: File, choices: Choices) -> Review:
     keep = kept_names(choices.keep, choices.columns)
     read = read_address_list(file.content, choices.kind, charset=choices.charset, keep=keep, columns=choices.columns)
     name = checked(Naming, {"name": request.form.get("name", "").strip() or file.name[:LONGEST_NAME]}).name
-    create = partial(upload.create, read, choices.kind, name, cloud(), by=caller().name)
+    create = partial(upload.create, read, choices.kind, name, cloud(), by=caller())
 
     def save(key: str) -> str:
         create(key=key)

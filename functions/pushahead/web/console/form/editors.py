@@ -111,10 +111,10 @@ class ReservationEditor(Editor[Reservation]):
         return {"send_at": rfc3339(current.time.instant)}
 
     def _create(self, body: Json, key: str) -> str:
-        return book.create(body, cloud(), key=key, by=caller().name)[0].id
+        return book.create(body, cloud(), key=key, by=caller())[0].id
 
     def _patch(self, id: str, patch: Json, revision: frozenset[str]) -> None:
-        book.patch(id, patch, cloud(), if_match=revision, by=caller().name)
+        book.patch(id, patch, cloud(), if_match=revision, by=caller())
 
     def _push(self, body: Json) -> Push:
         return Push(body, self.current)
@@ -166,7 +166,7 @@ class AmendEditor(ReservationEditor):
         return message.body_of(values)
 
     def _patch(self, id: str, patch: Json, revision: frozenset[str]) -> None:
-        amend.amend(id, patch, cloud(), if_match=revision, by=caller().name)
+        amend.amend(id, patch, cloud(), if_match=revision, by=caller())
 
 
 class ScheduleEditor(Editor[Schedule]):
@@ -181,10 +181,10 @@ class ScheduleEditor(Editor[Schedule]):
         return {"cron": current.cron, "until": current.until and rfc3339(current.until)}
 
     def _create(self, body: Json, key: str) -> str:
-        return edit.create(body, cloud(), key=key, by=caller().name)[0].id
+        return edit.create(body, cloud(), key=key, by=caller())[0].id
 
     def _patch(self, id: str, patch: Json, revision: frozenset[str]) -> None:
-        edit.patch(id, patch, cloud(), if_match=revision, by=caller().name)
+        edit.patch(id, patch, cloud(), if_match=revision, by=caller())
 
     def _push(self, body: Json) -> Push:
         if not (next(runs_of(body), None) or self.current):
@@ -194,7 +194,7 @@ class ScheduleEditor(Editor[Schedule]):
         if self.current is None:
             return Push(body)
         id, booking = self.current.run_id(time), self.current.booking
-        return Push(body, new_reservation(id, booking, time, time.instant, cloud(), by=caller().name))
+        return Push(body, new_reservation(id, booking, time, time.instant, cloud(), by=caller()))
 
 
 def runs_of(schedule: Json) -> Iterator[SendTime]:

@@ -64,7 +64,7 @@ def send_test(values: Values, key: str) -> Tested:
             raise mistake("test_address", error.errors[0].message) from None
         raise
     body |= {"message": _message(booking, values, address), "strict": booking.strict}
-    reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller().name, is_test=True)
+    reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller(), is_test=True)
     return Tested(reservation.id, _why_skipped(canonical_address(ADDRESS_KINDS[kind], address)))
 
 

@@ -176,7 +176,7 @@ def _check_not_too_late(editor: Editor[Any]) -> None:
         return
     if push.status == "sent":
         raise WrongState("finished", "It has already gone, so it can't be changed. Book a copy instead.")
-    if push.ending or push.halt == "cancelled":
+    if not push.is_open:
         raise WrongState("finished", "It has ended, so it can't be changed. Book a copy, or book for those it missed.")
     if push.started_at and not editor.amending:
         raise WrongState("already_started", "Sending has started. Its text can still be amended, from its page.")

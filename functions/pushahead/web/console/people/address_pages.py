@@ -33,7 +33,7 @@ def address() -> Response:
 def opt_address(way: str) -> Response:
     if not (text := unseal(request.args.get("search"))):
         raise NotFound("not_found", OUT_OF_DATE)
-    choose_for_address(text, cloud(), yes=way == "in", by=caller().name)
+    choose_for_address(text, cloud(), yes=way == "in", by=caller())
     return go(link("address", search=request.args["search"], done=f"opted_{way}"))
 
 

@@ -49,7 +49,7 @@ def _review(file: File, choices: Choices) -> Review:
     # Here even the API's own JSON is a file, and so may be out of date.
     updates = [entry.value.model_copy(update={"imported": True}) for entry in entries]
     place = placing(reading, entries, "devices")
-    store = partial(register, updates, cloud(), by=caller().name, place=place)
+    store = partial(register, updates, cloud(), by=caller(), place=place)
 
     def save(key: str) -> str:
         store(key=key)

@@ -99,9 +99,9 @@ def opt_person(way: str) -> Response:
     if mark := request.args.get("device"):
         if not (device := next((it for it in found.devices if mark in it.hashes), None)):
             raise NotFound("not_found", OUT_OF_DATE)
-        choose_for_device(device, choice, cloud(), by=caller().name)
+        choose_for_device(device, choice, cloud(), by=caller())
     else:
-        found.choose(choice, cloud(), by=caller().name)
+        found.choose(choice, cloud(), by=caller())
     return go(link("person", who=request.args["who"], done=f"opted_{way}"))
 
 
@@ -109,19 +109,19 @@ def opt_person(way: str) -> Response:
 def opt_out_unknown_user() -> Response:
     if not (user_id := unseal(request.args.get("search"))):
         raise NotFound("not_found", OUT_OF_DATE)
-    choose_for_user(user_id, Choice(yes=False), cloud(), by=caller().name)
+    choose_for_user(user_id, Choice(yes=False), cloud(), by=caller())
     return go(link("person", who=seal(Person(User(id=user_id), []).reference), done="opted_out"))
 
 
 @page("POST", "/people/turn-<any(off, on):to>", "write")
 def turn_category(to: str) -> Response:
-    _required().choose(Choice(to == "on", request.args.get("category", "")), cloud(), by=caller().name)
+    _required().choose(Choice(to == "on", request.args.get("category", "")), cloud(), by=caller())
     return go(link("person", who=request.args["who"], done=f"turned_{to}"))
 
 
 @page("POST", "/people/erase", "write")
 def erase_person() -> Response:
-    _required().erase(cloud(), by=caller().name)
+    _required().erase(cloud(), by=caller())
     return go(link("people", done="erased"))
 
 

@@ -12,6 +12,7 @@ from pushahead.people.registry.choices import Choice, choose_for_device, choose_
 from pushahead.people.registry.finding import find_device
 from pushahead.people.registry.user_changes import user_and_devices
 from pushahead.people.users import User, Users
+from pushahead.project.callers import Caller
 from pushahead.project.settings import Category
 from pushahead.results.messages import SentMessage, messages
 from pushahead.values.addresses import short_hash
@@ -64,7 +65,7 @@ class Person:
         user_id = self.user.id if self.user else ""
         return messages(user_id, cloud, start=start, until=None, limit=limit, cursor=cursor, owned=self.devices)
 
-    def choose(self, choice: Choice, cloud: Cloud, *, by: str) -> None:
+    def choose(self, choice: Choice, cloud: Cloud, *, by: Caller) -> None:
         """A user's no covers all their devices. Their yes to a category has to lift each device's no to it."""
         if not self.user:
             choose_for_device(self.devices[0], choice, cloud, by=by)
@@ -75,7 +76,7 @@ class Person:
                 if choice.category.casefold() in refused(device.categories):
                     choose_for_device(device, choice, cloud, by=by)
 
-    def erase(self, cloud: Cloud, *, by: str) -> None:
+    def erase(self, cloud: Cloud, *, by: Caller) -> None:
         if self.user:
             erasure.erase_user(self.user.id, cloud, by=by)
         else:

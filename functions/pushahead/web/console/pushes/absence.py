@@ -59,7 +59,7 @@ def why_left_out(device: Device, reservation: Reservation, cloud: Cloud) -> str:
         return "Its user is not among those that the push was for."
     if to.source == "unsent_of":
         return "It is not among those that the earlier push missed."
-    if not reservation.plan.complete or reservation.halt == "cancelled":
+    if not reservation.plan.complete or reservation.cancellation:
         return "The push was stopped first." if reservation.status in ("cancelled", "expired") else "It may yet get it."
     if to.source == "users" and to.stored:
         return "Its user was not on the push's list, or it was registered later."

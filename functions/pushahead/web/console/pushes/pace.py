@@ -19,7 +19,7 @@ def why_slow(reservation: Reservation, cloud: Cloud) -> list[str]:
     by_fcm = "fcm" in reservation.wakes
     stage = traffic_stage(ledger, stored, now.timestamp()) if by_fcm and not booking.express else None
     causes = (
-        *reservation.faults.values(),
+        *reservation.setup_errors.values(),
         by_fcm
         and ledger.hold_until > now.timestamp()
         and f"FCM has asked for a rest, which ends in {duration(ledger.hold_until - now.timestamp())}.",

@@ -66,11 +66,11 @@ def progress(id: str) -> Response:
 @page("POST", "/reservations/<id>/<any(pause, resume, cancel):verb>", "write")
 def control_reservation(id: str, verb: str) -> Response:
     if verb == "resume":
-        control.resume(id, cloud(), by=caller().name, variant=request.args.get("variant"), check=_check_as_shown)
+        control.resume(id, cloud(), by=caller(), variant=request.args.get("variant"), check=_check_as_shown)
     elif verb == "pause":
-        control.pause(id, cloud(), by=caller().name, in_console=True)
+        control.pause(id, cloud(), by=caller())
     else:
-        control.cancel(id, cloud(), by=caller().name, in_console=True)
+        control.cancel(id, cloud(), by=caller())
     return go(link("reservation", id=id))
 
 

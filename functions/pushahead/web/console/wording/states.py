@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from pushahead.reservations.reservation import DRAFT
 from pushahead.reservations.views import ReservationView
 from pushahead.values.reasons import SKIP_REASONS
 
@@ -46,8 +45,7 @@ _RETRIED_REASONS = {
 def state(push: ReservationView, now: datetime, all_stopped: bool) -> str:
     """Its status, or what a person would call it where the status alone misleads."""
     if push.status == "paused":
-        is_draft = (push.status_reason or "").startswith(DRAFT)
-        return "choice" if push.paused_by == "trial" else "draft" if is_draft else "paused"
+        return "choice" if push.paused_by == "trial" else "draft" if push.draft else "paused"
     due = push.status == "sending" or (push.status in ("pending", "enqueued") and push.starts_at <= now)
     if due and all_stopped:
         return "held"

@@ -1,0 +1,46 @@
+"""Why a reservation is paused or cancelled. The sentence that the API shows is made from these, and never read."""
+
+from typing import Literal, Self
+
+from pushahead.project.callers import Caller
+from pushahead.values.stored import Stored
+
+PausedBy = Literal["person", "breaker", "setup", "trial", "restore"]
+
+
+class Pause(Stored, frozen=True):
+    kind: Literal["draft", PausedBy]
+    by: Caller | None = None  # Of a draft, or a person's pause.
+    detail: str = ""  # What the product has to say about it.
+
+    @property
+    def paused_by(self) -> PausedBy:
+        return "person" if self.kind == "draft" else self.kind
+
+    @property
+    def reason(self) -> str:
+        if self.by is None:
+            return self.detail
+        who = f"Saved as a draft by {self.by.name}." if self.kind == "draft" else f"Paused by {self.by.described}."
+        return f"{who} {self.detail}".rstrip()
+
+    def noting(self, detail: str) -> Self:
+        return self.but(detail=f"{self.detail} {detail}".lstrip())
+
+    def is_only_of(self, caller: Caller) -> bool:
+        return self.by == caller and not self.detail
+
+
+class Cancellation(Stored, frozen=True):
+    by: tuple[Caller, ...] = ()  # Everyone who has cancelled it.
+    detail: str = ""  # Why the product did.
+
+    @property
+    def reason(self) -> str:
+        return " ".join([self.detail, *(f"Cancelled by {caller.described}." for caller in self.by)]).lstrip()
+
+    def joined_by(self, caller: Caller) -> Self:
+        return self if caller in self.by else self.but(by=(*self.by, caller))
+
+    def is_only_of(self, caller: Caller) -> bool:
+        return self.by == (caller,) and not self.detail
