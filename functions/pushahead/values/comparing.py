@@ -1,4 +1,4 @@
-"""The one rule by which segments and templates compare values. docs/guides/audiences.md gives it in words.
+"""The one rule by which segments and templates compare values. docs/reference/audiences.md gives it in words.
 
 A scan applies a condition to millions of values. So the condition's own value is read once, and each of the others
 only in the ways that could compare with it.
