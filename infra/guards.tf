@@ -7,7 +7,7 @@ resource "terraform_data" "name" {
 
     postcondition {
       condition     = self.input == var.name
-      error_message = "This state holds the deployment ${self.input}, and another name would destroy it. A second app needs a state of its own: see docs/deploying.md."
+      error_message = "This state holds the deployment ${self.input}, and another name would destroy it. A second app needs a state of its own: see docs/guides/operating.md."
     }
   }
 }

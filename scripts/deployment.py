@@ -97,12 +97,12 @@ class Deployment:
         if secret and (deployed := secret["secret_id"].removesuffix("-api-keys")) != name:
             raise Stopped(
                 f"This checkout deploys {deployed}, and the name {name} would destroy that deployment."
-                ' See "A second app" in docs/deploying.md.'
+                ' See "Add a second app" in docs/guides/operating.md.'
             )
         if not secret and name in self.neighbours():
             raise Stopped(
                 f"{self.project} already has a deployment named {name}, which this checkout's state doesn't hold."
-                ' To upgrade it, use its state. Otherwise see "A second app" in docs/deploying.md.'
+                ' To upgrade it, use its state. Otherwise see "Add a second app" in docs/guides/operating.md.'
             )
 
     def variables(self) -> dict[str, Any]:
@@ -149,7 +149,7 @@ class Deployment:
             if other != name and deployment["database"] == database:
                 raise Stopped(
                     f"The database {database} belongs to the deployment {other}. Sharing it would send one app's"
-                    ' pushes to the other. See "A second app" in docs/deploying.md.'
+                    ' pushes to the other. See "Add a second app" in docs/guides/operating.md.'
                 )
 
     def databases(self) -> dict[str, dict[str, Any]]:

@@ -32,7 +32,7 @@ run "the_defaults_fit_a_small_quota_with_room_to_spare" {
       for key, queue in google_cloud_tasks_queue.queue :
       key => "${queue.rate_limits[0].max_concurrent_dispatches} at once, ${queue.rate_limits[0].max_dispatches_per_second} a second"
     } == { bulk = "16 at once, 64 a second", express = "28 at once, 100 a second", chores = "4 at once, 16 a second" }
-    error_message = "The queues must share send's 48 places as docs/deploying.md says."
+    error_message = "The queues must share send's 48 places as docs/reference/configuration.md says."
   }
 
   assert {

@@ -98,7 +98,7 @@ def test_the_local_cloud_keeps_the_deployments_times():
 
 
 def test_every_variable_is_documented():
-    page = (ROOT / "docs" / "deploying.md").read_text()
+    page = (ROOT / "docs" / "reference" / "configuration.md").read_text()
     assert [name for name in re.findall(r'variable "(\w+)"', source("variables.tf")) if f"`{name}`" not in page] == []
 
 

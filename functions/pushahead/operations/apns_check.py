@@ -42,7 +42,7 @@ def finding(config: Config, now: datetime) -> Finding:
     except Misconfigured as error:
         faults.append(str(error))
     if faults:
-        remedy = 'Mend that setting and deploy again. See "Direct APNs" in docs/reference/configuration.md.'
+        remedy = 'Mend that setting and deploy again. See "Send straight to APNs" in docs/guides/operating.md.'
         return Finding(check=CHECK, ok=False, detail="; ".join(faults) + ".", remedy=remedy)
     unchecked = f"Not checked: whether Apple accepts it for {topic} in {environment}. Only a real push shows that."
     return Finding(check=CHECK, ok=True, detail=f"{checked} {unchecked}", remedy=advice)

@@ -61,4 +61,4 @@ def test_every_field_of_a_reservation_is_described():
 
 
 def test_every_address_prefix_is_described():
-    assert missing_from("../guides/local-mode.md", (LocalFcm.replies.keys() | LocalApns.replies.keys()) - {"ok"}) == []
+    assert missing_from("stand-ins.md", (LocalFcm.replies.keys() | LocalApns.replies.keys()) - {"ok"}) == []
