@@ -5,7 +5,6 @@ from typing import Any
 
 from pushahead.audiences.uploads import FIRST_PART, Audience, Part, in_buckets
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write
 from pushahead.people.files.addresses import AddressList
@@ -59,7 +58,7 @@ def put_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -
     part, writes = _stage_part(audience, number, file, cloud)
 
     def attempt() -> Audience:
-        latest = require(Audience, audience.id, cloud)
+        latest = cloud.store.require(Audience, audience.id)
         old = latest.parts.get(number)
         if old == part:
             return latest
@@ -77,7 +76,7 @@ def rehearse(audience: Audience, number: int, file: AddressList) -> Audience:
 
 def complete(id: str, cloud: Cloud) -> Audience:
     def attempt() -> Audience:
-        audience = require(Audience, id, cloud)
+        audience = cloud.store.require(Audience, id)
         return cloud.store.save(audience.but(incomplete=False)) if audience.incomplete else audience
 
     return retrying(attempt)
@@ -86,7 +85,7 @@ def complete(id: str, cloud: Cloud) -> Audience:
 def delete(id: str, cloud: Cloud) -> None:
     def attempt() -> None:
         # Booking writes to the audience, so one that slips in after this look fails the commit.
-        audience = require(Audience, id, cloud)
+        audience = cloud.store.require(Audience, id)
         if in_use(f"audience/{id}", cloud):
             raise WrongState("in_use", "A schedule or an unfinished reservation uses this audience.")
         cloud.store.bury(audience, "deleted", *(orphaning(part.list_id, cloud) for part in audience.parts.values()))

@@ -10,10 +10,9 @@ from pushahead.booking.kept_texts import TEXT_KEPT, kept_texts
 from pushahead.booking.value_warnings import value_warnings
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.store import retrying
 from pushahead.project.callers import Caller
-from pushahead.project.idempotency import call_id, left_as_it_is
+from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.history import recording
 from pushahead.reservations.reservation import Reservation
@@ -30,7 +29,7 @@ def amend(
     call = call_id(key, by, "amend", changes)
 
     def attempt() -> Reservation:
-        current = require(Reservation, id, cloud)
+        current = cloud.store.require(Reservation, id)
         if call in current.calls:
             return current
         if not current.is_open:

@@ -13,13 +13,12 @@ from pushahead.booking.unheeded import EDIT_KEPT, STAYS_CANCELLED, cancel_of_ano
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_and_enqueue, try_to_enqueue
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.records import ID_PATTERN
 from pushahead.cloud.store import retrying
 from pushahead.experiments.signing_keys import with_receipt_key
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
-from pushahead.project.idempotency import call_id, id_for, left_as_it_is, replay_or_none
+from pushahead.project.idempotency import call_id, check_revision, id_for, left_as_it_is, replay_or_none
 from pushahead.reservations.chunk_storage import orphaning
 from pushahead.reservations.history import recording
 from pushahead.reservations.queries import in_use
@@ -147,7 +146,7 @@ def _is_own_cancel(reservation: Reservation, by: Caller) -> bool:
 
 def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: Caller) -> Reservation:
     def attempt() -> Reservation:
-        current = require(Reservation, id, cloud)
+        current = cloud.store.require(Reservation, id)
         _require_editable(current)
         check_revision(current.revision, if_match)
         # With local_time the wall-clock time is the booking, and time_zone only a fallback, so a new zone keeps it.

@@ -6,13 +6,12 @@ from contextlib import suppress
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import retrying
 from pushahead.experiments.trial_lane import answered
 from pushahead.project.callers import Caller
 from pushahead.project.history import Action
-from pushahead.project.idempotency import call_id, left_as_it_is
+from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
 from pushahead.reservations.history import recording
 from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.stops import Pause
@@ -92,7 +91,7 @@ def _change(
     if_match: frozenset[str] | None,
 ) -> Reservation:
     def attempt() -> Reservation:
-        current = require(Reservation, id, cloud)
+        current = cloud.store.require(Reservation, id)
         if call in current.calls:
             return current
         check_revision(current.revision, if_match)

@@ -1,5 +1,6 @@
 """Records in Firestore. Every save is conditional on the version that was read."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -12,10 +13,10 @@ from pydantic import TypeAdapter
 
 from pushahead.cloud.firestore import Document, Firestore
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.records import FORMAT, Record
+from pushahead.cloud.records import FORMAT, ID_PATTERN, Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Conflict, Write, batched, saving, size_of
-from pushahead.values.errors import Gone, Json
+from pushahead.values.errors import Gone, Json, NotFound
 
 # A record keeps this many nonces, so that we can recognise our write after others have landed on top of it.
 NONCES_KEPT = 8
@@ -112,16 +113,30 @@ class Store:
         }
         return [record.but(version=latest.get(key, SUPERSEDED)) for key, record in zip(keys, records, strict=True)]
 
-    def act_on(self, listed: R, act: Callable[[R], object]) -> None:
-        """Tries the copy in hand, and the stored one after each Conflict. A record that has gone needs nothing done."""
-        reads = iter([listed])
+    def require(self, kind: type[R], id: str) -> R:
+        """For an id that a caller gave. Raises NotFound, or Gone."""
+        if re.fullmatch(ID_PATTERN, id) and (record := self.get(kind, id)):
+            return record
+        raise NotFound("not_found", f"There is no {kind.__name__.lower()} with that id.")
 
-        def attempt() -> None:
-            if latest := next(reads, None) or self.get(type(listed), listed.id):
+    def update(self, kind: type[R], id: str, change: Callable[[R], T], *, as_read: R | None = None) -> T:
+        """Has `change` save the record, and reads it again for another try after each Conflict.
+
+        A copy that is in hand is nearly always current, so `as_read` saves the first read.
+        """
+        copies = [as_read] if as_read else []
+        return retrying(lambda: change(copies.pop() if copies else self.require(kind, id)))
+
+    def act_on(self, listed: R, act: Callable[[R], object]) -> None:
+        """As `update`, for a record that a query found. One that has gone since needs nothing done."""
+        copies = [listed]
+
+        def act_on_latest() -> None:
+            if latest := copies.pop() if copies else self.get(type(listed), listed.id):
                 act(latest)
 
         with suppress(Gone):
-            retrying(attempt)
+            retrying(act_on_latest)
 
     def bury(self, record: Record, why: Literal["retention", "deleted"], *also: Write) -> None:
         """Leaves a tombstone, so that a replayed request can't make the record again."""

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
-from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.experiments.counts import variant_counts
 from pushahead.experiments.rest import let_go
@@ -34,7 +33,7 @@ class TrialLane(Lane):
     name = TRIAL
 
     def wake(self, id: str, cloud: Cloud, *, running_task: str, ends_at: float) -> None:
-        while retrying(lambda: _step(require(Reservation, id, cloud), cloud, running_task, ends_at)):
+        while retrying(lambda: _step(cloud.store.require(Reservation, id), cloud, running_task, ends_at)):
             pass
 
     def after_turn(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:

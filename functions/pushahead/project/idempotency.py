@@ -1,4 +1,4 @@
-"""Makes a request with an Idempotency-Key safe to repeat."""
+"""Idempotency-Key and If-Match, which make a late or repeated request harmless."""
 
 from datetime import timedelta
 from typing import TypeVar
@@ -7,7 +7,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.project.callers import Caller, Requested
 from pushahead.project.current import current_settings
 from pushahead.values.addresses import digest
-from pushahead.values.errors import Gone, Json, WrongState
+from pushahead.values.errors import Gone, Json, Stale, WrongState
 from pushahead.values.inputs import fingerprint
 
 Made = TypeVar("Made", bound=Requested)
@@ -51,3 +51,8 @@ def call_id(key: str | None, by: Caller, action: str, body: object = None) -> st
 def left_as_it_is(record: Made, call: str | None, cloud: Cloud) -> Made:
     """For a call that changes nothing now. It is still remembered, since a late repeat could. Raises Conflict."""
     return cloud.store.save(record.remembering(call)) if call else record
+
+
+def check_revision(revision: int, if_match: frozenset[str] | None) -> None:
+    if if_match is not None and not if_match & {"*", str(revision)}:
+        raise Stale("stale_revision", f"If-Match does not match the current revision, {revision}. Read it again.")

@@ -14,7 +14,6 @@ from pushahead.booking.unheeded import warned
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import check_revision, require
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.wakes import Wake
@@ -22,7 +21,7 @@ from pushahead.cloud.writes import Write
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import Action
-from pushahead.project.idempotency import call_id, id_for, left_as_it_is, replay_or_none
+from pushahead.project.idempotency import call_id, check_revision, id_for, left_as_it_is, replay_or_none
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.bookings import Booking, Target
 from pushahead.reservations.chunk_storage import orphaning
@@ -157,7 +156,7 @@ def _set_paused(
 
 def delete(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None = None) -> None:
     def attempt() -> None:
-        current = require(Schedule, id, cloud)
+        current = cloud.store.require(Schedule, id)
         check_revision(current.revision, if_match)
         bury(current, cloud, by=by)
 
@@ -173,7 +172,7 @@ def bury(schedule: Schedule, cloud: Cloud, *, by: Caller) -> None:
 
 
 def _change(id: str, change: Callable[[Schedule], Schedule], cloud: Cloud) -> Schedule:
-    return try_to_enqueue([retrying(lambda: change(require(Schedule, id, cloud)))], cloud)[0]
+    return try_to_enqueue([retrying(lambda: change(cloud.store.require(Schedule, id)))], cloud)[0]
 
 
 def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[str, Any], list[Write]]:

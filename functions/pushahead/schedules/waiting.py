@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
 from pushahead.project.callers import Caller
@@ -47,7 +46,7 @@ def skip(id: str, through: datetime, cloud: Cloud, *, by: Caller) -> Reservation
     """Drops the waiting runs planned up to `through`. If that run has been made meanwhile, it is returned instead."""
 
     def attempt() -> Reservation | None:
-        schedule = require(Schedule, id, cloud)
+        schedule = cloud.store.require(Schedule, id)
         assert schedule.booking.time_zone
         if through <= schedule.done_until:
             time = next(

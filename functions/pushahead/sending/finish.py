@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_with_effects
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, saving
 from pushahead.reservations.outcomes import Tally
@@ -23,7 +22,7 @@ def store_opening(reservation: Reservation, cloud: Cloud) -> Reservation:
     reads = iter([reservation])
 
     def attempt() -> Reservation:
-        latest = next(reads, None) or require(Reservation, reservation.id, cloud)
+        latest = next(reads, None) or cloud.store.require(Reservation, reservation.id)
         if latest.opening is None:
             return latest
         return cloud.store.save(latest.opened(), saving(latest.opening.shard))

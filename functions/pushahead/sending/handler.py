@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS, waking_at
-from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, in_commits
@@ -50,7 +49,7 @@ def wake(task: Task, cloud: Cloud) -> None:
 
 def _hold_for_migrations(task: Task, cloud: Cloud) -> None:
     """Until they finish, an opt-out may be stored where no send would look for it."""
-    reservation, at = require(Reservation, task.id, cloud), cloud.clock.now() + MIGRATIONS_RECHECK
+    reservation, at = cloud.store.require(Reservation, task.id), cloud.clock.now() + MIGRATIONS_RECHECK
     if lane := _lane_for(reservation, task):
         held = waking_at(reservation, lane, at, cloud, running_task=task.name, held=True)
         save_if_changed(reservation, held, cloud)
@@ -81,7 +80,7 @@ def _handle(sight: Sight, task: Task, cloud: Cloud, began: float) -> bool:
         reads = iter([result.reservation])  # The copy in hand is nearly always current, and a conflict says if not.
 
         def settle() -> None:
-            latest = next(reads, None) or store_opening(require(Reservation, task.id, cloud), cloud)
+            latest = next(reads, None) or store_opening(cloud.store.require(Reservation, task.id), cloud)
             _settle(latest, provider, result, task, cloud, ends_at)
 
         retrying(settle)
@@ -104,7 +103,7 @@ def _plan_if_due(
             reservation, held = started
             return sight._replace(reservation=reservation), held.progress.shard.provider, held
     except Conflict:
-        reservation = require(Reservation, task.id, cloud)
+        reservation = cloud.store.require(Reservation, task.id)
     if reservation.opening:  # Its worker may have died, so this task must leave a task for when the lease ends.
         reservation = store_opening(reservation, cloud)
         return sight._replace(reservation=reservation), _lane_for(reservation, task), None

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import require
 from pushahead.cloud.providers.answers import Answer
 from pushahead.cloud.store import retrying
 from pushahead.reservations.reservation import Reservation
@@ -62,7 +61,7 @@ def _stop(
     id: str, resumes: int | None, by: PausedBy, reason: str, stop: Callable[[Reservation], Reservation], cloud: Cloud
 ) -> Reservation:
     def attempt() -> Reservation:
-        current = store_opening(require(Reservation, id, cloud), cloud)
+        current = store_opening(cloud.store.require(Reservation, id), cloud)
         # Answers from before a resume say nothing about what has been mended since.
         is_outdated = resumes not in (None, current.resumes)
         if current.is_halted or current.ending or is_outdated or (stopped := stop(current)) == current:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from pushahead.audiences.kinds.base import AudienceKind, Gatherer, HeadCount, Place
 from pushahead.audiences.uploads import Audience, slice_of
-from pushahead.cloud.lookup import require
 from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.chunks import ERASED, Recipient
@@ -41,7 +40,7 @@ class Upload(AudienceKind):
         return self.to.but(kind=audience.kind, size=audience.count), audience.but(sealed=True)
 
     def step(self, cursor: str, into: Gatherer) -> Place:
-        audience = require(Audience, str(self.to.value), self.cloud)
+        audience = self.cloud.store.require(Audience, str(self.to.value))
         index, slices = int(cursor or 0), audience.slices
         ids = [id for part in audience.parts.values() for id in part.chunk_ids(index, slices)]
         # An erased address has lost its hash, so it is counted with the first slice that reads its chunk.

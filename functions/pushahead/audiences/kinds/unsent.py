@@ -5,7 +5,6 @@ from functools import cached_property
 
 from pushahead.audiences.aliases import Aliases
 from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Place
-from pushahead.cloud.lookup import require
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.devices import Device
@@ -35,7 +34,7 @@ class Unsent(AudienceKind):
         return self.to.but(kind=source.booking.to.kind, size=max(0, size)), source
 
     def step(self, cursor: str, into: Gatherer) -> Place:
-        source, first = require(Reservation, str(self.to.value), self.cloud), int(cursor or 0)
+        source, first = self.cloud.store.require(Reservation, str(self.to.value)), int(cursor or 0)
         end = min(first + SHARDS_A_STEP, source.plan.shards)
         ids = [Shard.id_of(source.send_id, number) for number in range(first, end)]
         seen = {ERASED}  # A batch in Gaurun's protocol can hold an address more than once.

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.messages.templates.fields import with_texts
 from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.reservation import Reservation
@@ -27,7 +26,7 @@ class TemplateScreen:
         if not (skips := self._unsendable(shard, chunk, indexes)):
             return skips
         # An amendment may have added the very default that they lacked.
-        before, self._booking = self._booking, require(Reservation, self._id, self._cloud).booking
+        before, self._booking = self._booking, self._cloud.store.require(Reservation, self._id).booking
         return skips if self._booking == before else self._unsendable(shard, chunk, indexes)
 
     def _unsendable(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> dict[int, str]:

@@ -10,7 +10,6 @@ from typing import cast
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.lookup import require
 from pushahead.cloud.store import retrying
 from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Conflict
@@ -41,7 +40,9 @@ def plan(
                 return save_if_changed(reservation, resting, cloud), None
             reservation, first, ours = _publish(reservation, next_step(reservation, cloud), cloud, running_task)
         except Conflict:
-            reservation = rechecked(require(Reservation, reservation.id, cloud), cloud)  # It may have been resumed.
+            reservation = rechecked(
+                cloud.store.require(Reservation, reservation.id), cloud
+            )  # It may have been resumed.
             continue
         if not ours:
             break
@@ -61,7 +62,7 @@ def _publish(
         return *_save_step(before, step, cloud, running_task), True
 
     def attempt() -> tuple[Reservation, Shard | None, bool]:
-        latest = require(Reservation, before.id, cloud)
+        latest = cloud.store.require(Reservation, before.id)
         if latest.plan != before.plan or latest.opening:
             return latest, None, False
         return *_save_step(latest, step, cloud, running_task), True

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 
 from pushahead.audiences.aliases import Alias, Aliases
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.people.devices import Device
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import Chunk
@@ -41,7 +40,7 @@ class Following:
 
     def _is_planned(self) -> bool:
         if not self._reservation.plan.complete:
-            self._reservation = require(Reservation, self._reservation.id, self._cloud).opened()
+            self._reservation = self._cloud.store.require(Reservation, self._reservation.id).opened()
         return self._reservation.plan.complete
 
     def _find(

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.project.current import current_settings
 from pushahead.project.settings import StoredSettings
@@ -30,7 +29,7 @@ def look(id: str, provider: Provider, cloud: Cloud) -> Sight:
     """One round trip. Raises NotFound or Gone."""
     at = cloud.clock.seconds()
     reads: list[Callable[[], Any]] = [
-        lambda: require(Reservation, id, cloud),
+        lambda: cloud.store.require(Reservation, id),
         lambda: current_settings(cloud),
         lambda: read_ledger(provider, cloud),
     ]

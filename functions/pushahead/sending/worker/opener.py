@@ -1,7 +1,6 @@
 """The first save of a shard that so far exists only in its reservation's opening."""
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.cloud.records import Record
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import saving
@@ -22,7 +21,7 @@ class Opener:
         reads, cloud = iter([self.reservation]), self._cloud
 
         def attempt() -> Shard | None:
-            latest = next(reads, None) or require(Reservation, self.reservation.id, cloud)
+            latest = next(reads, None) or cloud.store.require(Reservation, self.reservation.id)
             if latest.opening is None:
                 return None
             opened = latest.opened()

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from pushahead.audiences import uploading as upload
 from pushahead.audiences.uploads import FIRST_PART, Audience, Audiences, AudienceView
-from pushahead.cloud.lookup import require
 from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
 from pushahead.values.cursors import Page
@@ -87,7 +86,7 @@ def create_audience(query: Upload) -> Response:
 @routes.on("PUT", "/v1/audiences/<id>/parts/<n>", "write", query=PartOptions, body=FILE, answers={200: Uploaded})
 def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
     """Add more addresses. The same part number again replaces that part."""
-    number, audience = checked(PartNumber, {"n": n}).n, require(Audience, id, cloud())
+    number, audience = checked(PartNumber, {"n": n}).n, cloud().store.require(Audience, id)
     if set(map(column_key, kept_names(None, query.columns))) - set(map(column_key, audience.keep)):
         raise Invalid("columns", "a part can keep only the columns that the audience was created with")
     file = _file(audience.kind, audience.keep, query.columns)
@@ -106,7 +105,7 @@ def complete_audience(id: str) -> Response:
 @routes.on("GET", "/v1/audiences/<id>", "read", answers=ONE)
 def get_audience(id: str) -> Response:
     """Read an audience."""
-    return answer(AudienceView.of(require(Audience, id, cloud())))
+    return answer(AudienceView.of(cloud().store.require(Audience, id)))
 
 
 @routes.on("GET", "/v1/audiences", "read", query=Paging, answers={200: Page[AudienceView]})

@@ -10,7 +10,6 @@ from pushahead.booking import book, control
 from pushahead.booking.amend import amend
 from pushahead.booking.inputs import Amendment, Id, ReservationInput, ResumeInput
 from pushahead.booking.preview import Preview, preview
-from pushahead.cloud.lookup import require
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Origin, Reservation, Status
@@ -129,7 +128,7 @@ def amend_reservation(id: str) -> Response:
 @routes.on("GET", "/v1/reservations/<id>", "read", answers=ONE)
 def get_reservation(id: str) -> Response:
     """Read a reservation, with live counts."""
-    return _shown(require(Reservation, id, cloud()))
+    return _shown(cloud().store.require(Reservation, id))
 
 
 @routes.on("GET", "/v1/reservations", "read", query=Listing, answers={200: Page[ReservationView]})
@@ -173,7 +172,7 @@ def pause_reservation(id: str) -> Response:
 def resume_reservation(id: str) -> Response:
     """Carry on with a paused reservation. After a trial that asks, the body may name the variant for the rest."""
     # The body can only name a variant, so it is read only for a reservation with a trial or variants.
-    booking = require(Reservation, id, cloud()).booking if (body := request.get_data()).strip() else None
+    booking = cloud().store.require(Reservation, id).booking if (body := request.get_data()).strip() else None
     given = checked(ResumeInput, parse_object(body) if booking and (booking.trial or booking.variants) else {})
     return _shown(control.resume(id, cloud(), variant=given.variant, **guards()))
 
@@ -182,7 +181,7 @@ def resume_reservation(id: str) -> Response:
 def list_results(id: str, query: ResultFilter) -> Response:
     """List what became of each recipient. With format=csv or format=ndjson, a Link header gives the next page."""
     whole, filters = query.format != "csv" or query.columns == "all", query.model_dump(exclude={"format", "columns"})
-    page = results(require(Reservation, id, cloud()), cloud(), with_opens=whole, **filters)
+    page = results(cloud().store.require(Reservation, id), cloud(), with_opens=whole, **filters)
     if query.format == "json":
         return answer(page)
     if query.format == "csv":

@@ -3,7 +3,6 @@
 from flask import Response
 
 from pushahead.booking.inputs import ScheduleInput
-from pushahead.cloud.lookup import require
 from pushahead.project.current import current_settings
 from pushahead.schedules import edit
 from pushahead.schedules.schedule import Schedule, Schedules
@@ -47,7 +46,7 @@ def create_schedule() -> Response:
 @routes.on("GET", "/v1/schedules/<id>", "read", answers=ONE)
 def get_schedule(id: str) -> Response:
     """Read a schedule, with its next runs."""
-    return _shown(require(Schedule, id, cloud()))
+    return _shown(cloud().store.require(Schedule, id))
 
 
 @routes.on("GET", "/v1/schedules", "read", query=Paging, answers={200: Page[ScheduleView]})

@@ -5,7 +5,6 @@ from itertools import islice
 from flask import Response, request
 
 from pushahead.booking import control
-from pushahead.cloud.lookup import require
 from pushahead.project.current import current_settings
 from pushahead.reservations.queries import Reservations
 from pushahead.results.outcomes import views
@@ -54,7 +53,7 @@ def schedules() -> Response:
 
 @page("GET", "/schedules/<id>", "read")
 def schedule(id: str) -> Response:
-    found, settings, now = require(Schedule, id, cloud()), current_settings(cloud()), cloud().clock.now()
+    found, settings, now = cloud().store.require(Schedule, id), current_settings(cloud()), cloud().clock.now()
     runs, more = Reservations(cloud().store).listed(schedule_id=id, descending=True).page(RUNS_SHOWN)
     ahead = waiting.runs_to_come(found.from_now(now), settings, now)
     return render(

@@ -7,7 +7,6 @@ from typing import Any
 
 from flask import Response, g, request
 
-from pushahead.cloud.lookup import require
 from pushahead.cloud.outages import Rejected, Unavailable
 from pushahead.project.current import current_settings
 from pushahead.project.idempotency import id_for
@@ -64,11 +63,11 @@ def book_schedule() -> Response:
 
 @page("GET POST", "/schedules/<id>/edit", "write", checks_own_form=True)
 def edit_schedule(id: str) -> Response:
-    return _handle(ScheduleEditor(require(Schedule, id, cloud())))
+    return _handle(ScheduleEditor(cloud().store.require(Schedule, id)))
 
 
 def _with_one_message(id: str) -> Reservation:
-    reservation = require(Reservation, id, cloud())
+    reservation = cloud().store.require(Reservation, id)
     if reservation.origin == "gaurun":
         raise WrongState("gaurun_batch", "A Gaurun batch has a message for each recipient, which the form can't show.")
     return reservation

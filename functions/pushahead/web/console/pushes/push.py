@@ -3,7 +3,6 @@
 from flask import Response, request
 
 from pushahead.booking import control
-from pushahead.cloud.lookup import require
 from pushahead.experiments.winners import best_of
 from pushahead.project.current import current_settings
 from pushahead.reservations.outcomes import DUPLICATE, WITHDRAWN
@@ -30,7 +29,7 @@ FOLLOW_UPS_SHOWN = 10
 
 @page("GET", "/reservations/<id>", "read")
 def reservation(id: str) -> Response:
-    found = require(Reservation, id, cloud())
+    found = cloud().store.require(Reservation, id)
     progress, tally = _progress(found), found.tally or tally_so_far(found, cloud())
     reasons = [
         (outcome, reason, count)
@@ -60,7 +59,7 @@ def reservation(id: str) -> Response:
 
 @page("GET", "/reservations/<id>/progress", "read")
 def progress(id: str) -> Response:
-    return render("pushes/_progress.html", **_progress(require(Reservation, id, cloud())))
+    return render("pushes/_progress.html", **_progress(cloud().store.require(Reservation, id)))
 
 
 @page("POST", "/reservations/<id>/<any(pause, resume, cancel):verb>", "write")

@@ -10,7 +10,6 @@ from flask import Response, request
 from pydantic import Field
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.lookup import require
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.reservation import Reservation
 from pushahead.results.outcomes import results, view
@@ -54,7 +53,7 @@ def look_up(id: str) -> Response:
     if not visit.reading():
         typed = request.form.get("text", "").strip()
         return go(link("look_up", id=id, q=typed and seal(typed)))
-    reservation, search = require(Reservation, id, cloud()), _search()
+    reservation, search = cloud().store.require(Reservation, id), _search()
     text, from_start = unseal(search.q), search.cursor is None
     rows, cursor = _rows(reservation, search, text)
     if text and not (rows or cursor or search.way == "user_id" or reservation.booking.to.inline):
@@ -89,7 +88,7 @@ def _rows(reservation: Reservation, search: Search, text: str) -> tuple[list[Res
 def download(id: str) -> Response:
     """Streamed, which Cloud Run's limit on a response's size doesn't apply to. With no part, it has every row."""
     services, search = cloud(), _search()
-    reservation, start, text = require(Reservation, id, services), None, unseal(search.q)
+    reservation, start, text = services.store.require(Reservation, id), None, unseal(search.q)
     if search.q and not text:
         raise NotFound("not_found", "That look-up was from an earlier session. Type it again.")
     if search.part:
