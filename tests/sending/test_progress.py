@@ -9,7 +9,7 @@ import pytest
 from pushahead.cloud.providers.answers import Answer, Verdict
 from pushahead.reservations.bookings import Delivery
 from pushahead.reservations.outcomes import Tally
-from pushahead.reservations.shards import Note, Shard, Slot, outcome_of
+from pushahead.reservations.shards import RecipientState, Shard, Slot, outcome_of
 from pushahead.sending.retry import after_answer, backoff
 from pushahead.sending.shard_progress import ShardProgress
 
@@ -21,7 +21,7 @@ MAY_HAVE_ARRIVED = (Verdict.ACCEPTED, Verdict.SERVER_ERROR, Verdict.UNANSWERED, 
 def stored(shard):
     shard = Shard.model_validate_json(shard.model_dump_json())
     counts = shard.tally.counts()
-    outcomes = Counter(map(outcome_of, shard.notes_by_index()))
+    outcomes = Counter(map(outcome_of, shard.all_states()))
     assert outcomes == +Counter(
         {name: getattr(counts, name) for name in ("accepted", "failed", "unknown", "skipped", "pending")}
     )
@@ -59,11 +59,11 @@ def test_every_recipient_ends_in_one_true_outcome(seed, guarantee):
             case "answer" if in_flight:
                 index = in_flight.pop(random.randrange(len(in_flight)))
                 verdict = history[index][-1] = random.choice([Verdict.ACCEPTED] * 8 + list(Verdict))
-                progress.going.remove(index)
-                if verdict is not Verdict.ACCEPTED or index in progress.notes:
+                progress.in_flight.remove(index)
+                if verdict is not Verdict.ACCEPTED or index in progress.states:
                     times = {"sent_at": now, "now": now, "expires_at": shard.expires_at}
-                    note = progress.notes.get(index, Note())
-                    progress.notes[index] = after_answer(
+                    note = progress.states.get(index, RecipientState())
+                    progress.states[index] = after_answer(
                         note, Answer(verdict, verdict.name), delivery, **times, luck=0.5
                     )
             case "crash":
@@ -72,12 +72,12 @@ def test_every_recipient_ends_in_one_true_outcome(seed, guarantee):
                 progress.unreserve()
                 shard = stored(progress.released())
                 progress = ShardProgress(shard, delivery)
-            case "skip" if (index := random.randrange(SIZE)) not in progress.going:
+            case "skip" if (index := random.randrange(SIZE)) not in progress.in_flight:
                 progress.skip(index, "WITHDRAWN")
             case "stop":
                 progress.stop("CANCELLED")
 
-    for index, note in enumerate(shard.notes_by_index()):
+    for index, note in enumerate(shard.all_states()):
         verdicts = history[index]
         assert note.due is None
         if note.outcome == "accepted":

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from pushahead.audiences.whereabouts import may_hold, read_pages, read_shards, stretches_with_users
+from pushahead.audiences.recipient_search import may_hold, read_pages, read_shards, steps_with_users
 from pushahead.cloud.context import Cloud
 from pushahead.people.devices import Device
 from pushahead.reservations.chunk_storage import read_chunks
-from pushahead.reservations.directories import Stretch, lines_of, lines_with
+from pushahead.reservations.directories import PlannedStep, lines_of, lines_with
 from pushahead.reservations.outcomes import DUPLICATE, MOVED, WITHDRAWN
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import Note, Shard
+from pushahead.reservations.shards import RecipientState, Shard
 
 CACHED_BYTES = 16_000_000  # The whole directory of a send to a million.
 
@@ -22,13 +22,13 @@ class Alias(NamedTuple):
     position: int
 
     @property
-    def note(self) -> Note:
-        return self.shard.note(self.position)
+    def state(self) -> RecipientState:
+        return self.shard.state_of(self.position)
 
     @property
     def stands_for_device(self) -> bool:
         """Whether the device has had its turn under this address, or is still to have it."""
-        return not (self.note.dead or self.note.reason in (DUPLICATE, MOVED, WITHDRAWN))
+        return not (self.state.dead or self.state.reason in (DUPLICATE, MOVED, WITHDRAWN))
 
 
 class Aliases:
@@ -44,13 +44,13 @@ class Aliases:
     ) -> dict[str, list[Alias]]:
         """By hash, as far as the send is planned. `hashes` are the addresses of `devices` to look for."""
         current, source = {device.hashes[0]: device.id for device in devices}, reservation.booking.to.source
-        stretches: Sequence[Stretch] = reservation.plan.stretches
+        steps: Sequence[PlannedStep] = reservation.plan.steps
         if source == "users":
-            stretches = stretches_with_users(reservation, {it.user_id for it in devices if it.user_id}, self._cloud)
+            steps = steps_with_users(reservation, {it.user_id for it in devices if it.user_id}, self._cloud)
         places = list[tuple[str, int, int]]()
-        for stretch in stretches:
-            wanted = [bytes.fromhex(it) for it in hashes if may_hold(stretch, source, it, current.get(it))]
-            for first, lines, wanted_here in self._read(reservation, stretch, wanted):
+        for step in steps:
+            wanted = [bytes.fromhex(it) for it in hashes if may_hold(step, source, it, current.get(it))]
+            for first, lines, wanted_here in self._read(reservation, step, wanted):
                 places += ((it.address.hex(), first + it.chunk, it.position) for it in lines_with(lines, wanted_here))
         shards = read_shards(reservation, {number for _, number, _ in places}, self._cloud)
         found: dict[str, list[Alias]] = {}
@@ -59,18 +59,18 @@ class Aliases:
         return found
 
     def _read(
-        self, reservation: Reservation, stretch: Stretch, wanted: list[bytes]
+        self, reservation: Reservation, step: PlannedStep, wanted: list[bytes]
     ) -> Iterator[tuple[int, bytes, list[bytes]]]:
         """Lines that may have these hashes, each with the number of their first shard and the hashes to look for."""
-        if stretch.directory:
+        if step.directory:
             pages: dict[str, list[bytes]] = {}
             for prefix in wanted:
-                pages.setdefault(stretch.directory.page_with(prefix), []).append(prefix)
-            yield from ((stretch.first, self._lines[id], pages[id]) for id in pages if id in self._lines)
+                pages.setdefault(step.directory.page_with(prefix), []).append(prefix)
+            yield from ((step.first, self._lines[id], pages[id]) for id in pages if id in self._lines)
             for page in read_pages([id for id in pages if id not in self._lines], self._cloud):
-                yield stretch.first, self._keep(page.id, page.unpacked()), pages[page.id]
+                yield step.first, self._keep(page.id, page.unpacked()), pages[page.id]
         elif wanted:
-            for number in stretch.numbers:
+            for number in step.numbers:
                 id = Shard.id_of(reservation.send_id, number)
                 if (lines := self._lines.get(id)) is None:
                     shard = read_shards(reservation, [number], self._cloud)[number]

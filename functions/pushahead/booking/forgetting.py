@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import chain
 
 from pushahead.audiences.forgetting import narrowed, those_left
-from pushahead.audiences.whereabouts import read_shards
+from pushahead.audiences.recipient_search import read_shards
 from pushahead.booking import control
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying

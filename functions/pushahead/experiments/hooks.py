@@ -6,11 +6,11 @@ from pushahead.experiments.retention import CLEAR_OPENS, OPENS, clear_opens, sta
 from pushahead.experiments.taps import add_receipt
 from pushahead.experiments.trial_lane import TrialLane
 from pushahead.project.upkeep import Indexes
-from pushahead.reservations.seams import Dependents, Tailor
+from pushahead.reservations.seams import Dependents, Personalizer
 
 HOOKS = [
     TrialLane(),
-    Tailor(add_receipt),
+    Personalizer(add_receipt),
     Dependents(OPENS, lambda reservation: reservation.booking.track, start_clearing_opens),
     Chore(CLEAR_OPENS, clear_opens),
     Indexes([Opens]),

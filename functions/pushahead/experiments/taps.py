@@ -13,7 +13,7 @@ from pushahead.experiments.opens import Open, Opens
 from pushahead.experiments.receipts import Issuer, document_named_by
 from pushahead.experiments.signing_keys import project_key
 from pushahead.messages.receipts import with_receipt
-from pushahead.reservations.seams import Sheet
+from pushahead.reservations.seams import SharedMessage
 from pushahead.values.errors import ApiError, FieldError, Gone, Invalid, Json
 from pushahead.values.inputs import Input
 from pushahead.values.stored import Value
@@ -51,11 +51,11 @@ class _TooMany(ApiError):
     status = 429
 
 
-def add_receipt(message: Json, sheet: Sheet) -> Json:
-    if not sheet.reservation.booking.track:
+def add_receipt(message: Json, shared: SharedMessage) -> Json:
+    if not shared.reservation.booking.track:
         return message
-    receipts = Issuer.of(sheet.reservation).receipts(sheet.shard.number, sheet.variant)
-    return with_receipt(message, sheet.blank(receipts))
+    receipts = Issuer.of(shared.reservation).receipts(shared.shard.number, shared.variant)
+    return with_receipt(message, shared.blank(receipts))
 
 
 def record_one(tap: Tap, cloud: Cloud) -> None:

@@ -24,7 +24,7 @@ from pushahead.sending.finish import end_lane, save_if_changed, save_stopped
 from pushahead.values.errors import Invalid, WrongState
 from pushahead.values.times import rfc3339
 
-# Each worker's turn ends with a look at the trial. This is the fallback, should the last of those be lost.
+# Each worker's run ends with a look at the trial. This is the fallback, should the last of those be lost.
 RECHECK = timedelta(minutes=5)
 SHARDS_A_COMMIT = 200
 
@@ -36,7 +36,7 @@ class TrialLane(Lane):
         while retrying(lambda: _step(cloud.store.require(Reservation, id), cloud, running_task, ends_at)):
             pass
 
-    def after_turn(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
+    def after_worker(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
         trying = reservation.trial_state and reservation.trial_state.phase == "trying"
         if trying and not Shards(cloud.store).at_stage(reservation.send_id, "trying").exists():
             self.wake(reservation.id, cloud, running_task="", ends_at=ends_at)

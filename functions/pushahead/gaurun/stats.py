@@ -38,12 +38,12 @@ def _journal_outcomes(batch: Reservation, cloud: Cloud) -> None:
     for id in (Shard.id_of(batch.send_id, number) for number in range(batch.plan.shards)):
         shard = cloud.store.get_all(Shard, [id])[id]
         chunk = read_chunk(shard.chunk, cloud)
-        for index, note in enumerate(shard.notes_by_index()):
+        for index, state in enumerate(shard.all_states()):
             recipient = chunk.recipient(index)
             entry = batch.booking.entries[int(recipient.text_key or 0)]
             about = _about(batch, first + index, recipient.address, entry)
-            type = "succeeded-push" if note.outcome == "accepted" else "failed-push"
-            journal(type, cloud, **about, ptime=ptime, error=note.reason)
+            type = "succeeded-push" if state.outcome == "accepted" else "failed-push"
+            journal(type, cloud, **about, ptime=ptime, error=state.reason)
         first += shard.size
 
 

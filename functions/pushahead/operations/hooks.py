@@ -1,7 +1,7 @@
 """What this subject registers with the rest of the product."""
 
 from pushahead.cloud.chores import Chore
-from pushahead.operations import house_rules
+from pushahead.operations import retiming
 from pushahead.operations.migrations import MIGRATIONS, runner
 from pushahead.operations.restoring import check
 from pushahead.project.restores import CHECK
@@ -12,6 +12,6 @@ HOOKS = [
     Migrations(runner.unfinished, runner.sends_must_wait, runner.migrate_for_sends),
     Chore(runner.MIGRATE, runner.migrate),
     Chore(runner.STRAGGLERS, runner.catch_stragglers),
-    Chore(house_rules.RETIME, house_rules.retime),
+    Chore(retiming.RETIME, retiming.retime),
     Chore(CHECK, check.run),
 ]

@@ -11,7 +11,7 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
-from pushahead.operations import capacity, house_rules
+from pushahead.operations import capacity, retiming
 from pushahead.operations.restoring import pushes, review
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
@@ -52,8 +52,8 @@ def change(patch: Json, cloud: Cloud, *, by: Caller) -> SettingsView:
     # Even if it was not paused: this may repeat a request that was saved and then failed.
     if "paused" in patch and not after["paused"]:
         _try_to_start(RELEASE, RELEASES, cloud)  # Held work also looks again by itself.
-    if house_rules.bear_on_times(was, now_is):
-        _try_to_start(house_rules.RETIME, [house_rules.RETIME_AFTER], cloud)
+    if retiming.bear_on_times(was, now_is):
+        _try_to_start(retiming.RETIME, [retiming.RETIME_AFTER], cloud)
     return view(cloud)
 
 
@@ -69,7 +69,7 @@ def _save(patch: Json, cloud: Cloud, *, by: Caller) -> tuple[StoredSettings, Sto
     """Returns the settings before and after."""
     stored = current_settings(cloud, fresh=True)
     settings = patched(stored, patch, now=cloud.clock.now())
-    house_rules.check_zones(stored, settings, cloud)
+    retiming.check_zones(stored, settings, cloud)
     if stored.restore and not settings.values.paused:
         _require_checked(stored.restore, cloud)
         settings = settings.but(restore=None)

@@ -24,7 +24,7 @@ def user_hash(user_id: str | None) -> bytes:
     return sha256(user_id.encode()).digest()[:4] if user_id else NOBODY
 
 
-class Line(NamedTuple):
+class DirectoryEntry(NamedTuple):
     address: bytes
     user: bytes
     chunk: int
@@ -36,12 +36,12 @@ def lines_of(addresses: list[str]) -> bytes:
     return b"".join(_LINE.pack(address_hash(address), NOBODY, 0, index) for index, address in enumerate(addresses))
 
 
-def lines_with(lines: bytes, hashes: Collection[bytes]) -> Iterator[Line]:
+def lines_with(lines: bytes, hashes: Collection[bytes]) -> Iterator[DirectoryEntry]:
     for hashed in hashes:
         at = -1
         while (at := lines.find(hashed, at + 1)) >= 0:
             if at % _LINE.size == 0:
-                yield Line(*_LINE.unpack_from(lines, at))
+                yield DirectoryEntry(*_LINE.unpack_from(lines, at))
 
 
 class DirectoryPage(Record, frozen=True):
@@ -59,8 +59,12 @@ class DirectoryPage(Record, frozen=True):
     def unpacked(self) -> bytes:
         return b64decode(self.packed)
 
-    def lines(self, *, addresses: Collection[bytes] = (), users: Collection[bytes] = ()) -> list[Line]:
-        return [Line(*it) for it in _LINE.iter_unpack(b64decode(self.packed)) if it[0] in addresses or it[1] in users]
+    def lines(self, *, addresses: Collection[bytes] = (), users: Collection[bytes] = ()) -> list[DirectoryEntry]:
+        return [
+            DirectoryEntry(*it)
+            for it in _LINE.iter_unpack(b64decode(self.packed))
+            if it[0] in addresses or it[1] in users
+        ]
 
 
 class Directory(Stored, frozen=True):
@@ -107,7 +111,7 @@ def _page_of(hashed: bytes, pages: int) -> int:
     return int.from_bytes(hashed[-2:]) % pages
 
 
-class Stretch(Stored, frozen=True):
+class PlannedStep(Stored, frozen=True):
     """The shards that one step of planning made, and the share of the audience that they came from."""
 
     begin: float

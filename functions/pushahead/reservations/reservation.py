@@ -19,7 +19,7 @@ from pushahead.cloud.wakes import Queue, Wake
 from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
-from pushahead.reservations.directories import Stretch
+from pushahead.reservations.directories import PlannedStep
 from pushahead.reservations.outcomes import EXPIRED, Counts, Tally
 from pushahead.reservations.shards import Shard
 from pushahead.reservations.stops import Cancellation, Pause, PausedBy
@@ -37,7 +37,7 @@ Origin = Literal["booked", "gaurun"]
 PLAN = "plan"
 
 
-UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still going after all that have ended.
+UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still in flight after all that have ended.
 
 NOBODY_MATCHES = ApiWarning(code="nobody_matches", message="When this was checked, nobody would have got this push.")
 NOBODY_REACHED = ApiWarning(
@@ -52,7 +52,7 @@ class Plan(Stored, frozen=True):
     recipients: int = 0
     expires_at: datetime | None = None  # Of the last wave so far.
     complete: bool = False
-    stretches: tuple[Stretch, ...] = ()
+    steps: tuple[PlannedStep, ...] = Field(default=(), alias="stretches")
 
 
 class BreakerMemory(Stored, frozen=True):

@@ -42,7 +42,7 @@ class Unsendable(Exception):
         self.reason = reason
 
 
-class Sheet(NamedTuple):
+class SharedMessage(NamedTuple):
     """Those of a shard's recipients who share a variant and a text key, and so one encoded message."""
 
     reservation: Reservation
@@ -66,15 +66,15 @@ class Stop(NamedTuple):
 
 
 class ScreenMaker(NamedTuple):
-    """Gives a worker's turn its screen, or None if the reservation has no need of it."""
+    """Gives a worker's run its screen, or None if the reservation has no need of it."""
 
     make: Callable[[Reservation, Cloud], Screen | None]
 
 
-class Tailor(NamedTuple):
-    """Returns the message with blanks for what differs by recipient, or just as it is. It changes nothing."""
+class Personalizer(NamedTuple):
+    """Returns the message with slots for what differs by recipient, or just as it is. It changes nothing."""
 
-    apply: Callable[[Json, Sheet], Json]
+    apply: Callable[[Json, SharedMessage], Json]
 
 
 class Lane:
@@ -86,7 +86,7 @@ class Lane:
         """Handles the lane's task, and leaves its next task or ends it."""
         raise NotImplementedError
 
-    def after_turn(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
+    def after_worker(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
         """Runs after every task that sends for any reservation, so it must cost nothing for those it has no part in."""
 
 

@@ -23,8 +23,8 @@ RETRY_PERIOD = 3_600.0  # FCM advises giving up on a recipient an hour after the
 VARIANT_FIELDS = tuple(f"variant_{number}" for number in range(MOST_VARIANTS))
 
 
-class Note(NamedTuple):
-    """What has happened to one recipient. Nearly all are accepted at the first attempt, and need no note."""
+class RecipientState(NamedTuple):
+    """What has happened to one recipient. Nearly all are accepted at the first attempt, and need no state."""
 
     outcome: Outcome = "skipped"  # While `due` is set: how it would end if nothing more were tried.
     reason: str = ""
@@ -42,14 +42,14 @@ class Note(NamedTuple):
         """It is to be tried again, though an earlier attempt may have been accepted."""
         return self.outcome == "unknown" and self.due is not None
 
-    def given_up(self) -> "Note":
+    def given_up(self) -> "RecipientState":
         return self._replace(outcome="unknown" if self.outcome == "unknown" else "failed", due=None)
 
-    def stopped(self, reason: str) -> "Note":
+    def stopped(self, reason: str) -> "RecipientState":
         return self._replace(reason=reason if self.outcome == "skipped" else self.reason, due=None)
 
 
-_TAKEN = Note("accepted", due=None, attempts=1)
+_TAKEN = RecipientState("accepted", due=None, attempts=1)
 
 
 class Slot(Stored, frozen=True):
@@ -87,9 +87,11 @@ class Shard(Record, frozen=True):
 
     wake_at: datetime | None  # When it has work, or its lease ends. None once every recipient has ended.
     lease: str | None = None
-    cursor: int = 0  # Recipients before this index are accepted, unless they have a note or are in `going`.
-    going: tuple[int, ...] = ()  # Cleared for sending, so these are the ones in doubt after a crash.
-    notes: dict[int, Note] = Field(default_factory=dict)
+    cursor: int = 0  # Recipients before this index are accepted, unless they have a state or are in flight.
+    in_flight: tuple[int, ...] = Field(
+        default=(), alias="going"
+    )  # Cleared for sending, so these are the ones in doubt after a crash.
+    states: dict[int, RecipientState] = Field(default_factory=dict, alias="notes")
     stopped: str | None = None  # Why recipients from the cursor on were skipped.
     tally: Tally
     # Pairs of an index and when first attempts reached it, a second or more apart.
@@ -128,8 +130,8 @@ class Shard(Record, frozen=True):
         if self.stage != "trial":
             return self.stage if self.wake_at else "ended"
         # A hold, a set-up error or a crash uses no retry, and says nothing of the message.
-        open_notes = (self.note(index) for index in (*self.going, *self.notes))
-        untried = self.cursor < self.size or any(note.due is not None and not note.retries for note in open_notes)
+        open_states = (self.state_of(index) for index in (*self.in_flight, *self.states))
+        untried = self.cursor < self.size or any(state.due is not None and not state.retries for state in open_states)
         return "trying" if untried and self.wake_at else "tried"
 
     def _variant_fields(self) -> dict[str, int]:
@@ -138,30 +140,30 @@ class Shard(Record, frozen=True):
 
     def sent_at(self, index: int) -> datetime | None:
         """When a recipient was first tried, to within a few seconds. None if they never were."""
-        if not (note := self.note(index)).attempts:
+        if not (state := self.state_of(index)).attempts:
             return None
         passed = bisect_right(self.departures, (index, math.inf))
-        seconds = note.first_at or (self.departures[passed - 1][1] if passed else self.slot.begin)
+        seconds = state.first_at or (self.departures[passed - 1][1] if passed else self.slot.begin)
         return datetime.fromtimestamp(seconds, UTC)
 
-    def note(self, index: int) -> Note:
-        """One recipient's note, implied or stored."""
-        if index in self.notes or index in self.going:
-            return self.notes.get(index, Note())
+    def state_of(self, index: int) -> RecipientState:
+        """One recipient's state, implied or stored."""
+        if index in self.states or index in self.in_flight:
+            return self.states.get(index, RecipientState())
         if index < self.cursor:
             return _TAKEN
-        return Note().stopped(self.stopped) if self.stopped else Note()
+        return RecipientState().stopped(self.stopped) if self.stopped else RecipientState()
 
-    def notes_by_index(self) -> list[Note]:
-        """Every recipient's note, implied or stored."""
-        rest = Note().stopped(self.stopped) if self.stopped else Note()
-        notes = [_TAKEN] * self.cursor + [rest] * (self.size - self.cursor)
-        for index in self.going:
-            notes[index] = Note()
-        for index, note in self.notes.items():
-            notes[index] = note
-        return notes
+    def all_states(self) -> list[RecipientState]:
+        """Every recipient's state, implied or stored."""
+        rest = RecipientState().stopped(self.stopped) if self.stopped else RecipientState()
+        states = [_TAKEN] * self.cursor + [rest] * (self.size - self.cursor)
+        for index in self.in_flight:
+            states[index] = RecipientState()
+        for index, state in self.states.items():
+            states[index] = state
+        return states
 
 
-def outcome_of(note: Note) -> Outcome:
-    return note.outcome if note.due is None else "pending"
+def outcome_of(state: RecipientState) -> Outcome:
+    return state.outcome if state.due is None else "pending"

@@ -38,7 +38,7 @@ def variants_in(booking: Booking, shard: Shard, chunk: Chunk) -> list[str | None
 
 def _keeping_counts(variants: list[str | None], shard: Shard) -> list[str | None]:
     """Nothing can be drawn for someone who was erased. If they were accepted, they take what the tally has over."""
-    accepted = [index for index, note in enumerate(shard.notes_by_index()) if outcome_of(note) == "accepted"]
+    accepted = [index for index, state in enumerate(shard.all_states()) if outcome_of(state) == "accepted"]
     over = Counter[str | None](shard.tally.variants) - Counter(variants[index] for index in accepted)
     filled = dict(zip((index for index in accepted if variants[index] is None), over.elements(), strict=False))
     return [filled.get(index, variant) for index, variant in enumerate(variants)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from pushahead.audiences.whereabouts import spots
+from pushahead.audiences.recipient_search import find_recipients
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Found, Selection
 from pushahead.cloud.side_by_side import side_by_side
@@ -138,9 +138,9 @@ def _rows(
     assert reservation.started_at
     devices = devices | _at_former_addresses(reservation, user_id, devices, cloud)
     texts = SentTexts(reservation, user_id, cloud)
-    for shard, index, address, named in spots(reservation, user_id, devices, cloud):
-        note, sent_at = shard.note(index), shard.sent_at(index)
-        if outcome_of(note) == "pending" and not note.attempts:
+    for shard, index, address, named in find_recipients(reservation, user_id, devices, cloud):
+        state, sent_at = shard.state_of(index), shard.sent_at(index)
+        if outcome_of(state) == "pending" and not state.attempts:
             continue
         # Clocks differ a little between instances, and paging relies on these bounds.
         at = min(max(sent_at or reservation.started_at, reservation.started_at), ended)
@@ -158,8 +158,8 @@ def _rows(
                 body=text.body,
                 text_unknown=text.unknown,
                 address=address,
-                outcome=outcome_of(note),
-                reason=note.reason or None,
+                outcome=outcome_of(state),
+                reason=state.reason or None,
                 sent_at=sent_at and at,
                 opened=bool(Opens(cloud.store).among([open_id])) if reservation.booking.track else None,
             )

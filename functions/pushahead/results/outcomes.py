@@ -13,7 +13,7 @@ from pushahead.reservations.chunks import ERASED, Chunk, Recipient
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import Note, Shard, outcome_of
+from pushahead.reservations.shards import RecipientState, Shard, outcome_of
 from pushahead.reservations.variants import variant_of
 from pushahead.reservations.views import ReservationView
 from pushahead.sending.planning.sharding import Step, cut_shards, stored_pieces
@@ -74,26 +74,26 @@ def results(
         wanted = [it for it in shards if it.number < end and (not outcome or getattr(it.tally.counts(), outcome))]
         for shard, chunk in zip(wanted, read_chunks([it.chunk for it in wanted], cloud), strict=True):
             indexes = _matching(chunk, range(first_index * (shard.number == first_shard), shard.size), address, user_id)
-            notes = shard.notes_by_index() if indexes else []
+            states = shard.all_states() if indexes else []
             for index in indexes:
-                if outcome in (None, outcome_of(notes[index])):
+                if outcome in (None, outcome_of(states[index])):
                     if len(items) == limit:
                         return page((shard.number, index))
-                    result = _result(reservation, shard, index, chunk.recipient(index), notes[index])
+                    result = _result(reservation, shard, index, chunk.recipient(index), states[index])
                     items[Open.id_of(shard.send_id, shard.number, index)] = result
         if beyond := [it.number for it in shards if it.number >= end]:
             return page((beyond[0], 0))
     return page(None)
 
 
-def _result(reservation: Reservation, shard: Shard, index: int, recipient: Recipient, note: Note) -> Result:
+def _result(reservation: Reservation, shard: Shard, index: int, recipient: Recipient, state: RecipientState) -> Result:
     return Result(
         address=ERASED_TEXT if recipient.address == ERASED else recipient.address,
-        outcome=outcome_of(note),
-        reason=note.reason or None,
-        attempts=note.attempts,
+        outcome=outcome_of(state),
+        reason=state.reason or None,
+        attempts=state.attempts,
         user_id=None if recipient.user_id == ERASED else recipient.user_id,
-        dead=note.dead,
+        dead=state.dead,
         reservation_id=reservation.id,
         sent_at=shard.sent_at(index),
         # Until a list is planned, nobody knows who will wait for the trial's winner.

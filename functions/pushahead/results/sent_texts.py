@@ -54,7 +54,7 @@ class SentTexts:
         if chunk and booking.template and str(values_at(chunk, index).get("user_id", self._user_id)) != self._user_id:
             return SentText(unknown="other_user")
 
-        last_at = sent_at + timedelta(seconds=RETRY_PERIOD if shard.note(index).attempts > 1 else 0)
+        last_at = sent_at + timedelta(seconds=RETRY_PERIOD if shard.state_of(index).attempts > 1 else 0)
         texts = list[SentText]()
         for version in self._in_force(shard, sent_at - UNCERTAINTY, last_at + UNCERTAINTY):
             if version is None:

@@ -16,7 +16,7 @@ from pushahead.reservations.chunk_storage import read_chunks, stage
 from pushahead.reservations.chunks import Recipient
 from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.schedule import RUN, Run, Schedule
-from pushahead.sending.holds import HELD_RECHECK
+from pushahead.sending.waits import HELD_RECHECK
 from pushahead.values.times import rfc3339
 
 RUNS_A_TASK = 50  # Bounds one handler's work when many runs are due together.

@@ -18,14 +18,14 @@ from pushahead.reservations.shards import Shard
 from pushahead.sending.budget.allowance import decline
 from pushahead.sending.budget.ledger import read_ledger
 from pushahead.sending.finish import end_lane, save_if_changed, store_opening
-from pushahead.sending.holds import while_sending
 from pushahead.sending.planning.plan import plan
 from pushahead.sending.quick_start import quick_start
 from pushahead.sending.self_pause import rechecked
 from pushahead.sending.shard_progress import stopped
-from pushahead.sending.worker.held import Held
-from pushahead.sending.worker.lookout import Sight, look
-from pushahead.sending.worker.turn import Turn, TurnResult
+from pushahead.sending.waits import while_sending
+from pushahead.sending.worker.leased_shard import LeasedShard
+from pushahead.sending.worker.watcher import Snapshot, take_snapshot
+from pushahead.sending.worker.worker import Worker, WorkerResult
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import NotFound
 
@@ -37,12 +37,12 @@ MIGRATIONS_RECHECK = timedelta(seconds=60)
 def wake(task: Task, cloud: Cloud) -> None:
     began, seated = cloud.clock.seconds(), False
     with suppress(NotFound):
-        sight = look(task.id, _provider_of(task.detail), cloud)
-        if migrations_of(cloud).sends_must_wait(sight.settings):
+        snapshot = take_snapshot(task.id, _provider_of(task.detail), cloud)
+        if migrations_of(cloud).sends_must_wait(snapshot.settings):
             retrying(lambda: _hold_for_migrations(task, cloud))
             migrations_of(cloud).run_for_sends(cloud)
         else:
-            seated = _handle(sight, task, cloud, began)
+            seated = _handle(snapshot, task, cloud, began)
     if task.seat and not seated:
         decline(task, cloud)
 
@@ -55,23 +55,25 @@ def _hold_for_migrations(task: Task, cloud: Cloud) -> None:
         save_if_changed(reservation, held, cloud)
 
 
-def _handle(sight: Sight, task: Task, cloud: Cloud, began: float) -> bool:
+def _handle(snapshot: Snapshot, task: Task, cloud: Cloud, began: float) -> bool:
     """Returns whether it took a seat in the budget."""
     ends_at = began + WORK_SECONDS
-    sight = sight._replace(reservation=rechecked(sight.reservation, cloud))
-    sight, lane, first = _plan_if_due(sight, task, cloud, ends_at)
+    snapshot = snapshot._replace(reservation=rechecked(snapshot.reservation, cloud))
+    snapshot, lane, first = _plan_if_due(snapshot, task, cloud, ends_at)
     if lane is None:
         return False
     lanes = {it.name: it for it in cloud.hooks(Lane)}
     if lane in lanes:
         lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
         return False
-    reservation, provider, now = sight.reservation, _provider_of(lane), cloud.clock.now()
-    result = TurnResult(reservation)
-    resting = _reason_to_stop(reservation, now) or while_sending(reservation, provider, sight.settings, now)
-    if isinstance(first, Held) or not resting:
-        sight = sight if sight.ledger.id == provider else sight._replace(ledger=read_ledger(provider, cloud))
-        result = Turn(sight, provider, cloud, began=began, first=first, seat=task.seat).run()
+    reservation, provider, now = snapshot.reservation, _provider_of(lane), cloud.clock.now()
+    result = WorkerResult(reservation)
+    resting = _reason_to_stop(reservation, now) or while_sending(reservation, provider, snapshot.settings, now)
+    if isinstance(first, LeasedShard) or not resting:
+        snapshot = (
+            snapshot if snapshot.ledger.id == provider else snapshot._replace(ledger=read_ledger(provider, cloud))
+        )
+        result = Worker(snapshot, provider, cloud, began=began, first=first, seat=task.seat).run()
     # The lane's own task answers for the reservation, so extra workers needn't write to it or leave it tasks.
     extra = (own := result.reservation.wakes.get(provider)) and own.task not in (None, task.name, task.replaces)
     if extra and result.kept_seat:
@@ -85,30 +87,30 @@ def _handle(sight: Sight, task: Task, cloud: Cloud, began: float) -> bool:
 
         retrying(settle)
     for other in lanes.values():
-        other.after_turn(result.reservation, cloud, ends_at=ends_at)
+        other.after_worker(result.reservation, cloud, ends_at=ends_at)
     return result.seated
 
 
 def _plan_if_due(
-    sight: Sight, task: Task, cloud: Cloud, ends_at: float
-) -> tuple[Sight, str | None, Shard | Held | None]:
+    snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float
+) -> tuple[Snapshot, str | None, Shard | LeasedShard | None]:
     """What the reservation is now, the lane that this task should send for, and a shard to begin with."""
-    reservation = sight.reservation
+    reservation = snapshot.reservation
     if (lane := _lane_for(reservation, task)) != PLAN:
-        return sight, lane, None
+        return snapshot, lane, None
     if reservation.booking.to.kind == "apns_token":
-        sight = sight._replace(ledger=read_ledger("apns", cloud))
+        snapshot = snapshot._replace(ledger=read_ledger("apns", cloud))
     try:
-        if started := quick_start(sight, cloud, running_task=task.name):
+        if started := quick_start(snapshot, cloud, running_task=task.name):
             reservation, held = started
-            return sight._replace(reservation=reservation), held.progress.shard.provider, held
+            return snapshot._replace(reservation=reservation), held.progress.shard.provider, held
     except Conflict:
         reservation = cloud.store.require(Reservation, task.id)
     if reservation.opening:  # Its worker may have died, so this task must leave a task for when the lease ends.
         reservation = store_opening(reservation, cloud)
-        return sight._replace(reservation=reservation), _lane_for(reservation, task), None
+        return snapshot._replace(reservation=reservation), _lane_for(reservation, task), None
     reservation, first = plan(reservation, cloud, running_task=task.name, ends_at=ends_at)
-    return sight._replace(reservation=reservation), first.provider if first else None, first
+    return snapshot._replace(reservation=reservation), first.provider if first else None, first
 
 
 def _provider_of(lane: str) -> Provider:
@@ -132,7 +134,7 @@ def _reason_to_stop(reservation: Reservation, now: datetime) -> str | None:
 
 
 def _settle(
-    reservation: Reservation, provider: Provider, result: TurnResult, task: Task, cloud: Cloud, ends_at: float
+    reservation: Reservation, provider: Provider, result: WorkerResult, task: Task, cloud: Cloud, ends_at: float
 ) -> None:
     """The shards are read after the reservation and the save is conditional, so none that is planned is missed."""
     if provider not in reservation.wakes:

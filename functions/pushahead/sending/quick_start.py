@@ -10,23 +10,23 @@ from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.reservation import PLAN, Opening, Reservation
 from pushahead.reservations.shards import LEASE_SECONDS
 from pushahead.reservations.timetable import quiet_of
-from pushahead.sending.holds import before_start, while_sending
+from pushahead.sending.filtering.chain import FilterChain
 from pushahead.sending.planning.plan import log_start
 from pushahead.sending.planning.sharding import Step, planned, stored_pieces
-from pushahead.sending.screening.screener import Screener
 from pushahead.sending.shard_progress import ShardProgress
-from pushahead.sending.worker.held import Held
-from pushahead.sending.worker.lookout import Sight
+from pushahead.sending.waits import before_start, while_sending
+from pushahead.sending.worker.leased_shard import LeasedShard
 from pushahead.sending.worker.pacer import blocked_until
+from pushahead.sending.worker.watcher import Snapshot
 from pushahead.values.addresses import provider_of
 
 
-def quick_start(sight: Sight, cloud: Cloud, *, running_task: str) -> tuple[Reservation, Held] | None:
+def quick_start(snapshot: Snapshot, cloud: Cloud, *, running_task: str) -> tuple[Reservation, LeasedShard] | None:
     """None if it must take the ordinary way. Raises Conflict."""
-    reservation, now = sight.reservation, cloud.clock.now()
-    if not _suits(sight, cloud):
+    reservation, now = snapshot.reservation, cloud.clock.now()
+    if not _suits(snapshot, cloud):
         return None
-    after, (shard,) = planned(reservation, Step(stored_pieces(reservation, sight.settings)), now)
+    after, (shard,) = planned(reservation, Step(stored_pieces(reservation, snapshot.settings)), now)
     if not (shard.wake_at and shard.wake_at <= now):
         return None
     progress = ShardProgress(shard, reservation.booking.delivery)
@@ -34,28 +34,28 @@ def quick_start(sight: Sight, cloud: Cloud, *, running_task: str) -> tuple[Reser
     leased = progress.leased(cloud.new_id(), now.timestamp() + LEASE_SECONDS)
     started = reservation.but(started_at=after.started_at, opening=Opening(plan=after.plan, shard=leased))
     started = started.waking(PLAN, Wake.of(now, now=now)).with_task(PLAN, running_task, now=now)
-    screener = Screener(started.opened(), cloud)
-    if screener.screens:  # They may write, and so can't go beside the claim.
+    filters = FilterChain(started.opened(), cloud)
+    if filters.screens:  # They may write, and so can't go beside the claim.
         return None
     calls: list[Callable[[], Any]] = [
         lambda: cloud.store.save(started),
         lambda: read_chunk(shard.chunk, cloud),
-        screener.read_ahead,
+        filters.read_ahead,
     ]
     saved, chunk, _ = side_by_side(lambda call: call(), calls)
     log_start(saved, now)
-    held = Held(progress, chunk, reservation.timetable(sight.settings))
+    held = LeasedShard(progress, chunk, reservation.timetable(snapshot.settings))
     # The claim has cleared everyone for sending. Of those, only the ones who pass the screening are made ready.
     progress.unreserve()
-    screener.screen(held)
+    filters.screen(held)
     progress.reserve(shard.size, now.timestamp())
     held.saved(leased, now.timestamp())
     held.apply_gate(now.timestamp())
     return saved, held
 
 
-def _suits(sight: Sight, cloud: Cloud) -> bool:
-    reservation, settings, now = sight.reservation, sight.settings, cloud.clock.now()
+def _suits(snapshot: Snapshot, cloud: Cloud) -> bool:
+    reservation, settings, now = snapshot.reservation, snapshot.settings, cloud.clock.now()
     booking, to, delivery = reservation.booking, reservation.booking.to, reservation.booking.delivery
     if not (booking.express and booking.as_listed and to.kind and to.stored and len(to.stored.sizes) == 1):
         return False
@@ -66,8 +66,8 @@ def _suits(sight: Sight, cloud: Cloud) -> bool:
         return False
     provider = provider_of(to.kind)
     return not (
-        sight.ledger.id != provider
-        or blocked_until(sight) > now.timestamp()
+        snapshot.ledger.id != provider
+        or blocked_until(snapshot) > now.timestamp()
         or before_start(reservation, settings, now)
         or while_sending(reservation, provider, settings, now)
     )

@@ -3,7 +3,7 @@
 from pushahead.cloud.providers.answers import Answer, Verdict
 from pushahead.reservations.bookings import Delivery
 from pushahead.reservations.outcomes import WORKER_LOST
-from pushahead.reservations.shards import Note
+from pushahead.reservations.shards import RecipientState
 
 SHORTEST_WAIT = 10.0  # FCM asks for at least this before any retry.
 LONGEST_BACKOFF = 160.0
@@ -25,36 +25,43 @@ def quota_wait(retry_after: float | None, luck: float) -> float:
 
 
 def after_answer(
-    note: Note, answer: Answer, delivery: Delivery, *, sent_at: float, now: float, expires_at: float, luck: float
-) -> Note:
+    state: RecipientState,
+    answer: Answer,
+    delivery: Delivery,
+    *,
+    sent_at: float,
+    now: float,
+    expires_at: float,
+    luck: float,
+) -> RecipientState:
     verdict = answer.verdict
     if verdict is Verdict.RECALLED:
-        return note
-    note = note._replace(attempts=note.attempts + 1, reason=answer.reason)
+        return state
+    state = state._replace(attempts=state.attempts + 1, reason=answer.reason)
     if verdict is Verdict.ACCEPTED:
-        return note._replace(outcome="accepted", due=None)
+        return state._replace(outcome="accepted", due=None)
     if verdict is Verdict.SETUP:
         # The fault is ours and may take a day to mend, so the recipient's hour of retries doesn't start.
-        return note._replace(due=now)
+        return state._replace(due=now)
     if verdict in FINAL:
-        return note.given_up()._replace(dead=verdict is Verdict.DEAD)
+        return state.given_up()._replace(dead=verdict is Verdict.DEAD)
     if verdict in MAY_HAVE_ARRIVED and delivery.guarantee == "at_most_once":
-        return note._replace(outcome="unknown", due=None)
+        return state._replace(outcome="unknown", due=None)
 
     if verdict is Verdict.UNANSWERED:
-        note = note._replace(outcome="unknown")
-    elif verdict is not Verdict.UNSENT and note.outcome == "skipped":
-        note = note._replace(outcome="failed")
+        state = state._replace(outcome="unknown")
+    elif verdict is not Verdict.UNSENT and state.outcome == "skipped":
+        state = state._replace(outcome="failed")
     if verdict in (Verdict.QUOTA, Verdict.THROTTLED):
         due = now + quota_wait(answer.retry_after, luck)
     else:
-        due = now + backoff(note.retries, answer.retry_after, luck)
-    retries = note.retries + (verdict is not Verdict.QUOTA)
-    note = note._replace(due=due, retries=retries, first_at=note.first_at or sent_at)
-    return note.given_up() if retries > delivery.max_retries or note.too_old(due) or due >= expires_at else note
+        due = now + backoff(state.retries, answer.retry_after, luck)
+    retries = state.retries + (verdict is not Verdict.QUOTA)
+    state = state._replace(due=due, retries=retries, first_at=state.first_at or sent_at)
+    return state.given_up() if retries > delivery.max_retries or state.too_old(due) or due >= expires_at else state
 
 
-def after_crash(note: Note, delivery: Delivery) -> Note:
+def after_crash(state: RecipientState, delivery: Delivery) -> RecipientState:
     """For a recipient that a worker was about to send to, or had sent to, when it was lost."""
     due = None if delivery.guarantee == "at_most_once" else 0.0
-    return note._replace(outcome="unknown", reason=WORKER_LOST, attempts=note.attempts + 1, due=due)
+    return state._replace(outcome="unknown", reason=WORKER_LOST, attempts=state.attempts + 1, due=due)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from pushahead.reservations.bookings import Delivery
 from pushahead.reservations.outcomes import Tally
-from pushahead.reservations.shards import Note, Shard
+from pushahead.reservations.shards import RecipientState, Shard
 from pushahead.sending.retry import after_crash
 
 # Retries that fall due this close together go in one visit to the shard.
@@ -19,15 +19,15 @@ MIXED_TEXTS = -1  # No reservation has this revision, so after a crash nobody wh
 class ShardProgress:
     """A recipient is untouched, then ready (reserved), then open (started), then noted or plainly accepted.
 
-    `going` holds the ready and the open. It is saved before any of them starts, so after a crash
+    `in_flight` holds the ready and the open. It is saved before any of them starts, so after a crash
     everyone outside it is provably unsent, or has a saved answer.
     """
 
     def __init__(self, shard: Shard, delivery: Delivery, variants: list[str | None] | None = None) -> None:
         self.shard = shard
         self.variants = variants  # Each recipient's, if the booking has any and they are about to be sent to.
-        self.notes = dict(shard.notes)
-        self.going: set[int] = set()
+        self.states = dict(shard.states)
+        self.in_flight: set[int] = set()
         self.ready: deque[int] = deque()
         self.requests = Counter(shard.tally.requests)
         self._cursor = shard.cursor
@@ -38,14 +38,14 @@ class ShardProgress:
         self._postponed: set[int] = set()  # and so are these retries.
         self._text = shard.amended_revision  # Which text it is sending.
         self._had_other_text: set[int] = set()  # Their requests were open when the text changed.
-        for index in shard.going:
-            self.notes[index] = after_crash(self.notes.get(index, Note()), delivery)
+        for index in shard.in_flight:
+            self.states[index] = after_crash(self.states.get(index, RecipientState()), delivery)
 
     @property
     def unsaved(self) -> bool:
         shard = self.shard
-        now = self._cursor, self._stopped, self.going, self.notes, self._text
-        return now != (shard.cursor, shard.stopped, set(shard.going), shard.notes, shard.amended_revision)
+        now = self._cursor, self._stopped, self.in_flight, self.states, self._text
+        return now != (shard.cursor, shard.stopped, set(shard.in_flight), shard.states, shard.amended_revision)
 
     def untouched(self, by: float) -> int:
         """About how many will be due for their first attempt by then."""
@@ -57,7 +57,7 @@ class ShardProgress:
         end = self._cursor if self._stopped else min(self.shard.slot.due_by(by, self.shard.size), self._cursor + most)
         self._admitted_to, waiting = max(self._cursor, int(end)), self._waiting()
         self._postponed = {index for due, index in waiting if due > by}
-        fresh = (index for index in range(self._cursor, self._admitted_to) if index not in self.notes)
+        fresh = (index for index in range(self._cursor, self._admitted_to) if index not in self.states)
         return [*(index for due, index in waiting if due <= by), *fresh]
 
     @property
@@ -65,8 +65,8 @@ class ShardProgress:
         return bool(self._stopped) or self._admitted_to == self.shard.size
 
     def postpone(self, index: int, until: float) -> None:
-        """Leaves one recipient that is not going to a later claim."""
-        self.notes[index] = self.notes.get(index, Note())._replace(due=until)
+        """Leaves one recipient that is not in flight to a later claim."""
+        self.states[index] = self.states.get(index, RecipientState())._replace(due=until)
         self._postponed.add(index)
 
     def reword(self, amended_revision: int) -> None:
@@ -74,17 +74,17 @@ class ShardProgress:
         if amended_revision == self._text:
             return
         self._text = amended_revision
-        in_doubt = {index for index, note in self.notes.items() if note.in_doubt}
-        self._had_other_text |= in_doubt | self.going.difference(self.ready)
-        self.going -= in_doubt.intersection(self.ready)
+        in_doubt = {index for index, state in self.states.items() if state.in_doubt}
+        self._had_other_text |= in_doubt | self.in_flight.difference(self.ready)
+        self.in_flight -= in_doubt.intersection(self.ready)
         self.ready = deque(index for index in self.ready if index not in in_doubt)
         self._give_up_on_other_text()
 
     def _give_up_on_other_text(self) -> None:
-        for index in self._had_other_text - self.going:
-            if index in self.notes and self.notes[index].in_doubt:
-                self.notes[index] = self.notes[index].given_up()
-        self._had_other_text &= self.going
+        for index in self._had_other_text - self.in_flight:
+            if index in self.states and self.states[index].in_doubt:
+                self.states[index] = self.states[index].given_up()
+        self._had_other_text &= self.in_flight
 
     def reserve(self, count: int, now: float, *, fresh_first: bool = False) -> int:
         """Makes up to `count` due recipients ready, and says how many. Retries go first: their hour is running."""
@@ -100,18 +100,18 @@ class ShardProgress:
         for due, index in self._waiting():
             if due > now:
                 return
-            if self.notes[index].too_old(now):
-                self.notes[index] = self.notes[index].given_up()
+            if self.states[index].too_old(now):
+                self.states[index] = self.states[index].given_up()
             elif count > 0 and index not in self._postponed:
                 count -= 1
                 self.ready.append(index)
-                self.going.add(index)
+                self.in_flight.add(index)
 
     def _take_fresh(self, count: int, now: float) -> None:
         end = max(self._cursor, min(self._cursor + count, self._fresh_due_by(now)))
-        fresh = [index for index in range(self._cursor, end) if index not in self.notes]
+        fresh = [index for index in range(self._cursor, end) if index not in self.states]
         self.ready.extend(fresh)
-        self.going.update(fresh)
+        self.in_flight.update(fresh)
         if fresh:
             self._depart(now)
         self._cursor = end
@@ -127,40 +127,42 @@ class ShardProgress:
             departures.append((self._cursor, round(now, 3)))
 
     def _waiting(self) -> list[tuple[float, int]]:
-        notes = self.notes.items()
-        return sorted((note.due, index) for index, note in notes if note.due is not None and index not in self.going)
+        states = self.states.items()
+        return sorted(
+            (state.due, index) for index, state in states if state.due is not None and index not in self.in_flight
+        )
 
     def unreserve(self) -> None:
         """Gives back those that were ready and never started."""
         while self.ready:
             index = self.ready.pop()
-            self.going.remove(index)
-            if index == self._cursor - 1 and index not in self.notes:
+            self.in_flight.remove(index)
+            if index == self._cursor - 1 and index not in self.states:
                 self._cursor -= 1
             else:
-                self.notes.setdefault(index, Note())
+                self.states.setdefault(index, RecipientState())
 
     def rest_until(self, moment: float) -> None:
         self.unreserve()
         self._not_before = moment
 
     def skip(self, index: int, reason: str) -> None:
-        """Ends one recipient that is not going, unless it has ended already."""
-        note = self.notes.get(index, Note() if index >= self._cursor else None)
-        if note is not None and note.due is not None:
-            self.notes[index] = note.stopped(reason)
+        """Ends one recipient that is not in flight, unless it has ended already."""
+        state = self.states.get(index, RecipientState() if index >= self._cursor else None)
+        if state is not None and state.due is not None:
+            self.states[index] = state.stopped(reason)
 
     def skip_next(self, reason: str) -> None:
         """Ends the first ready recipient in place of starting their request."""
-        self.going.remove(index := self.ready.popleft())
-        self.notes[index] = self.notes.get(index, Note()).stopped(reason)
+        self.in_flight.remove(index := self.ready.popleft())
+        self.states[index] = self.states.get(index, RecipientState()).stopped(reason)
 
     def stop(self, reason: str) -> None:
         """Ends everyone who is not open. Those who are end when they are answered."""
         self.unreserve()
         self._stopped = self._stopped or reason
         for _, index in self._waiting():
-            self.notes[index] = self.notes[index].stopped(self._stopped)
+            self.states[index] = self.states[index].stopped(self._stopped)
 
     def next_due(self) -> float:
         """When this claim next has someone to reserve; infinity if never."""
@@ -180,9 +182,9 @@ class ShardProgress:
         return self._snapshot(lease, until)
 
     def released(self) -> Shard:
-        """Anything still going is left for the next holder to treat as lost."""
+        """Anything still in flight is left for the next holder to treat as lost."""
         self._give_up_on_other_text()
-        return self._snapshot(None, self.shard.slot.begin if self.going else self._next_due(self.shard.size, ()))
+        return self._snapshot(None, self.shard.slot.begin if self.in_flight else self._next_due(self.shard.size, ()))
 
     def _snapshot(self, lease: str | None, wake_at: float) -> Shard:
         if self._stopped:
@@ -191,8 +193,8 @@ class ShardProgress:
             lease=lease,
             wake_at=None if wake_at == math.inf else datetime.fromtimestamp(wake_at, UTC),
             cursor=self._cursor,
-            going=tuple(self.going),
-            notes=dict(self.notes),
+            in_flight=tuple(self.in_flight),
+            states=dict(self.states),
             stopped=self._stopped,
             tally=self._tally(),
             departures=tuple(self._departures),
@@ -200,15 +202,15 @@ class ShardProgress:
         )
 
     def _tally(self) -> Tally:
-        ended = Counter((note.outcome, note.reason) for note in self.notes.values() if note.due is None)
-        noted_behind = sum(index < self._cursor for index in self.notes)
-        ended["accepted", ""] += self._cursor - noted_behind - len(self.going - self.notes.keys())
+        ended = Counter((state.outcome, state.reason) for state in self.states.values() if state.due is None)
+        noted_behind = sum(index < self._cursor for index in self.states)
+        ended["accepted", ""] += self._cursor - noted_behind - len(self.in_flight - self.states.keys())
         if self._stopped:
-            ended["skipped", self._stopped] += self.shard.size - self._cursor - (len(self.notes) - noted_behind)
+            ended["skipped", self._stopped] += self.shard.size - self._cursor - (len(self.states) - noted_behind)
         reasons: dict[str, dict[str, int]] = {}
         for (outcome, reason), count in (+ended).items():
             reasons.setdefault(outcome, {})[reason] = count
-        dead = sum(note.dead for note in self.notes.values())
+        dead = sum(state.dead for state in self.states.values())
         requests, variants = dict(self.requests), self._accepted_by_variant()
         return Tally(size=self.shard.size, reasons=reasons, dead=dead, requests=requests, variants=variants)
 
@@ -216,9 +218,9 @@ class ShardProgress:
         if not (variants := self.variants):
             return self.shard.tally.variants
         accepted = Counter(variants[: self._cursor])
-        accepted.subtract(variants[index] for index in self.going | self.notes.keys() if index < self._cursor)
+        accepted.subtract(variants[index] for index in self.in_flight | self.states.keys() if index < self._cursor)
         accepted.update(
-            variants[index] for index, note in self.notes.items() if note.due is None and note.outcome == "accepted"
+            variants[index] for index, state in self.states.items() if state.due is None and state.outcome == "accepted"
         )
         return {name: accepted[name] for name in self.shard.tally.variants}
 

@@ -4,7 +4,7 @@ import pytest
 
 from pushahead.reservations.bookings import Delivery
 from pushahead.reservations.outcomes import Tally
-from pushahead.reservations.shards import Note, Shard, Slot
+from pushahead.reservations.shards import RecipientState, Shard, Slot
 from pushahead.sending.shard_progress import ShardProgress
 from tests.support.problems import invalid_fields, refused
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until
@@ -45,9 +45,15 @@ def test_a_refused_attempt_is_retried_with_the_new_text_and_an_unanswered_one_is
     assert titles(product).count("Sale") == 1
 
 
-def crashed_with(going, **fields):
+def crashed_with(in_flight, **fields):
     place = {"id": "s-0", "run": "s", "number": 0, "provider": "fcm", "chunk": "c", "zone": "UTC", "wake_at": None}
-    state = {"cursor": len(going), "going": going, "tally": Tally(size=3), "slot": Slot(begin=0), "expires_at": 999}
+    state = {
+        "cursor": len(in_flight),
+        "in_flight": in_flight,
+        "tally": Tally(size=3),
+        "slot": Slot(begin=0),
+        "expires_at": 999,
+    }
     return ShardProgress(Shard(**place, **state, **fields), Delivery())
 
 
@@ -64,14 +70,14 @@ def test_a_request_that_is_open_during_an_amendment_is_not_repeated_whether_it_t
     progress.reserve(3, 200)
     progress.ready.remove(1)  # Its request has started. 0 is a repeat that has not, and 2 is untouched.
     progress.reword(2)
-    assert (list(progress.ready), progress.notes[0]) == ([2], Note("unknown", "WORKER_LOST", None, 1))
+    assert (list(progress.ready), progress.states[0]) == ([2], RecipientState("unknown", "WORKER_LOST", None, 1))
 
     heir = ShardProgress(progress.leased("lease", 260), Delivery())
     heir.reword(2)
     assert heir.reserve(3, 300) == 0
 
-    progress.going.remove(1)
-    progress.notes[1] = Note("unknown", "TIMEOUT", due=210)
+    progress.in_flight.remove(1)
+    progress.states[1] = RecipientState("unknown", "TIMEOUT", due=210)
     assert (progress.reserve(3, 300), progress.leased("lease", 360).amended_revision) == (0, 2)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from pushahead.cloud.firestore import Query
 from pushahead.people.caps import pages as caps
-from pushahead.sending.screening import screener
+from pushahead.sending.filtering import chain as screener
 from tests.support.audiences import register
 from tests.support.clock import go_to, hours, skip_to, start_of_day
 from tests.support.faults import deciding

@@ -7,8 +7,8 @@ from itertools import chain
 from pushahead.audiences.kinds.base import Admits, AudienceKind, Gatherer, HeadCount, Place
 from pushahead.audiences.kinds.narrowing import Bookmark, candidates, narrowest
 from pushahead.audiences.matching import Test, all_of, matcher, zone_of_dates
+from pushahead.audiences.recipient_search import SCANNED
 from pushahead.audiences.segments import Segment
-from pushahead.audiences.whereabouts import SCANNED
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.people.consent.withdrawals import OVERLAP

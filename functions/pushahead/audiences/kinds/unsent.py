@@ -14,7 +14,7 @@ from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import ERASED, FROM_UPLOAD, Chunk
 from pushahead.reservations.outcomes import DUPLICATE
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import Note, Shard
+from pushahead.reservations.shards import RecipientState, Shard
 from pushahead.values.addresses import provider_of
 from pushahead.values.errors import Gone, Invalid, Json, WrongState
 
@@ -39,12 +39,14 @@ class Unsent(AudienceKind):
         ids = [Shard.id_of(source.send_id, number) for number in range(first, end)]
         seen = {ERASED}  # A batch in Gaurun's protocol can hold an address more than once.
         for shard in self.cloud.store.get_all(Shard, ids).values():
-            if missed := {index: note for index, note in enumerate(shard.notes_by_index()) if _was_missed(note)}:
+            if missed := {index: state for index, state in enumerate(shard.all_states()) if _was_missed(state)}:
                 self._add(source, read_chunk(shard.chunk, self.cloud), missed, seen, into)
         return Place(str(end), end / source.plan.shards if source.plan.shards else 1.0)
 
-    def _add(self, source: Reservation, chunk: Chunk, missed: dict[int, Note], seen: set[str], into: Gatherer) -> None:
-        """Those who have said no are planned too, so that screening gives them an outcome."""
+    def _add(
+        self, source: Reservation, chunk: Chunk, missed: dict[int, RecipientState], seen: set[str], into: Gatherer
+    ) -> None:
+        """Those who have said no are planned too, so that filtering gives them an outcome."""
         indexes = {chunk.addresses[index]: index for index in missed if chunk.addresses[index] not in seen}
         seen.update(indexes)
         known, to = look_up(indexes, self.cloud.store), source.booking.to
@@ -58,7 +60,7 @@ class Unsent(AudienceKind):
             if not isinstance(device, Device) or device.dead or device.id in reached:
                 continue
             if rule.is_for(device, address, user_id) and not (is_dead and device.id == address):
-                # Screening follows it to its new address, once. Only planning can give it to the other provider.
+                # Filtering follows it to its new address, once. Only planning can give it to the other provider.
                 stays = provider_of(device.kind) == provider_of(chunk.kind)
                 if stays or device.id not in seen:
                     devices.append(device.but(id=address, kind=chunk.kind) if stays else device)
@@ -75,7 +77,7 @@ class Unsent(AudienceKind):
         had = {
             hashed
             for hashed, found in aliases.items()
-            if any(it.note.outcome in ("accepted", "unknown") for it in found)
+            if any(it.state.outcome in ("accepted", "unknown") for it in found)
         }
         return {device.id for device in moved if not had.isdisjoint(device.hashes)}
 
@@ -93,6 +95,6 @@ def _columns_in(chunk: Chunk, to: Target) -> dict[str, Json]:
     return columns
 
 
-def _was_missed(note: Note) -> bool:
+def _was_missed(state: RecipientState) -> bool:
     """A dead address counts, in case its device has a new one."""
-    return note.outcome in ("failed", "skipped") and note.reason != DUPLICATE
+    return state.outcome in ("failed", "skipped") and state.reason != DUPLICATE

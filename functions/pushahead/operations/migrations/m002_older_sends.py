@@ -31,9 +31,9 @@ def _add_hashes(booked: Json, store: Store) -> None:
 def _add_stretch(reservation: Json, _: Store) -> None:
     """The shards that were planned without a directory may hold anyone."""
     plan = reservation["plan"]
-    stretches = plan.get("stretches", [])
-    if unmapped := stretches[0]["first"] if stretches else plan["shards"]:
-        plan["stretches"] = [{"begin": 0, "end": 1, "first": 0, "shards": unmapped}, *stretches]
+    steps = plan.get("stretches", [])
+    if unmapped := steps[0]["first"] if steps else plan["shards"]:
+        plan["stretches"] = [{"begin": 0, "end": 1, "first": 0, "shards": unmapped}, *steps]
 
 
 def _add_bookmark(reservation: Json, _: Store) -> None:

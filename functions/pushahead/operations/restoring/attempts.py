@@ -26,6 +26,6 @@ def _attempts(push: Reservation, store: Store) -> Iterator[tuple[str, tuple[int,
     """For each shard that has any: its requests, and its recipients who are in doubt."""
     stored = Shards(store).of(push.send_id).in_pages(SHARDS_A_PAGE) if push.plan.shards else ()
     for shard in chain([push.opening.shard] if push.opening else [], chain.from_iterable(stored)):
-        in_doubt = len(shard.going) + sum(note.outcome == "unknown" for note in shard.notes.values())
+        in_doubt = len(shard.in_flight) + sum(state.outcome == "unknown" for state in shard.states.values())
         if any(attempts := (sum(shard.tally.requests.values()), in_doubt)):
             yield shard.id, attempts

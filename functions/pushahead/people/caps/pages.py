@@ -86,15 +86,15 @@ class Charge(Stored, frozen=True):
         """Gives back the places of those who were never sent to. `shard` must have been read after `now`."""
         if shard is None:
             return self.but(settled=True)
-        over, going = shard.wake_at is None or now > self.until, set(shard.going)
-        notes = {index: shard.note(index) for index in self.places.values()}
+        over, in_flight = shard.wake_at is None or now > self.until, set(shard.in_flight)
+        states = {index: shard.state_of(index) for index in self.places.values()}
         places = {
             key: index
             for key, index in self.places.items()
-            if index in going or notes[index].outcome != "skipped" or not (over or notes[index].due is None)
+            if index in in_flight or states[index].outcome != "skipped" or not (over or states[index].due is None)
         }
         # A worker that was lost may have sent later than the last request that was saved.
-        in_doubt = any(index in going or notes[index].outcome == "unknown" for index in places.values())
+        in_doubt = any(index in in_flight or states[index].outcome == "unknown" for index in places.values())
         last = max(shard.tally.requests, default=self.until) + 1
         until = min(self.until, last) if over and not in_doubt else self.until
         return self.but(places=places, until=until, settled=over)

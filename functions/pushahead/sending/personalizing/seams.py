@@ -7,7 +7,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.messages.templates.fields import with_texts
 from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.seams import Move, Sheet, Unsendable
+from pushahead.reservations.seams import Move, SharedMessage, Unsendable
 from pushahead.reservations.shards import Shard
 from pushahead.reservations.variants import variants_in
 from pushahead.sending.personalizing.variables import values_at
@@ -43,20 +43,20 @@ class TemplateScreen:
         return skips
 
 
-def personalise(message: Json, sheet: Sheet) -> Json:
-    if not sheet.reservation.booking.template:
+def personalize(message: Json, shared: SharedMessage) -> Json:
+    if not shared.reservation.booking.template:
         return message
     from pushahead.sending.personalizing.personal import PersonalMessage
 
-    chunk = sheet.chunk
-    personal = PersonalMessage(sheet.reservation.booking, sheet.variant, sheet.text_key, chunk.kind, chunk.time_zone)
+    chunk = shared.chunk
+    personal = PersonalMessage(shared.reservation.booking, shared.variant, shared.text_key, chunk.kind, chunk.time_zone)
     latest, texts = -1, list[str]()
 
     def fill(number: int, index: int) -> str:
         nonlocal latest, texts
-        if index != latest:  # A recipient's blanks are filled one after another.
+        if index != latest:  # A recipient's slots are filled one after another.
             latest, texts = index, personal.texts(values_at(chunk, index))
         return texts[number]
 
-    blanks = {place: sheet.blank(partial(fill, number)) for number, place in enumerate(personal.places)}
-    return with_texts(message, blanks)
+    slots = {place: shared.blank(partial(fill, number)) for number, place in enumerate(personal.places)}
+    return with_texts(message, slots)

@@ -17,10 +17,10 @@ from pushahead.project.current import current_settings
 from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.sending.finish import end_lane, save_if_changed, store_opening
-from pushahead.sending.holds import Rest, before_start
 from pushahead.sending.planning.gathering import next_step
 from pushahead.sending.planning.sharding import Step, planned
 from pushahead.sending.self_pause import rechecked
+from pushahead.sending.waits import Wait, before_start
 
 
 def plan(
@@ -35,7 +35,7 @@ def plan(
                 return end_lane(reservation, PLAN, cloud), None
             now = cloud.clock.now()
             rest = before_start(reservation, current_settings(cloud), now)
-            if rest := rest or (Rest(now) if now.timestamp() >= ends_at else None):
+            if rest := rest or (Wait(now) if now.timestamp() >= ends_at else None):
                 resting = waking_at(reservation, PLAN, rest.until, cloud, running_task=running_task, held=rest.held)
                 return save_if_changed(reservation, resting, cloud), None
             reservation, first, ours = _publish(reservation, next_step(reservation, cloud), cloud, running_task)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pushahead.cloud.wakes import Wake
 from pushahead.project.settings import StoredSettings
-from pushahead.reservations.directories import Directory, Stretch
+from pushahead.reservations.directories import Directory, PlannedStep
 from pushahead.reservations.outcomes import CANCELLED, EXPIRED, TIME_PASSED, Tally
 from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.shards import Shard, Slot
@@ -99,11 +99,11 @@ def planned(reservation: Reservation, step: Step, now: datetime) -> tuple[Reserv
         if shard.wake_at:
             reservation = waking_by(reservation, shard.provider, shard.wake_at, now)
     expiries = [datetime.fromtimestamp(shard.expires_at, UTC) for shard in shards if shard.stage != "held"]
-    made = Stretch(
+    made = PlannedStep(
         begin=plan.fraction, end=step.fraction, first=plan.shards, shards=len(shards), directory=step.directory
     )
     plan = plan.but(
-        stretches=(*plan.stretches, made) if shards else plan.stretches,
+        steps=(*plan.steps, made) if shards else plan.steps,
         cursor=step.cursor,
         fraction=step.fraction,
         shards=plan.shards + len(shards),

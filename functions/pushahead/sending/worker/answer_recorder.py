@@ -8,14 +8,14 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.providers.answers import Answer, Verdict
 from pushahead.reservations.reservation import BreakerMemory, Reservation
-from pushahead.reservations.shards import Note
+from pushahead.reservations.shards import RecipientState
 from pushahead.sending import breaker
 from pushahead.sending.breaker import Breaker
 from pushahead.sending.budget.traffic_plans import Health
 from pushahead.sending.retry import after_answer, quota_wait
 from pushahead.values.addresses import Provider
 
-# Failures other than dead addresses, in one turn, that someone should hear about.
+# Failures other than dead addresses, in one run, that someone should hear about.
 HIGH_FAILURE_SHARE, HIGH_FAILURE_COUNT = 0.2, 20
 OVERTAKEN_AFTER = 1.0  # A failure this slow says nothing of the provider if a later request has been accepted.
 UNWELL = (Verdict.SERVER_ERROR, Verdict.UNANSWERED, Verdict.UNSENT)
@@ -35,7 +35,7 @@ class AnswerRecorder:
         self.outage = False
 
         self._reservation, self._provider, self._cloud = reservation, provider, cloud
-        # One draw for the turn, so that a shard's retries fall due together and cost one visit.
+        # One draw for the run, so that a shard's retries fall due together and cost one visit.
         self._luck = cloud.random.random()
         self._answers = self._slow = self._errors = self._failed = 0
         self._newest_accepted = 0.0  # When the latest request that was accepted set out.
@@ -55,21 +55,21 @@ class AnswerRecorder:
         accepted, slow_after, now, quickest = 0, self.slow_after, self._cloud.clock.seconds(), math.inf
         for (held, index), answer, latency in answers:
             progress = held.progress
-            progress.going.remove(index)
+            progress.in_flight.remove(index)
             self._slow += latency > slow_after
             if progress.variants:
                 self._watch_variant(progress.variants[index], answer)
-            if answer.verdict is Verdict.ACCEPTED and index not in progress.notes:
+            if answer.verdict is Verdict.ACCEPTED and index not in progress.states:
                 accepted += 1
                 quickest = latency if latency < quickest else quickest
                 continue
             self._accepted(accepted)
             accepted = 0
-            note = progress.notes.get(index, Note())
+            state = progress.states.get(index, RecipientState())
             overtaken = latency > OVERTAKEN_AFTER and now - latency < max(self._newest_accepted, now - quickest)
-            answer = self._judged(answer, typical=not (note.retries or overtaken))
-            progress.notes[index] = note = after_answer(
-                note,
+            answer = self._judged(answer, typical=not (state.retries or overtaken))
+            progress.states[index] = state = after_answer(
+                state,
                 answer,
                 self._reservation.booking.delivery,
                 sent_at=now - latency,
@@ -77,13 +77,13 @@ class AnswerRecorder:
                 expires_at=progress.shard.expires_at,
                 luck=self._luck,
             )
-            if note.dead:
+            if state.dead:
                 self.dead.append(held.chunk.addresses[index])
-            if note.due is None and note.outcome != "accepted":
-                self._ended[note.outcome, note.reason, note.dead] += 1
-                self._failed += not note.dead
-            elif note.due is not None and answer.verdict is not Verdict.RECALLED:
-                self._retrying[note.reason] += 1
+            if state.due is None and state.outcome != "accepted":
+                self._ended[state.outcome, state.reason, state.dead] += 1
+                self._failed += not state.dead
+            elif state.due is not None and answer.verdict is not Verdict.RECALLED:
+                self._retrying[state.reason] += 1
         self._accepted(accepted)
         self._newest_accepted = max(self._newest_accepted, now - quickest)
 
@@ -107,7 +107,7 @@ class AnswerRecorder:
         self._retrying.clear()
         self._ended.clear()
 
-    def log_turn(self) -> None:
+    def log_totals(self) -> None:
         self.log_batch()
         about = {"reservation": self._reservation.id, "provider": self._provider}
         accepted, requests = self.verdicts[Verdict.ACCEPTED], self.verdicts.total() - self.verdicts[Verdict.RECALLED]

@@ -10,9 +10,9 @@ from pushahead.cloud.writes import Conflict, in_commits
 from pushahead.reservations.outcomes import Tally
 from pushahead.reservations.reservation import Plan
 from pushahead.reservations.shards import Shard
-from pushahead.sending.worker.errands import Errand, Errands
-from pushahead.sending.worker.finder import Finder
-from pushahead.sending.worker.held import LINGER, RENEW_AFTER, Held
+from pushahead.sending.worker.background import Background, BackgroundCall
+from pushahead.sending.worker.claimer import Claimer
+from pushahead.sending.worker.leased_shard import LINGER, RENEW_AFTER, LeasedShard
 from pushahead.sending.worker.opener import Opener
 
 MAX_UNSAVED = 1_000  # The most that a crash can repeat, or leave unknown.
@@ -32,23 +32,29 @@ class LeaseLost(Exception):
 
 class Leases:
     def __init__(
-        self, lease: str, finder: Finder, opener: Opener, cloud: Cloud, errands: Errands, held: Held | None
+        self,
+        lease: str,
+        claimer: Claimer,
+        opener: Opener,
+        cloud: Cloud,
+        background: Background,
+        held: LeasedShard | None,
     ) -> None:
         self.held = [held] if held else []
         self.ended: dict[str, Tally] = {}
         self.exhausted = False  # No other shard is due, as far as the last look could tell.
-        self._lease, self._finder, self._opener, self._cloud = lease, finder, opener, cloud
+        self._lease, self._claimer, self._opener, self._cloud = lease, claimer, opener, cloud
         self._claimed = {it.progress.shard.id for it in self.held}
-        self._checkpoint = Errand[list[Shard]](errands, self._take_checkpoint)
-        self._saving: list[Held] = []
-        self._claim = Errand[Held | None](errands, self._take_claimed)
+        self._checkpoint = BackgroundCall[list[Shard]](background, self._take_checkpoint)
+        self._saving: list[LeasedShard] = []
+        self._claim = BackgroundCall[LeasedShard | None](background, self._take_claimed)
         self._saved_at = self._claim_began = cloud.clock.seconds()
         self._commit_seconds = self._claim_seconds = self._look_at = 0.0
         self._next_due = 0.0  # When a held shard next has someone to reserve, as of the last look.
 
     @property
-    def going(self) -> int:
-        return sum(len(held.progress.going) for held in self.held)
+    def in_flight(self) -> int:
+        return sum(len(held.progress.in_flight) for held in self.held)
 
     @property
     def busy(self) -> bool:
@@ -61,7 +67,7 @@ class Leases:
         """Not when it is merely at the bound on unsaved recipients: that is the worker's own limit."""
         if any(held.sendable(now) for held in self.held):
             return False
-        at_bound = self.going > MAX_UNSAVED / 2 and now - self._saved_at < STALL_SECONDS
+        at_bound = self.in_flight > MAX_UNSAVED / 2 and now - self._saved_at < STALL_SECONDS
         return self.busy and not at_bound
 
     def done(self, now: float) -> bool:
@@ -91,26 +97,26 @@ class Leases:
         if in_hand < min(most, 1 + rate * max(CLAIM_AHEAD, 2 * self._claim_seconds)):
             # With nothing else held, the claim itself can reserve, and the bound still holds.
             reserve, self._claim_began = 0 if self.held else wanted, now
-            self._claim.start(partial(self._finder.claim, reserve, rate=rate, probing=probing, workers=workers))
+            self._claim.start(partial(self._claimer.claim, reserve, rate=rate, probing=probing, workers=workers))
 
     def release(self) -> None:
         """Calls storage, once no request is open. Each shard is saved by itself, so one lost lease costs no other."""
-        with ExitStack() as steps:  # Whatever an errand raises, the answers are saved.
+        with ExitStack() as steps:  # Whatever a background call raises, the answers are saved.
             steps.callback(self._release_all)
-            for errand in (self._claim, self._checkpoint):
+            for call in (self._claim, self._checkpoint):
                 steps.enter_context(suppress(LeaseLost, Unavailable))  # The last saves find out what landed.
-                steps.callback(errand.finish)
+                steps.callback(call.finish)
 
     def _release_all(self) -> None:
         # Releasing a claim that may have landed shows that nobody was sent to.
-        held, self.held = [*self.held, *filter(None, [self._finder.doubtful])], []
+        held, self.held = [*self.held, *filter(None, [self._claimer.doubtful])], []
         for shard in side_by_side(self._release, held, threads=len(held)):
             if shard and shard.wake_at is None:
                 self.ended[shard.id] = shard.tally
 
     def _checkpoint_if_due(self, now: float, lacking: int, *, low: bool, probing: bool) -> None:
         """Reserves more, saves answers, renews old leases and gives up idle shards, in one commit if they fit."""
-        reserved, room = 0, MAX_UNSAVED - self.going
+        reserved, room = 0, MAX_UNSAVED - self.in_flight
         if low and now >= self._next_due and lacking > 0 and room >= min(lacking, SMALLEST_TOP_UP):
             for held in self.held:
                 reserved += held.progress.reserve(min(lacking, room) - reserved, now, fresh_first=probing)
@@ -128,9 +134,9 @@ class Leases:
             or held.idle(now)
         ]
         # Those that shrink go first, so that the bound also holds between the commits of one checkpoint.
-        self._saving.sort(key=lambda held: len(held.progress.going) - len(held.progress.shard.going))
+        self._saving.sort(key=lambda held: len(held.progress.in_flight) - len(held.progress.shard.in_flight))
         if self._saving:
-            self._checkpoint.start(partial(self._save_all, [held.snapshot(self._lease, now) for held in self._saving]))
+            self._checkpoint.start(partial(self._save_all, [held.to_save(self._lease, now) for held in self._saving]))
 
     def _save_all(self, shards: list[Shard]) -> list[Shard]:
         return [saved for some in in_commits(shards) for saved in self._save(some)]
@@ -152,7 +158,7 @@ class Leases:
         except Conflict:
             raise LeaseLost from None
 
-    def _release(self, held: Held) -> Shard | None:
+    def _release(self, held: LeasedShard) -> Shard | None:
         held.progress.unreserve()
         for tries_left in reversed(range(RELEASE_TRIES)):
             try:
@@ -170,7 +176,7 @@ class Leases:
             held.saved(shard, self._saved_at)
             self._drop_if_released(held)
 
-    def _take_claimed(self, held: Held | None) -> None:
+    def _take_claimed(self, held: LeasedShard | None) -> None:
         now = self._cloud.clock.seconds()
         self._claim_seconds, self.exhausted = now - self._claim_began, held is None
         self._look_at, self._next_due = now if held else now + LOOK_AGAIN, 0
@@ -180,7 +186,7 @@ class Leases:
             self.held.append(held)
             self._drop_if_released(held)
 
-    def _drop_if_released(self, held: Held) -> None:
+    def _drop_if_released(self, held: LeasedShard) -> None:
         shard = held.progress.shard
         if shard.lease is None:
             self.held.remove(held)

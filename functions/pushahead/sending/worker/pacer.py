@@ -11,31 +11,33 @@ from pushahead.sending.budget.seating import Denial
 from pushahead.sending.budget.sitting import Claim, Grant
 from pushahead.sending.budget.token_bucket import TokenBucket
 from pushahead.sending.planning.sharding import own_limit
-from pushahead.sending.worker.errands import Errand, Errands
-from pushahead.sending.worker.lookout import Sight
+from pushahead.sending.worker.background import Background, BackgroundCall
+from pushahead.sending.worker.watcher import Snapshot
 from pushahead.values.addresses import Provider
 
 BURSTS_A_SECOND = 4  # A send asks for no more budget than would finish it in a quarter of a second.
 
 
-def blocked_until(sight: Sight) -> float:
+def blocked_until(snapshot: Snapshot) -> float:
     """A hold stops everything. An outage stops only bulk sends, between one batch of probes and the next."""
-    probe_at = None if sight.reservation.booking.express else sight.ledger.probe_at
-    return max(sight.ledger.hold_until, probe_at or 0)
+    probe_at = None if snapshot.reservation.booking.express else snapshot.ledger.probe_at
+    return max(snapshot.ledger.hold_until, probe_at or 0)
 
 
 class Pacer:
     """An express send and an outage's probes take no seat. Every other send does."""
 
-    def __init__(self, sight: Sight, provider: Provider, cloud: Cloud, errands: Errands, kept_seat: str) -> None:
+    def __init__(
+        self, snapshot: Snapshot, provider: Provider, cloud: Cloud, background: Background, kept_seat: str
+    ) -> None:
         self.denial: Denial | None = None  # Set when the worker must stop.
         self.probing = False
         self.probes_left = math.inf
         self.next_probe_at = 0.0
-        self._sight, self._cloud = sight, cloud
-        self._express = sight.reservation.booking.express
+        self._snapshot, self._cloud = snapshot, cloud
+        self._express = snapshot.reservation.booking.express
         self._allowance = Allowance(provider, cloud, kept_seat)
-        self._round = Errand[Grant | Denial](errands, self._take)
+        self._round = BackgroundCall[Grant | Denial](background, self._take)
         self._grant: Grant | None = None
         self._bucket = TokenBucket(cloud.clock.seconds(), tokens=1 if self._express else 0)
         self._limit = math.inf
@@ -51,25 +53,25 @@ class Pacer:
 
     def join(self) -> None:
         """Calls storage, before any request is open."""
-        sight, now = self._sight, self._cloud.clock.seconds()
-        if blocked_until(sight) > now:
-            self.denial = Denial(blocked_until(sight), surplus=True)
+        snapshot, now = self._snapshot, self._cloud.clock.seconds()
+        if blocked_until(snapshot) > now:
+            self.denial = Denial(blocked_until(snapshot), surplus=True)
         elif self._express:
-            self.see(sight, now)
-        elif sight.ledger.probe_at is None:
+            self.see(snapshot, now)
+        elif snapshot.ledger.probe_at is None:
             self._take(self._allowance.join(self._claim(), self._terms(now)))
-        elif ledger.take_the_probe(sight.ledger, self._cloud):
+        elif ledger.take_the_probe(snapshot.ledger, self._cloud):
             self.probing, self.next_probe_at = True, self._cloud.clock.seconds() + ledger.PROBE_SECONDS
             self.probes_left = max(1, int(min(ledger.PROBES, self._terms(now).cap, self._claim().limit or math.inf)))
         else:
             self.denial = Denial(now + ledger.PROBE_SECONDS, surplus=True)
 
-    def see(self, sight: Sight, now: float) -> None:
-        self._sight = sight
+    def see(self, snapshot: Snapshot, now: float) -> None:
+        self._snapshot = snapshot
         if self._express:
-            self._limit = own_limit(sight.reservation) or math.inf
-        if not self.probing and (blocked_until(sight) > now or (self._grant and sight.ledger.probe_at)):
-            self.denial = Denial(blocked_until(sight))
+            self._limit = own_limit(snapshot.reservation) or math.inf
+        if not self.probing and (blocked_until(snapshot) > now or (self._grant and snapshot.ledger.probe_at)):
+            self.denial = Denial(blocked_until(snapshot))
 
     def fill(self, now: float, *, excused: bool) -> None:
         self._round.poll()
@@ -114,10 +116,10 @@ class Pacer:
             self._grant = outcome.counted_from(self._first_request_at)
 
     def _claim(self) -> Claim:
-        reservation = self._sight.reservation
+        reservation = self._snapshot.reservation
         most = BURSTS_A_SECOND * reservation.plan.recipients if reservation.plan.complete else math.inf
         return Claim(reservation.id, reservation.booking.delivery.priority == "high", own_limit(reservation), most)
 
     def _terms(self, now: float) -> Terms:
-        stage = ledger.traffic_stage(self._sight.ledger, self._sight.settings, now)
-        return Terms.of(self._sight.settings.values, stage.max_per_second if stage else None)
+        stage = ledger.traffic_stage(self._snapshot.ledger, self._snapshot.settings, now)
+        return Terms.of(self._snapshot.settings.values, stage.max_per_second if stage else None)

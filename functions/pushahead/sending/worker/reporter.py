@@ -9,8 +9,8 @@ from pushahead.reservations.reservation import Reservation
 from pushahead.sending.budget import ledger
 from pushahead.sending.self_pause import pause_for_payload, stop_for_setup
 from pushahead.sending.worker.answer_recorder import AnswerRecorder
-from pushahead.sending.worker.errands import Errand, Errands
-from pushahead.sending.worker.lookout import Sight
+from pushahead.sending.worker.background import Background, BackgroundCall
+from pushahead.sending.worker.watcher import Snapshot
 from pushahead.values.addresses import Provider
 
 DEAD_A_BATCH, MOST_DEAD_A_BATCH = 500, 2_000
@@ -18,27 +18,32 @@ DEAD_A_BATCH, MOST_DEAD_A_BATCH = 500, 2_000
 
 class Reporter:
     def __init__(
-        self, reservation: Reservation, provider: Provider, recorder: AnswerRecorder, cloud: Cloud, errands: Errands
+        self,
+        reservation: Reservation,
+        provider: Provider,
+        recorder: AnswerRecorder,
+        cloud: Cloud,
+        background: Background,
     ) -> None:
         self.held_until = 0.0
         self._reservation, self._provider, self._recorder, self._cloud = reservation, provider, recorder, cloud
-        self._marking, self._health, self._trouble = (Errand[object](errands) for _ in range(3))
+        self._marking, self._health, self._trouble = (BackgroundCall[object](background) for _ in range(3))
         self._health_at = cloud.clock.seconds()
         self._has_plan = False
         self._told: set[str] = set()
 
-    def see(self, sight: Sight, workers: int) -> None:
+    def see(self, snapshot: Snapshot, workers: int) -> None:
         """With more workers each reports less often, so that the ledger is written no more."""
         self._marking.poll()
         self._health.poll()
         self._recorder.log_batch()
-        plan = sight.settings.values.traffic_plan
+        plan = snapshot.settings.values.traffic_plan
         self._has_plan = bool(plan) and self._provider == "fcm" and not self._reservation.booking.express
         self._recorder.slow_after = plan.rollback.p95_ms / 1000 if plan else float("inf")
         if len(self._recorder.dead) >= DEAD_A_BATCH and not self._marking.busy:
             self._mark_dead()
-        if sight.at >= self._health_at + workers and not self._health.busy:
-            self._health_at = sight.at
+        if snapshot.at >= self._health_at + workers and not self._health.busy:
+            self._health_at = snapshot.at
             self._report_health()
 
     def report_trouble(self) -> None:
@@ -48,7 +53,7 @@ class Reporter:
 
     def finish(self, *, probing: bool, until: float) -> None:
         """Calls storage, once no request is open. A dead address left unmarked is proved dead by the next send."""
-        self._recorder.log_turn()
+        self._recorder.log_totals()
         self._trouble.finish()
         for report in self._new_trouble():
             report()

@@ -13,38 +13,38 @@ HELD_RECHECK = timedelta(minutes=5)
 STOP_BEFORE_PEAK = timedelta(seconds=2)
 
 
-class Rest(NamedTuple):
+class Wait(NamedTuple):
     """How long a lane should sleep, whatever its shards say."""
 
     until: datetime
     held: bool = False
 
 
-def before_start(reservation: Reservation, settings: StoredSettings, now: datetime) -> Rest | None:
+def before_start(reservation: Reservation, settings: StoredSettings, now: datetime) -> Wait | None:
     """None means that planning may begin, if only to record that everyone was skipped."""
     # A schedule's run is made as started. If it was booked wrongly, planning could find nobody and end it as sent.
     unfit = reservation.paused_by == "setup" and not reservation.plan.fraction
     if (reservation.started_at and not unfit) or reservation.cancellation:
         return None
     if now < reservation.starts_at:
-        return Rest(reservation.starts_at)
+        return Wait(reservation.starts_at)
     if not (reservation.is_halted or settings.values.paused):
         return None
     expiry = reservation.timetable(settings).last_expiry(reservation.starts_at)
     if now >= expiry:
         return None
-    return Rest(expiry) if reservation.is_halted else Rest(min(expiry, now + HELD_RECHECK), held=True)
+    return Wait(expiry) if reservation.is_halted else Wait(min(expiry, now + HELD_RECHECK), held=True)
 
 
-def while_sending(reservation: Reservation, provider: str, settings: StoredSettings, now: datetime) -> Rest | None:
+def while_sending(reservation: Reservation, provider: str, settings: StoredSettings, now: datetime) -> Wait | None:
     if reservation.cancellation or reservation.finished_at:
-        return Rest(now)
+        return Wait(now)
     if reservation.is_halted or provider in reservation.setup_errors:
-        return Rest(reservation.plan.expires_at or now)
+        return Wait(reservation.plan.expires_at or now)
     if settings.values.paused:
-        return Rest(now + HELD_RECHECK, held=True)
+        return Wait(now + HELD_RECHECK, held=True)
     if reservation.timetable(settings).avoids_peaks:
         for moment in (now + STOP_BEFORE_PEAK, now):
             if after_peak(moment) > moment:
-                return Rest(after_peak(moment))
+                return Wait(after_peak(moment))
     return None

@@ -1,4 +1,4 @@
-"""What screening decides."""
+"""What filtering decides."""
 
 from dataclasses import dataclass, field
 

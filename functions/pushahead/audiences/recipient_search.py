@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pushahead.audiences.uploads import slice_of
 from pushahead.cloud.context import Cloud
 from pushahead.reservations.chunk_storage import read_chunks
-from pushahead.reservations.directories import NOBODY, DirectoryPage, Stretch, address_hash, user_hash
+from pushahead.reservations.directories import NOBODY, DirectoryPage, PlannedStep, address_hash, user_hash
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.values.addresses import share_below, short_hash
@@ -17,7 +17,7 @@ PAGES_A_READ = 8  # Bounds memory.
 SCANNED = 1 - 1e-9
 
 
-class Spot(NamedTuple):
+class Match(NamedTuple):
     shard: Shard
     position: int
     address: str
@@ -34,17 +34,17 @@ def read_shards(reservation: Reservation, numbers: Collection[int], cloud: Cloud
     return {shard.number: shard for shard in shards.values()}
 
 
-def spots(reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud) -> list[Spot]:
+def find_recipients(reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud) -> list[Match]:
     """Leaves out an address that the send recorded with another user."""
     user, by_hash = user_hash(user_id), {address_hash(address): address for address in addresses}
-    pages, unlisted, listed = dict[str, Stretch](), set[int](), list[tuple[int, int, str, bool]]()
-    for stretch, candidates in _candidates(reservation, user_id, addresses, cloud):
-        if stretch.directory is None:
-            unlisted.update(stretch.numbers)
+    pages, unlisted, listed = dict[str, PlannedStep](), set[int](), list[tuple[int, int, str, bool]]()
+    for step, candidates in _candidates(reservation, user_id, addresses, cloud):
+        if step.directory is None:
+            unlisted.update(step.numbers)
         elif reservation.booking.to.source == "users":  # Any page may hold a device that they no longer have.
-            pages |= dict.fromkeys(stretch.directory.page_ids(), stretch)
+            pages |= dict.fromkeys(step.directory.page_ids(), step)
         else:
-            pages |= dict.fromkeys(map(stretch.directory.page_id, candidates), stretch)
+            pages |= dict.fromkeys(map(step.directory.page_id, candidates), step)
     users = {user} - {NOBODY}  # Having no user identifies nobody: every line of a list has none.
     for page in read_pages(list(pages), cloud):
         for line in page.lines(addresses=by_hash, users=users):
@@ -55,45 +55,45 @@ def spots(reservation: Reservation, user_id: str, addresses: Collection[str], cl
                 listed.append((number, line.position, by_hash[line.address], line.user in users))
 
     shards = read_shards(reservation, unlisted | {number for number, *_ in listed}, cloud)
-    found = [Spot(shards[it[0]], *it[1:]) for it in listed if it[0] not in unlisted]
+    found = [Match(shards[it[0]], *it[1:]) for it in listed if it[0] not in unlisted]
     searched = [shards[number] for number in unlisted]
     for shard, chunk in zip(searched, read_chunks([it.chunk for it in searched], cloud), strict=True):
         owners = chunk.user_ids or [None] * len(chunk.addresses)
         for index, (address, owner) in enumerate(zip(chunk.addresses, owners, strict=True)):
             if owner == user_id or (owner is None and address in addresses):
-                found.append(Spot(shard, index, address, owner is not None))
+                found.append(Match(shard, index, address, owner is not None))
     return found
 
 
 def _candidates(
     reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud
-) -> Iterator[tuple[Stretch, list[str]]]:
+) -> Iterator[tuple[PlannedStep, list[str]]]:
     """The steps of the plan that may hold the person, each with the addresses that it may hold."""
-    to, stretches = reservation.booking.to, reservation.plan.stretches
+    to, steps = reservation.booking.to, reservation.plan.steps
     if to.source == "users":
-        yield from ((it, []) for it in stretches_with_users(reservation, [user_id], cloud))
+        yield from ((it, []) for it in steps_with_users(reservation, [user_id], cloud))
         return
-    for stretch in stretches:
-        if held := [address for address in addresses if may_hold(stretch, to.source, short_hash(address), address)]:
-            yield stretch, held
+    for step in steps:
+        if held := [address for address in addresses if may_hold(step, to.source, short_hash(address), address)]:
+            yield step, held
 
 
-def may_hold(stretch: Stretch, source: str, hashed: str, address: str | None) -> bool:
+def may_hold(step: PlannedStep, source: str, hashed: str, address: str | None) -> bool:
     if source in ("all", "segment"):  # A scan goes through the devices in the order of their keys.
-        return stretch.begin <= share_below(hashed) <= stretch.end or stretch.begin >= SCANNED
+        return step.begin <= share_below(hashed) <= step.end or step.begin >= SCANNED
     if source == "audience" and address:  # An upload is read a slice at a time.
-        slices = round(1 / (stretch.end - stretch.begin))
-        return slice_of(address, slices) == round(stretch.begin * slices)
+        slices = round(1 / (step.end - step.begin))
+        return slice_of(address, slices) == round(step.begin * slices)
     return True
 
 
-def stretches_with_users(reservation: Reservation, user_ids: Collection[str], cloud: Cloud) -> list[Stretch]:
+def steps_with_users(reservation: Reservation, user_ids: Collection[str], cloud: Cloud) -> list[PlannedStep]:
     """Of a send to a list of users, which is planned a chunk of that list at a time."""
-    stored, stretches = reservation.booking.to.stored, reservation.plan.stretches
+    stored, steps = reservation.booking.to.stored, reservation.plan.steps
     if not (stored and stored.directory):
-        return list(stretches)
+        return list(steps)
     pages = read_pages(sorted({stored.directory.page_id(it) for it in user_ids}), cloud)
     hashes = {address_hash(it) for it in user_ids}
     chunks = {line.chunk for page in pages for line in page.lines(addresses=hashes)}
     shares = [sum(stored.sizes[: chunk + 1]) / stored.size for chunk in chunks]
-    return [it for it in stretches if any(it.begin < at <= it.end for at in shares)]
+    return [it for it in steps if any(it.begin < at <= it.end for at in shares)]

@@ -11,10 +11,10 @@ from typing import Any, Generic, TypeVar
 from pushahead.cloud.logs import trace
 
 Result = TypeVar("Result")
-THREADS = 8  # More than a worker has errands, so that none waits for another.
+THREADS = 8  # More than a worker has background calls, so that none waits for another.
 
 
-class Errands:
+class Background:
     """All of one worker's."""
 
     def __init__(self) -> None:
@@ -27,7 +27,7 @@ class Errands:
         return future
 
     def sleep(self, seconds: float) -> None:
-        """Returns early when an errand ends."""
+        """Returns early when a background call ends."""
         self._one_ended.wait(seconds)
         self._one_ended.clear()
 
@@ -35,11 +35,11 @@ class Errands:
         self._pool.shutdown(wait=False)
 
 
-class Errand(Generic[Result]):
+class BackgroundCall(Generic[Result]):
     """One call at a time."""
 
-    def __init__(self, errands: Errands, on_result: Callable[[Result], Any] = id) -> None:
-        self._errands, self._on_result = errands, on_result
+    def __init__(self, background: Background, on_result: Callable[[Result], Any] = id) -> None:
+        self._background, self._on_result = background, on_result
         self._future: Future[Result] | None = None
 
     @property
@@ -47,7 +47,7 @@ class Errand(Generic[Result]):
         return self._future is not None
 
     def start(self, call: Callable[[], Result]) -> None:
-        self._future = self._errands.submit(call)
+        self._future = self._background.submit(call)
 
     def poll(self) -> None:
         """Applies the result if it has come. Raises what the call raised."""

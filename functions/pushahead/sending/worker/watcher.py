@@ -10,22 +10,22 @@ from pushahead.project.settings import StoredSettings
 from pushahead.reservations.reservation import Reservation
 from pushahead.sending.budget.ledger import read_ledger
 from pushahead.sending.budget.records import Ledger
-from pushahead.sending.worker.errands import Errand, Errands
+from pushahead.sending.worker.background import Background, BackgroundCall
 from pushahead.values.addresses import Provider
 
-LOOK_EVERY = 1.0
+SNAPSHOT_EVERY = 1.0
 # However slow Firestore is, nothing starts this long after the last look for a cancel or a pause began.
 TRUST_SECONDS = 3.0
 
 
-class Sight(NamedTuple):
+class Snapshot(NamedTuple):
     reservation: Reservation
     settings: StoredSettings
     ledger: Ledger
     at: float  # When the look began.
 
 
-def look(id: str, provider: Provider, cloud: Cloud) -> Sight:
+def take_snapshot(id: str, provider: Provider, cloud: Cloud) -> Snapshot:
     """One round trip. Raises NotFound or Gone."""
     at = cloud.clock.seconds()
     reads: list[Callable[[], Any]] = [
@@ -34,26 +34,31 @@ def look(id: str, provider: Provider, cloud: Cloud) -> Sight:
         lambda: read_ledger(provider, cloud),
     ]
     reservation, settings, ledger = side_by_side(lambda read: read(), reads)
-    return Sight(reservation, settings, ledger, at)
+    return Snapshot(reservation, settings, ledger, at)
 
 
-class Lookout:
+class Watcher:
     def __init__(
-        self, sight: Sight, provider: Provider, cloud: Cloud, errands: Errands, on_sight: Callable[[Sight], None]
+        self,
+        snapshot: Snapshot,
+        provider: Provider,
+        cloud: Cloud,
+        background: Background,
+        on_snapshot: Callable[[Snapshot], None],
     ) -> None:
-        self.sight = sight
-        self._provider, self._cloud, self._on_sight = provider, cloud, on_sight
-        self._errand = Errand[Sight](errands, self._take)
+        self.snapshot = snapshot
+        self._provider, self._cloud, self._on_snapshot = provider, cloud, on_snapshot
+        self._call = BackgroundCall[Snapshot](background, self._take)
 
     def trusted(self, now: float) -> bool:
-        return now < self.sight.at + TRUST_SECONDS
+        return now < self.snapshot.at + TRUST_SECONDS
 
     def tend(self, now: float) -> None:
-        self._errand.poll()
-        if now >= self.sight.at + LOOK_EVERY and not self._errand.busy:
-            id = self.sight.reservation.id
-            self._errand.start(lambda: look(id, self._provider, self._cloud))
+        self._call.poll()
+        if now >= self.snapshot.at + SNAPSHOT_EVERY and not self._call.busy:
+            id = self.snapshot.reservation.id
+            self._call.start(lambda: take_snapshot(id, self._provider, self._cloud))
 
-    def _take(self, sight: Sight) -> None:
-        self.sight = sight
-        self._on_sight(sight)
+    def _take(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._on_snapshot(snapshot)

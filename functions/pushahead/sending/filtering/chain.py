@@ -11,27 +11,27 @@ from pushahead.reservations.outcomes import WITHDRAWN
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Move, ScreenMaker, Stop
 from pushahead.reservations.shards import CLAIM_SECONDS, Shard
-from pushahead.sending.screening.following import Following
-from pushahead.sending.screening.rulings import Rulings
-from pushahead.sending.screening.topics import TopicCheck
-from pushahead.sending.worker.held import Held
+from pushahead.sending.filtering.moved_devices import MovedDevices
+from pushahead.sending.filtering.rulings import Rulings
+from pushahead.sending.filtering.topics import TopicCheck
+from pushahead.sending.worker.leased_shard import LeasedShard
 from pushahead.values.addresses import TOPIC_KINDS
 
 
-class Screener:
-    """For one worker's turn. Its methods call storage."""
+class FilterChain:
+    """For one worker's run. Its methods call storage."""
 
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self.screens = [screen for maker in cloud.hooks(ScreenMaker) if (screen := maker.make(reservation, cloud))]
         self._reservation, self._booking, self._cloud = reservation, reservation.booking, cloud
         self._consent = ConsentCheck(reservation, cloud, cloud.shared(WithdrawalCache))
-        self._following, self._topics = Following(reservation, cloud), TopicCheck(reservation, cloud)
+        self._following, self._topics = MovedDevices(reservation, cloud), TopicCheck(reservation, cloud)
 
     def read_ahead(self) -> None:
         """Makes a small push's reads, so that they can go beside its other calls."""
         (self._topics if self._booking.to.kind in TOPIC_KINDS else self._consent).read_ahead()
 
-    def screen(self, held: Held, rate: float = math.inf) -> None:
+    def screen(self, held: LeasedShard, rate: float = math.inf) -> None:
         """Clears for sending those who can go in this claim, at `rate` a second. The rest wait for a later claim."""
         progress, shard = held.progress, held.progress.shard
         for stop in self._cloud.hooks(Stop):

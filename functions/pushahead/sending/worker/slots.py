@@ -7,8 +7,8 @@ from pushahead.reservations.seams import Fill
 from pushahead.values.json_values import wire_json
 
 
-class Blanks:
-    """A message is encoded once with a marker in each blank, and each recipient's texts are spliced into the bytes."""
+class Slots:
+    """A message is encoded once with a marker in each slot, and each recipient's texts are spliced into the bytes."""
 
     def __init__(self, nonce: str) -> None:
         """The nonce is random and alphanumeric, so that no text of the message's own looks like a marker."""
@@ -22,14 +22,14 @@ class Blanks:
         self._fills.append(fill)
         return f"{self._nonce}-{len(self._fills) - 1}-"
 
-    def form(self, envelope: Envelope) -> "Form":
+    def form(self, envelope: Envelope) -> "CompiledMessage":
         first, *rest = re.split(f"{self._nonce}-([0-9]+)-".encode(), envelope.body)
         gaps = [(self._fills[int(number)], after) for number, after in zip(rest[::2], rest[1::2], strict=True)]
-        return Form(envelope, first, gaps)
+        return CompiledMessage(envelope, first, gaps)
 
 
-class Form:
-    """An envelope with blanks."""
+class CompiledMessage:
+    """An envelope with slots."""
 
     def __init__(self, envelope: Envelope, first: bytes, gaps: list[tuple[Fill, bytes]]) -> None:
         self._envelope, self._first, self._gaps = envelope, first, gaps

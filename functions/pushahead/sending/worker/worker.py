@@ -1,4 +1,4 @@
-"""One worker's turn at sending: the only send path, for one recipient or ten million."""
+"""One worker's run at sending: the only send path, for one recipient or ten million."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -13,17 +13,17 @@ from pushahead.reservations.outcomes import Tally
 from pushahead.reservations.reservation import BreakerMemory, Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.sending.breaker import PROBATION
-from pushahead.sending.holds import while_sending
+from pushahead.sending.waits import while_sending
 from pushahead.sending.worker.answer_recorder import AnswerRecorder
+from pushahead.sending.worker.background import Background, BackgroundCall
+from pushahead.sending.worker.claimer import Claimer
 from pushahead.sending.worker.composer import Composer
-from pushahead.sending.worker.errands import Errand, Errands
-from pushahead.sending.worker.finder import Finder
-from pushahead.sending.worker.held import Held
+from pushahead.sending.worker.leased_shard import LeasedShard
 from pushahead.sending.worker.leases import LeaseLost, Leases
-from pushahead.sending.worker.lookout import Lookout, Sight
 from pushahead.sending.worker.opener import Opener
 from pushahead.sending.worker.pacer import Pacer
 from pushahead.sending.worker.reporter import Reporter
+from pushahead.sending.worker.watcher import Snapshot, Watcher
 from pushahead.values.addresses import Provider
 
 SHORTEST_WAIT, LONGEST_WAIT = 0.01, 0.1  # For one pass of the loop.
@@ -31,44 +31,51 @@ TIDY_SECONDS = 10.0  # After its time for sending, a worker may go on marking de
 
 
 @dataclass(frozen=True)
-class TurnResult:
+class WorkerResult:
     reservation: Reservation  # The latest copy that was read.
     not_before: float = 0
-    ended: Sequence[Tally] = ()  # Of the shards that this turn finished.
+    ended: Sequence[Tally] = ()  # Of the shards that this run finished.
     memory: BreakerMemory | None = None
-    resumes: int = 0  # As it was when the turn began.
+    resumes: int = 0  # As it was when the run began.
     surplus: bool = False  # It left because its send has workers enough, or none may send.
     seated: bool = False
     kept_seat: bool = False  # It ran out of time, and its seat waits for the task that carries on.
 
 
-class Turn:
+class Worker:
     """`first` is a shard that is known to be due, or one that is held already."""
 
     def __init__(
-        self, sight: Sight, provider: Provider, cloud: Cloud, *, began: float, first: Shard | Held | None, seat: str
+        self,
+        snapshot: Snapshot,
+        provider: Provider,
+        cloud: Cloud,
+        *,
+        began: float,
+        first: Shard | LeasedShard | None,
+        seat: str,
     ) -> None:
-        self._opener = Opener(sight.reservation, cloud)
-        sight = sight._replace(reservation=sight.reservation.opened())
-        reservation, held = sight.reservation, first if isinstance(first, Held) else None
+        self._opener = Opener(snapshot.reservation, cloud)
+        snapshot = snapshot._replace(reservation=snapshot.reservation.opened())
+        reservation, held = snapshot.reservation, first if isinstance(first, LeasedShard) else None
         lease = (held and held.progress.shard.lease) or cloud.new_id()
         self._reservation, self._provider, self._cloud = reservation, provider, cloud
         self._ends_at, self._resumes = began + WORK_SECONDS, reservation.resumes
-        self._errands = errands = Errands()
-        self._lookout = Lookout(sight, provider, cloud, errands, self._see)
-        self._pacer = Pacer(sight, provider, cloud, errands, seat)
-        self._finder = Finder(sight, provider, cloud, lease, first if isinstance(first, Shard) else None)
-        self._leases = Leases(lease, self._finder, self._opener, cloud, errands, held)
+        self._background = background = Background()
+        self._watcher = Watcher(snapshot, provider, cloud, background, self._see)
+        self._pacer = Pacer(snapshot, provider, cloud, background, seat)
+        self._claimer = Claimer(snapshot, provider, cloud, lease, first if isinstance(first, Shard) else None)
+        self._leases = Leases(lease, self._claimer, self._opener, cloud, background, held)
         self._recorder = AnswerRecorder(reservation, provider, cloud)
-        self._reporter = Reporter(reservation, provider, self._recorder, cloud, errands)
+        self._reporter = Reporter(reservation, provider, self._recorder, cloud, background)
         self._composer: Composer
         self._stopped = self._carrying_on = self._kept_seat = False
 
-    def run(self) -> TurnResult:
+    def run(self) -> WorkerResult:
         pacer, recorder = self._pacer, self._recorder
         with ExitStack() as winding_up:
-            winding_up.callback(self._errands.close)
-            if self._leases.held or self._finder.any_due():
+            winding_up.callback(self._background.close)
+            if self._leases.held or self._claimer.any_due():
                 winding_up.callback(self._wind_up)
                 pacer.join()
                 if not pacer.denial:
@@ -76,7 +83,7 @@ class Turn:
         if recorder.hold_until or recorder.outage or pacer.probing:
             recorder.breaker.forget()
         still_down_until = 0 if recorder.mostly_well else pacer.next_probe_at
-        return TurnResult(
+        return WorkerResult(
             max(self._reservation, self._opener.reservation, key=lambda copy: copy.version or 0),
             not_before=max(
                 self._reporter.held_until, still_down_until, pacer.denial.ask_again_at if pacer.denial else 0
@@ -93,7 +100,7 @@ class Turn:
         with self._cloud.senders.borrow(self._provider) as sender:
             self._composer = Composer(self._reservation, self._provider, sender, self._cloud)
             try:
-                self._see(self._lookout.sight)
+                self._see(self._watcher.snapshot)
                 self._pump(sender)
             except LeaseLost:
                 log(Event.LEASE_LOST, reservation=self._reservation.id)
@@ -104,12 +111,12 @@ class Turn:
                     self._recorder.take(sender.collect(LONGEST_WAIT))
 
     def _pump(self, sender: Sender) -> None:
-        """Nothing in this loop calls storage: each part's `tend` only starts errands and takes their results."""
-        seconds, lookout, pacer, leases = self._cloud.clock.seconds, self._lookout, self._pacer, self._leases
+        """Nothing here calls storage: each part's `tend` only starts background calls and takes their results."""
+        seconds, watcher, pacer, leases = self._cloud.clock.seconds, self._watcher, self._pacer, self._leases
         excused = True
         while not self._recorder.troubled:
             now, text = seconds(), self._reservation.amended_revision
-            lookout.tend(now)
+            watcher.tend(now)
             if self._reservation.amended_revision != text:  # Those still waiting for a connection have the old text.
                 sender.recall()
             pacer.fill(now, excused=excused)
@@ -121,13 +128,13 @@ class Turn:
             # A send that has a second worker has passed its probation, though that worker has yet to hear so.
             proven = pacer.workers > 1 or not breaker.on_probation
             pacer.tend(now, has_more=proven and leases.has_more(plan))
-            most_open = lookout.sight.settings.values.max_in_flight
+            most_open = watcher.snapshot.settings.values.max_in_flight
             rate = pacer.expected_rate(most_open)
             leases.tend(now, plan, rate=rate, most=pacer.probes_left, probing=pacer.probing, workers=pacer.workers)
-            if lookout.trusted(now := seconds()):
+            if watcher.trusted(now := seconds()):
                 self._start((min(most_open, PROBATION) if breaker.on_probation else most_open) - sender.open, now)
             # Requests leave only in `collect`, and starting them may have waited long for a credential.
-            trusted = lookout.trusted(now := seconds())
+            trusted = watcher.trusted(now := seconds())
             if leases.apply_gates(now) or not trusted:
                 sender.recall()
             if not sender.open and (not pacer.probes_left or leases.done(now)):
@@ -137,7 +144,7 @@ class Turn:
             if sender.open:
                 self._recorder.take(sender.collect(wait))
             else:
-                self._errands.sleep(wait)
+                self._background.sleep(wait)
 
     def _start(self, room: int, now: float) -> None:
         allowed = left = int(min(self._pacer.allowed(), room))
@@ -151,23 +158,23 @@ class Turn:
         if allowed > left:
             self._pacer.spend(allowed - left, now)
 
-    def _see(self, sight: Sight) -> None:
+    def _see(self, snapshot: Snapshot) -> None:
         now = self._cloud.clock.seconds()
-        self._reservation = reservation = sight.reservation.opened()
+        self._reservation = reservation = snapshot.reservation.opened()
         self._stopped = bool(
-            while_sending(reservation, self._provider, sight.settings, datetime.fromtimestamp(now, UTC))
+            while_sending(reservation, self._provider, snapshot.settings, datetime.fromtimestamp(now, UTC))
         )
-        self._pacer.see(sight._replace(reservation=reservation), now)
-        self._finder.amended_revision = reservation.amended_revision
-        self._finder.timetable = reservation.timetable(sight.settings)
+        self._pacer.see(snapshot._replace(reservation=reservation), now)
+        self._claimer.amended_revision = reservation.amended_revision
+        self._claimer.timetable = reservation.timetable(snapshot.settings)
         for held in self._leases.held:
-            held.follow(self._finder.timetable)
+            held.follow(self._claimer.timetable)
         self._composer.see(reservation, self._leases.held)
-        self._reporter.see(sight, self._pacer.workers)
+        self._reporter.see(snapshot, self._pacer.workers)
 
     def _wind_up(self) -> None:
         """Each step runs even if another fails."""
-        leaving = Errand[None](self._errands)
+        leaving = BackgroundCall[None](self._background)
         with ExitStack() as steps:  # They run from the last to the first.
             steps.callback(leaving.finish)
             if self._recorder.troubled:  # Whoever gets the seat next must find the trouble reported.

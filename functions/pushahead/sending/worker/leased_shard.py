@@ -10,7 +10,7 @@ from pushahead.reservations.outcomes import EXPIRED
 from pushahead.reservations.shards import LEASE_SECONDS, Shard
 from pushahead.reservations.timetable import Timetable
 from pushahead.sending.shard_progress import ShardProgress
-from pushahead.sending.worker.blanks import Form
+from pushahead.sending.worker.slots import CompiledMessage
 from pushahead.values.addresses import TargetKind
 from pushahead.values.zones import zone
 
@@ -20,14 +20,14 @@ RENEW_AFTER = 15.0
 SAFE_SECONDS = LEASE_SECONDS - 20
 
 
-class Held:
+class LeasedShard:
     def __init__(self, progress: ShardProgress, chunk: Chunk, timetable: Timetable) -> None:
         self.progress, self.chunk = progress, chunk
-        self.cleared = 0  # How many of the ready recipients are saved as going, and so may be sent to.
+        self.cleared = 0  # How many of the ready recipients are saved as in flight, and so may be sent to.
         self.renewed_at = 0.0
         self.gate_at = 0.0  # When it next expires or goes quiet.
         self.kinds: dict[int, TargetKind] = {}  # Of those who are redirected.
-        self.envelopes: dict[tuple[str | None, str | None, TargetKind], Envelope | Form] = {}
+        self.envelopes: dict[tuple[str | None, str | None, TargetKind], Envelope | CompiledMessage] = {}
         self._timetable = timetable
 
     def follow(self, timetable: Timetable) -> None:
@@ -46,9 +46,9 @@ class Held:
         return self.cleared if now < min(self.gate_at, self.renewed_at + SAFE_SECONDS) else 0
 
     def idle(self, now: float) -> bool:
-        return not self.progress.going and self.progress.next_due() > now + LINGER
+        return not self.progress.in_flight and self.progress.next_due() > now + LINGER
 
-    def snapshot(self, lease: str, now: float) -> Shard:
+    def to_save(self, lease: str, now: float) -> Shard:
         return self.progress.released() if self.idle(now) else self.progress.leased(lease, now + LEASE_SECONDS)
 
     def saved(self, shard: Shard, began: float) -> None:

@@ -13,13 +13,13 @@ from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.outcomes import DUPLICATE, MOVED
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
-from pushahead.sending.screening.rulings import Rulings
+from pushahead.sending.filtering.rulings import Rulings
 from pushahead.values.addresses import provider_of, short_hash
 
 PLANNING_WAIT = 5.0  # Seconds.
 
 
-class Following:
+class MovedDevices:
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self._reservation, self._cloud, self._aliases = reservation, cloud, Aliases(cloud)
 

@@ -11,7 +11,7 @@ from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.outcomes import TOO_MANY_TOPICS
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
-from pushahead.sending.screening.rulings import Rulings
+from pushahead.sending.filtering.rulings import Rulings
 
 # A push that has started doesn't wait for opt-outs as new as this, or a stream of them could hold it for ever.
 UNDER_WAY = timedelta(seconds=15)

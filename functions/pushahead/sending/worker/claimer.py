@@ -8,10 +8,10 @@ from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.shards import Shard
 from pushahead.reservations.variants import variants_in
-from pushahead.sending.screening.screener import Screener
+from pushahead.sending.filtering.chain import FilterChain
 from pushahead.sending.shard_progress import ShardProgress
-from pushahead.sending.worker.held import LINGER, Held
-from pushahead.sending.worker.lookout import Sight
+from pushahead.sending.worker.leased_shard import LINGER, LeasedShard
+from pushahead.sending.worker.watcher import Snapshot
 from pushahead.values.addresses import Provider
 
 MOST_CHOICES = 32
@@ -19,18 +19,18 @@ CLAIM_TRIES = 3
 FRESH_SECONDS = 2.0  # How long we believe a look that found only one shard due.
 
 
-class Finder:
+class Claimer:
     """Its methods call storage, so a worker runs them off its sending thread, one at a time."""
 
-    def __init__(self, sight: Sight, provider: Provider, cloud: Cloud, lease: str, first: Shard | None) -> None:
-        reservation = sight.reservation
-        self.doubtful: Held | None = None  # A claim that got no answer, and may have landed.
+    def __init__(self, snapshot: Snapshot, provider: Provider, cloud: Cloud, lease: str, first: Shard | None) -> None:
+        reservation = snapshot.reservation
+        self.doubtful: LeasedShard | None = None  # A claim that got no answer, and may have landed.
         self.amended_revision = reservation.amended_revision  # As the worker last saw it,
-        self.timetable = reservation.timetable(sight.settings)  # and so is this.
+        self.timetable = reservation.timetable(snapshot.settings)  # and so is this.
         self._send_id, self._delivery = reservation.send_id, reservation.booking.delivery
         self._booking = reservation.booking
         self._provider, self._cloud, self._lease = provider, cloud, lease
-        self._screener = Screener(reservation, cloud)
+        self._filters = FilterChain(reservation, cloud)
         self._candidates = [first] if first else []
         self._caught_up_to = 0.0  # The expiry of a wave that had no earlier one waiting.
         self._no_other_until = 0.0
@@ -41,7 +41,7 @@ class Finder:
             self._cloud.random.shuffle(self._candidates)
         return bool(self._candidates)
 
-    def claim(self, reserve: int, *, rate: float, probing: bool, workers: int) -> Held | None:
+    def claim(self, reserve: int, *, rate: float, probing: bool, workers: int) -> LeasedShard | None:
         """Also reserves that many recipients in the same write. None means that no shard is due."""
         if not self._candidates and self._cloud.clock.seconds() < self._no_other_until:
             self._no_other_until = 0
@@ -58,19 +58,19 @@ class Finder:
                 self.doubtful = None
         return None
 
-    def _claim(self, shard: Shard, reserve: int, rate: float, probing: bool) -> Held:
+    def _claim(self, shard: Shard, reserve: int, rate: float, probing: bool) -> LeasedShard:
         chunk = read_chunk(shard.chunk, self._cloud)
-        held = Held(
+        held = LeasedShard(
             ShardProgress(shard, self._delivery, variants_in(self._booking, shard, chunk)), chunk, self.timetable
         )
         held.reword(self.amended_revision)
         held.apply_gate(self._cloud.clock.seconds())
-        self._screener.screen(held, rate)
+        self._filters.screen(held, rate)
         now = self._cloud.clock.seconds()
         held.apply_gate(now)
         held.progress.reserve(reserve, now, fresh_first=probing)
         self.doubtful = held
-        held.saved(self._cloud.store.save(held.snapshot(self._lease, now)), now)
+        held.saved(self._cloud.store.save(held.to_save(self._lease, now)), now)
         self.doubtful = None
         return held
 
