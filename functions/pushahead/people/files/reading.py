@@ -52,7 +52,7 @@ class Entry(NamedTuple, Generic[V]):
 
 class LeftOut(NamedTuple):
     row: int
-    reason: str  # docs/guides/importing.md lists them.
+    reason: str  # docs/reference/files.md lists them.
     address: str | None = None  # If the row forbids a push to it.
 
 
