@@ -39,7 +39,7 @@ def test_every_reservation_of_a_sample_is_indexed_and_its_plan_covers_its_shards
     reservations = [cloud.store.get(Reservation, it["id"]) for it in product.items(ALL)]
     assert any(it.plan.shards for it in reservations)
     for it in reservations:
-        assert [number for stretch in it.plan.stretches for number in stretch.numbers] == list(range(it.plan.shards))
+        assert [number for stretch in it.plan.steps for number in stretch.numbers] == list(range(it.plan.shards))
         if it.booking.to.source == "tokens":
             found = Reservations(cloud.store).reaching_any(it.booking.to.stored.hashes[:1]).first(100)
             assert it.id in [other.id for other in found]

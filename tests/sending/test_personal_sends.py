@@ -8,7 +8,6 @@ from pushahead.local.faults import Fault
 from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
-from pushahead.sending.personalizing.seams import TemplateScreen
 from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.tasks import run_next_task
@@ -62,9 +61,9 @@ def test_only_those_whose_text_cannot_be_made_are_skipped_and_their_cap_is_not_c
     assert outcomes(product, again) == {"a": "CAPPED", "b": "accepted", "c": "accepted", "d": "CAPPED"}
 
 
-def test_someone_who_gets_past_the_screen_is_skipped_as_their_request_is_made(product, monkeypatch):
+def test_someone_who_gets_past_the_filter_is_skipped_as_their_request_is_made(product, monkeypatch):
     """As when the text is amended while their shard is held."""
-    monkeypatch.setattr(TemplateScreen, "skips", lambda *_: {})
+    monkeypatch.setattr("pushahead.sending.personalizing.seams._TemplateFilter.apply", lambda *_: None)
     register(product, a={}, b={"name": "Bo"}, c={})
     id = send(product)
     assert outcomes(product, id) == {"a": "MISSING_ATTRIBUTE", "b": "accepted", "c": "MISSING_ATTRIBUTE"}

@@ -180,7 +180,7 @@ def while_it_is_sent(product, act):
 
 
 @pytest.mark.parametrize(("verb", "status"), [("pause", "sent"), ("cancel", "cancelled")])
-def test_a_stop_that_meets_an_opening_keeps_what_was_sent(product, verb, status):
+def test_a_stop_that_meets_an_early_claim_keeps_what_was_sent(product, verb, status):
     id = product.book(["ok-1"])
     while_it_is_sent(product, lambda: product.verb(id, verb))
     product.advance(HOUR)
@@ -188,7 +188,7 @@ def test_a_stop_that_meets_an_opening_keeps_what_was_sent(product, verb, status)
     assert [result["outcome"] for result in product.results(id)] == ["accepted"]
 
 
-def test_a_second_task_that_meets_an_opening_sends_nothing_and_delays_no_retry(product):
+def test_a_second_task_that_meets_an_early_claim_sends_nothing_and_delays_no_retry(product):
     id = product.book(["flaky-1"])
     task = next_task(product)
     while_it_is_sent(product, lambda: product.local.dispatcher.deliver(task))

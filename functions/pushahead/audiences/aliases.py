@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from pushahead.audiences.recipient_search import may_hold, read_pages, read_shards, steps_with_users
+from pushahead.audiences.recipient_search import may_hold, read_pages, steps_with_users
 from pushahead.cloud.context import Cloud
 from pushahead.people.devices import Device
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.directories import PlannedStep, lines_of, lines_with
 from pushahead.reservations.outcomes import DUPLICATE, MOVED, WITHDRAWN
+from pushahead.reservations.queries import read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import RecipientState, Shard
 

@@ -7,6 +7,7 @@ from pushahead.audiences.uploads import slice_of
 from pushahead.cloud.context import Cloud
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.directories import NOBODY, DirectoryPage, PlannedStep, address_hash, user_hash
+from pushahead.reservations.queries import read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.values.addresses import share_below, short_hash
@@ -27,11 +28,6 @@ class Match(NamedTuple):
 def read_pages(ids: list[str], cloud: Cloud) -> Iterator[DirectoryPage]:
     for some in in_groups(ids, PAGES_A_READ):
         yield from cloud.store.get_all(DirectoryPage, some).values()
-
-
-def read_shards(reservation: Reservation, numbers: Collection[int], cloud: Cloud) -> dict[int, Shard]:
-    shards = cloud.store.get_all(Shard, [Shard.id_of(reservation.send_id, number) for number in numbers])
-    return {shard.number: shard for shard in shards.values()}
 
 
 def find_recipients(reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud) -> list[Match]:

@@ -42,7 +42,7 @@ def cancel(
     to = reservation.booking.to
     if PLAN in reservation.wakes and not reservation.started_at and (to.inline or to.from_registry):
         with suppress(Unavailable):  # Its task finishes it otherwise.
-            reservation, _ = plan(reservation, cloud, running_task="", ends_at=cloud.clock.seconds() + 5)
+            reservation = plan(reservation, cloud, running_task="", ends_at=cloud.clock.seconds() + 5).reservation
     return try_to_enqueue([reservation], cloud)[0]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from itertools import chain
 
 from pushahead.audiences.forgetting import narrowed, those_left
-from pushahead.audiences.recipient_search import read_shards
 from pushahead.booking import control
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
@@ -12,7 +11,7 @@ from pushahead.project.callers import ERASER
 from pushahead.reservations.bookings import Entry, Target
 from pushahead.reservations.chunks import MOST_INDEXED
 from pushahead.reservations.history import forget_texts, recording
-from pushahead.reservations.queries import Reservations
+from pushahead.reservations.queries import Reservations, read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.addresses import ErasedAt
 

@@ -21,7 +21,7 @@ def check_start(
         starts_at = max(starts_at, not_before)
     _check_fit(booking, timetable.settings.values)
     _check_quiet_hours(timetable)
-    if not (booking.to.has_devices or not_before) and timetable.wave_in(HOME, booked_at=now).passed:
+    if not (booking.to.has_devices or not_before) and timetable.had_passed_in(HOME, booked_at=now):
         raise Invalid("send_at", f"is a local time that has passed in {timetable.zone_name()}, so nobody would get it")
     if timetable.last_expiry(starts_at) <= now:
         text = "It has expired already, so nothing will be sent. Move send_at, or raise expires_after_seconds."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pushahead.cloud.logs import trace
 
@@ -17,3 +17,7 @@ def side_by_side(function: Callable[[Item], Result], items: Iterable[Item], *, t
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads, initializer=trace.set, initargs=(trace.get(),)) as pool:
         return list(pool.map(function, items))
+
+
+def all_at_once(*calls: Callable[[], Any]) -> list[Any]:
+    return side_by_side(lambda call: call(), calls)

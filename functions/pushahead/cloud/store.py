@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from random import Random, uniform
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, cast
 
 from pydantic import TypeAdapter
 
@@ -28,6 +28,7 @@ TRIES_AT_ONCE, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 2, 0.05, 0.8
 COMMITS_AT_ONCE = 4  # Each is held in memory, a few times over, until it is answered.
 
 R = TypeVar("R", bound=Record)
+Other = TypeVar("Other", bound=Record)
 T = TypeVar("T")
 _BODY = TypeAdapter(Json)
 
@@ -90,6 +91,11 @@ class Store:
 
     def save(self, record: R, *also: Write) -> R:
         return self.save_all([record], *also)[0]
+
+    def save_with(self, record: R, others: Sequence[Other], *also: Write) -> tuple[R, list[Other]]:
+        """As `save_all`, for a record and some of another kind."""
+        saved, *saved_others = self.save_all(list[Record]([record, *others]), *also)
+        return cast(R, saved), cast(list[Other], saved_others)
 
     def save_all(self, records: Sequence[R], *also: Write) -> list[R]:
         """One atomic commit. Raises Conflict if any record has changed since it was read, or exists though new."""

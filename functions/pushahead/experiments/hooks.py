@@ -1,6 +1,7 @@
 """What this subject registers with the rest of the product."""
 
 from pushahead.cloud.chores import Chore
+from pushahead.experiments.assignment import TrialRule, VariantRule
 from pushahead.experiments.opens import Opens
 from pushahead.experiments.retention import CLEAR_OPENS, OPENS, clear_opens, start_clearing_opens
 from pushahead.experiments.taps import add_receipt
@@ -9,6 +10,8 @@ from pushahead.project.upkeep import Indexes
 from pushahead.reservations.seams import Dependents, Personalizer
 
 HOOKS = [
+    VariantRule(),
+    TrialRule(),
     TrialLane(),
     Personalizer(add_receipt),
     Dependents(OPENS, lambda reservation: reservation.booking.track, start_clearing_opens),

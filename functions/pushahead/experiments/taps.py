@@ -55,7 +55,7 @@ def add_receipt(message: Json, shared: SharedMessage) -> Json:
     if not shared.reservation.booking.track:
         return message
     receipts = Issuer.of(shared.reservation).receipts(shared.shard.number, shared.variant)
-    return with_receipt(message, shared.blank(receipts))
+    return with_receipt(message, shared.slot(receipts))
 
 
 def record_one(tap: Tap, cloud: Cloud) -> None:

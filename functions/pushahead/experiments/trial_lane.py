@@ -8,32 +8,32 @@ from datetime import datetime, timedelta
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
-from pushahead.cloud.store import retrying
 from pushahead.experiments.counts import variant_counts
-from pushahead.experiments.rest import let_go
 from pushahead.experiments.winners import best_of, winner_of
 from pushahead.project.current import current_settings
-from pushahead.reservations.outcomes import EXPIRED, SUPERSEDED
+from pushahead.reservations.outcomes import CANCELLED, EXPIRED, SUPERSEDED
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Lane
+from pushahead.reservations.shards import Shard
 from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import lifetime
 from pushahead.reservations.trials import TRIAL, Phase, TrialState
 from pushahead.sending.finish import end_lane, save_if_changed, save_stopped
+from pushahead.sending.shard_progress import stopped
 from pushahead.values.errors import Invalid, WrongState
 from pushahead.values.times import rfc3339
 
 # Each worker's run ends with a look at the trial. This is the fallback, should the last of those be lost.
 RECHECK = timedelta(minutes=5)
-SHARDS_A_COMMIT = 200
+SHARDS_A_COMMIT = 200  # They have no progress yet, so they are small.
 
 
 class TrialLane(Lane):
     name = TRIAL
 
     def wake(self, id: str, cloud: Cloud, *, running_task: str, ends_at: float) -> None:
-        while retrying(lambda: _step(cloud.store.require(Reservation, id), cloud, running_task, ends_at)):
+        while cloud.store.update(Reservation, id, lambda latest: _step(latest, cloud, running_task, ends_at)):
             pass
 
     def after_worker(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
@@ -64,12 +64,9 @@ def _step(reservation: Reservation, cloud: Cloud, running_task: str, ends_at: fl
         save_if_changed(reservation, waking_at(reservation, TRIAL, moment, cloud, running_task=running_task), cloud)
         return False
 
-    if reservation.cancellation:  # Each provider's lane stops its own shards, held or not.
-        end_lane(reservation, TRIAL, cloud)
-        return False
     if now.timestamp() >= ends_at:
         return sleep_until(now)
-    if state.phase in ("released", "expired"):
+    if reservation.cancellation or state.phase in ("released", "expired"):
         return _let_some_go(reservation, cloud)
     if state.due_at is None or state.release_by is None:
         if state.rest and Shards(cloud.store).at_stage(reservation.send_id, "trying").exists():
@@ -121,12 +118,26 @@ def _let_some_go(reservation: Reservation, cloud: Cloud) -> bool:
     if not (held := Shards(cloud.store).at_stage(reservation.send_id, "held").first(SHARDS_A_COMMIT)):
         enqueue(end_lane(reservation, TRIAL, cloud), cloud)  # A step that died may have left a wake with no task.
         return False
-    reason = EXPIRED
-    if reservation.schedule_id and not (reservation.trial_state and reservation.trial_state.released_at):
-        skipped = Shards(cloud.store).tally(reservation.send_id, stage="tried").reasons.get("skipped", {})
-        reason = SUPERSEDED if SUPERSEDED in skipped else EXPIRED
-    after, shards = let_go(reservation, held, current_settings(cloud), cloud.clock.now(), otherwise=reason)
-    saved, *_ = cloud.store.save_all([after, *shards])
-    assert isinstance(saved, Reservation)
-    enqueue(saved, cloud)
+    now, state = cloud.clock.now(), reservation.trial_state
+    if state and state.released_at and not reservation.cancellation:
+        timetable = reservation.timetable(current_settings(cloud))
+        shards = [_released(shard, reservation, timetable.clear_from(state.released_at, shard.zone)) for shard in held]
+        reservation = reservation.with_shards(shards, now)
+    else:
+        reason = _why_not_released(reservation, cloud)
+        shards = [stopped(shard, reservation.booking.delivery, reason) for shard in held]
+    enqueue(cloud.store.save_with(reservation, shards)[0], cloud)
     return True
+
+
+def _released(shard: Shard, reservation: Reservation, start: datetime) -> Shard:
+    if reservation.winner:
+        shard = shard.with_variants([reservation.winner.variant] * shard.size)
+    return shard.moved_by((start + lifetime(reservation.booking)).timestamp() - shard.expires_at)
+
+
+def _why_not_released(reservation: Reservation, cloud: Cloud) -> str:
+    if reservation.cancellation:
+        return CANCELLED
+    skipped = Shards(cloud.store).tally(reservation.send_id, stage="tried").reasons.get("skipped", {})
+    return SUPERSEDED if SUPERSEDED in skipped else EXPIRED

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from typing import TypeVar, cast, get_args
+from datetime import datetime, timedelta
+from typing import TypeVar, get_args
 
 from pushahead.cloud.chores import Job, run_jobs
 from pushahead.cloud.context import Cloud
@@ -13,16 +13,14 @@ from pushahead.project.current import current_settings
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.queries import Reservations, Shards
 from pushahead.reservations.reservation import UNFINISHED, Reservation
-from pushahead.reservations.shards import Shard
+from pushahead.reservations.shards import SHARDS_A_PAGE, Shard
 from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.schedules.schedule import RUN, Schedule, Schedules
-from pushahead.sending.planning.sharding import waking_by
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
 
 RETIME = "retime"
 RETIME_AFTER = timedelta(seconds=5)  # By then no instance books by the old settings.
-SHARDS_A_COMMIT = 25
 R = TypeVar("R", Reservation, Schedule)
 MOST_CHECKED = 1_000
 
@@ -70,33 +68,27 @@ def _retime_push(push: Reservation, cloud: Cloud) -> None:
             try_to_enqueue([cloud.store.save(push.but(starts_at=starts_at).awaiting_start(now))], cloud)
     elif (push.booking.category or timetable.quiet) and push.plan.complete and push.status in UNFINISHED:
         for provider in get_args(Provider):
-            for page in Shards(cloud.store).open(push.send_id, provider).in_pages(SHARDS_A_COMMIT):
-                push = _move_waves(push, [it for shard in page if (it := _moved(shard, push, timetable, now))], cloud)
+            for page in Shards(cloud.store).open(push.send_id, provider).in_pages(SHARDS_A_PAGE):
+                push = _save_moved(push, [it for shard in page if (it := _moved(shard, push, timetable, now))], cloud)
 
 
 def _moved(shard: Shard, push: Reservation, timetable: Timetable, now: datetime) -> Shard | None:
-    """With its wave's new start. One that has begun is only woken, in case quiet hours have put it to rest."""
-    if shard.stage == "held" or shard.lease:
+    """With its new start. One that has begun is only woken, in case quiet hours have put it to rest."""
+    if shard.waits or shard.lease:
         return None
     if (old := shard.expires_at - lifetime(push.booking).total_seconds()) <= now.timestamp():
         resting = shard.wake_at and shard.slot.begin <= now.timestamp() < shard.wake_at.timestamp()
         return shard.but(wake_at=now) if resting else None
-    due = push.trial_state.released_at if push.trial_state and shard.stage == "released" else None
-    start = timetable.clear_from(max(due or timetable.due_in(shard.zone), now), shard.zone)
-    if not (shift := round(start.timestamp() - old, 3)):
-        return None
-    slot = shard.slot.but(begin=shard.slot.begin + shift)
-    return shard.but(slot=slot, wake_at=datetime.fromtimestamp(slot.begin, UTC), expires_at=shard.expires_at + shift)
+    start = timetable.clear_from(max(timetable.due_in(shard.zone), now), shard.zone)
+    shift = round(start.timestamp() - old, 3)
+    return shard.moved_by(shift) if shift else None
 
 
-def _move_waves(push: Reservation, shards: list[Shard], cloud: Cloud) -> Reservation:
+def _save_moved(push: Reservation, shards: list[Shard], cloud: Cloud) -> Reservation:
     if not shards:
         return push
-    last = datetime.fromtimestamp(max(shard.expires_at for shard in shards), UTC)
-    push = push.but(plan=push.plan.but(expires_at=max(push.plan.expires_at or last, last)))
-    for shard in shards:
-        push = waking_by(push, shard.provider, datetime.fromtimestamp(shard.slot.begin, UTC), cloud.clock.now())
-    return try_to_enqueue([cast(Reservation, cloud.store.save_all([push, *shards])[0])], cloud)[0]
+    saved, _ = cloud.store.save_with(push.with_shards(shards, cloud.clock.now()), shards)
+    return try_to_enqueue([saved], cloud)[0]
 
 
 def _retime_schedule(schedule: Schedule, cloud: Cloud) -> None:

@@ -2,7 +2,7 @@
 
 from pushahead.cloud.chores import Chore, Job
 from pushahead.cloud.context import Cloud
-from pushahead.people.caps.capping import cap_screen
+from pushahead.people.caps.capping import cap_filter
 from pushahead.people.caps.pages import CapPages
 from pushahead.people.consent import subscribing
 from pushahead.people.consent.flags import empty_overfull_pages
@@ -16,7 +16,7 @@ from pushahead.people.registry.user_changes import finish_copying
 from pushahead.people.traces import Traces
 from pushahead.people.users import Users
 from pushahead.project.upkeep import AfterSweep, Indexes, RepairJobs, Retention, Waker, delete_record
-from pushahead.reservations.seams import ScreenMaker
+from pushahead.reservations.seams import FilterFactory
 
 
 def _repair_jobs(cloud: Cloud) -> list[Job]:
@@ -33,7 +33,7 @@ def _retention_jobs(cloud: Cloud) -> list[Job]:
 
 HOOKS = [
     Waker(TopicQueue, subscribing.wake),
-    ScreenMaker(cap_screen),
+    FilterFactory(cap_filter),
     RepairJobs(_repair_jobs),
     Retention(_retention_jobs),
     AfterSweep(lambda cloud: empty_overfull_pages(cloud.store)),

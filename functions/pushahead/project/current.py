@@ -8,7 +8,7 @@ from pushahead.cloud.chores import start_chore
 from pushahead.cloud.config import Config
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Rejected, Unavailable
-from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.side_by_side import all_at_once
 from pushahead.cloud.store import retrying
 from pushahead.project.heartbeats import last_runs
 from pushahead.project.restores import CHECK, Home, Restore
@@ -78,7 +78,7 @@ def _read_stored(cloud: Cloud) -> StoredSettings:
     calls: list[Callable[[], Any]] = [lambda: cloud.store.get(StoredSettings, "settings")]
     if cloud.database.is_in_doubt(now):
         calls.append(cloud.database.ask)
-    stored: StoredSettings | None = side_by_side(lambda call: call(), calls)[0]
+    stored: StoredSettings | None = all_at_once(*calls)[0]
     cloud.database.answered_a_read(now)
     return stored or StoredSettings()
 

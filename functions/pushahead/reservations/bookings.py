@@ -116,11 +116,6 @@ class Booking(Stored, frozen=True):
     express: bool = False
     entries: tuple[Entry, ...] = ()  # When there are any, each recipient's text_key is an index into them.
 
-    @property
-    def as_listed(self) -> bool:
-        """Whether the chunks that were stored at booking can be sent as they are, with no planning to do."""
-        return self.to.inline and not self.trial
-
     def wording(self, variant: str | None = None) -> Wording:
         if variant is None or not self.variants:
             return Wording(self.message, self.locales)

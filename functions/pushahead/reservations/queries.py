@@ -1,6 +1,6 @@
 """The queries of reservations, chunks and shards. Each has its index in firestore.indexes.json."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from pushahead.project.upkeep import Waker
 from pushahead.reservations.chunks import Chunk, Orphan
 from pushahead.reservations.outcomes import ENDINGS, Tally
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import VARIANT_FIELDS, Shard
+from pushahead.reservations.shards import VARIANT_FIELDS, Shard, ShardStage
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 W = TypeVar("W", bound=Wakeful)
@@ -137,15 +137,14 @@ class Shards(Collection[Shard]):
         """`size` and each ending, summed by Firestore at one read for a thousand shards."""
         return self.of(send_id).sums(*sorted(("size", *ENDINGS)))
 
-    def at_stage(self, send_id: str, stage: str) -> Selection[Shard]:
-        """Of a send with a trial: those that are `trying`, `tried` or `held`."""
+    def at_stage(self, send_id: str, stage: ShardStage) -> Selection[Shard]:
         return self._where(("run", "==", send_id), ("stage", "==", stage))
 
     def accepted_by_variant(self, send_id: str, names: Sequence[str]) -> dict[str, int]:
         sums = self.of(send_id).sums(*VARIANT_FIELDS)
         return {name: sums[field] for name, field in zip(sorted(names), VARIANT_FIELDS, strict=False)}
 
-    def tally(self, send_id: str, *, stage: str | None = None) -> Tally:
+    def tally(self, send_id: str, *, stage: ShardStage | None = None) -> Tally:
         """One read for each shard."""
         shards = self.at_stage(send_id, stage) if stage else self.of(send_id)
         pages = self.store.firestore.pages(shards.query.but(limit=500, select=("tally",)))
@@ -168,3 +167,11 @@ def booked_collections(cloud: Cloud) -> list[Bookings[Any]]:
 def in_use(used: str, cloud: Cloud) -> bool:
     # The order matters: a schedule that is deleted between two looks has by then made its last run.
     return any(bookings.using(used).exists() for bookings in booked_collections(cloud))
+
+
+def read_shards(reservation: Reservation, numbers: Iterable[int], cloud: Cloud) -> dict[int, Shard]:
+    """By number, of those that have been planned."""
+    if first := reservation.first_shard:  # It is then the only one.
+        return {number: first for number in numbers if number == first.number}
+    shards = cloud.store.get_all(Shard, [Shard.id_of(reservation.send_id, number) for number in numbers])
+    return {shard.number: shard for shard in shards.values()}

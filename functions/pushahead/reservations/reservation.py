@@ -10,6 +10,7 @@ sent, failed, expired
 """
 
 import operator
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self
 
@@ -37,7 +38,7 @@ Origin = Literal["booked", "gaurun"]
 PLAN = "plan"
 
 
-UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Sorts a send that is still in flight after all that have ended.
+UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Only a sort key, which puts a send after all that have ended.
 
 NOBODY_MATCHES = ApiWarning(code="nobody_matches", message="When this was checked, nobody would have got this push.")
 NOBODY_REACHED = ApiWarning(
@@ -50,7 +51,7 @@ class Plan(Stored, frozen=True):
     fraction: float = 0  # The share of the audience that has been planned.
     shards: int = 0
     recipients: int = 0
-    expires_at: datetime | None = None  # Of the last wave so far.
+    expires_at: datetime | None = None  # Of the last shard so far.
     complete: bool = False
     steps: tuple[PlannedStep, ...] = Field(default=(), alias="stretches")
 
@@ -61,13 +62,6 @@ class BreakerMemory(Stored, frozen=True):
     recent: str = ""
     answers: int = 0
     by_variant: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)  # Each one's own `recent`.
-
-
-class Opening(Stored, frozen=True):
-    """A small push's plan and its one shard, leased, kept in the reservation to save a write and a round trip."""
-
-    plan: Plan
-    shard: Shard
 
 
 class Reservation(Booked, frozen=True):
@@ -92,7 +86,8 @@ class Reservation(Booked, frozen=True):
     restored_at: datetime | None = Field(default=None, exclude_if=operator.not_)  # The last restore that paused it.
     started_at: datetime | None = None
     plan: Plan = Plan()
-    opening: Opening | None = None
+    # A small push's only shard, until its first checkpoint makes it a document. See sending/first_shard.py.
+    first_shard: Shard | None = Field(default=None, exclude_if=operator.not_)
     trial_state: TrialState | None = Field(default=None, exclude_if=operator.not_)
     winner: Winner | None = Field(default=None, exclude_if=operator.not_)
     memories: dict[str, BreakerMemory] = Field(default_factory=dict)  # The breaker's, by provider.
@@ -208,11 +203,21 @@ class Reservation(Booked, frozen=True):
             return self
         return self.but(wakes={PLAN: Wake.of(self.starts_at, now=now)})
 
-    def opened(self) -> Self:
-        """With its opening's plan in force. It may be saved only once that shard is a document of its own."""
-        if self.opening is None:
-            return self
-        return self.but(plan=self.opening.plan, opening=None, wakes={self.opening.shard.provider: self.wakes[PLAN]})
+    def waking_by(self, lane: str, at: datetime, now: datetime) -> Self:
+        """A wake that is early enough already stays, and keeps its task."""
+        at, wake = max(now, at), self.wakes.get(lane)
+        return self if wake and wake.at <= at else self.waking(lane, Wake.of(at, now=now))
+
+    def with_shards(self, shards: Iterable[Shard], now: datetime) -> Self:
+        """As it must be saved with shards that are new or have moved: awake for each, and lasting as long."""
+        reservation, expires_at = self, self.plan.expires_at
+        for shard in shards:
+            if shard.wake_at:
+                reservation = reservation.waking_by(shard.provider, shard.wake_at, now)
+            if not shard.waits:
+                expiry = datetime.fromtimestamp(shard.expires_at, UTC)
+                expires_at = max(expires_at or expiry, expiry)
+        return reservation.but(plan=self.plan.but(expires_at=expires_at))
 
     def paused(self, pause: Pause) -> Self:
         """A pause that it has already stays."""
@@ -254,7 +259,7 @@ class Reservation(Booked, frozen=True):
     def unsent(self) -> Self:
         """As it was booked, for a database that has none of its shards."""
         made_started = self.origin == "gaurun" or self.schedule_id
-        progress = dict.fromkeys(("opening", "trial_state", "winner"))
+        progress = dict.fromkeys(("first_shard", "trial_state", "winner"))
         started_at = self.started_at if made_started else None
         return self.but(started_at=started_at, plan=Plan(), wakes={}, memories={}, setup_errors={}, **progress)
 

@@ -1,56 +1,21 @@
-"""The hooks through which a feature reaches the send path, in the order in which a push meets them."""
+"""The hooks through which a feature reaches the send path, in the order in which a push meets them.
+
+A feature lists its own in its `hooks.py`. Nothing in `sending/` names a feature that comes in this way.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import SideEffect
 from pushahead.reservations.bookings import Booking
-from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.chunks import Chunk, Recipient
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
+from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
-
-
-class Move(NamedTuple):
-    """A device's last change of address."""
-
-    at: datetime
-    left: Sequence[str]  # The hashes of the addresses that it had before.
-
-
-class Screen(Protocol):
-    """Keeps a push from some of a shard's recipients. It is asked each time that a worker claims the shard.
-
-    Consent comes first, so `indexes` are those who may get the push, and `chunk` has the addresses that it will go to.
-    """
-
-    def skips(self, shard: Shard, chunk: Chunk, indexes: Sequence[int], moves: Mapping[int, Move]) -> Mapping[int, str]:
-        """The reason for each recipient who must be skipped, by index. It may call storage."""
-
-
-# Gives one recipient's text, by their index in the shard. It runs on the sending thread, so it never calls storage.
-Fill = Callable[[int], str]
-
-
-class Unsendable(Exception):
-    """Raised by a fill, so that its recipient is skipped."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-
-class SharedMessage(NamedTuple):
-    """Those of a shard's recipients who share a variant and a text key, and so one encoded message."""
-
-    reservation: Reservation
-    shard: Shard
-    chunk: Chunk
-    variant: str | None
-    text_key: str | None
-    blank: Callable[[Fill], str]  # Returns a marker to put in a text. Each recipient gets their own fill in its place.
 
 
 class Recheck(NamedTuple):
@@ -59,22 +24,30 @@ class Recheck(NamedTuple):
     check: Callable[[Booking], None]
 
 
-class Stop(NamedTuple):
-    """Gives the reason to skip all that is left of a shard, if there is one. It is asked at each claim."""
+class Placement(NamedTuple):
+    """A recipient's group and start time, which planning gives them once and for all."""
 
-    reason: Callable[[Reservation, Shard, Cloud], str | None]
+    start: datetime
+    group: str | None = None  # Groups share no shards.
+    variant: str | None = None
+    waits: bool = False  # They are not due until a lane releases their shards.
+    skip_reason: str | None = None  # They get nothing.
+    spread_share: float = 1  # The part of `spread_seconds` that their group goes out over.
 
 
-class ScreenMaker(NamedTuple):
-    """Gives a worker's run its screen, or None if the reservation has no need of it."""
+class PlanningRule:
+    """Changes where recipients are placed. Each starts at the time that their zone gives them, in no group."""
 
-    make: Callable[[Reservation, Cloud], Screen | None]
+    def applies_to(self, booking: Booking) -> bool:
+        raise NotImplementedError
 
+    def place(self, recipient: Recipient, placement: Placement, reservation: Reservation) -> Placement:
+        """It must give the same answer each time, since a step of planning can be repeated."""
+        raise NotImplementedError
 
-class Personalizer(NamedTuple):
-    """Returns the message with slots for what differs by recipient, or just as it is. It changes nothing."""
-
-    apply: Callable[[Json, SharedMessage], Json]
+    def after_step(self, reservation: Reservation, shards: Sequence[Shard], now: datetime) -> Reservation:
+        """The reservation as it is to be saved with these new shards."""
+        return reservation
 
 
 class Lane:
@@ -88,6 +61,87 @@ class Lane:
 
     def after_worker(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
         """Runs after every task that sends for any reservation, so it must cost nothing for those it has no part in."""
+
+
+class Move(NamedTuple):
+    """A device's last change of address."""
+
+    at: datetime
+    left: Sequence[str]  # The hashes of the addresses that it had before.
+
+
+@dataclass
+class Candidates:
+    """Those of a shard's recipients who are about to be sent to, and what the filters decide. Keys are indexes."""
+
+    shard: Shard
+    chunk: Chunk  # With the addresses that the push will go to.
+    indexes: Sequence[int]
+    skips: dict[int, str] = field(default_factory=dict)  # With the reason.
+    undecided: dict[int, float] = field(default_factory=dict)  # With when to ask again.
+    kinds: dict[int, TargetKind] = field(default_factory=dict)  # Of those who are redirected.
+    moves: dict[int, Move] = field(default_factory=dict)  # Of the devices that were looked up and have ever moved.
+    stop_reason: str | None = None  # Skips all that is left of the shard.
+
+    def remaining(self) -> list[int]:
+        if self.stop_reason:
+            return []
+        return [index for index in self.indexes if index not in self.skips and index not in self.undecided]
+
+    def redirect(self, targets: Mapping[int, tuple[TargetKind, str]]) -> None:
+        """Only this copy of the chunk changes. The results go on showing the address that was booked."""
+        addresses = list(self.chunk.addresses)
+        for index, (kind, address) in targets.items():
+            self.kinds[index], addresses[index] = kind, address
+        self.chunk = self.chunk.but(addresses=addresses)
+
+
+class RecipientFilter:
+    """Keeps a push from some recipients. It lasts for one worker's run, and its methods may call storage."""
+
+    is_costly = False  # It reads or writes for each recipient, so it must not run far ahead of the sending.
+
+    def read_ahead(self) -> None:
+        """Makes the reads that a small push needs, so that they can go beside its other calls."""
+
+    def apply(self, candidates: Candidates) -> None:
+        """Called each time that the worker claims a shard."""
+        raise NotImplementedError
+
+
+class FilterFactory(NamedTuple):
+    """Gives a worker its filter, or None if the reservation has no need of it."""
+
+    make: Callable[[Reservation, Cloud], RecipientFilter | None]
+
+
+# Gives one recipient's text, by their index in the shard. It runs on the sending thread, so it never calls storage.
+SlotValue = Callable[[int], str]
+
+
+class SharedMessage(NamedTuple):
+    """A message that is encoded once, for all in a shard who have the same variant and text key."""
+
+    reservation: Reservation
+    shard: Shard
+    chunk: Chunk
+    variant: str | None
+    text_key: str | None
+    slot: Callable[[SlotValue], str]  # Returns a marker to put in a text. Each recipient gets their value in its place.
+
+
+class Personalizer(NamedTuple):
+    """Returns a copy of the message with slots for what differs by recipient, or else the message itself."""
+
+    apply: Callable[[Json, SharedMessage], Json]
+
+
+class Unsendable(Exception):
+    """Raised for a slot that has no value, so that its recipient is skipped."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 class OnStop(NamedTuple):

@@ -1,10 +1,11 @@
-"""A few thousand recipients of a wave, with their saved progress."""
+"""A few thousand recipients who start together, with their saved progress."""
 
 import math
 import operator
 from bisect import bisect_right
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -21,6 +22,11 @@ CLAIM_SECONDS = LEASE_SECONDS  # A worker starts no request later than this afte
 RETRY_PERIOD = 3_600.0  # FCM advises giving up on a recipient an hour after the first attempt.
 # Firestore sums these for live counts. They follow the order of the variants' names.
 VARIANT_FIELDS = tuple(f"variant_{number}" for number in range(MOST_VARIANTS))
+
+
+# Of a shard in a group: it waits, it has recipients who are still to be tried once, or it has none.
+ShardStage = Literal["held", "trying", "tried"]
+SHARDS_A_PAGE = 25  # A shard whose every recipient failed is some 200 KB.
 
 
 class RecipientState(NamedTuple):
@@ -85,7 +91,7 @@ class Shard(Record, frozen=True):
     expires_at: float
     zone: str  # One of its recipients' zones. They all have the same quiet hours. Empty for the push's own.
 
-    wake_at: datetime | None  # When it has work, or its lease ends. None once every recipient has ended.
+    wake_at: datetime | None  # When it has work, or its lease ends. None while it waits, and once it has ended.
     lease: str | None = None
     cursor: int = 0  # Recipients before this index are accepted, unless they have a state or are in flight.
     in_flight: tuple[int, ...] = Field(
@@ -96,9 +102,9 @@ class Shard(Record, frozen=True):
     tally: Tally
     # Pairs of an index and when first attempts reached it, a second or more apart.
     departures: tuple[tuple[int, float], ...] = ()
-    # Only in a send with a trial: whether it goes first, is waiting for those that do, or has stopped waiting.
-    stage: Literal["trial", "held", "released"] | None = Field(default=None, exclude_if=operator.not_)
-    variant: str | None = Field(default=None, exclude_if=operator.not_)  # The trial's winner, which all of it gets.
+    group: str | None = Field(default=None, exclude_if=operator.not_)  # As a rule of planning named it.
+    waits: bool = Field(default=False, exclude_if=operator.not_)  # For a lane to release it. It has no wake until then.
+    variants: str = Field(default="", exclude_if=operator.not_)  # A digit for each recipient: their variant's number.
     # Its reservation's, when it was last sent. That says which text those who are in doubt may have had.
     amended_revision: int = Field(default=0, exclude_if=operator.not_)
 
@@ -122,13 +128,13 @@ class Shard(Record, frozen=True):
             "size": self.size,
             "tally": self.tally.model_dump_json(),
             **{outcome: self.tally.count(outcome) for outcome in ENDINGS},
-            **({"stage": self._progress_in_trial()} if self.stage else {}),
+            **({"stage": self._stage()} if self.group else {}),
             **self._variant_fields(),
         }
 
-    def _progress_in_trial(self) -> str | None:
-        if self.stage != "trial":
-            return self.stage if self.wake_at else "ended"
+    def _stage(self) -> ShardStage:
+        if self.waits:
+            return "held"
         # A hold, a set-up error or a crash uses no retry, and says nothing of the message.
         open_states = (self.state_of(index) for index in (*self.in_flight, *self.states))
         untried = self.cursor < self.size or any(state.due is not None and not state.retries for state in open_states)
@@ -137,6 +143,26 @@ class Shard(Record, frozen=True):
     def _variant_fields(self) -> dict[str, int]:
         accepted = [count for _, count in sorted(self.tally.variants.items())]
         return dict(zip(VARIANT_FIELDS, accepted + [0] * MOST_VARIANTS, strict=False)) if accepted else {}
+
+    def variant_of(self, index: int) -> str | None:
+        """None if there are no variants, or while it is not settled which they get."""
+        return None if self.waits or not self.variants else sorted(self.tally.variants)[int(self.variants[index])]
+
+    def all_variants(self) -> list[str] | None:
+        names = sorted(self.tally.variants)
+        return [names[int(digit)] for digit in self.variants] or None
+
+    def with_variants(self, variants: Iterable[str]) -> Self:
+        digits = {name: str(number) for number, name in enumerate(sorted(self.tally.variants))}
+        return self.but(variants="".join(digits[name] for name in variants))
+
+    def moved_by(self, seconds: float) -> Self:
+        """For one that has not begun. It keeps its place in the spread, and the time that it has until it expires."""
+        begin = self.slot.begin + seconds
+        wake_at = datetime.fromtimestamp(begin, UTC)
+        return self.but(
+            slot=self.slot.but(begin=begin), wake_at=wake_at, expires_at=self.expires_at + seconds, waits=False
+        )
 
     def sent_at(self, index: int) -> datetime | None:
         """When a recipient was first tried, to within a few seconds. None if they never were."""

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import NamedTuple
 
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.bookings import Booking
-from pushahead.reservations.trials import HELD_UNTIL
 from pushahead.values.quiet_hours import EARLIEST_ZONE, Quiet, after_peak, clear_start
 from pushahead.values.times import SendTime
 from pushahead.values.zones import at_wall, zone
@@ -17,16 +15,6 @@ PAST_GRACE = timedelta(minutes=5)
 ALL_ZONES = timedelta(hours=26)  # From UTC+14 to UTC-12.
 DAY = timedelta(days=1)
 HOME = ""  # In place of a zone's name, for recipients who have none of their own.
-
-
-class Wave(NamedTuple):
-    start: datetime
-    passed: bool  # Its time was already gone at booking.
-    clocks: str  # Zones with the same value have their quiet hours together until the wave expires.
-
-    @property
-    def held(self) -> bool:
-        return self.start == HELD_UNTIL
 
 
 def lifetime(booking: Booking) -> timedelta:
@@ -72,7 +60,7 @@ class Timetable:
         return own or self.booking.time_zone or self.settings.values.time_zone or self.time.zone
 
     def first_start(self) -> datetime:
-        """`starts_at`: no wave is earlier."""
+        """`starts_at`: nobody starts earlier."""
         if self.booking.delivery.local_time:
             return at_wall(self.time.wall, EARLIEST_ZONE)
         if self.booking.to.has_devices:
@@ -80,7 +68,7 @@ class Timetable:
         return self.clear_from(self.time.instant)
 
     def last_expiry(self, starts_at: datetime) -> datetime:
-        """No wave expires later. Only planning can tell which waves there really are."""
+        """Nobody expires later. Only planning can tell which zones there really are."""
         if self.booking.to.has_devices and self.goes_by_zone:
             latest = starts_at + ALL_ZONES * self.booking.delivery.local_time + DAY * bool(self.quiet)
         else:
@@ -93,17 +81,29 @@ class Timetable:
         at_local_time = self.booking.delivery.local_time and name != self.time.zone
         return at_wall(self.time.wall, zone(name)) if at_local_time else self.time.instant
 
-    def wave_in(self, name: str, *, booked_at: datetime) -> Wave:
-        due, tz, clocks = self.due_in(name), zone(self.zone_name(name)), ""
-        start = self.clear_from(due, name)
-        if self.quiet:
-            offsets = {(start + DAY * day).astimezone(tz).utcoffset() for day in range(lifetime(self.booking).days + 2)}
-            clocks = str(offsets.pop()) if len(offsets) == 1 else self.zone_name(name)
-        return Wave(start, due != self.time.instant and due < booked_at - PAST_GRACE, clocks)
+    def start_in(self, name: str) -> datetime:
+        return self.clear_from(self.due_in(name), name)
 
-    def held_wave(self, name: str) -> Wave:
-        """For those who wait for a trial. Nobody knows yet which zones will share their clocks at the release."""
-        return Wave(HELD_UNTIL, False, self.zone_name(name) if self.quiet else "")
+    def had_passed_in(self, name: str, *, booked_at: datetime) -> bool:
+        """Whether it is a local time that was already gone in that zone."""
+        due = self.due_in(name)
+        return due != self.time.instant and due < booked_at - PAST_GRACE
+
+    def clocks_in(self, name: str, start: datetime | None) -> str:
+        """Zones with the same value have their quiet hours together from `start`, if that is known, until expiry."""
+        if not self.quiet:
+            return ""
+        name = self.zone_name(name)
+        days = range(lifetime(self.booking).days + 2)
+        offsets = {(start + DAY * day).astimezone(zone(name)).utcoffset() for day in days} if start else set()
+        return str(offsets.pop()) if len(offsets) == 1 else name
+
+    def next_open_hours(self, moment: datetime, name: str) -> tuple[datetime, datetime | None]:
+        """When sending may go on in that zone, from this moment, and when it must next stop."""
+        if not self.quiet:
+            return moment, None
+        opens = self.after_quiet(moment, name)
+        return opens, self.quiet.next_start(opens, zone(self.zone_name(name)))
 
     def after_quiet(self, moment: datetime, name: str = HOME) -> datetime:
         return self.quiet.ends_after(moment, zone(self.zone_name(name)))

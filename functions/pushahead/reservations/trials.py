@@ -7,7 +7,7 @@ released  the rest are being sent to, or there were none
 expired   the rest were never released, and are skipped
 """
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -15,8 +15,6 @@ from pydantic import Field
 from pushahead.values.stored import Stored
 
 TRIAL = "trial"  # The lane that watches a trial and releases the rest. It begins when the plan is complete.
-# The start of a wave that is held, so that none of it is ever due. Its release moves it to the present.
-HELD_UNTIL = datetime(9000, 1, 1, tzinfo=UTC)
 
 Phase = Literal["trying", "waiting", "asking", "released", "expired"]
 

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
+from pushahead.experiments.assignment import draw_variant
 from pushahead.experiments.counts import variant_counts
 from pushahead.experiments.opens import Open, Opens
-from pushahead.project.current import current_settings
 from pushahead.project.history import ERASED_TEXT
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.chunks import ERASED, Chunk, Recipient
 from pushahead.reservations.outcomes import Outcome, Result
-from pushahead.reservations.queries import Shards
+from pushahead.reservations.queries import Shards, read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import RecipientState, Shard, outcome_of
-from pushahead.reservations.variants import variant_of
 from pushahead.reservations.views import ReservationView
-from pushahead.sending.planning.sharding import Step, cut_shards, stored_pieces
+from pushahead.sending.planning.gathering import as_listed
+from pushahead.sending.planning.placement import Placer
+from pushahead.sending.planning.sharding import cut_shards
 from pushahead.values.cursors import BY_INDEX, Page, decode_cursor, encode_cursor
 
 SHARDS_A_PAGE = 40  # Bounds a request that looks for one address among millions.
@@ -96,9 +97,15 @@ def _result(reservation: Reservation, shard: Shard, index: int, recipient: Recip
         dead=state.dead,
         reservation_id=reservation.id,
         sent_at=shard.sent_at(index),
-        # Until a list is planned, nobody knows who will wait for the trial's winner.
-        variant=variant_of(reservation.booking, shard, recipient) if shard.version or not shard.stage else None,
+        variant=_variant(reservation, shard, index, recipient),
     )
+
+
+def _variant(reservation: Reservation, shard: Shard, index: int, recipient: Recipient) -> str | None:
+    booking = reservation.booking
+    if booking.variants and not (reservation.plan.fraction or booking.trial):  # As planning is going to draw it.
+        return draw_variant(sorted(booking.variants), reservation.send_id, recipient)
+    return shard.variant_of(index)
 
 
 def _matching(chunk: Chunk, indexes: Sequence[int], address: str | None, user_id: str | None) -> Sequence[int]:
@@ -111,13 +118,12 @@ def _matching(chunk: Chunk, indexes: Sequence[int], address: str | None, user_id
 def _shards_from(first: int, reservation: Reservation, cloud: Cloud, *, at_first: int) -> Iterator[list[Shard]]:
     """In order, in groups that double, so that a page reads at most twice the shards that it needs."""
     inline = reservation.booking.to.inline and not reservation.plan.complete
-    unsaved = cut_shards(reservation, Step(stored_pieces(reservation, current_settings(cloud)))) if inline else []
+    unsaved = cut_shards(reservation, as_listed(reservation, Placer(reservation, cloud))) if inline else []
     # A page looks one shard past its own, to learn whether there is another page.
     end, count = min(max(len(unsaved), reservation.plan.shards), first + SHARDS_A_PAGE + 1), at_first
     while numbers := range(first, min(first + count, end)):
         if unsaved:
             yield unsaved[numbers.start : numbers.stop]
         else:
-            ids = [Shard.id_of(reservation.send_id, number) for number in numbers]
-            yield sorted(cloud.store.get_all(Shard, ids).values(), key=lambda shard: shard.number)
+            yield sorted(read_shards(reservation, numbers, cloud).values(), key=lambda shard: shard.number)
         first, count = numbers.stop, min(2 * count, SHARDS_A_READ)

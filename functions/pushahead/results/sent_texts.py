@@ -15,7 +15,6 @@ from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Unsendable
 from pushahead.reservations.shards import RETRY_PERIOD, Shard
-from pushahead.reservations.variants import variant_of
 from pushahead.sending.personalizing.variables import values_at
 from pushahead.values.errors import Invalid, Json
 
@@ -93,7 +92,7 @@ def _message(booking: Booking, shard: Shard, chunk: Chunk | None, index: int) ->
     recipient = chunk.recipient(index)
     if booking.entries and recipient.text_key:
         return booking.entries[int(recipient.text_key)].message
-    variant = variant_of(booking, shard, recipient)
+    variant = shard.variant_of(index)
     if not booking.template:
         return booking.wording(variant).in_locale(recipient.text_key)
     from pushahead.sending.personalizing.personal import PersonalMessage

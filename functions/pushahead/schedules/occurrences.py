@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 from pushahead.booking.new import new_reservation
 from pushahead.cloud.context import Cloud
@@ -68,7 +68,7 @@ def make_run(schedule: Schedule, run: Run, cloud: Cloud, **fields: Any) -> Sched
     facts = {"booked_at": schedule.active_since, "started_at": now, "schedule_id": schedule.id}
     by = schedule.edited_by or schedule.created_by
     reservation = new_reservation(id, booking, run.time, run.starts_at, cloud, by=by, **facts, **fields)
-    saved, after = cloud.store.save_all([reservation, moved_on], *writes)
+    saved, (after,) = cloud.store.save_with(reservation, [moved_on], *writes)
     log(Event.BOOKED, reservation=id, starts_at=rfc3339(run.starts_at), schedule=schedule.id)
-    try_to_enqueue([cast(Reservation, saved)], cloud)
-    return cast(Schedule, after)
+    try_to_enqueue([saved], cloud)
+    return after

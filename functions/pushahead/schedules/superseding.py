@@ -11,7 +11,7 @@ from pushahead.project.current import current_settings
 from pushahead.reservations.outcomes import SUPERSEDED
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import Shard
+from pushahead.reservations.seams import Candidates, RecipientFilter
 from pushahead.reservations.timetable import Timetable
 from pushahead.schedules.schedule import INSTANT, Schedule
 from pushahead.values.errors import Gone
@@ -19,13 +19,22 @@ from pushahead.values.errors import Gone
 EARLY = timedelta(seconds=5)  # A shard can be claimed just before it is due.
 
 
-def stop_if_superseded(run: Reservation, shard: Shard, cloud: Cloud) -> str | None:
-    if not run.schedule_id:
-        return None
-    now = cloud.clock.now() + EARLY
-    released = run.timetable(current_settings(cloud)).held_until(shard.zone, by=now)
-    later = released and _next_run(run.schedule_id, run.time.instant, now, cloud)
-    return SUPERSEDED if released and later and later.due_in(shard.zone) <= released else None
+def superseded_filter(run: Reservation, cloud: Cloud) -> RecipientFilter | None:
+    return _SupersededFilter(run, run.schedule_id, cloud) if run.schedule_id else None
+
+
+class _SupersededFilter(RecipientFilter):
+    def __init__(self, run: Reservation, schedule_id: str, cloud: Cloud) -> None:
+        self._run = run
+        self._schedule_id = schedule_id
+        self._cloud = cloud
+
+    def apply(self, candidates: Candidates) -> None:
+        zone, now = candidates.shard.zone, self._cloud.clock.now() + EARLY
+        released = self._run.timetable(current_settings(self._cloud)).held_until(zone, by=now)
+        later = released and _next_run(self._schedule_id, self._run.time.instant, now, self._cloud)
+        if released and later and later.due_in(zone) <= released:
+            candidates.stop_reason = SUPERSEDED
 
 
 def _next_run(id: str, after: datetime, now: datetime, cloud: Cloud) -> Timetable | None:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_with_effects
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import Write, saving
+from pushahead.cloud.writes import Write
 from pushahead.reservations.outcomes import Tally
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
@@ -15,19 +14,6 @@ from pushahead.reservations.seams import OnStop
 
 def save_if_changed(before: Reservation, after: Reservation, cloud: Cloud) -> Reservation:
     return before if after == before else cloud.store.save(after)
-
-
-def store_opening(reservation: Reservation, cloud: Cloud) -> Reservation:
-    """Turns an opening into an ordinary plan and shard. Anyone may, at any time: the shard keeps its lease."""
-    reads = iter([reservation])
-
-    def attempt() -> Reservation:
-        latest = next(reads, None) or cloud.store.require(Reservation, reservation.id)
-        if latest.opening is None:
-            return latest
-        return cloud.store.save(latest.opened(), saving(latest.opening.shard))
-
-    return retrying(attempt)
 
 
 def end_lane(

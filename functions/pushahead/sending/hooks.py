@@ -2,16 +2,16 @@
 
 from pushahead.project.upkeep import Indexes, Waker
 from pushahead.reservations.queries import Reservations
-from pushahead.reservations.seams import Personalizer, Recheck, ScreenMaker
+from pushahead.reservations.seams import FilterFactory, Personalizer, Recheck
 from pushahead.sending import handler
 from pushahead.sending.budget.queries import Seats, Waiters
 from pushahead.sending.personalizing.checks import check_template_values
-from pushahead.sending.personalizing.seams import personalize, template_screen
+from pushahead.sending.personalizing.seams import personalize, template_filter
 
 HOOKS = [
     Waker(Reservations, handler.wake),
     Recheck(check_template_values),
-    ScreenMaker(template_screen),
+    FilterFactory(template_filter),
     Personalizer(personalize),
     Indexes([Seats, Waiters]),
 ]

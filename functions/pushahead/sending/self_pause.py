@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.providers.answers import Answer
-from pushahead.cloud.store import retrying
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Recheck
 from pushahead.reservations.stops import Pause, PausedBy
-from pushahead.sending.finish import save_stopped, store_opening
+from pushahead.sending.finish import save_stopped
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
 
@@ -60,8 +59,7 @@ def _described(answer: Answer) -> str:
 def _stop(
     id: str, resumes: int | None, by: PausedBy, reason: str, stop: Callable[[Reservation], Reservation], cloud: Cloud
 ) -> Reservation:
-    def attempt() -> Reservation:
-        current = store_opening(cloud.store.require(Reservation, id), cloud)
+    def save(current: Reservation) -> Reservation:
         # Answers from before a resume say nothing about what has been mended since.
         is_outdated = resumes not in (None, current.resumes)
         if current.is_halted or current.ending or is_outdated or (stopped := stop(current)) == current:
@@ -70,4 +68,4 @@ def _stop(
         log(Event.SELF_PAUSED, reservation=id, by=by, reason=reason)
         return saved
 
-    return retrying(attempt)
+    return cloud.store.update(Reservation, id, save)

@@ -23,9 +23,9 @@ class ShardProgress:
     everyone outside it is provably unsent, or has a saved answer.
     """
 
-    def __init__(self, shard: Shard, delivery: Delivery, variants: list[str | None] | None = None) -> None:
+    def __init__(self, shard: Shard, delivery: Delivery) -> None:
         self.shard = shard
-        self.variants = variants  # Each recipient's, if the booking has any and they are about to be sent to.
+        self.variants = shard.all_variants()
         self.states = dict(shard.states)
         self.in_flight: set[int] = set()
         self.ready: deque[int] = deque()
@@ -227,6 +227,8 @@ class ShardProgress:
 
 def stopped(shard: Shard, delivery: Delivery, reason: str) -> Shard:
     """The shard with everyone ended."""
+    if shard.waits:  # It was never settled which variant they would get.
+        shard = shard.but(waits=False, variants="")
     progress = ShardProgress(shard, delivery)
     progress.stop(reason)
     return progress.released()

@@ -49,13 +49,13 @@ def test_each_zone_starts_at_its_own_time_and_never_in_its_quiet_hours(seed):
 
     nights = {}
     for name in ZONES:
-        wave = timetable.wave_in(name, booked_at=booked_at)
-        assert wave.start == expected_start(wall.replace(tzinfo=zone(name if local else home)), name, quiet), name
-        assert not wave.passed
-        assert first <= wave.start <= last - lifetime(booking)
-        if quiet:  # Zones that share a wave share a shard, whose retries one of them speaks for.
-            night = [is_quiet(wave.start + hours(hour), name, quiet) for hour in range(25)]
-            assert nights.setdefault(wave, night) == night, name
+        start = timetable.start_in(name)
+        assert start == expected_start(wall.replace(tzinfo=zone(name if local else home)), name, quiet), name
+        assert not timetable.had_passed_in(name, booked_at=booked_at)
+        assert first <= start <= last - lifetime(booking)
+        if quiet:  # Zones that share a start and clocks share a shard, and one of them speaks for its retries.
+            night = [is_quiet(start + hours(hour), name, quiet) for hour in range(25)]
+            assert nights.setdefault((start, timetable.clocks_in(name, start)), night) == night, name
 
 
 @pytest.mark.slow

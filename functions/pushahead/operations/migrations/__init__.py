@@ -7,6 +7,7 @@ from pushahead.operations.migrations import (
     m004_index_for_erasure,
     m005_delete_backups,
     m006_callers_and_stops,
+    m007_placements,
 )
 from pushahead.operations.migrations.migration import Migration
 
@@ -17,4 +18,5 @@ MIGRATIONS: list[Migration] = [
     m004_index_for_erasure.MIGRATION,
     m005_delete_backups.MIGRATION,
     m006_callers_and_stops.MIGRATION,
+    m007_placements.MIGRATION,
 ]

@@ -6,8 +6,7 @@ from itertools import chain
 from pushahead.cloud.store import Store
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
-
-SHARDS_A_PAGE = 25  # A shard whose every recipient failed is some 200 KB.
+from pushahead.reservations.shards import SHARDS_A_PAGE
 
 
 def was_tried(push: Reservation, store: Store) -> bool:
@@ -25,7 +24,7 @@ def was_tried_since(push: Reservation, store: Store, later: Reservation, old: St
 def _attempts(push: Reservation, store: Store) -> Iterator[tuple[str, tuple[int, int]]]:
     """For each shard that has any: its requests, and its recipients who are in doubt."""
     stored = Shards(store).of(push.send_id).in_pages(SHARDS_A_PAGE) if push.plan.shards else ()
-    for shard in chain([push.opening.shard] if push.opening else [], chain.from_iterable(stored)):
+    for shard in chain([push.first_shard] if push.first_shard else [], chain.from_iterable(stored)):
         in_doubt = len(shard.in_flight) + sum(state.outcome == "unknown" for state in shard.states.values())
         if any(attempts := (sum(shard.tally.requests.values()), in_doubt)):
             yield shard.id, attempts

@@ -5,7 +5,7 @@ and frees those that were never used. So no crash can lose a place, and no two w
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import partial
 
@@ -15,10 +15,9 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import batched, saving, size_of
 from pushahead.people.caps.pages import FIRST_BITS, SPLIT_BITS, CapPage, Request, Span, by_span, counted_since, hash_of
 from pushahead.people.consent.categories import rule_of
-from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.outcomes import CAPPED
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.seams import Move
+from pushahead.reservations.seams import Candidates, RecipientFilter
 from pushahead.reservations.shards import Shard
 from pushahead.values.groups import in_groups
 
@@ -30,19 +29,22 @@ HOLDERS_REMEMBERED = 64  # Neighbouring pages mostly name the same few shards.
 Wanted = Mapping[Span, Mapping[str, int]]
 
 
-def cap_screen(reservation: Reservation, cloud: Cloud) -> "CapScreen | None":
-    return CapScreen(category, reservation.time.instant, cloud) if (category := reservation.booking.category) else None
+def cap_filter(reservation: Reservation, cloud: Cloud) -> RecipientFilter | None:
+    return CapFilter(category, reservation.time.instant, cloud) if (category := reservation.booking.category) else None
 
 
-class CapScreen:
-    """It must be the last screen, so that those whom another one skips take no place."""
+class CapFilter(RecipientFilter):
+    """It must be the last filter, so that those whom another one skips take no place."""
+
+    is_costly = True
 
     def __init__(self, category: str, due: datetime, cloud: Cloud) -> None:
         self._category, self._due, self._cloud = category, due, cloud
 
-    def skips(self, shard: Shard, chunk: Chunk, indexes: Sequence[int], moves: Mapping[int, Move]) -> dict[int, str]:
+    def apply(self, candidates: Candidates) -> None:
         if (cap := rule_of(self._category, self._cloud).cap) is None:
-            return {}
+            return
+        shard, chunk, indexes, moves = candidates.shard, candidates.chunk, candidates.remaining(), candidates.moves
         now, due = self._cloud.clock.now(), self._due.timestamp()
         claim = _Claim(self._category, Request(shard.id, cap, now.timestamp(), due, {}), self._cloud)
         moved = (index for index in moves.keys() & indexes if moves[index].at > counted_since(cap, now))
@@ -50,7 +52,7 @@ class CapScreen:
             {hashed: hash_of(chunk.addresses[index]) for index in moved for hashed in moves[index].left}
         )
         wanted = by_span({hash_of(chunk.addresses[index]): index for index in indexes}, FIRST_BITS)
-        return dict.fromkeys(claim.take_places(wanted), CAPPED)
+        candidates.skips |= dict.fromkeys(claim.take_places(wanted), CAPPED)
 
 
 class _Claim:

@@ -84,8 +84,8 @@ class Charge(Stored, frozen=True):
 
     def checked(self, shard: Shard | None, now: float) -> Self:
         """Gives back the places of those who were never sent to. `shard` must have been read after `now`."""
-        if shard is None:
-            return self.but(settled=True)
+        if shard is None:  # It has been deleted, or is still inside its reservation.
+            return self.but(settled=now > self.until)
         over, in_flight = shard.wake_at is None or now > self.until, set(shard.in_flight)
         states = {index: shard.state_of(index) for index in self.places.values()}
         places = {

@@ -1,40 +1,39 @@
-"""How templates reach the send path: a screen skips those whose text can't be made, and a tailor fills in the rest."""
+"""How templates reach the send path: a filter skips those whose text can't be made, and slots take the rest."""
 
-from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 from pushahead.cloud.context import Cloud
 from pushahead.messages.templates.fields import with_texts
-from pushahead.reservations.chunks import Chunk
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.seams import Move, SharedMessage, Unsendable
-from pushahead.reservations.shards import Shard
-from pushahead.reservations.variants import variants_in
+from pushahead.reservations.seams import Candidates, RecipientFilter, SharedMessage, Unsendable
 from pushahead.sending.personalizing.variables import values_at
 from pushahead.values.errors import Json
 
 
-def template_screen(reservation: Reservation, cloud: Cloud) -> "TemplateScreen | None":
-    return TemplateScreen(reservation, cloud) if reservation.booking.template else None
+def template_filter(reservation: Reservation, cloud: Cloud) -> RecipientFilter | None:
+    return _TemplateFilter(reservation, cloud) if reservation.booking.template else None
 
 
-class TemplateScreen:
+class _TemplateFilter(RecipientFilter):
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
-        self._id, self._booking, self._cloud = reservation.id, reservation.booking, cloud
+        self._id = reservation.id
+        self._booking = reservation.booking
+        self._cloud = cloud
 
-    def skips(self, shard: Shard, chunk: Chunk, indexes: Sequence[int], moves: Mapping[int, Move]) -> dict[int, str]:
-        if not (skips := self._unsendable(shard, chunk, indexes)):
-            return skips
-        # An amendment may have added the very default that they lacked.
-        before, self._booking = self._booking, self._cloud.store.require(Reservation, self._id).booking
-        return skips if self._booking == before else self._unsendable(shard, chunk, indexes)
+    def apply(self, candidates: Candidates) -> None:
+        skips = self._unsendable(candidates)
+        if skips:  # An amendment may have added the very default that they lacked.
+            before, self._booking = self._booking, self._cloud.store.require(Reservation, self._id).booking
+            skips = skips if self._booking == before else self._unsendable(candidates)
+        candidates.skips |= skips
 
-    def _unsendable(self, shard: Shard, chunk: Chunk, indexes: Sequence[int]) -> dict[int, str]:
+    def _unsendable(self, candidates: Candidates) -> dict[int, str]:
         from pushahead.sending.personalizing.personal import PersonalMessage
 
+        chunk = candidates.chunk
         message_for = cache(partial(PersonalMessage, self._booking, kind=chunk.kind, time_zone=chunk.time_zone))
-        variants, text_keys, skips = variants_in(self._booking, shard, chunk), chunk.text_keys, {}
-        for index in indexes:
+        variants, text_keys, skips = candidates.shard.all_variants(), chunk.text_keys, {}
+        for index in candidates.remaining():
             message = message_for(variants[index] if variants else None, text_keys[index] if text_keys else None)
             try:
                 message.texts(values_at(chunk, index))
@@ -58,5 +57,5 @@ def personalize(message: Json, shared: SharedMessage) -> Json:
             latest, texts = index, personal.texts(values_at(chunk, index))
         return texts[number]
 
-    slots = {place: shared.blank(partial(fill, number)) for number, place in enumerate(personal.places)}
+    slots = {place: shared.slot(partial(fill, number)) for number, place in enumerate(personal.places)}
     return with_texts(message, slots)

@@ -1,6 +1,7 @@
-"""Reads the next step of an audience, from wherever it comes, and stores it as chunks of one wave each."""
+"""Reads the next step of an audience, places each recipient, and stores those who can share a shard as one chunk."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 
 from pushahead.audiences.aliases import Aliases
@@ -16,64 +17,83 @@ from pushahead.people.devices import Device
 from pushahead.project.current import current_settings
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.chunks import Chunk, Recipient, StoredList, in_chunks
-from pushahead.reservations.directories import Directory, DirectoryMaker
+from pushahead.reservations.directories import DirectoryMaker
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.timetable import HOME, Wave
-from pushahead.reservations.variants import in_trial
+from pushahead.reservations.seams import Placement
+from pushahead.reservations.timetable import HOME
 from pushahead.sending.personalizing.variables import Picker
-from pushahead.sending.planning.sharding import Piece, Step, stored_pieces, wave_of
+from pushahead.sending.planning.placement import Placer
+from pushahead.sending.planning.sharding import PlacedChunk, Step
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
 from pushahead.values.locales import best_locale
 
 
+def next_step(reservation: Reservation, cloud: Cloud) -> Step:
+    booking = reservation.booking
+    if booking.to.from_registry and reservation.cancellation and not reservation.started_at:
+        return Step([])  # It is resolved when sending starts, and it never did.
+    gathering = _Gathering(reservation, cloud)
+    audience = audience_of(booking.to, cloud, consent_test(booking, cloud), booking.time_zone)
+    cursor, fraction = audience.step(reservation.plan.cursor, gathering)
+    return gathering.stored(cursor, fraction)
+
+
+@dataclass
+class _Batch:
+    """Recipients who can share a shard."""
+
+    kind: TargetKind
+    placement: Placement
+    zone: str
+    recipients: list[Recipient] = field(default_factory=list)
+
+
 class _Gathering:
-    """One step's recipients, sorted into groups that can share a shard."""
+    """One step's recipients. An audience adds them."""
 
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
-        self._reservation, self._cloud = reservation, cloud
-        settings, wordings = current_settings(cloud), reservation.booking.wordings().values()
-        offered = dict.fromkeys(locale for wording in wordings for locale in wording.locales or ())
-        self._timetable = reservation.timetable(settings)
-        self._wave_in = cache(lambda zone: wave_of(reservation, zone, settings))
-        self._text_key_for = cache(lambda locale: best_locale(locale, offered))
-        self._groups: dict[tuple[TargetKind, Wave, bool], tuple[str, list[Recipient]]] = {}
-        self._lists = cache(self._list)
-        self._pieces: list[Piece] = []
-        self._directory: Directory | None = None
-        category = settings.rule_of(reservation.booking.category or "")
-        self._counted_since = counted_since(category.cap, cloud.clock.now()) if category and category.cap else None
-        self._moved: set[str] = set()
         booking = reservation.booking
+        self._reservation = reservation
+        self._cloud = cloud
+        self._placer = Placer(reservation, cloud)
+        self._batches: dict[Hashable, _Batch] = {}
+        self._batch_for: dict[tuple[TargetKind, str | None, Placement], _Batch] = {}  # Saves working out its key.
+        self._variants: dict[str, str] = {}  # By address.
+        self._listed: Step | None = None
+        offered = dict.fromkeys(locale for wording in booking.wordings().values() for locale in wording.locales or ())
+        self._text_key_for = cache(lambda locale: best_locale(locale, offered))
         self._picker = Picker(booking) if booking.template or booking.to.source == "unsent_of" else None
         self._zone_of_dates = zone_of_dates(booking.time_zone, cloud) if booking.template else None
+        category = current_settings(cloud).rule_of(booking.category) if booking.category else None
+        self._counted_since = counted_since(category.cap, cloud.clock.now()) if category and category.cap else None
+        self._lately_moved: set[str] = set()
 
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None:
-        if not self._reservation.booking.as_listed:
-            for chunk in read_chunks(stored.chunk_ids(), self._cloud):
-                self.add_addresses(kind, chunk.addresses)
+        if not self._placer.rules:  # Everyone is placed alike, so the list's own chunks will do.
+            self._listed = as_listed(self._reservation, self._placer)
             return
-        self._pieces += stored_pieces(self._reservation, current_settings(self._cloud))
-        self._directory = stored.directory
+        for chunk in read_chunks(stored.chunk_ids(), self._cloud):
+            self.add_addresses(kind, chunk.addresses)
 
     def add_addresses(self, kind: TargetKind, addresses: Iterable[str], rows: Mapping[str, Json] | None = None) -> None:
         recipients: Iterable[Recipient] = map(Recipient, addresses)
         if rows and (picker := self._picker):
-            recipients = (Recipient(it, None, None, picker.of_row(rows.get(it))) for it in addresses)
-        if self._reservation.booking.trial:
+            recipients = (Recipient(it, variables=picker.of_row(rows.get(it))) for it in addresses)
+        if self._placer.rules:
             for recipient in recipients:
-                self._lists(kind, None, self._waits(recipient)).append(recipient)
+                self._add(kind, recipient, None)
         else:
-            self._lists(kind, None, False).extend(recipients)
+            self._batch(kind, None, self._placer.in_zone(None)).recipients.extend(recipients)
 
     def add_devices(self, devices: Iterable[Scanned | Device], rows: Mapping[str, Json] | None = None) -> None:
         picker, rows = self._picker, rows or {}
         for device in devices:
             if device.moved_at and self._counted_since and device.moved_at > self._counted_since:
-                self._moved.add(device.id)
+                self._lately_moved.add(device.id)
             values = picker.of_device(device, rows.get(device.id)) if picker else None
             recipient = Recipient(device.id, device.user_id, self._text_key_for(device.locale), values)
-            self._lists(device.kind, device.time_zone, self._waits(recipient)).append(recipient)
+            self._add(device.kind, recipient, device.time_zone)
 
     def not_yet_planned(self, devices: Sequence[Device]) -> list[Device]:
         hashes = [hashed for device in devices for hashed in device.hashes]
@@ -83,45 +103,54 @@ class _Gathering:
 
     def stored(self, cursor: str, fraction: float) -> Step:
         """Stores the chunks. Any that are never published, after a crash or a lost race, are deleted with the send."""
-        pieces, maker, id, owner = self._pieces, DirectoryMaker(), self._cloud.new_id(), self._reservation.send_id
+        if self._listed:
+            return self._listed
+        placed, maker, directory_id = list[PlacedChunk](), DirectoryMaker(), self._cloud.new_id()
 
-        def chunks() -> Iterator[Record]:
-            for (kind, wave, _), (zone, recipients) in self._groups.items():
-                if self._reservation.booking.category:  # In this order a shard touches fewest of a cap's pages.
-                    recipients.sort(key=lambda recipient: hash_of(recipient.address))
-                for part in in_chunks(recipients):
-                    pieces.append(Piece(self._cloud.new_id(), len(part), kind, zone, wave))
-                    chunk = Chunk.of(pieces[-1].chunk, owner, kind, part, made_at=self._cloud.clock.now())
-                    if self._moved:
-                        chunk = chunk.but(
-                            lately_moved=tuple(n for n, it in enumerate(part) if it.address in self._moved)
-                        )
+        def documents() -> Iterator[Record]:
+            for batch in self._batches.values():
+                for chunk in self._chunks_of(batch):
+                    variants = [self._variants[address] for address in chunk.addresses] if self._variants else []
+                    size = len(chunk.addresses)
+                    placed.append(PlacedChunk(chunk.id, size, batch.kind, batch.zone, batch.placement, variants))
                     maker.add(chunk.addresses, chunk.user_ids)
-                    yield chunk.but(time_zone=self._zone_of_dates)
-            yield from maker.pages(id, owner)
+                    yield chunk
+            yield from maker.pages(directory_id, self._reservation.send_id)
 
-        self._cloud.store.write_in_batches(map(overwriting, chunks()))
-        # The caches refer back to this object, so the recipients would otherwise wait for the cycle collector.
-        self._groups.clear()
-        self._lists.cache_clear()
-        return Step(pieces, cursor, fraction, self._directory or maker.directory(id))
+        self._cloud.store.write_in_batches(map(overwriting, documents()))
+        return Step(placed, cursor, fraction, maker.directory(directory_id))
 
-    def _waits(self, recipient: Recipient) -> bool:
-        trial = self._reservation.booking.trial
-        return trial is not None and not in_trial(trial.percent, self._reservation.send_id, recipient)
+    def _add(self, kind: TargetKind, recipient: Recipient, own_zone: str | None) -> None:
+        placement = self._placer.place(recipient, own_zone)
+        if placement.variant:
+            self._variants[recipient.address] = placement.variant
+        batch = self._batch_for.get((kind, own_zone, placement)) or self._batch(kind, own_zone, placement)
+        batch.recipients.append(recipient)
 
-    def _list(self, kind: TargetKind, own_zone: str | None, held: bool) -> list[Recipient]:
-        # Otherwise a shard mixes zones, and none of them could speak for it if quiet hours were added later.
-        zone = own_zone if own_zone and self._timetable.goes_by_zone else HOME
-        wave = self._timetable.held_wave(zone) if held else self._wave_in(zone)
+    def _batch(self, kind: TargetKind, own_zone: str | None, placement: Placement) -> _Batch:
+        zone = self._placer.zone_for(own_zone)
+        shared = placement._replace(variant=None)  # Variants are mixed, so that none has the better time of day.
+        clocks = self._placer.timetable.clocks_in(zone, None if placement.waits else placement.start)
         follows_setting = zone == HOME and not self._reservation.booking.time_zone  # Which can change in mid-send.
-        return self._groups.setdefault((kind, wave, follows_setting), (zone, []))[1]
+        batch = self._batches.setdefault((kind, shared, clocks, follows_setting), _Batch(kind, shared, zone))
+        self._batch_for[kind, own_zone, placement] = batch
+        return batch
+
+    def _chunks_of(self, batch: _Batch) -> Iterator[Chunk]:
+        if self._reservation.booking.category:  # In this order a shard touches fewest of a cap's pages.
+            batch.recipients.sort(key=lambda recipient: hash_of(recipient.address))
+        for part in in_chunks(batch.recipients):
+            now, owner = self._cloud.clock.now(), self._reservation.send_id
+            chunk = Chunk.of(self._cloud.new_id(), owner, batch.kind, part, made_at=now)
+            moved = self._lately_moved
+            lately_moved = tuple(index for index, it in enumerate(part) if it.address in moved) if moved else ()
+            yield chunk.but(lately_moved=lately_moved, time_zone=self._zone_of_dates)
 
 
-def next_step(reservation: Reservation, cloud: Cloud) -> Step:
+def as_listed(reservation: Reservation, placer: Placer) -> Step:
+    """A list in the booking itself is in chunks already, and has no zones."""
     to = reservation.booking.to
-    if to.from_registry and reservation.cancellation and not reservation.started_at:
-        return Step([])  # It is resolved when sending starts, and it never did.
-    gathering = _Gathering(reservation, cloud)
-    audience = audience_of(to, cloud, consent_test(reservation.booking, cloud), reservation.booking.time_zone)
-    return gathering.stored(*audience.step(reservation.plan.cursor, gathering))
+    assert to.stored and to.kind
+    chunks = zip(to.stored.chunk_ids(), to.stored.sizes, strict=True)
+    placed = [PlacedChunk(id, size, to.kind, HOME, placer.in_zone(None)) for id, size in chunks]
+    return Step(placed, directory=to.stored.directory)

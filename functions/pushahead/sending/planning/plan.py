@@ -4,88 +4,92 @@ Planning takes no lease. One conditional commit publishes a step's shards with t
 so of two planners one wins and the other leaves.
 """
 
-from datetime import datetime
-from typing import cast
+from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.store import retrying
 from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Conflict
 from pushahead.project.current import current_settings
 from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.shards import Shard
-from pushahead.sending.finish import end_lane, save_if_changed, store_opening
+from pushahead.sending import first_shard
+from pushahead.sending.finish import end_lane, save_if_changed
+from pushahead.sending.first_shard import EarlyClaim
 from pushahead.sending.planning.gathering import next_step
+from pushahead.sending.planning.placement import rules_for
 from pushahead.sending.planning.sharding import Step, planned
 from pushahead.sending.self_pause import rechecked
 from pushahead.sending.waits import Wait, before_start
 
 
-def plan(
-    reservation: Reservation, cloud: Cloud, *, running_task: str, ends_at: float
-) -> tuple[Reservation, Shard | None]:
-    """If one step planned everything, also returns a due shard, so that this same task can go on to send it."""
+class Planned(NamedTuple):
+    reservation: Reservation
+    # If one step planned everything: a shard that is due, so that the same task can go on to send it.
+    first: Shard | EarlyClaim | None = None
+
+
+def plan(reservation: Reservation, cloud: Cloud, *, running_task: str, ends_at: float) -> Planned:
     while PLAN in reservation.wakes:
-        if reservation.opening:
-            return store_opening(reservation, cloud), None
         try:
             if reservation.plan.complete:
-                return end_lane(reservation, PLAN, cloud), None
-            now = cloud.clock.now()
-            rest = before_start(reservation, current_settings(cloud), now)
-            if rest := rest or (Wait(now) if now.timestamp() >= ends_at else None):
-                resting = waking_at(reservation, PLAN, rest.until, cloud, running_task=running_task, held=rest.held)
-                return save_if_changed(reservation, resting, cloud), None
-            reservation, first, ours = _publish(reservation, next_step(reservation, cloud), cloud, running_task)
+                return Planned(end_lane(reservation, PLAN, cloud))
+            if wait := _reason_to_wait(reservation, cloud, ends_at):
+                waiting = waking_at(reservation, PLAN, wait.until, cloud, running_task=running_task, held=wait.held)
+                return Planned(save_if_changed(reservation, waiting, cloud))
+            published = _publish(reservation, next_step(reservation, cloud), cloud, running_task)
         except Conflict:
-            reservation = rechecked(
-                cloud.store.require(Reservation, reservation.id), cloud
-            )  # It may have been resumed.
+            reservation = rechecked(cloud.store.require(Reservation, reservation.id), cloud)  # It may be resumed.
             continue
-        if not ours:
+        if published is None:  # Another planner has overtaken this one.
             break
+        reservation = published.reservation
         if reservation.wakes.keys() != {PLAN}:
             reservation = enqueue(reservation, cloud)
-        if first:
-            return reservation, first
-    return reservation, None
+        if published.first:
+            return Planned(reservation, published.first)
+    return Planned(reservation)
 
 
-def _publish(
-    before: Reservation, step: Step, cloud: Cloud, running_task: str
-) -> tuple[Reservation, Shard | None, bool]:
-    """The reservation, a shard to go on with, and whether this planner is still the one."""
-    if not before.started_at:
-        # Any write since may have been an edit or a pause, so a conflict means starting over.
-        return *_save_step(before, step, cloud, running_task), True
-
-    def attempt() -> tuple[Reservation, Shard | None, bool]:
-        latest = cloud.store.require(Reservation, before.id)
-        if latest.plan != before.plan or latest.opening:
-            return latest, None, False
-        return *_save_step(latest, step, cloud, running_task), True
-
-    return retrying(attempt)
-
-
-def _save_step(before: Reservation, step: Step, cloud: Cloud, running_task: str) -> tuple[Reservation, Shard | None]:
+def _reason_to_wait(reservation: Reservation, cloud: Cloud, ends_at: float) -> Wait | None:
     now = cloud.clock.now()
-    after, shards = planned(before, step, now)
-    first = None
+    out_of_time = Wait(now) if now.timestamp() >= ends_at else None
+    return before_start(reservation, current_settings(cloud), now) or out_of_time
+
+
+def _publish(before: Reservation, step: Step, cloud: Cloud, running_task: str) -> Planned | None:
+    if not before.started_at:  # Any write since may have been an edit or a pause, so a conflict means starting over.
+        return _save_step(before, step, cloud, running_task)
+
+    def save_unless_overtaken(latest: Reservation) -> Planned | None:
+        return _save_step(latest, step, cloud, running_task) if latest.plan == before.plan else None
+
+    as_read = None if before.plan.fraction else before  # After the first step, workers have been writing to it.
+    return cloud.store.update(Reservation, before.id, save_unless_overtaken, as_read=as_read)
+
+
+def _save_step(before: Reservation, step: Step, cloud: Cloud, running_task: str) -> Planned:
+    now, is_first_step = cloud.clock.now(), not before.plan.fraction
+    after, shards = planned(before, step, rules_for(before.booking, cloud), now)
+    due = None
     if PLAN in after.wakes:
         after = after.waking(PLAN, Wake.of(now, now=now))
-        after = after.with_task(PLAN, running_task, now=now) if running_task else after
-    elif not before.plan.fraction and running_task:
-        first = next((shard for shard in shards if shard.wake_at and shard.wake_at <= now), None)
-        after = after.with_task(first.provider, running_task, now=now) if first else after
-    saved, *saved_shards = cloud.store.save_all([after, *shards])
-    if after.started_at and not before.plan.fraction:
-        log_start(after, now)
-    return cast(Reservation, saved), cast(Shard, saved_shards[shards.index(first)]) if first else None
+        if running_task:
+            after = after.with_task(PLAN, running_task, now=now)
+    elif is_first_step and running_task:
+        due = next((shard for shard in shards if shard.wake_at and shard.wake_at <= now), None)
+        if due:
+            after = after.with_task(due.provider, running_task, now=now)
+    published = _commit(after, shards, due, cloud)
+    if is_first_step and after.started_at:
+        late = round((now - after.starts_at).total_seconds(), 3)
+        log(Event.STARTED, reservation=after.id, revision=after.revision, late_seconds=late)
+    return published
 
 
-def log_start(reservation: Reservation, now: datetime) -> None:
-    late = round((now - reservation.starts_at).total_seconds(), 3)
-    log(Event.STARTED, reservation=reservation.id, revision=reservation.revision, late_seconds=late)
+def _commit(reservation: Reservation, shards: list[Shard], due: Shard | None, cloud: Cloud) -> Planned:
+    if due and first_shard.can_claim_early(reservation, due, cloud):
+        return Planned(*first_shard.save_with_claim(reservation, due, cloud))
+    saved, saved_shards = cloud.store.save_with(reservation, shards)
+    return Planned(saved, saved_shards[shards.index(due)] if due else None)

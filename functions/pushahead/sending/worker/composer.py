@@ -62,5 +62,5 @@ class Composer:
             ttl_ends=datetime.fromtimestamp(shard.expires_at, UTC) if booking.delivery.cap_ttl else None,
         )
         envelope = self._sender.prepare(rendered, kind)
-        made = held.envelopes[variant, text_key, kind] = slots.form(envelope) if slots else envelope
+        made = held.envelopes[variant, text_key, kind] = slots.compile(envelope) if slots else envelope
         return made

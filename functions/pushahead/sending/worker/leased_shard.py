@@ -1,7 +1,6 @@
 """A shard in a worker's hands."""
 
 import math
-from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from pushahead.cloud.providers.protocol import Envelope
@@ -12,7 +11,6 @@ from pushahead.reservations.timetable import Timetable
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.worker.slots import CompiledMessage
 from pushahead.values.addresses import TargetKind
-from pushahead.values.zones import zone
 
 LINGER = 1.0  # Work that is due this soon is waited for; anything later is left to a task.
 RENEW_AFTER = 15.0
@@ -35,13 +33,6 @@ class LeasedShard:
         if (timetable.quiet, timetable.zone_name()) != (self._timetable.quiet, self._timetable.zone_name()):
             self._timetable, self.gate_at = timetable, 0
 
-    def redirect(self, targets: Mapping[int, tuple[TargetKind, str]]) -> None:
-        """Only this copy of the chunk changes. The results go on showing the address that was booked."""
-        if targets:
-            addresses = [targets[index][1] if index in targets else it for index, it in enumerate(self.chunk.addresses)]
-            self.chunk = self.chunk.but(addresses=addresses)
-            self.kinds = {index: kind for index, (kind, _) in targets.items()}
-
     def sendable(self, now: float) -> int:
         return self.cleared if now < min(self.gate_at, self.renewed_at + SAFE_SECONDS) else 0
 
@@ -62,16 +53,14 @@ class LeasedShard:
 
     def apply_gate(self, now: float) -> None:
         """Stops or rests the shard if it has expired or is in quiet hours."""
-        progress, shard, timetable = self.progress, self.progress.shard, self._timetable
-        self.gate_at = shard.expires_at
+        progress, shard = self.progress, self.progress.shard
         if now >= shard.expires_at:
             progress.stop(EXPIRED)
             self.gate_at = math.inf
-        elif quiet := timetable.quiet:
+        else:
             moment = datetime.fromtimestamp(max(now, shard.slot.begin), UTC)
-            loud = timetable.after_quiet(moment, shard.zone)
-            if loud > moment:
-                progress.rest_until(loud.timestamp())
-            next_quiet = quiet.next_start(loud, zone(timetable.zone_name(shard.zone)))
-            self.gate_at = min(shard.expires_at, next_quiet.timestamp())
+            opens, closes = self._timetable.next_open_hours(moment, shard.zone)
+            if opens > moment:
+                progress.rest_until(opens.timestamp())
+            self.gate_at = min(shard.expires_at, closes.timestamp() if closes else math.inf)
         self.cleared = min(self.cleared, len(progress.ready))

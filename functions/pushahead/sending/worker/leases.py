@@ -8,12 +8,12 @@ from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Conflict, in_commits
 from pushahead.reservations.outcomes import Tally
-from pushahead.reservations.reservation import Plan
+from pushahead.reservations.reservation import Plan, Reservation
 from pushahead.reservations.shards import Shard
+from pushahead.sending import first_shard
 from pushahead.sending.worker.background import Background, BackgroundCall
 from pushahead.sending.worker.claimer import Claimer
 from pushahead.sending.worker.leased_shard import LINGER, RENEW_AFTER, LeasedShard
-from pushahead.sending.worker.opener import Opener
 
 MAX_UNSAVED = 1_000  # The most that a crash can repeat, or leave unknown.
 SMALLEST_TOP_UP = 250  # Waiting for this much room keeps commits to four for a thousand recipients at most.
@@ -31,20 +31,15 @@ class LeaseLost(Exception):
 
 
 class Leases:
-    def __init__(
-        self,
-        lease: str,
-        claimer: Claimer,
-        opener: Opener,
-        cloud: Cloud,
-        background: Background,
-        held: LeasedShard | None,
-    ) -> None:
-        self.held = [held] if held else []
+    def __init__(self, reservation: Reservation, claimer: Claimer, cloud: Cloud, background: Background) -> None:
+        self.reservation = reservation  # As it was last saved here, which happens only with its first shard.
+        self.held: list[LeasedShard] = []
         self.ended: dict[str, Tally] = {}
         self.exhausted = False  # No other shard is due, as far as the last look could tell.
-        self._lease, self._claimer, self._opener, self._cloud = lease, claimer, opener, cloud
-        self._claimed = {it.progress.shard.id for it in self.held}
+        self._lease = claimer.lease
+        self._claimer = claimer
+        self._cloud = cloud
+        self._claimed: set[str] = set()
         self._checkpoint = BackgroundCall[list[Shard]](background, self._take_checkpoint)
         self._saving: list[LeasedShard] = []
         self._claim = BackgroundCall[LeasedShard | None](background, self._take_claimed)
@@ -59,6 +54,11 @@ class Leases:
     @property
     def busy(self) -> bool:
         return self._checkpoint.busy or self._claim.busy
+
+    def take_early_claim(self) -> None:
+        """Calls storage, before any request is open."""
+        if held := self._claimer.take_early_claim():
+            self._take_claimed(held)
 
     def has_more(self, plan: Plan) -> bool:
         return not self.exhausted and not (plan.complete and len(self._claimed) == plan.shards)
@@ -109,7 +109,7 @@ class Leases:
 
     def _release_all(self) -> None:
         # Releasing a claim that may have landed shows that nobody was sent to.
-        held, self.held = [*self.held, *filter(None, [self._claimer.doubtful])], []
+        held, self.held = [*self.held, *filter(None, [self._claimer.unconfirmed])], []
         for shard in side_by_side(self._release, held, threads=len(held)):
             if shard and shard.wake_at is None:
                 self.ended[shard.id] = shard.tally
@@ -142,8 +142,9 @@ class Leases:
         return [saved for some in in_commits(shards) for saved in self._save(some)]
 
     def _save(self, shards: list[Shard]) -> list[Shard]:
-        if len(shards) == 1 and shards[0].version is None and (opened := self._opener.save(shards[0])):
-            return [opened]
+        if shards[0].version is None and (saved := first_shard.save_progress(self.reservation, shards[0], self._cloud)):
+            self.reservation, shard = saved
+            return [shard]
         try:
             return self._cloud.store.save_all(shards)
         except Conflict:

@@ -1,10 +1,10 @@
 """Watches for whatever should stop or change a send: its reservation, the settings and the provider's ledger."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.side_by_side import all_at_once
 from pushahead.project.current import current_settings
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.reservation import Reservation
@@ -28,12 +28,11 @@ class Snapshot(NamedTuple):
 def take_snapshot(id: str, provider: Provider, cloud: Cloud) -> Snapshot:
     """One round trip. Raises NotFound or Gone."""
     at = cloud.clock.seconds()
-    reads: list[Callable[[], Any]] = [
+    reservation, settings, ledger = all_at_once(
         lambda: cloud.store.require(Reservation, id),
         lambda: current_settings(cloud),
         lambda: read_ledger(provider, cloud),
-    ]
-    reservation, settings, ledger = side_by_side(lambda read: read(), reads)
+    )
     return Snapshot(reservation, settings, ledger, at)
 
 

@@ -6,21 +6,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.providers.sender import Sender
 from pushahead.reservations.outcomes import Tally
 from pushahead.reservations.reservation import BreakerMemory, Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.sending.breaker import PROBATION
+from pushahead.sending.first_shard import EarlyClaim
 from pushahead.sending.waits import while_sending
 from pushahead.sending.worker.answer_recorder import AnswerRecorder
 from pushahead.sending.worker.background import Background, BackgroundCall
 from pushahead.sending.worker.claimer import Claimer
 from pushahead.sending.worker.composer import Composer
-from pushahead.sending.worker.leased_shard import LeasedShard
 from pushahead.sending.worker.leases import LeaseLost, Leases
-from pushahead.sending.worker.opener import Opener
 from pushahead.sending.worker.pacer import Pacer
 from pushahead.sending.worker.reporter import Reporter
 from pushahead.sending.worker.watcher import Snapshot, Watcher
@@ -43,7 +41,7 @@ class WorkerResult:
 
 
 class Worker:
-    """`first` is a shard that is known to be due, or one that is held already."""
+    """`first` is a shard that is known to be due, or one that planning has claimed for this worker."""
 
     def __init__(
         self,
@@ -51,40 +49,44 @@ class Worker:
         provider: Provider,
         cloud: Cloud,
         *,
-        began: float,
-        first: Shard | LeasedShard | None,
+        ends_at: float,
+        first: Shard | EarlyClaim | None,
         seat: str,
     ) -> None:
-        self._opener = Opener(snapshot.reservation, cloud)
-        snapshot = snapshot._replace(reservation=snapshot.reservation.opened())
-        reservation, held = snapshot.reservation, first if isinstance(first, LeasedShard) else None
-        lease = (held and held.progress.shard.lease) or cloud.new_id()
-        self._reservation, self._provider, self._cloud = reservation, provider, cloud
-        self._ends_at, self._resumes = began + WORK_SECONDS, reservation.resumes
-        self._background = background = Background()
-        self._watcher = Watcher(snapshot, provider, cloud, background, self._see)
-        self._pacer = Pacer(snapshot, provider, cloud, background, seat)
-        self._claimer = Claimer(snapshot, provider, cloud, lease, first if isinstance(first, Shard) else None)
-        self._leases = Leases(lease, self._claimer, self._opener, cloud, background, held)
+        reservation = snapshot.reservation
+        self._reservation = reservation
+        self._provider = provider
+        self._cloud = cloud
+        self._ends_at = ends_at
+        self._resumes = reservation.resumes
+        self._background = Background()
+        self._watcher = Watcher(snapshot, provider, cloud, self._background, self._see)
+        self._pacer = Pacer(snapshot, provider, cloud, self._background, seat)
+        self._claimer = Claimer(snapshot, provider, cloud, first)
+        self._leases = Leases(reservation, self._claimer, cloud, self._background)
         self._recorder = AnswerRecorder(reservation, provider, cloud)
-        self._reporter = Reporter(reservation, provider, self._recorder, cloud, background)
+        self._reporter = Reporter(reservation, provider, self._recorder, cloud, self._background)
         self._composer: Composer
         self._stopped = self._carrying_on = self._kept_seat = False
 
     def run(self) -> WorkerResult:
-        pacer, recorder = self._pacer, self._recorder
         with ExitStack() as winding_up:
             winding_up.callback(self._background.close)
-            if self._leases.held or self._claimer.any_due():
+            if self._claimer.any_due():
                 winding_up.callback(self._wind_up)
-                pacer.join()
-                if not pacer.denial:
+                self._leases.take_early_claim()
+                self._pacer.join()
+                if not self._pacer.denial:
                     self._send()
+        return self._result()
+
+    def _result(self) -> WorkerResult:
+        pacer, recorder = self._pacer, self._recorder
         if recorder.hold_until or recorder.outage or pacer.probing:
             recorder.breaker.forget()
         still_down_until = 0 if recorder.mostly_well else pacer.next_probe_at
         return WorkerResult(
-            max(self._reservation, self._opener.reservation, key=lambda copy: copy.version or 0),
+            max(self._reservation, self._leases.reservation, key=lambda copy: copy.version or 0),
             not_before=max(
                 self._reporter.held_until, still_down_until, pacer.denial.ask_again_at if pacer.denial else 0
             ),
@@ -112,39 +114,58 @@ class Worker:
 
     def _pump(self, sender: Sender) -> None:
         """Nothing here calls storage: each part's `tend` only starts background calls and takes their results."""
-        seconds, watcher, pacer, leases = self._cloud.clock.seconds, self._watcher, self._pacer, self._leases
-        excused = True
-        while not self._recorder.troubled:
-            now, text = seconds(), self._reservation.amended_revision
-            watcher.tend(now)
-            if self._reservation.amended_revision != text:  # Those still waiting for a connection have the old text.
-                sender.recall()
-            pacer.fill(now, excused=excused)
-            if now >= self._ends_at:
-                self._carrying_on = not (self._stopped or leases.done(now))
-            if self._stopped or pacer.denial or now >= self._ends_at:
+        excused = True  # Time spent waiting for storage is not unused budget.
+        while not self._recorder.troubled and self._may_go_on(sender, excused):
+            self._keep_supplied()
+            trusted = self._start_what_may_go(sender)
+            now = self._cloud.clock.seconds()
+            if not sender.open and (not self._pacer.probes_left or self._leases.done(now)):
                 return
-            plan, breaker = self._reservation.plan, self._recorder.breaker
-            # A send that has a second worker has passed its probation, though that worker has yet to hear so.
-            proven = pacer.workers > 1 or not breaker.on_probation
-            pacer.tend(now, has_more=proven and leases.has_more(plan))
-            most_open = watcher.snapshot.settings.values.max_in_flight
-            rate = pacer.expected_rate(most_open)
-            leases.tend(now, plan, rate=rate, most=pacer.probes_left, probing=pacer.probing, workers=pacer.workers)
-            if watcher.trusted(now := seconds()):
-                self._start((min(most_open, PROBATION) if breaker.on_probation else most_open) - sender.open, now)
-            # Requests leave only in `collect`, and starting them may have waited long for a credential.
-            trusted = watcher.trusted(now := seconds())
-            if leases.apply_gates(now) or not trusted:
-                sender.recall()
-            if not sender.open and (not pacer.probes_left or leases.done(now)):
-                return
-            excused = not trusted or leases.waiting_for_storage(now)
-            wait = SHORTEST_WAIT if leases.busy else min(LONGEST_WAIT, max(SHORTEST_WAIT, pacer.seconds_to_next()))
-            if sender.open:
-                self._recorder.take(sender.collect(wait))
-            else:
-                self._background.sleep(wait)
+            excused = not trusted or self._leases.waiting_for_storage(now)
+            self._wait_for_answers(sender)
+
+    def _may_go_on(self, sender: Sender, excused: bool) -> bool:
+        now, text = self._cloud.clock.seconds(), self._reservation.amended_revision
+        self._watcher.tend(now)
+        if self._reservation.amended_revision != text:  # Those still waiting for a connection have the old text.
+            sender.recall()
+        self._pacer.fill(now, excused=excused)
+        if now >= self._ends_at:
+            self._carrying_on = not (self._stopped or self._leases.done(now))
+        return not (self._stopped or self._pacer.denial or now >= self._ends_at)
+
+    def _keep_supplied(self) -> None:
+        """With budget, and with recipients who are cleared for sending."""
+        now, plan, pacer = self._cloud.clock.seconds(), self._reservation.plan, self._pacer
+        # A send that has a second worker has passed its probation, though that worker has yet to hear so.
+        proven = pacer.workers > 1 or not self._recorder.breaker.on_probation
+        pacer.tend(now, has_more=proven and self._leases.has_more(plan))
+        rate = pacer.expected_rate(self._watcher.snapshot.settings.values.max_in_flight)
+        self._leases.tend(now, plan, rate=rate, most=pacer.probes_left, probing=pacer.probing, workers=pacer.workers)
+
+    def _start_what_may_go(self, sender: Sender) -> bool:
+        """Returns whether the last look for a pause or a cancel is recent enough to send by."""
+        most_open = self._watcher.snapshot.settings.values.max_in_flight
+        if self._recorder.breaker.on_probation:
+            most_open = min(most_open, PROBATION)
+        now = self._cloud.clock.seconds()
+        if self._watcher.trusted(now):
+            self._start(most_open - sender.open, now)
+        # Requests leave only in `collect`, and starting them may have waited long for a credential.
+        now = self._cloud.clock.seconds()
+        trusted = self._watcher.trusted(now)
+        if self._leases.apply_gates(now) or not trusted:
+            sender.recall()
+        return trusted
+
+    def _wait_for_answers(self, sender: Sender) -> None:
+        wait = SHORTEST_WAIT
+        if not self._leases.busy:
+            wait = min(LONGEST_WAIT, max(SHORTEST_WAIT, self._pacer.seconds_to_next()))
+        if sender.open:
+            self._recorder.take(sender.collect(wait))
+        else:
+            self._background.sleep(wait)
 
     def _start(self, room: int, now: float) -> None:
         allowed = left = int(min(self._pacer.allowed(), room))
@@ -160,11 +181,11 @@ class Worker:
 
     def _see(self, snapshot: Snapshot) -> None:
         now = self._cloud.clock.seconds()
-        self._reservation = reservation = snapshot.reservation.opened()
+        self._reservation = reservation = snapshot.reservation
         self._stopped = bool(
             while_sending(reservation, self._provider, snapshot.settings, datetime.fromtimestamp(now, UTC))
         )
-        self._pacer.see(snapshot._replace(reservation=reservation), now)
+        self._pacer.see(snapshot, now)
         self._claimer.amended_revision = reservation.amended_revision
         self._claimer.timetable = reservation.timetable(snapshot.settings)
         for held in self._leases.held:

@@ -1,4 +1,4 @@
-"""Takes a push to a device's new address, and sees that it gets there only once.
+"""Skips those who have said no, and takes a push to a device's new address, where it must arrive only once.
 
 A list can hold several addresses that one device has had. The latest of them gets the push.
 """
@@ -7,40 +7,60 @@ from collections.abc import Mapping
 
 from pushahead.audiences.aliases import Alias, Aliases
 from pushahead.cloud.context import Cloud
+from pushahead.people.consent.check import ConsentCheck
+from pushahead.people.consent.withdrawals import WithdrawalCache
 from pushahead.people.devices import Device
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import Chunk
-from pushahead.reservations.outcomes import DUPLICATE, MOVED
+from pushahead.reservations.outcomes import DUPLICATE, MOVED, WITHDRAWN
 from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Candidates, Move, RecipientFilter
 from pushahead.reservations.shards import Shard
-from pushahead.sending.filtering.rulings import Rulings
-from pushahead.values.addresses import provider_of, short_hash
+from pushahead.values.addresses import TargetKind, provider_of, short_hash
 
 PLANNING_WAIT = 5.0  # Seconds.
 
 
-class MovedDevices:
+class ConsentFilter(RecipientFilter):
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
-        self._reservation, self._cloud, self._aliases = reservation, cloud, Aliases(cloud)
+        self._reservation = reservation
+        self._cloud = cloud
+        self._check = ConsentCheck(reservation, cloud, cloud.shared(WithdrawalCache))
+        self._aliases = Aliases(cloud)
 
-    def rule_on(self, moved: Mapping[int, Device], shard: Shard, chunk: Chunk, rulings: Rulings) -> None:
-        if not self._is_planned():  # Its other address may be in a shard that is yet to be made.
-            rulings.waits |= dict.fromkeys(moved, self._cloud.clock.seconds() + PLANNING_WAIT)
+    def read_ahead(self) -> None:
+        self._check.read_ahead()
+
+    def apply(self, candidates: Candidates) -> None:
+        if not candidates.indexes:
             return
+        due_at = candidates.shard.slot.begin
+        refused, moved, devices = self._check.decide(candidates.chunk, candidates.indexes, due_at=due_at)
+        candidates.skips |= dict.fromkeys(refused, WITHDRAWN)
+        candidates.moves = {index: Move(it.moved_at, tuple(it.former)) for index, it in devices.items() if it.moved_at}
+        if moved and self._is_planned():
+            self._follow(moved, candidates)
+        elif moved:  # Its other address may be in a shard that is yet to be made.
+            candidates.undecided |= dict.fromkeys(moved, self._cloud.clock.seconds() + PLANNING_WAIT)
+
+    def _follow(self, moved: Mapping[int, Device], candidates: Candidates) -> None:
+        shard, chunk = candidates.shard, candidates.chunk
         later = {index: _later_hashes(device, chunk.addresses[index]) for index, device in moved.items()}
         aliases = self._find(moved, {hashed for hashes in later.values() for hashed in hashes}, shard, chunk)
+        targets: dict[int, tuple[TargetKind, str]] = {}
         for index, device in moved.items():
             others = (alias for hashed in later[index] for alias in aliases.get(hashed, ()))
             if any(it.stands_for_device and self._gets_the_same(it, index, shard, chunk) for it in others):
-                rulings.skips[index] = DUPLICATE
+                candidates.skips[index] = DUPLICATE
             elif provider_of(device.kind) != shard.provider:
-                rulings.skips[index] = MOVED
+                candidates.skips[index] = MOVED
             else:
-                rulings.redirects[index] = device.kind, device.id
+                targets[index] = device.kind, device.id
+        candidates.redirect(targets)
 
     def _is_planned(self) -> bool:
         if not self._reservation.plan.complete:
-            self._reservation = self._cloud.store.require(Reservation, self._reservation.id).opened()
+            self._reservation = self._cloud.store.require(Reservation, self._reservation.id)
         return self._reservation.plan.complete
 
     def _find(

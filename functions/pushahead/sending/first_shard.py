@@ -1,0 +1,79 @@
+"""Starts a small push in one round trip and one write, whatever its audience and its features.
+
+The commit that plans it also leases its only shard, while the worker's first reads go beside that commit. The shard
+stays inside the reservation until it is next saved. From there on, it is filtered and sent like any other.
+"""
+
+from typing import NamedTuple
+
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.side_by_side import all_at_once
+from pushahead.cloud.writes import saving
+from pushahead.project.current import current_settings
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.chunks import Chunk
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.shards import LEASE_SECONDS, Shard
+from pushahead.sending.filtering.chain import FilterChain
+from pushahead.sending.finish import end_lane
+from pushahead.sending.shard_progress import ShardProgress
+from pushahead.sending.waits import while_sending
+
+
+class EarlyClaim(NamedTuple):
+    planned: Shard  # As it was before the claim.
+    leased: Shard  # Everyone who is due is in flight, so sending needs no further save.
+    leased_at: float
+    chunk: Chunk
+    filters: FilterChain
+
+
+def can_claim_early(reservation: Reservation, shard: Shard, cloud: Cloud) -> bool:
+    """A bulk send has to wait for its share of the budget, and another lane would look for the shard by query."""
+    booking = reservation.booking
+    is_small = booking.express and reservation.plan.shards == 1 and reservation.wakes.keys() == {shard.provider}
+    # If the commit gets no answer, its recipients are in doubt. Only at_least_once would then send to them anyway.
+    if not (is_small and booking.delivery.guarantee == "at_least_once"):
+        return False
+    return not while_sending(reservation, shard.provider, current_settings(cloud), cloud.clock.now())
+
+
+def save_with_claim(reservation: Reservation, shard: Shard, cloud: Cloud) -> tuple[Reservation, EarlyClaim]:
+    """Raises Conflict."""
+    now = cloud.clock.seconds()
+    progress = ShardProgress(shard, reservation.booking.delivery)
+    progress.reword(reservation.amended_revision)
+    progress.reserve(shard.size, now)
+    leased = progress.leased(cloud.new_id(), now + LEASE_SECONDS)
+    reservation = reservation.but(first_shard=leased)
+    filters = FilterChain(reservation, cloud)
+    saved, chunk, _ = all_at_once(
+        lambda: cloud.store.save(reservation), lambda: read_chunk(shard.chunk, cloud), filters.read_ahead
+    )
+    return saved, EarlyClaim(shard, leased, now, chunk, filters)
+
+
+def save_progress(reservation: Reservation, shard: Shard, cloud: Cloud) -> tuple[Reservation, Shard] | None:
+    """Also finishes the reservation if nothing is left to do. None if someone else has made the shard a document."""
+
+    def save(latest: Reservation) -> tuple[Reservation, Shard] | None:
+        if latest.first_shard is None:
+            return None
+        latest = latest.but(first_shard=None)
+        if shard.wake_at is None and not shard.tally.dead:  # Dead addresses are marked before a send finishes.
+            return end_lane(latest, shard.provider, cloud, [shard.tally], saving(shard)), shard
+        saved, (saved_shard,) = cloud.store.save_with(latest, [shard])
+        return saved, saved_shard
+
+    return cloud.store.update(Reservation, reservation.id, save, as_read=reservation)
+
+
+def move_out(reservation: Reservation, cloud: Cloud) -> Reservation:
+    """Makes the shard a document, so that queries find it. Anyone may, at any time: it keeps its lease."""
+
+    def save(latest: Reservation) -> Reservation:
+        if latest.first_shard is None:
+            return latest
+        return cloud.store.save(latest.but(first_shard=None), saving(latest.first_shard))
+
+    return cloud.store.update(Reservation, reservation.id, save, as_read=reservation)

@@ -1,0 +1,57 @@
+"""A push to a few people starts in one write, whatever its audience and its features."""
+
+import pytest
+
+from tests.support.product import tokens
+
+HELLO = {"notification": {"title": "Hi {{ name }}"}}
+VARIANTS = {name: {"message": {"notification": {"title": name}}} for name in "ab"}
+
+
+def register(product, **devices):
+    entries = [{"token": token, "user_id": "u", **fields} for token, fields in devices.items()]
+    product.ok("POST", "/v1/devices", {"devices": entries})
+
+
+@pytest.mark.parametrize("size", [1, 10, 11])
+def test_each_recipient_gets_the_variant_that_the_results_show(product_without_ramp, size):
+    product = product_without_ramp
+    id = product.book(tokens(size), variants=VARIANTS)
+    foretold = {it["address"]: it["variant"] for it in product.results(id)}
+    product.advance(1)
+    got = {it["address"]: it["message"]["notification"]["title"] for it in product.fcm.inbox()}
+    assert got == foretold == {it["address"]: it["variant"] for it in product.results(id)}
+    assert sum(it["accepted"] for it in product.get(id)["variant_counts"].values()) == size
+
+
+@pytest.mark.stand_in
+@pytest.mark.parametrize(
+    ("fields", "writes"),
+    [
+        ({"to": ["ok-1"]}, 3),
+        ({"to": ["ok-1"], "category": "orders"}, 3),
+        ({"to": {"topic": "news"}}, 3),
+        ({"to": {"users": ["u"]}}, 4),  # Planning stores the chunk.
+        ({"to": {"users": ["u"]}, "template": True, "message": HELLO, "category": "orders"}, 4),
+    ],
+)
+def test_starting_takes_one_write_and_finishing_two(product, fields, writes):
+    product.settings(categories={"orders": {}})
+    register(product, **{"ok-1": {"attributes": {"name": "Aki"}}})
+    product.local.scheduler.enabled = False
+    id = product.book(**fields)
+    before = product.local.usage.totals()["writes"]
+    product.advance(1)
+    assert product.local.usage.totals()["writes"] - before == writes
+    assert product.counts(id) == {"accepted": 1}
+
+
+def test_those_whom_a_filter_skips_are_not_sent_to_though_the_claim_cleared_them(product):
+    product.settings(categories={"offers": {"cap": {"max": 1, "per_seconds": 3_600}}})
+    register(product, a={"attributes": {"name": "Aki"}}, b={}, c={"attributes": {"name": "Cy"}})
+    product.book(["c"], category="offers")
+    product.advance(1)
+    id = product.book({"users": ["u"]}, template=True, message=HELLO, category="offers")
+    product.advance(1)
+    reasons = {it["address"]: it["reason"] for it in product.results(id)}
+    assert (reasons, product.seen()) == ({"a": None, "b": "MISSING_ATTRIBUTE", "c": "CAPPED"}, {"a": 1, "c": 1})
