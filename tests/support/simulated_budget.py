@@ -19,11 +19,11 @@ from greenlet import getcurrent, greenlet
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.writes import Conflict, saving
 from pushahead.project.settings import Settings
-from pushahead.sending.budget.allowance import Allowance, pass_on
-from pushahead.sending.budget.ramp import Terms
-from pushahead.sending.budget.records import Seat, Waiter
-from pushahead.sending.budget.seating import Denial
-from pushahead.sending.budget.sitting import Claim
+from pushahead.sending.budget.admission import Denial
+from pushahead.sending.budget.lease_client import LeaseClient, hand_over
+from pushahead.sending.budget.leases import RateLease, Waiter
+from pushahead.sending.budget.rates import Limits
+from pushahead.sending.budget.renewal import LeaseRequest
 from pushahead.sending.budget.token_bucket import TokenBucket
 
 START = 1_000_000.0
@@ -103,7 +103,7 @@ class Storage:
             self.writes[write.key].append(self._timeline.now - START)
             self.records.pop(write.key, None)
             if write.fields:
-                kind = Seat if write.collection == Seat.collection else Waiter
+                kind = RateLease if write.collection == RateLease.collection else Waiter
                 self.records[write.key] = kind.model_validate_json(write.fields["body"]).but(version=version)
         return version
 
@@ -114,7 +114,7 @@ class Simulation:
     def __init__(self, sends, seconds, seed=0, *, slowness=1, stalls=0, **settings):
         self.settings, self.random, self.timeline = Settings(**settings), Random(seed), Timeline()
         self.storage = Storage(self.timeline, self.random, slowness, stalls)
-        self.sends, self.terms = {send.name: send for send in sends}, Terms.of(self.settings)
+        self.sends, self.limits = {send.name: send for send in sends}, Limits.of(self.settings)
         self.sent, self.left = defaultdict(Counter), {send.name: send.size for send in sends}
         self.workers, self.most_workers, self.most_shared = [], 0, 0
         self.cloud = self._cloud()
@@ -122,9 +122,9 @@ class Simulation:
             self.timeline.spawn(send.begins + self.random.uniform(0, 0.05), self._task, send, "", True)
         self.timeline.spawn(0, self._tick)
         with (
-            patch("pushahead.sending.budget.allowance.side_by_side", self.timeline.side_by_side),
-            patch("pushahead.sending.budget.allowance.Seats", lambda _: self.cloud.seats),
-            patch("pushahead.sending.budget.allowance.Waiters", lambda _: self.cloud.waiters),
+            patch("pushahead.sending.budget.lease_client.side_by_side", self.timeline.side_by_side),
+            patch("pushahead.sending.budget.lease_client.RateLeases", lambda _: self.cloud.leases),
+            patch("pushahead.sending.budget.lease_client.Waiters", lambda _: self.cloud.waiters),
             patch("pushahead.cloud.store.time", self.timeline),
             patch("pushahead.cloud.store.uniform", self.random.uniform),
         ):
@@ -139,41 +139,41 @@ class Simulation:
     def _cloud(self):
         timeline, storage = self.timeline, self.storage
 
-        def seats(*_):
-            return storage.read(Seat, lambda seat: seat.number)
+        def leases(*_):
+            return storage.read(RateLease, lambda lease: lease.number)
 
         def line(_):
             return SimpleNamespace(first=lambda most: storage.read(Waiter, lambda it: it.indexed()["place"])[:most])
 
-        def create(alarm, *_):
-            storage.call(TASK, lambda: timeline.spawn(TASK, self._task, self.sends[alarm.id], alarm.seat, False))
+        def create(task, *_):
+            storage.call(TASK, lambda: timeline.spawn(TASK, self._task, self.sends[task.id], task.seat, False))
 
         return SimpleNamespace(
             clock=SimpleNamespace(seconds=lambda: timeline.now, now=lambda: datetime.fromtimestamp(timeline.now, UTC)),
             store=storage,
-            seats=SimpleNamespace(every=seats, recent=seats),
+            leases=SimpleNamespace(every=leases, recent=leases),
             waiters=SimpleNamespace(line=line),
             tasks=SimpleNamespace(create=create),
         )
 
-    def _task(self, send, kept, own):
+    def _task(self, send, promised_id, own):
         """As the handler does: `own` is the reservation's own task, which always leaves another behind it."""
         self.storage.call(2 * READ, lambda: None)
         if not self.left[send.name]:
-            seat = self.storage.records.get(kept)
-            if seat and seat.called and seat.reservation == send.name:
-                pass_on(seat, self.cloud)
+            lease = self.storage.records.get(promised_id)
+            if lease and lease.promised and lease.reservation == send.name:
+                hand_over(lease, self.cloud)
             return
-        worker = Worker(send, self, kept)
-        worker.take(worker.allowance.join(worker.claim, self.terms))
+        worker = Worker(send, self, promised_id)
+        worker.take(worker.client.acquire(worker.request, self.limits))
         if not worker.denial:
             self.workers.append(worker)
             while worker in self.workers or worker.renewing:
                 self.timeline.sleep(TICK)
         carrying_on = bool(self.left[send.name] and not worker.denial)
         with suppress(Conflict):
-            if worker.allowance.leave(worker.bucket.unreported(), carrying_on=carrying_on):
-                self.timeline.spawn(2 * TASK, self._task, send, kept, own)
+            if worker.client.release(worker.bucket.unreported(), carrying_on=carrying_on):
+                self.timeline.spawn(2 * TASK, self._task, send, promised_id, own)
             elif own and self.left[send.name]:
                 wait = worker.denial.ask_again_at - self.timeline.now if worker.denial else 0
                 self.timeline.spawn(max(wait, TASK), self._task, send, "", own)
@@ -183,28 +183,30 @@ class Simulation:
             now = self.timeline.now
             self.workers = [worker for worker in self.workers if worker.send_some(now)]
             self.most_workers = max(self.most_workers, len(self.workers))
-            self.most_shared = max(self.most_shared, sum(it.grant.share for it in self.workers if now < it.grant.until))
+            self.most_shared = max(
+                self.most_shared, sum(it.rate.share for it in self.workers if now < it.rate.expires_at)
+            )
             self.timeline.sleep(START + (tick + 0.5) * TICK - now)
 
 
 class Worker:
-    def __init__(self, send, simulation, kept):
+    def __init__(self, send, simulation, promised_id):
         self.send, self.simulation, self.began = send, simulation, simulation.timeline.now
-        self.allowance, self.bucket = Allowance("fcm", simulation.cloud, kept), TokenBucket(self.began)
-        self.claim = Claim(send.name, send.high, send.limit, 4 * send.size)
-        self.grant = self.denial = None
+        self.client, self.bucket = LeaseClient("fcm", simulation.cloud, promised_id), TokenBucket(self.began)
+        self.request = LeaseRequest(send.name, send.high, send.limit, 4 * send.size)
+        self.rate = self.denial = None
         self.renewing = False
 
     def take(self, outcome):
-        self.grant, self.denial = (self.grant, outcome) if isinstance(outcome, Denial) else (outcome, None)
+        self.rate, self.denial = (self.rate, outcome) if isinstance(outcome, Denial) else (outcome, None)
 
     def send_some(self, now):
         """Whether it carries on."""
         simulation, name = self.simulation, self.send.name
-        self.bucket.fill(self.grant.rate(now), now, excused=False)
+        self.bucket.fill(self.rate.at(now), now, excused=False)
         if self.denial or now > self.began + WORK_SECONDS or not simulation.left[name]:
             return False
-        if not self.renewing and now >= self.allowance.next_round:
+        if not self.renewing and now >= self.client.renew_at:
             self.renewing = True
             simulation.timeline.spawn(0, self._renew, self.bucket.measure(now, has_more=self.send.size == math.inf))
         reach = 0 if self.send.lull[0] <= now - START < self.send.lull[1] else self.send.reach
@@ -214,5 +216,5 @@ class Worker:
         return True
 
     def _renew(self, usage):
-        self.take(self.allowance.renew(self.claim, self.simulation.terms, usage))
+        self.take(self.client.renew(self.request, self.simulation.limits, usage))
         self.renewing = False

@@ -8,7 +8,7 @@ from pushahead.cloud.records import FORMAT
 from pushahead.cloud.writes import overwriting
 from pushahead.local.faults import Fault
 from pushahead.reservations.reservation import Reservation
-from pushahead.sending.budget.records import Seat
+from pushahead.sending.budget.leases import RateLease
 from tests.support.clock import seconds, skip
 from tests.support.faults import asks_for, deciding, failing, just_before, once
 from tests.support.problems import refused
@@ -88,13 +88,13 @@ def test_repair_sends_a_push_whose_task_vanished_and_logs_it_as_overdue(product)
 
 
 @pytest.mark.stand_in
-def test_repair_reads_no_seats_for_a_push_that_has_not_started(product):
+def test_repair_reads_no_rate_leases_for_a_push_that_has_not_started(product):
     product.book(in_seconds=MINUTE)
     product.local.tasks.lose_all()
     skip(product, 5 * MINUTE)
-    read_seats = once(product, partial(asks_for, "seats"), lambda: None)
+    read_leases = once(product, partial(asks_for, "seats"), lambda: None)
     product.local.scheduler.run_repair()
-    assert product.events("repair.overdue") and not read_seats()
+    assert product.events("repair.overdue") and not read_leases()
 
 
 def test_a_send_that_a_worker_is_carrying_on_gets_a_new_task_but_raises_no_alert(product):
@@ -103,7 +103,9 @@ def test_a_send_that_a_worker_is_carrying_on_gets_a_new_task_but_raises_no_alert
     product.advance(1)
     product.local.tasks.lose_all()
     skip(product, 5 * MINUTE)
-    cloud.store.commit(overwriting(Seat.numbered("fcm", 7).but(reservation=id, seen=cloud.clock.seconds() + MINUTE)))
+    cloud.store.commit(
+        overwriting(RateLease.numbered("fcm", 7).but(reservation=id, renewed_at=cloud.clock.seconds() + MINUTE))
+    )
     product.local.scheduler.run_repair()
     assert product.events("repair.finished")[-1]["reservations"] == 1
     assert not product.events("repair.overdue")

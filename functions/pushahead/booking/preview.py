@@ -20,7 +20,7 @@ from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
 from pushahead.reservations.timetable import Timetable, lifetime
-from pushahead.sending.budget.ledger import read_ledger, traffic_stage
+from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.sending.personalizing.checks import unknown_name_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.json_values import wire_json
@@ -81,7 +81,7 @@ def _slowed_by_plan(
     stored = current_settings(cloud)
     if not stored.values.traffic_plan or booking.express or booking.to.kind == "apns_token":
         return None
-    ledger, start = read_ledger("fcm", cloud), max(starts_at, cloud.clock.now()).timestamp()
+    ledger, start = read_provider_state("fcm", cloud), max(starts_at, cloud.clock.now()).timestamp()
 
     def allowance(elapsed: float) -> int:
         stage = traffic_stage(ledger, stored, start + elapsed)

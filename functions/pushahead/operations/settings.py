@@ -19,7 +19,7 @@ from pushahead.project.history import new_change
 from pushahead.project.restores import CHECK, Restore, RestoreView
 from pushahead.project.settings import Settings, StoredSettings
 from pushahead.project.settings_input import patched
-from pushahead.sending.budget.ledger import read_ledger, traffic_stage
+from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.sending.budget.traffic_plans import Stage
 from pushahead.sweeping.repair import RELEASE
 from pushahead.values.errors import ApiWarning, Json, WrongState
@@ -37,7 +37,7 @@ class SettingsView(Settings, frozen=True):
 
 def view(cloud: Cloud) -> SettingsView:
     stored, now = current_settings(cloud, fresh=True), cloud.clock.seconds()
-    stage = traffic_stage(read_ledger("fcm", cloud), stored, now) if stored.values.traffic_plan else None
+    stage = traffic_stage(read_provider_state("fcm", cloud), stored, now) if stored.values.traffic_plan else None
     warnings = [*stored.values.risks(), *capacity.warnings(stored.values, cloud.config)]
     shown = stored.values.as_json() | {"require_app_check": stored.values.needs_app_check(local=cloud.config.emulated)}
     restore = review.view(stored.restore, cloud) if stored.restore else None

@@ -11,8 +11,8 @@ from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.seams import Lane
 from pushahead.reservations.shards import Shard
 from pushahead.sending import first_shard
-from pushahead.sending.budget.allowance import decline
-from pushahead.sending.budget.ledger import read_ledger
+from pushahead.sending.budget.lease_client import decline_lease
+from pushahead.sending.budget.provider_state import read_provider_state
 from pushahead.sending.finish import save_if_changed
 from pushahead.sending.first_shard import EarlyClaim
 from pushahead.sending.next_task import leave_next_task, reason_to_stop
@@ -37,7 +37,7 @@ def wake(task: Task, cloud: Cloud) -> None:
         else:
             result = _work(snapshot, task, cloud, ends_at)
     if task.seat and not (result and result.seated):
-        decline(task, cloud)
+        decline_lease(task, cloud)
 
 
 def _hold_for_migrations(task: Task, cloud: Cloud) -> None:
@@ -84,7 +84,7 @@ def _send(
     if is_stopped and not isinstance(first, EarlyClaim):  # A worker must give back a shard that is leased already.
         return WorkerResult(reservation)
     if snapshot.ledger.id != provider:
-        snapshot = snapshot._replace(ledger=read_ledger(provider, cloud))
+        snapshot = snapshot._replace(ledger=read_provider_state(provider, cloud))
     return Worker(snapshot, provider, cloud, ends_at=ends_at, first=first, seat=task.seat).run()
 
 

@@ -4,7 +4,7 @@ from pushahead.project.upkeep import Indexes, Waker
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.seams import FilterFactory, Personalizer, Recheck
 from pushahead.sending import handler
-from pushahead.sending.budget.queries import Seats, Waiters
+from pushahead.sending.budget.lease_client import RateLeases, Waiters
 from pushahead.sending.personalizing.checks import check_template_values
 from pushahead.sending.personalizing.seams import personalize, template_filter
 
@@ -13,5 +13,5 @@ HOOKS = [
     Recheck(check_template_values),
     FilterFactory(template_filter),
     Personalizer(personalize),
-    Indexes([Seats, Waiters]),
+    Indexes([RateLeases, Waiters]),
 ]

@@ -1,7 +1,6 @@
 """Wakes work whose task was lost, never made, or is waiting on a pause that has been lifted."""
 
 from collections import Counter
-from typing import get_args
 
 from pushahead.cloud.chores import Job, run_jobs
 from pushahead.cloud.context import Cloud
@@ -12,8 +11,7 @@ from pushahead.project.current import current_settings
 from pushahead.project.heartbeats import OLDEST, beat, last_runs
 from pushahead.project.upkeep import RepairJobs, Waker
 from pushahead.reservations.queries import booked_collections
-from pushahead.sending.budget.queries import Seats
-from pushahead.values.addresses import Provider
+from pushahead.sending.budget.lease_client import has_active_worker
 
 REPAIR, RELEASE = "repair", "release"  # The chores.
 
@@ -42,20 +40,11 @@ def _repair(record: Wakeful, cloud: Cloud) -> None:
     now = cloud.clock.now()
     due = {lane: wake for lane, wake in record.wakes.items() if wake.repair_at <= now}
     for lane, wake in due.items():
-        if wake.at + record.grace <= now and not _being_sent(record, lane, cloud):
+        # Other workers may have carried a send on without its own task. That needs a new task, but no warning.
+        if wake.at + record.grace <= now and not has_active_worker(record.id, lane, cloud):
             late = round((now - wake.at).total_seconds())
             log(Event.OVERDUE, kind=record.collection, id=record.id, lane=lane, late_seconds=late)
     requeue(record, {lane: wake.but(task=None) for lane, wake in due.items()}, cloud)
-
-
-def _being_sent(record: Wakeful, lane: str, cloud: Cloud) -> bool:
-    """Other workers may have carried a send on without its own task. That needs a new task, but nobody's attention."""
-    if lane not in get_args(Provider):  # No other lane has seats.
-        return False
-    now = cloud.clock.now()
-    return any(
-        it.reservation == record.id and it.claiming(now.timestamp()) for it in Seats(cloud.store).recent(lane, now)
-    )
 
 
 def _release(record: Wakeful, cloud: Cloud) -> None:

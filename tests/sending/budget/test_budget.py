@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from pushahead.cloud.enqueueing import WORK_SECONDS
-from pushahead.sending.budget.shares import fair_shares
+from pushahead.sending.budget.rates import fair_shares
 from tests.support.simulated_budget import Send, Simulation
 
 
@@ -39,7 +39,7 @@ def test_any_mix_of_sends_stays_under_the_cap_and_the_ramp(seed):
 def test_the_ramp_is_used_in_full_and_shared_evenly(sends):
     simulation = Simulation([Send(str(n), n / 10) for n in range(sends)], 80)
     for second, rate in enumerate(simulation.rates(range(5, 79)), 5):
-        # A seat is idle while its worker hands over to the next task, and that time is never made up.
+        # A lease is idle while its worker hands over to the next task, and that time is never made up.
         assert rate == pytest.approx(min(9_000, 150 * (second + 1)), rel=0.5 if second == WORK_SECONDS else 0.1)
     assert simulation.mean(range(65, 79), "0") == pytest.approx(9_000 / sends, rel=0.05)
 
@@ -83,13 +83,13 @@ def test_what_one_send_cannot_use_goes_to_the_others():
     assert simulation.mean(range(100, 119), "big") == pytest.approx(8_400, rel=0.05)
 
 
-def test_high_goes_first_even_when_every_seat_is_taken():
+def test_high_goes_first_even_when_every_lease_is_held():
     sends = [Send("a"), Send("b"), Send("urgent", begins=5, high=True)]
     simulation = Simulation(sends, 30, max_workers=2, ramp_seconds=0)
     assert simulation.mean(range(9, 29), "urgent") == pytest.approx(9_000, rel=0.02)
 
 
-def test_sends_that_outnumber_the_seats_take_turns():
+def test_sends_that_outnumber_the_leases_take_turns():
     simulation = Simulation([Send(name) for name in "abc"], 200, max_workers=1, ramp_seconds=0)
     shares = sorted(simulation.mean(range(199), name) for name in "abc")
     assert all(later < 1.2 * earlier for earlier, later in pairwise(shares))

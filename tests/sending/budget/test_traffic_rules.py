@@ -5,7 +5,7 @@ import pytest
 
 from pushahead.project.settings import TrafficPlan
 from pushahead.project.settings_input import preset_steps
-from pushahead.sending.budget.traffic_plans import Health, current_course
+from pushahead.sending.budget.traffic_plans import Health, current_progress
 from tests.support.product import DAY, HOUR, MINUTE
 
 WELL, SLOW, FAILING = Health(100, 5, 1), Health(100, 6, 0), Health(100, 0, 2)
@@ -15,12 +15,12 @@ AT_25_PERCENT = 3 * 25 * HOUR + 2 * HOUR
 class Timeline:
     def __init__(self, steps=None, now=AT_25_PERCENT, **rollback):
         self.plan = TrafficPlan.model_validate({"steps": steps or preset_steps(9_000), "rollback": rollback})
-        self.course, self.now, self.steps_back = current_course(None, 0), now, 0
+        self.progress, self.now, self.steps_back = current_progress(None, 0), now, 0
 
     def send(self, health, seconds, every=10):
         for _ in range(seconds // every):
             self.now += every
-            self.course, went_back = self.course.observe(self.plan, health, self.now)
+            self.progress, went_back = self.progress.observe(self.plan, health, self.now)
             self.steps_back += went_back
         return self.stage()
 
@@ -29,7 +29,7 @@ class Timeline:
         return self.send(Health(), 1, every=1)  # A worker's first draw reports nothing.
 
     def stage(self):
-        return self.course.stage(self.plan, self.now)
+        return self.progress.stage(self.plan, self.now)
 
 
 def random_steps(random):

@@ -1,9 +1,9 @@
-"""Spreads a worker's grant evenly over time, and measures how much of it was used."""
+"""Spreads a worker's leased rate evenly over time, and measures how much of it was used."""
 
 import math
 from collections import Counter, deque
 
-from pushahead.sending.budget.sitting import Usage
+from pushahead.sending.budget.renewal import Usage
 
 BURST_SECONDS = 0.1  # The most that a worker may catch up after something has held it back.
 SHORTEST_MEASURE = 0.5  # Use that is measured over less time than this is mostly noise.
@@ -27,7 +27,8 @@ class TokenBucket:
             earned = min(rate, self.rate) * max(0.0, now - self._filled_at)
             kept = min(self.tokens + earned, 1 + rate * BURST_SECONDS)
             self._offered += earned
-            self._wasted += 0 if excused else max(0.0, min(earned, self.tokens + earned - kept))
+            if not excused:
+                self._wasted += max(0.0, min(earned, self.tokens + earned - kept))
             self.tokens = kept
         self.rate, self._filled_at = rate, now
 
@@ -49,10 +50,12 @@ class TokenBucket:
         if now - self._measured_at < SHORTEST_MEASURE:
             return None
         self.reached = self._sent.total() / (now - self._measured_at)
-        use = 1 - self._wasted / self._offered if self._offered else 1.0
-        self._measured_at, self._offered, self._wasted = now, 0.0, 0.0
-        return Usage(self.unreported(), self.reached, use, has_more)
+        utilization = 1 - self._wasted / self._offered if self._offered else 1.0
+        self._measured_at = now
+        self._offered = self._wasted = 0.0
+        return Usage(self.unreported(), self.reached, utilization, has_more)
 
     def unreported(self) -> dict[int, int]:
-        sent, self._sent = dict(self._sent), Counter()
+        sent = dict(self._sent)
+        self._sent.clear()
         return sent

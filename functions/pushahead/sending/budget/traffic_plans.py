@@ -32,7 +32,7 @@ class Stage(Value, frozen=True):
     reason: str
 
 
-class Course(Stored, frozen=True):
+class PlanProgress(Stored, frozen=True):
     """What has happened to a plan since it was set. The clock does the rest, but stands still during trouble."""
 
     plan_set_at: float
@@ -47,51 +47,53 @@ class Course(Stored, frozen=True):
 
     def stage(self, plan: TrafficPlan, now: float) -> Stage:
         last_heard = self._after_silence(plan, now)
-        course = last_heard._moved_to(plan, now)
-        step, steps = plan.steps[course.step], len(plan.steps)
+        progress = last_heard._moved_to(plan, now)
+        step, steps = plan.steps[progress.step], len(plan.steps)
         phase: Literal["ramping", "soaking", "complete"] = "soaking"
-        if course.elapsed < step.ramp_seconds:
+        if progress.elapsed < step.ramp_seconds:
             phase = "ramping"
-        elif course.step == steps - 1 and course.elapsed >= step.ramp_seconds + step.soak_seconds:
+        elif progress.step == steps - 1 and progress.elapsed >= step.ramp_seconds + step.soak_seconds:
             phase = "complete"
-        reasons = [f"Stepped back: {course.stepped_back}."] if course.stepped_back else []
-        if course.trouble and now <= last_heard._held_until(plan):
-            reasons.append(f"Not climbing while unhealthy: {course.trouble}.")
-        elif course.trouble:
-            reasons.append(f"The last answers were unhealthy: {course.trouble}.")
+        reasons = [f"Stepped back: {progress.stepped_back}."] if progress.stepped_back else []
+        if progress.trouble and now <= last_heard._held_until(plan):
+            reasons.append(f"Not climbing while unhealthy: {progress.trouble}.")
+        elif progress.trouble:
+            reasons.append(f"The last answers were unhealthy: {progress.trouble}.")
         reason = " ".join(reasons) or "On schedule."
-        return Stage(step=course.step + 1, steps=steps, phase=phase, max_per_second=course._rate(plan), reason=reason)
+        return Stage(
+            step=progress.step + 1, steps=steps, phase=phase, max_per_second=progress._rate(plan), reason=reason
+        )
 
-    def observe(self, plan: TrafficPlan, seen: Health, now: float) -> tuple["Course", bool]:
-        """The course after these answers, and whether they made it step back."""
+    def observe(self, plan: TrafficPlan, seen: Health, now: float) -> tuple["PlanProgress", bool]:
+        """The progress after these answers, and whether they made it step back."""
         if not seen.answers:
             return self, False
-        course, limits = self._after_silence(plan, now)._moved_to(plan, now), plan.rollback
-        course = course.but(window=Health(*(sum(pair) for pair in zip(course.window, seen, strict=True))))
-        if not _says_enough(course.window, limits) or now - course.window_began < _window_seconds(limits):
-            return course, False
-        course = course._judged(limits)
-        if course.trouble is None or now - course.trouble_began < limits.for_seconds:
-            return course, False
-        rate = course._rate(plan)
-        back = next((n for n in reversed(range(course.step)) if plan.steps[n].max_per_second <= rate), None)
+        progress, limits = self._after_silence(plan, now)._moved_to(plan, now), plan.rollback
+        progress = progress.but(window=Health(*(sum(pair) for pair in zip(progress.window, seen, strict=True))))
+        if not _has_enough_answers(progress.window, limits) or now - progress.window_began < _window_seconds(limits):
+            return progress, False
+        progress = progress._judged(limits)
+        if progress.trouble is None or now - progress.trouble_began < limits.for_seconds:
+            return progress, False
+        rate = progress._rate(plan)
+        back = next((n for n in reversed(range(progress.step)) if plan.steps[n].max_per_second <= rate), None)
         if back is None:
-            return course, False
+            return progress, False
         # Skip that step's ramp, and start its time at the full rate again.
         elapsed = plan.steps[back].ramp_seconds
-        return course.but(step=back, elapsed=elapsed, stepped_back=course.trouble, trouble_began=now), True
+        return progress.but(step=back, elapsed=elapsed, stepped_back=progress.trouble, trouble_began=now), True
 
-    def _after_silence(self, plan: TrafficPlan, now: float) -> "Course":
+    def _after_silence(self, plan: TrafficPlan, now: float) -> "PlanProgress":
         """The end of a send is judged as of its own time: it says nothing about how FCM is now."""
         limits, silence = plan.rollback, now - self.at
-        course = self
-        if silence > max(SHORTEST_HOLD, _window_seconds(limits)) and _says_enough(self.window, limits):
-            course = self._judged(limits)
+        progress = self
+        if silence > max(SHORTEST_HOLD, _window_seconds(limits)) and _has_enough_answers(self.window, limits):
+            progress = self._judged(limits)
         if silence > max(LONGEST_SILENCE, 2 * limits.for_seconds):
-            course = course._moved_to(plan, now).but(window=Health(), trouble=None)
-        return course
+            progress = progress._moved_to(plan, now).but(window=Health(), trouble=None)
+        return progress
 
-    def _judged(self, limits: Rollback) -> "Course":
+    def _judged(self, limits: Rollback) -> "PlanProgress":
         began = self.trouble_began if self.trouble else self.at
         return self.but(
             window=Health(), window_began=self.at, trouble=_trouble(self.window, limits), trouble_began=began
@@ -101,7 +103,7 @@ class Course(Stored, frozen=True):
         """With nothing being sent, a plan runs by the clock again."""
         return self.at + (max(SHORTEST_HOLD, plan.rollback.for_seconds) if self.trouble else 0)
 
-    def _moved_to(self, plan: TrafficPlan, now: float) -> "Course":
+    def _moved_to(self, plan: TrafficPlan, now: float) -> "PlanProgress":
         index, elapsed = self.step, self.elapsed + max(0.0, now - self._held_until(plan))
         for step in plan.steps[index:-1]:
             if elapsed <= step.ramp_seconds + step.soak_seconds:
@@ -120,7 +122,7 @@ def _window_seconds(limits: Rollback) -> float:
     return min(LONGEST_WINDOW, limits.for_seconds / 4)
 
 
-def _says_enough(window: Health, limits: Rollback) -> bool:
+def _has_enough_answers(window: Health, limits: Rollback) -> bool:
     """A single error among few answers is over most limits, and is no evidence either way."""
     return window.answers >= MIN_ANSWERS and not (window.errors == 1 and 0 < limits.error_rate * window.answers < 1)
 
@@ -133,7 +135,7 @@ def _trouble(window: Health, limits: Rollback) -> str | None:
     return None
 
 
-def current_course(stored: Course | None, plan_set_at: float) -> Course:
+def current_progress(stored: PlanProgress | None, plan_set_at: float) -> PlanProgress:
     if stored and stored.plan_set_at == plan_set_at:
         return stored
-    return Course(plan_set_at=plan_set_at, at=plan_set_at)
+    return PlanProgress(plan_set_at=plan_set_at, at=plan_set_at)

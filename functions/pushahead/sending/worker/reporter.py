@@ -6,7 +6,7 @@ from functools import partial
 from pushahead.cloud.context import Cloud
 from pushahead.people.registry.dead_addresses import mark_dead
 from pushahead.reservations.reservation import Reservation
-from pushahead.sending.budget import ledger
+from pushahead.sending.budget import provider_state
 from pushahead.sending.self_pause import pause_for_payload, stop_for_setup
 from pushahead.sending.worker.answer_recorder import AnswerRecorder
 from pushahead.sending.worker.background import Background, BackgroundCall
@@ -58,7 +58,7 @@ class Reporter:
         for report in self._new_trouble():
             report()
         if probing and self._recorder.mostly_well:
-            ledger.declare_recovery(self._provider, self._cloud)
+            provider_state.declare_recovery(self._provider, self._cloud)
         self._health.finish()
         self._report_health()
         self._marking.finish()
@@ -81,9 +81,9 @@ class Reporter:
             )
         if recorder.hold_until > self.held_until + 1:
             self.held_until = recorder.hold_until
-            reports[f"hold {self.held_until}"] = partial(ledger.hold, provider, self.held_until, cloud)
+            reports[f"hold {self.held_until}"] = partial(provider_state.hold, provider, self.held_until, cloud)
         if recorder.outage:
-            reports["outage"] = partial(ledger.declare_outage, provider, cloud)
+            reports["outage"] = partial(provider_state.declare_outage, provider, cloud)
         new = [report for trouble, report in reports.items() if trouble not in self._told]
         self._told.update(reports)
         return new
@@ -95,4 +95,4 @@ class Reporter:
 
     def _report_health(self) -> None:
         if (health := self._recorder.health()).answers and self._has_plan:
-            self._health.start(partial(ledger.report_health, health, self._cloud))
+            self._health.start(partial(provider_state.report_health, health, self._cloud))

@@ -8,7 +8,7 @@ from pushahead.cloud.side_by_side import all_at_once
 from pushahead.project.current import current_settings
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.reservation import Reservation
-from pushahead.sending.budget.ledger import read_ledger
+from pushahead.sending.budget.provider_state import read_provider_state
 from pushahead.sending.budget.records import Ledger
 from pushahead.sending.worker.background import Background, BackgroundCall
 from pushahead.values.addresses import Provider
@@ -31,7 +31,7 @@ def take_snapshot(id: str, provider: Provider, cloud: Cloud) -> Snapshot:
     reservation, settings, ledger = all_at_once(
         lambda: cloud.store.require(Reservation, id),
         lambda: current_settings(cloud),
-        lambda: read_ledger(provider, cloud),
+        lambda: read_provider_state(provider, cloud),
     )
     return Snapshot(reservation, settings, ledger, at)
 

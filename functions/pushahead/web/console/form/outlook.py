@@ -15,7 +15,7 @@ from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import MAX_EXPRESS, Booking
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
-from pushahead.sending.budget.ledger import read_ledger, traffic_stage
+from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.values.cron import CronDescription, clean_cron, cron_warnings, describe_cron
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console.form import audience, segment, timing
@@ -98,7 +98,7 @@ class Outlook:
         if not stored.values.traffic_plan or booking.express or booking.to.kind == "apns_token":
             return None
         start = max(self.preview.starts_at, cloud().clock.now())
-        stage = traffic_stage(read_ledger("fcm", cloud()), stored, start.timestamp())
+        stage = traffic_stage(read_provider_state("fcm", cloud()), stored, start.timestamp())
         if stage is None or stage.max_per_second >= stored.values.max_per_second:
             return None
         return f"A traffic plan slows it: when it starts, all bulk sends share {stage.max_per_second:,} a second."

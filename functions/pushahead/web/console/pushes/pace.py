@@ -3,7 +3,7 @@
 from pushahead.cloud.context import Cloud
 from pushahead.project.current import current_settings
 from pushahead.reservations.reservation import Reservation
-from pushahead.sending.budget.ledger import read_ledger, traffic_stage
+from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.values.quiet_hours import after_peak
 from pushahead.web.console.wording import duration
 
@@ -14,7 +14,7 @@ def why_slow(reservation: Reservation, cloud: Cloud) -> list[str]:
     stored, booking, now = current_settings(cloud), reservation.booking, cloud.clock.now()
     if stored.values.paused:
         return ["It is held, because all sending is stopped."]
-    ledger, delivery = read_ledger("fcm", cloud), booking.delivery
+    ledger, delivery = read_provider_state("fcm", cloud), booking.delivery
     timetable = reservation.timetable(stored)
     by_fcm = "fcm" in reservation.wakes
     stage = traffic_stage(ledger, stored, now.timestamp()) if by_fcm and not booking.express else None
