@@ -212,7 +212,7 @@ class Story:
             self.book(id, "Bulk", addresses)
 
     def freeze_mid_request(self):
-        """The files as kill -9 would leave them, with a small push's request unanswered and a send waiting for a seat."""
+        """The files as kill -9 would leave them, with a small push unanswered and a send waiting for the budget."""
         product, arrived, frozen = self.product, threading.Event(), threading.Event()
 
         def stall(*_):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from pushahead.cloud.chore_progress import RETRY_AFTER
 from pushahead.cloud.chores import Job
 from pushahead.cloud.queries import select
 from pushahead.local.faults import Fault
@@ -73,7 +74,7 @@ def test_a_failing_item_holds_every_send_until_it_is_mended_and_loses_none(produ
     assert product.events("chore.item_failed") and not product.events("request.crashed")
 
     broken.clear()
-    product.advance(runner.RETRY_AFTER.total_seconds() + 1)
+    product.advance(RETRY_AFTER.total_seconds() + 1)
     assert product.counts(single) == {"accepted": 1} and doctors_word(product) == []
     product.advance(10 * MINUTE)
     assert product.counts(under_way) == {"accepted": 20}

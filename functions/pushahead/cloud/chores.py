@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from pushahead.cloud.chore_progress import ChoreProgress
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
@@ -21,6 +22,7 @@ FAILED = "failed"  # Counts the items that raised an error.
 ITEMS_A_PAGE, ITEMS_A_LONG_PAGE = 100, 1_000
 THREADS = 8  # Each item is mostly a wait for Firestore or Cloud Tasks, so several are handled at once.
 
+P = TypeVar("P", bound=ChoreProgress)
 _PLACE: TypeAdapter[tuple[str, Any]] = TypeAdapter(tuple[str, tuple[datetime, str] | tuple[str] | None])
 
 
@@ -37,6 +39,7 @@ class Job(NamedTuple):
     act: Callable[[Any, Cloud], object]  # Takes one of the records.
     by_page: bool = False  # It takes a list of them instead, for work on millions that can share its calls.
     page: int | None = None  # How many to read at once, if they are large.
+    retry_conflicts: bool = False  # A record that has changed is read again at once, and not left for the next pass.
 
 
 def start_chore(
@@ -52,6 +55,12 @@ def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") 
     if left_at:
         start_chore(chore, cloud, place=left_at)
     return done, not left_at
+
+
+def resume_jobs(jobs: Sequence[Job], progress: P, cloud: Cloud, ends_at: float) -> P | None:
+    """For the holder of a chore's lease. Returns the progress to save for the next task, or None when all is done."""
+    done, place = work_until(jobs, cloud, ends_at, progress.place)
+    return progress.after_work(place, failed=FAILED in done, now=cloud.clock.now())
 
 
 def work_until(jobs: Sequence[Job], cloud: Cloud, ends_at: float, place: str = "") -> tuple[Counter[str], str]:
@@ -94,7 +103,10 @@ def _work_through(job: Job, page: list[Found[Any]], cloud: Cloud, ends_at: float
         if cloud.clock.seconds() >= ends_at:
             return None
         try:
-            job.act(found.record(), cloud)
+            if job.retry_conflicts:
+                found.store.act_on(found.record(), lambda latest: job.act(latest, cloud))
+            else:
+                job.act(found.record(), cloud)
         except Conflict:
             return "changed_meanwhile"
         except Exception as error:  # One bad item must not keep the rest from their time.

@@ -1,9 +1,8 @@
 """Brings what is already booked in line with a change to the categories' quiet hours or the project's zone."""
 
 from collections import Counter
-from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pushahead.cloud.chores import Job, run_jobs
 from pushahead.cloud.context import Cloud
@@ -21,7 +20,6 @@ from pushahead.values.errors import Invalid
 
 RETIME = "retime"
 RETIME_AFTER = timedelta(seconds=5)  # By then no instance books by the old settings.
-R = TypeVar("R", Reservation, Schedule)
 MOST_CHECKED = 1_000
 
 
@@ -50,14 +48,10 @@ def retime(cloud: Cloud, *, place: str = "") -> Counter[str]:
     """Sending heeds the hours by itself. This moves the starts that they set, and so the expiries that follow."""
     current_settings(cloud, fresh=True)
     jobs = [
-        Job("reservations", Reservations(cloud.store).listed(statuses=UNFINISHED), _retrying(_retime_push)),
-        Job("schedules", Schedules(cloud.store).newest(), _retrying(_retime_schedule)),
+        Job("reservations", Reservations(cloud.store).listed(statuses=UNFINISHED), _retime_push, retry_conflicts=True),
+        Job("schedules", Schedules(cloud.store).newest(), _retime_schedule, retry_conflicts=True),
     ]
     return run_jobs(RETIME, jobs, cloud, place=place)[0]
-
-
-def _retrying(act: Callable[[R, Cloud], None]) -> Callable[[R, Cloud], None]:
-    return lambda listed, cloud: cloud.store.act_on(listed, lambda latest: act(latest, cloud))
 
 
 def _retime_push(push: Reservation, cloud: Cloud) -> None:

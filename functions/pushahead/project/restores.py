@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field
 
+from pushahead.cloud.chore_progress import ChoreProgress
 from pushahead.values.stored import Stored, Value
 
 CHECK = "restore"  # The name of the chore that checks a restored database.
@@ -25,7 +26,7 @@ class Home(Stored, frozen=True):
         return self.database == other.database and (self.uid == other.uid or not (self.uid and other.uid))
 
 
-class Restore(Stored, frozen=True):
+class Restore(ChoreProgress, frozen=True):
     """All sending is stopped while the settings have one. It is checked first, and then an admin lifts the stop."""
 
     found_at: datetime
@@ -34,16 +35,11 @@ class Restore(Stored, frozen=True):
     compared_with: str | None = None  # The database that was in use before, if the check could read it.
     left_behind: int = 0  # The bookings in that database which this pass could not copy.
     left_behind_ids: tuple[str, ...] = ()
-    # How far the check has come.
-    round: int = 0
-    place: str = ""
-    failed: bool = False  # An item failed before `place`, so this pass has to be followed by another.
-    leased_until: datetime | None = None
+    round: int = 0  # Counts the times that the check was started again, so that an earlier run can't save over it.
 
     def leaving(self, ids: set[str]) -> Self:
-        """With these too, unless the pass has only just begun."""
-        count, named = (self.left_behind, self.left_behind_ids) if self.place else (0, ())
-        return self.but(left_behind=count + len(ids), left_behind_ids=(*named, *sorted(ids))[:MOST_NAMED])
+        named = (*self.left_behind_ids, *sorted(ids))[:MOST_NAMED]
+        return self.but(left_behind=self.left_behind + len(ids), left_behind_ids=named)
 
     def to_check_again(self) -> Self:
         return type(self)(found_at=self.found_at, backup_at=self.backup_at, round=self.round + 1)

@@ -34,7 +34,7 @@ def send_app(cloud: Cloud) -> Flask:
 
 def sweep_app(cloud: Cloud) -> Flask:
     from pushahead.operations.migrations.runner import migrate
-    from pushahead.operations.restoring.check import watch
+    from pushahead.operations.restoring.check import may_repair
     from pushahead.sweeping.repair import repair
     from pushahead.sweeping.sweep import sweep
 
@@ -44,7 +44,7 @@ def sweep_app(cloud: Cloud) -> Flask:
     @app.post("/repair", endpoint="repair")
     def migrate_and_repair() -> Response:
         migrate(cloud)
-        return jsonify(repair(cloud) if watch(cloud) else {})
+        return jsonify(repair(cloud) if may_repair(cloud) else {})
 
     return app
 

@@ -45,10 +45,11 @@ def _variants(body: Json, names: list[str], store: Store) -> list[str]:
 
 def _open(reservation: Json, store: Store) -> None:
     if opening := reservation.pop("opening", None):
-        shard = opening["shard"]
+        shard, plan = opening["shard"], opening["plan"]
+        plan.setdefault("stretches", [{"begin": 0, "end": 1, "first": 0, "shards": 1}])  # Format 1 had none.
         _place(shard, store)
         wakes = {shard["provider"]: reservation["wakes"]["plan"]}
-        reservation |= {"plan": opening["plan"], "first_shard": shard, "wakes": wakes}
+        reservation |= {"plan": plan, "first_shard": shard, "wakes": wakes}
 
 
 def _unpark(reservation: Json, _: Store) -> None:

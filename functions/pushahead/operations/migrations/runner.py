@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import partial
 
 from pydantic import TypeAdapter
 
-from pushahead.cloud.chores import FAILED, Job, start_chore, work_until
+from pushahead.cloud.chore_progress import ChoreProgress
+from pushahead.cloud.chores import Job, resume_jobs, start_chore, work_until
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.logs import Event, log
@@ -23,25 +23,21 @@ from pushahead.project.settings import StoredSettings
 from pushahead.reservations.queries import Reservations
 from pushahead.sweeping.repair import RELEASE
 
-MIGRATE, STRAGGLERS = "migrate", "stragglers"  # The chores.
-LEASE = timedelta(seconds=60)  # As long as a handler runs.
-RETRY_AFTER = timedelta(seconds=15)
+# The names of the chores.
+MIGRATE = "migrate"
+STRAGGLERS = "stragglers"
 # Functions are deployed one by one, so the previous release can go on writing for some minutes.
-STRAGGLERS_FOR, STRAGGLERS_EVERY = timedelta(minutes=30), timedelta(seconds=30)
+STRAGGLERS_FOR = timedelta(minutes=30)
+STRAGGLERS_EVERY = timedelta(seconds=30)
 
 _WATCH = TypeAdapter(tuple[int, datetime])  # A migration's number, and when to stop looking for its stragglers.
 
 
-class Progress(Record, frozen=True):
-    """The lease, and how far the migration in hand has come. A crash loses only the work since the lease was taken."""
-
+class Progress(Record, ChoreProgress, frozen=True):
     collection = "system"
 
     id: str = "migrations"
-    leased_until: datetime | None = None
-    number: int = 0
-    place: str = ""
-    failed: bool = False  # An item failed before `place`, so this pass has to be followed by another.
+    number: int = 0  # The migration that `place` is in.
 
 
 def unfinished(settings: StoredSettings) -> list[Migration]:
@@ -59,11 +55,12 @@ def migrate(cloud: Cloud, *, place: str = "", alone: bool = False) -> None:
     ends_at = math.inf if alone else cloud.clock.seconds() + WORK_SECONDS
     if not unfinished(current_settings(cloud, fresh=True)):
         return
-    now, progress = cloud.clock.now(), cloud.store.get(Progress, "migrations") or Progress()
-    if progress.leased_until and progress.leased_until > now and not alone:
+    now = cloud.clock.now()
+    progress = cloud.store.get(Progress, "migrations") or Progress()
+    if progress.lease_left(now) and not alone:
         return
     with suppress(Conflict):  # Someone else has the lease.
-        _run(cloud.store.save(progress.but(leased_until=now + LEASE)), cloud, ends_at)
+        _run(cloud.store.save(progress.leased(now)), cloud, ends_at)
 
 
 def migrate_for_sends(cloud: Cloud) -> None:
@@ -75,10 +72,11 @@ def migrate_for_sends(cloud: Cloud) -> None:
 
 
 def catch_stragglers(cloud: Cloud, *, place: str) -> None:
-    (number, until), now = _WATCH.validate_json(place), cloud.clock.now()
+    number, until = _WATCH.validate_json(place)
+    now = cloud.clock.now()
     for migration in MIGRATIONS:
         if migration.number == number and migration.stragglers:
-            work_until(_insisting(migration.stragglers(cloud, now)), cloud, now.timestamp() + WORK_SECONDS)
+            work_until(_retrying_conflicts(migration.stragglers(cloud, now)), cloud, now.timestamp() + WORK_SECONDS)
     if now < until:
         start_chore(STRAGGLERS, cloud, place=place, after=STRAGGLERS_EVERY)
 
@@ -86,21 +84,15 @@ def catch_stragglers(cloud: Cloud, *, place: str) -> None:
 def _run(progress: Progress, cloud: Cloud, ends_at: float) -> None:
     for migration in unfinished(current_settings(cloud, fresh=True)):
         if progress.number != migration.number:
-            progress = progress.but(number=migration.number, place="", failed=False)
+            progress = progress.restarted().but(number=migration.number)
         try:
-            done, place = work_until(_insisting(migration.jobs(cloud)), cloud, ends_at, progress.place)
+            remaining = resume_jobs(_retrying_conflicts(migration.jobs(cloud)), progress, cloud, ends_at)
         except Exception as error:  # A query failed. The lease runs out, and the next caller tries again.
             log(Event.CHORE_FAILED, error, job=MIGRATE, document=f"migration {migration.number}")
             return
-        failed, now = progress.failed or FAILED in done, cloud.clock.now()
-        if place:
-            cloud.store.save(progress.but(leased_until=None, place=place, failed=failed))
-            start_chore(MIGRATE, cloud)
-            return
-        if failed:
-            # The lease keeps others from trying sooner. It ends well before the task, since clocks differ.
-            cloud.store.save(progress.but(leased_until=now + RETRY_AFTER / 2, place="", failed=False))
-            start_chore(MIGRATE, cloud, after=RETRY_AFTER)
+        if remaining:
+            cloud.store.save(remaining)
+            start_chore(MIGRATE, cloud, after=remaining.next_task_after)
             return
         _finish(migration, cloud)
     cloud.store.save(progress.but(leased_until=None))
@@ -112,11 +104,11 @@ def _finish(migration: Migration, cloud: Cloud) -> None:
     if migration.stragglers and last_runs(cloud, ["repair"])["repair"]:
         start_chore(STRAGGLERS, cloud, place=_WATCH.dump_json((migration.number, now + STRAGGLERS_FOR)).decode())
 
-    def note() -> None:
+    def record_as_migrated() -> None:
         settings = current_settings(cloud, fresh=True)
         cloud.store.save(settings.but(migrated=tuple(sorted({*settings.migrated, migration.number}))))
 
-    retrying(note)
+    retrying(record_as_migrated)
     if not sends_must_wait(current_settings(cloud, fresh=True)) and not migration.background:
         _release_sends(cloud)
 
@@ -126,10 +118,6 @@ def _release_sends(cloud: Cloud) -> None:
         start_chore(RELEASE, cloud)
 
 
-def _insisting(jobs: Sequence[Job]) -> list[Job]:
-    """An item that has changed is read again at once. In a busy project no whole pass would be free of conflicts."""
-
-    def act(job: Job, record: Record, cloud: Cloud) -> None:
-        cloud.store.act_on(record, lambda latest: job.act(latest, cloud))
-
-    return [job if job.by_page else job._replace(act=partial(act, job)) for job in jobs]
+def _retrying_conflicts(jobs: Sequence[Job]) -> list[Job]:
+    """In a busy project, no whole pass would be free of conflicts."""
+    return [job._replace(retry_conflicts=True) for job in jobs]

@@ -39,7 +39,8 @@ def _copy_upload(id: str, old: Store, cloud: Cloud) -> bool:
     ours = cloud.store.get_even_if_deleted(Audience, id) or theirs.but(version=None, nonces=(), parts={}, sealed=False)
     if ours.sealed or not ours.parts.keys() <= theirs.parts.keys():  # It has been booked here, or added to.
         return ours.parts == theirs.parts
-    had, wanted = ({part.list_id for part in it.parts.values()} for it in (ours, theirs))
+    had = {part.list_id for part in ours.parts.values()}
+    wanted = {part.list_id for part in theirs.parts.values()}
     for list_id in sorted(wanted - had):
         _copy_list(list_id, old, cloud)
     replaced = (orphaning(list_id, cloud) for list_id in had - wanted)

@@ -33,8 +33,9 @@ CHANGED = "The database was restored, and this has lost an edit, a pause or a re
 FOLLOWS = "The database was restored, so the push that this follows may have reached more people than it shows."
 
 
-def jobs(restore: Restore, old: Store | None, cloud: Cloud) -> list[Job]:
-    return [each("pushes", Reservations(cloud.store).listed(statuses=UNFINISHED), partial(_check_push, restore, old))]
+def job(restore: Restore, old: Store | None, cloud: Cloud) -> Job:
+    unfinished = Reservations(cloud.store).listed(statuses=UNFINISHED)
+    return for_each("pushes", unfinished, partial(_check_push, restore, old))
 
 
 def pause_due(restore: Restore, cloud: Cloud) -> bool:
@@ -45,15 +46,14 @@ def pause_due(restore: Restore, cloud: Cloud) -> bool:
         if push.starts_at <= now and is_from_before(push, restore):
             pause(push, UNSENT if restore.compared_with else UNKNOWN, restore, cloud)
 
-    due = Reservations(cloud.store).listed(
-        statuses=WAITING, until=now + ALL_ZONES
-    )  # Local time starts ahead of send_at.
-    done, place = work_until([each("due", due, act)], cloud, now.timestamp() + WORK_SECONDS / 2)
+    # A push in local time starts ahead of its `send_at`.
+    due = Reservations(cloud.store).listed(statuses=WAITING, until=now + ALL_ZONES)
+    done, place = work_until([for_each("due", due, act)], cloud, now.timestamp() + WORK_SECONDS / 2)
     return not place and FAILED not in done
 
 
-def each(name: str, records: Selection[Any], act: Callable[[Any, Cloud], object]) -> Job:
-    """By page, so that a record which nothing can read or send doesn't keep the check from ever finishing."""
+def for_each(name: str, records: Selection[Any], act: Callable[[Any, Cloud], object]) -> Job:
+    """A job that works by page skips a record that can't be read, which would otherwise fail the check for ever."""
 
     def act_on_page(page: list[Record], cloud: Cloud) -> None:
         side_by_side(lambda listed: records.store.act_on(listed, lambda it: act(it, cloud)), page)
@@ -69,29 +69,28 @@ def _check_push(restore: Restore, old: Store | None, push: Reservation, cloud: C
     if not is_from_before(push, restore) or push.status not in UNFINISHED:
         return
     try:
-        later = old.get(Reservation, push.id) if old else None
+        theirs = old.get(Reservation, push.id) if old else None
     except Gone:  # Only a push that has finished is ever deleted.
         cancel(push, SENT, cloud)
         return
-    if later and was_rebooked(later, push):  # Here, since the restore.
+    if theirs and was_rebooked(theirs, push):  # It was booked again here, after the restore.
         return
-    if later and later.cancellation:
-        cancel(push, SENT if old and was_tried(later, old) else CANCELLED, cloud)
-    elif later and later.ending:
+    if theirs and theirs.cancellation:
+        cancel(push, SENT if old and was_tried(theirs, old) else CANCELLED, cloud)
+    elif theirs and theirs.ending:
         cancel(push, SENT, cloud)
-    elif reason := _doubt_about(push, later, old, cloud):
-        released = reason == PARTLY_SENT or bool(later and later.resumes > push.resumes and not later.is_halted)
-        pause(push, reason, restore, cloud, released=released)
+    elif reason := _reason_to_pause(push, theirs, old, cloud):
+        resumed = bool(theirs and theirs.resumes > push.resumes and not theirs.is_halted)
+        pause(push, reason, restore, cloud, released=resumed or reason == PARTLY_SENT)
 
 
-def _doubt_about(push: Reservation, later: Reservation | None, old: Store | None, cloud: Cloud) -> str | None:
-    """`later` is the same push in the old database."""
-    if later and old and was_tried_since(push, cloud.store, later, old):
+def _reason_to_pause(push: Reservation, theirs: Reservation | None, old: Store | None, cloud: Cloud) -> str | None:
+    if theirs and old and was_tried_since(push, cloud.store, theirs, old):
         return PARTLY_SENT
-    if later and (later.booking, later.time, later.is_halted) != (push.booking, push.time, push.is_halted):
+    if theirs and (theirs.booking, theirs.time, theirs.is_halted) != (push.booking, push.time, push.is_halted):
         return CHANGED
     if push.started_at or push.starts_at <= cloud.clock.now():
-        return UNSENT if later else UNKNOWN
+        return UNSENT if theirs else UNKNOWN
     return FOLLOWS if push.booking.to.source == "unsent_of" else None
 
 
@@ -101,15 +100,17 @@ def pause(push: Reservation, reason: str, restore: Restore, cloud: Cloud, *, rel
     A draft or another pause only gains a warning, unless it was `released` since the backup. Otherwise resuming all
     that are under review would send it.
     """
-    marked = push.but(restored_at=restore.found_at)
     if push.paused_by == "restore":
-        if reason == PARTLY_SENT != push.status_reason:  # It began during the switch.
+        if reason == PARTLY_SENT and push.status_reason != PARTLY_SENT:  # It began during the switch.
             cloud.store.save(push.but(pause=restore_pause(reason)))
-    elif released if push.is_halted else marked != push:
-        paused = marked.but(pause=restore_pause(reason))
+        return
+    first_time = push.restored_at != restore.found_at
+    must_pause = released if push.is_halted else first_time
+    if must_pause:
+        paused = push.but(restored_at=restore.found_at, pause=restore_pause(reason))
         cloud.store.save(paused, recording("paused", push, paused, cloud, by=RESTORER))
-    elif push.pause and marked != push and reason != UNSENT:
-        cloud.store.save(marked.but(pause=push.pause.noting(reason)))
+    elif push.pause and first_time and reason != UNSENT:
+        cloud.store.save(push.but(restored_at=restore.found_at, pause=push.pause.noting(reason)))
 
 
 def restore_pause(reason: str) -> Pause:

@@ -24,7 +24,9 @@ NOT_COMPARED = (
 def view(restore: Restore, cloud: Cloud) -> RestoreView:
     known = COMPARED.format(restore.compared_with) if restore.compared_with else NOT_COMPARED
     if restore.left_behind:
-        more = ["and more, each logged as restore.left_behind"] * (restore.left_behind > len(restore.left_behind_ids))
-        known += LEFT_BEHIND.format(restore.left_behind, ", ".join([*restore.left_behind_ids, *more]))
+        ids = list(restore.left_behind_ids)
+        if restore.left_behind > len(ids):
+            ids.append("and more, each logged as restore.left_behind")
+        known += LEFT_BEHIND.format(restore.left_behind, ", ".join(ids))
     paused = Reservations(cloud.store).paused_by_restore().count()
     return RestoreView(**dict(restore), paused=paused, summary=known if restore.checked_at else CHECKING)

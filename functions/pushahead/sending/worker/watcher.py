@@ -8,8 +8,7 @@ from pushahead.cloud.side_by_side import all_at_once
 from pushahead.project.current import current_settings
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.reservation import Reservation
-from pushahead.sending.budget.provider_state import read_provider_state
-from pushahead.sending.budget.records import Ledger
+from pushahead.sending.budget.provider_state import ProviderState, read_provider_state
 from pushahead.sending.worker.background import Background, BackgroundCall
 from pushahead.values.addresses import Provider
 
@@ -21,7 +20,7 @@ TRUST_SECONDS = 3.0
 class Snapshot(NamedTuple):
     reservation: Reservation
     settings: StoredSettings
-    ledger: Ledger
+    ledger: ProviderState
     at: float  # When the look began.
 
 
