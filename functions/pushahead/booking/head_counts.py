@@ -6,9 +6,9 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.kinds.base import HeadCount
 from pushahead.cloud.context import Cloud
 from pushahead.people.consent.check import flagged
-from pushahead.people.consent.flags import Flag, Flags
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule, consent_test
+from pushahead.people.consent.suppression import Suppression, SuppressionList
 from pushahead.people.devices import Device
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.chunks import Recipient
@@ -22,12 +22,12 @@ def consenting_heads(booking: Booking, listed: Sequence[Recipient], cloud: Cloud
     count = audience_of(booking.to, cloud, consent_test(booking, cloud), booking.time_zone).head_count(listed)
     if booking.to.from_registry or booking.to.kind in TOPIC_KINDS or not count.heads:
         return count
-    scanned, flags = count.heads if booking.category else 0, Flags(cloud.store)
+    scanned, flags = count.heads if booking.category else 0, SuppressionList(cloud.store)
     if not listed:  # It is stored already, and could be long.
-        return HeadCount(count.heads, count.exact and not booking.category and flags.none, scanned)
+        return HeadCount(count.heads, count.exact and not booking.category and flags.is_empty, scanned)
     addresses = [recipient.address for recipient in listed]
     flags_at = flagged(dict(enumerate(addresses)), booking.category, flags)
-    doubtful = [addresses[index] for index, flag in flags_at.items() if flag is Flag.LOOK_UP]
+    doubtful = [addresses[index] for index, flag in flags_at.items() if flag is Suppression.LOOK_UP]
     sample, rule = doubtful[:LOOK_UPS], Rule.of(booking, cloud)
     known, unflagged = look_up(sample, cloud.store), {it for index, it in enumerate(addresses) if index not in flags_at}
     allowed = (address for address in sample if rule.allows(known.get(address), address))

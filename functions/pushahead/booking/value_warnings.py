@@ -1,7 +1,7 @@
 """Cleans the list in a booking, and says what is doubtful about its addresses, users, locales and zone."""
 
 from pushahead.booking.inputs import To
-from pushahead.people.odd_values import placeholder_warning
+from pushahead.people.lenient import placeholder_warning
 from pushahead.reservations.bookings import INLINE_KINDS, Booking
 from pushahead.values.addresses import address_warning, canonical_address
 from pushahead.values.errors import ApiWarning

@@ -96,7 +96,7 @@ def merged_categories(stored: Mapping[str, bool], patch: Mapping[str, bool | Non
     return categories
 
 
-def refused(*choices: Mapping[str, bool]) -> set[str]:
+def names_turned_off(*choices: Mapping[str, bool]) -> set[str]:
     """The categories that any of these turn off, in lower case."""
     return {name.casefold() for choice in choices for name, on in choice.items() if not on}
 
@@ -107,7 +107,7 @@ def turned_off(choices: object) -> dict[str, bool]:
 
 
 def choices_except(choices: Mapping[str, T], names: Container[str]) -> dict[str, T]:
-    """`names` are in lower case, as `refused` gives them."""
+    """`names` are in lower case, as `names_turned_off` gives them."""
     return {name: on for name, on in choices.items() if name.casefold() not in names}
 
 

@@ -13,11 +13,12 @@ from pydantic import (
     Field,
     PrivateAttr,
     StringConstraints,
+    TypeAdapter,
     ValidationError,
 )
 
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, turned_off
-from pushahead.people.odd_values import ADDRESS_FIELDS, DeviceFacts, Remarked
+from pushahead.people.lenient import ADDRESS_FIELDS, LenientDeviceInput, LenientInput
 from pushahead.values.addresses import MAX_ADDRESS_LENGTH, AddressKind, canonical_address, masked
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
 from pushahead.values.inputs import Input, Model, distinct, faults_of
@@ -30,7 +31,7 @@ from pushahead.values.zones import zone_name
 MAX_DEVICES = 10_000
 MAX_TAGS = 100
 
-Facts = TypeVar("Facts", bound=Remarked)
+Facts = TypeVar("Facts", bound=LenientInput)
 
 _PLATFORMS = {
     **dict.fromkeys(["android", "androidos", "アンドロイド"], "android"),
@@ -92,7 +93,7 @@ Tag = Annotated[str, _text(100), BeforeValidator(_integer_as_text), AfterValidat
 Tags = Annotated[tuple[Tag, ...], distinct(MAX_TAGS, "tags")]
 
 
-class DeviceUpdate(DeviceFacts, frozen=True, hide_input_in_errors=True):
+class DeviceUpdate(LenientDeviceInput, frozen=True, hide_input_in_errors=True):
     """A device to add or update. A field left out keeps its stored value, and null clears it."""
 
     token: Address | None = Field(default=None, description="An FCM token. Give one of token, fid and apns_token.")
@@ -123,21 +124,21 @@ class DeviceUpdate(DeviceFacts, frozen=True, hide_input_in_errors=True):
 
     def by_address(self) -> list["DeviceUpdate"]:
         """Itself, unless it is a refusal with several addresses: then the refusal alone, for each of its names."""
-        if not (self.set_aside or self.refuses):
+        if not (self.several_addresses or self.has_opt_out):
             return [self]
         off = turned_off(self.categories)
         refusal = {"opted_out": self.opted_out or None, "categories": off, "if_user_id": self.if_user_id}
-        if not self.set_aside:
+        if not self.several_addresses:
             # An APNs token in the wrong field is stored as it was spelt, which a push to that token wouldn't find.
             if (token := canonical_address("apns_token", self.address)) == self.address:
                 return [self]
             return [self, DeviceUpdate.model_validate(refusal | {"apns_token": token, "imported": self.imported})]
-        names = [*self.set_aside.items(), *([("device_id", self.device_id)] if self.device_id else [])]
+        names = [*self.several_addresses.items(), *([("device_id", self.device_id)] if self.device_id else [])]
         updates = [DeviceUpdate.model_validate(refusal | {field: name}) for field, name in names]
         for update in updates:
             # Registered under both addresses, a phone that has not opted out would get every other push twice.
             update._only_if_registered = not (self.opted_out and update.address)
-        updates[0].note(*self.remarks)
+        updates[0].warn(*self.warnings)
         return updates
 
     @property
@@ -188,7 +189,7 @@ def read_entries(body: object, name: str, model: type[Facts], most: int, *, exam
         if not isinstance(body, dict) or not all(fault.field.startswith(f"{name}.") for fault in error.errors):
             raise
         items = body.get(name)
-        if not isinstance(items, list) or not any(_entry(model, it).refuses for it in items if _may_refuse(it)):
+        if not isinstance(items, list) or not any(_entry(model, it).has_opt_out for it in items if _may_refuse(it)):
             raise
         return [_entry(model, item) for item in items]
 
@@ -224,3 +225,10 @@ def read_batch(body: object, name: str, model: type[Model], most: int, *, exampl
     if faults:
         raise Invalid.of(faults)
     return entries
+
+
+def could_be_user_id(text: str) -> bool:
+    try:
+        return bool(TypeAdapter(UserId).validate_python(text) == text)
+    except ValidationError:
+        return False

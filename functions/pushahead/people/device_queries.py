@@ -1,6 +1,6 @@
 """The queries of the device registry."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import ClassVar
@@ -11,7 +11,7 @@ from pushahead.cloud.queries import Collection, Filter, Selection
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import check_format
 from pushahead.people.attributes import allowed
-from pushahead.people.devices import Device
+from pushahead.people.devices import Device, Installation
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import Json
 from pushahead.values.groups import in_groups
@@ -110,3 +110,14 @@ class Devices(Collection[Device]):
         live = self.live(), self.live("-"), self.live_with_any(["-"])
         moved = self.moved_since(now), self._left(["-"])
         return [*live, *moved, self.listed(user_ids=["-"], dead=True), self.left_out_of_topics()]
+
+
+class Installations(Collection[Installation]):
+    kind = Installation
+
+    def devices_of(self, installations: Iterable[Installation]) -> list[Device]:
+        documents = self.store.firestore.get(Device.collection, [it.device for it in installations])
+        return [self.store.decode(Device, document) for document in documents.values()]
+
+    def samples(self, now: datetime) -> Sequence[Selection[Installation]]:
+        return [self._where()]

@@ -12,7 +12,7 @@ from pushahead.people.attributes import (
     choices_except,
     merged_attributes,
     merged_categories,
-    refused,
+    names_turned_off,
     turned_off,
 )
 from pushahead.people.device_input import MAX_TAGS
@@ -20,6 +20,7 @@ from pushahead.people.users import User
 from pushahead.values.addresses import AddressKind, digest, provider_of, short_hash
 from pushahead.values.errors import Invalid, Json
 
+DEVICES_A_COMMIT = 100  # The largest possible devices must still fit a commit.
 ONLY_THE_BACKEND = ("-",)  # Owners that no app matches.
 
 
@@ -55,7 +56,9 @@ class Device(Record, frozen=True):
     # The hash of each address that it has left, oldest first, with the hash of its user at the time.
     former: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)
     moved_at: datetime | None = Field(default=None, exclude_if=operator.not_)
-    refusal_owners: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # If they are not its own.
+    opt_out_owners: tuple[str, ...] = Field(
+        default=(), alias="refusal_owners", exclude_if=operator.not_
+    )  # If they are not its own.
 
     @property
     def said_no(self) -> bool:
@@ -97,7 +100,7 @@ class Device(Record, frozen=True):
     @property
     def owners(self) -> tuple[str, ...]:
         """Who may lift its refusals through an app."""
-        return self.refusal_owners or owner_hashes(self.device_id, self.user_id) or ONLY_THE_BACKEND
+        return self.opt_out_owners or owner_hashes(self.device_id, self.user_id) or ONLY_THE_BACKEND
 
     def allows(self, category: str, default: bool) -> bool:
         return allowed(category, default, self.categories, self.user_categories)
@@ -176,7 +179,7 @@ class Device(Record, frozen=True):
             time_zone=self.time_zone or other.time_zone,
             tags=tuple(dict.fromkeys(self.tags + other.tags))[:MAX_TAGS],
             opted_out=self.opted_out or other.opted_out,
-            refusal_owners=tuple(dict.fromkeys(self.refusal_owners + other.refusal_owners)),
+            opt_out_owners=tuple(dict.fromkeys(self.opt_out_owners + other.opt_out_owners)),
             attributes=attributes,
             categories=_no_wins(other.categories, self.categories),
             former=other.former | self.former,
@@ -185,15 +188,23 @@ class Device(Record, frozen=True):
     def allows_less_than(self, before: "Device | None") -> bool:
         """Whether a push that was right for it before might now be wrong. None is an address that wasn't registered."""
         if before is None:
-            return self.said_no or bool(refused(self.categories, self.user_categories))
+            return self.said_no or bool(names_turned_off(self.categories, self.user_categories))
         if (before.live and not self.live) or self.user_id != before.user_id:
             return True
         names = {*self.categories, *self.user_categories, *before.categories, *before.user_categories}
         return any(before.allows(it, default) > self.allows(it, default) for it in names for default in (True, False))
 
 
+class Installation(Record, frozen=True):
+    """Which device has a device_id. Its id is the digest of the device_id, so no two devices can have one."""
+
+    collection = "installations"
+
+    device: str  # The digest of the address.
+
+
 def _no_wins(*choices: dict[str, bool]) -> dict[str, bool]:
-    off = refused(*choices)
+    off = names_turned_off(*choices)
     return {name: name.casefold() not in off for choice in choices for name in choice}
 
 

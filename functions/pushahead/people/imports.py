@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from pushahead.people.attributes import choices_except, refused, turned_off
-from pushahead.people.odd_values import Remarked
+from pushahead.people.attributes import choices_except, names_turned_off, turned_off
+from pushahead.people.lenient import LenientInput
 from pushahead.values.errors import Json
 from pushahead.values.warnings import ValueWarning
 
@@ -17,18 +17,20 @@ OLD_ADDRESS = ValueWarning(
 )
 
 
-def is_outdated(entry: Remarked) -> bool:
-    return any(remark.code == OUTDATED for remark in entry.remarks)
+def is_outdated(entry: LenientInput) -> bool:
+    return any(remark.code == OUTDATED for remark in entry.warnings)
 
 
-def importable(changes: Json, entry: Remarked, said_no: bool, categories: Mapping[str, bool], attributes: Json) -> Json:
+def importable(
+    changes: Json, entry: LenientInput, said_no: bool, categories: Mapping[str, bool], attributes: Json
+) -> Json:
     """The changes that an import may make to someone who has these choices and attributes."""
     kept = {name: value for name, value in changes.items() if name != "opted_out" or value}
-    choices, off = changes.get("categories", {}), refused(categories)
+    choices, off = changes.get("categories", {}), names_turned_off(categories)
     if choices:
         kept["categories"] = choices_except(choices, off) | turned_off(choices)
     if (said_no and changes.get("opted_out") is False) or len(kept.get("categories", ())) < len(choices):
-        entry.note(NO_STANDS)
+        entry.warn(NO_STANDS)
     if attributes and changes.get("attributes"):
         # A spreadsheet's headers change case from one export to the next.
         stored = {name.casefold(): name for name in attributes if name not in changes["attributes"]}
@@ -39,7 +41,7 @@ def importable(changes: Json, entry: Remarked, said_no: bool, categories: Mappin
     return kept
 
 
-def refusals_in(changes: Json) -> Json:
+def opt_outs_in(changes: Json) -> Json:
     """A no is safe to take from any entry, however old."""
     refusals = {"opted_out": changes.get("opted_out"), "categories": turned_off(changes.get("categories"))}
     return {name: value for name, value in refusals.items() if value}

@@ -19,7 +19,7 @@ from pushahead.people.attributes import (
 )
 from pushahead.people.device_input import UserId, read_entries
 from pushahead.people.imports import importable
-from pushahead.people.odd_values import UserFacts, odd_value_warning
+from pushahead.people.lenient import LenientUserInput, left_out_warning
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input
 
@@ -28,7 +28,7 @@ MAX_USERS = 10_000
 MAX_BATCH_STRUCTURE = 1_100_000
 
 
-class UserPatch(UserFacts, frozen=True, hide_input_in_errors=True):
+class UserPatch(LenientUserInput, frozen=True, hide_input_in_errors=True):
     """A JSON merge patch: a field left out keeps its stored value, and null clears it."""
 
     opted_out: StrictBool | None = Field(
@@ -93,10 +93,10 @@ class User(Record, frozen=True):
         smaller = turned_off(patch.categories) if fault.field == "categories" else {}
         if smaller == getattr(patch, fault.field):  # The refusals are themselves too many.
             raise Invalid.of([fault])
-        patch.note(odd_value_warning(fault.field, fault.message))
+        patch.warn(left_out_warning(fault.field, fault.message))
         lesser = patch.model_copy(update={fault.field: smaller})
         user = self.patched(lesser)
-        patch.note(*lesser.remarks)
+        patch.warn(*lesser.warnings)
         return user
 
     def _patched(self, patch: UserPatch) -> Self:

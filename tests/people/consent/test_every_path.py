@@ -2,7 +2,7 @@
 
 import pytest
 
-from pushahead.people.consent import flags
+from pushahead.people.consent import suppression
 from tests.support.audiences import register, upload
 from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE, tokens
@@ -79,15 +79,15 @@ def test_a_preview_counts_those_who_would_get_it(product):
 
 
 def test_a_page_of_flags_that_was_emptied_forgets_nobody(product, monkeypatch):
-    monkeypatch.setattr(flags, "MOST_A_PAGE", 1)
+    monkeypatch.setattr(suppression, "MOST_A_PAGE", 1)
     everyone = tokens(600)
     register(product, *everyone[:400], opted_out=True)
     register(product, "ok-old", "ok-new", device_id="d")
     product.ok("DELETE", f"/v1/devices?address={everyone[0]}")
     product.advance(DAY + MINUTE)
     assert (
-        flags.Flag.LOOK_UP
-        in flags.Flags(product.local.cloud.store).of(["00" * 6, "11" * 6, "22" * 6, "33" * 6]).values()
+        suppression.Suppression.LOOK_UP
+        in suppression.SuppressionList(product.local.cloud.store).of(["00" * 6, "11" * 6, "22" * 6, "33" * 6]).values()
     )
     assert reached(product, [*everyone, "ok-old"]) == [*everyone[400:], "ok-new"]
 

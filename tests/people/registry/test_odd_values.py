@@ -8,7 +8,7 @@ from pushahead.values.errors import Invalid
 
 def read(**fields):
     update = DeviceUpdate.model_validate({"token": "a"} | fields)
-    return update.changes(), [(remark.code, remark.field) for remark in update.remarks]
+    return update.changes(), [(remark.code, remark.field) for remark in update.warnings]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_faulty_entry_does_not_take_anothers_opt_out_with_it():
 
 
 def test_an_address_in_the_wrong_field_is_not_quoted():
-    [remark] = DeviceUpdate(token="a", time_zone="0a1b2c3d" * 4).remarks
+    [remark] = DeviceUpdate(token="a", time_zone="0a1b2c3d" * 4).warnings
     assert "0a1b2c3d" * 2 not in remark.message
 
 
@@ -61,10 +61,10 @@ def test_an_app_is_forgiven_likewise():
     given = {"token": "a", "time_zone": "Etc/Unknown", "opted_out": True, "attributes": {"vip": True}, "tags": []}
     registration = Registration.model_validate(given).with_attributes_in([])
     assert registration.model_dump(exclude_none=True) == {"token": "a", "opted_out": True}
-    assert {remark.field for remark in registration.remarks} == {"time_zone", "attributes", "tags"}
+    assert {remark.field for remark in registration.warnings} == {"time_zone", "attributes", "tags"}
 
 
 def test_a_user_is_forgiven_likewise():
     assert UserUpdate(user_id="undefined").left_out == "placeholder"
     user = UserUpdate(user_id="ann", attributes={"a": {}}, categories={"news": False})
-    assert (user.attributes, user.categories, len(user.remarks)) == (None, {"news": False}, 1)
+    assert (user.attributes, user.categories, len(user.warnings)) == (None, {"news": False}, 1)

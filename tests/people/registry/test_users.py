@@ -6,7 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from pushahead.local.faults import Fault
-from pushahead.people.consent.withdrawals import Withdrawals
+from pushahead.people.consent.change_log import ChangeLog
 from pushahead.people.devices import Device
 from pushahead.values.addresses import short_hash
 from tests.support.audiences import CSV, register
@@ -59,7 +59,7 @@ def test_sends_under_way_hear_of_a_yes_that_is_taken_back(product, cloud, choice
     patch(product, {"categories": {"news": True}})
     register(product, "ok-1", user_id="ann")
     patch(product, {"categories": {"news": choice}, "attributes": {"a": 1}})
-    assert [it.hashes for it in Withdrawals(cloud.store).until(product.now()).first(9)] == [
+    assert [it.hashes for it in ChangeLog(cloud.store).until(product.now()).first(9)] == [
         [short_hash("ok-1")]
     ] * withdraws
 

@@ -11,7 +11,7 @@ from pushahead.audiences.recipient_search import SCANNED
 from pushahead.audiences.segments import Segment
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.people.consent.withdrawals import OVERLAP
+from pushahead.people.consent.change_log import OVERLAP
 from pushahead.people.device_queries import TAGS_A_QUERY, USERS_A_QUERY, Devices, Scanned
 from pushahead.people.devices import Device
 from pushahead.reservations.bookings import Target

@@ -8,7 +8,7 @@ from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Place
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.devices import Device
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import ERASED, FROM_UPLOAD, Chunk
@@ -69,7 +69,7 @@ class Unsent(AudienceKind):
         into.add_devices(devices, rows)
         into.add_addresses(chunk.kind, bare, rows)
 
-    def _reached_elsewhere(self, source: Reservation, known: dict[str, Device | Trace]) -> set[str]:
+    def _reached_elsewhere(self, source: Reservation, known: dict[str, Device | Tombstone]) -> set[str]:
         """The devices that may have had the push under another of their addresses."""
         moved = [it for it in known.values() if isinstance(it, Device) and it.former]
         hashes = [hashed for device in moved for hashed in device.hashes]

@@ -18,20 +18,18 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Conversion, retrying
 from pushahead.cloud.writes import Write, deleting
 from pushahead.operations.migrations.migration import Migration
-from pushahead.people.consent.flags import flags_of, reflagging
-from pushahead.people.consent.topics import TopicChanges
-from pushahead.people.consent.withdrawals import Withdrawal
-from pushahead.people.device_queries import Devices
-from pushahead.people.devices import Device
+from pushahead.people.consent.change_log import ChangeLogEntry
+from pushahead.people.consent.suppression import suppression_writes, suppressions_of
+from pushahead.people.consent.topics import resubscribing
+from pushahead.people.device_queries import Devices, Installations
+from pushahead.people.devices import DEVICES_A_COMMIT, Device, Installation
 from pushahead.people.erasure.records import Erasure
-from pushahead.people.installations import Installation, Installations
-from pushahead.people.registry.draft import Draft
-from pushahead.people.traces import Trace
+from pushahead.people.registry.unit_of_work import UnitOfWork
+from pushahead.people.tombstones import Tombstone
 from pushahead.people.users import Users
 from pushahead.values.addresses import canonical_address, digest, provider_of
 from pushahead.values.groups import in_groups
 
-DEVICES_A_COMMIT = 100  # The largest possible devices must still fit a commit.
 STRAGGLERS_SINCE = timedelta(hours=1)
 NOBODY = "-"  # The hash of no user, so that no push follows.
 
@@ -40,7 +38,7 @@ class OldDevice(Device, frozen=True):
     whole: bool = Field(default=False, exclude=True)  # The second release wrote it last.
 
 
-class OldWithdrawal(Withdrawal, frozen=True):
+class OldWithdrawal(ChangeLogEntry, frozen=True):
     old: bool = Field(default=False, exclude=True)
 
 
@@ -91,15 +89,15 @@ def _fold_move(move: Move, cloud: Cloud) -> None:
     if device is None or (there and (there.id == device.id or not is_stray)):
         store.commit(deleting(move))
         return
-    draft = Draft(cloud)
-    draft.take([device, *filter(None, [there])])
+    work = UnitOfWork(cloud)
+    work.take([device, *filter(None, [there])])
     same_user = (device.user_since or device.registered_at) < move.at
     former = {hashed: device.hashed_user if same_user else NOBODY} | device.former
     if there:
-        draft.remove(there.id)
+        work.remove(there.id)
     moved_at = max(device.moved_at or move.at, move.at)
-    draft.put((device.merged(there) if there else device).but(former=former, moved_at=moved_at))
-    draft.save(deleting(move))
+    work.put((device.merged(there) if there else device).but(former=former, moved_at=moved_at))
+    work.save(deleting(move))
 
 
 def _trace_erased(erasure: Erasure, cloud: Cloud) -> None:
@@ -111,8 +109,8 @@ def _trace_erased(erasure: Erasure, cloud: Cloud) -> None:
 
 
 def _leave_trace(hashed: str, cloud: Cloud, *also: Write) -> None:
-    trace = cloud.store.get(Trace, hashed) or Trace(id=hashed)
-    cloud.store.save(trace, *reflagging({}, flags_of([trace])), *also)
+    trace = cloud.store.get(Tombstone, hashed) or Tombstone(id=hashed)
+    cloud.store.save(trace, *suppression_writes({}, suppressions_of([trace])), *also)
 
 
 def _convert_withdrawn(withdrawal: OldWithdrawal, cloud: Cloud) -> None:
@@ -171,23 +169,22 @@ def _save_flagged(devices: Sequence[Device], cloud: Cloud) -> None:
     """Sends under way know of these refusals already, so they need no withdrawal."""
     if not devices:
         return
-    topics = TopicChanges([it.id for it in devices if it.said_no and provider_of(it.kind) == "fcm"], cloud)
-    with topics.started_afterwards():
-        cloud.store.save_all(devices, *reflagging({}, flags_of(devices)), *topics.writes)
+    with resubscribing([it.id for it in devices if it.said_no and provider_of(it.kind) == "fcm"], cloud) as writes:
+        cloud.store.save_all(devices, *suppression_writes({}, suppressions_of(devices)), *writes)
 
 
 def _respell(spelling: str, cloud: Cloud) -> None:
     """Merges it with the device at the token's canonical spelling. Of the two, the one that registered last wins."""
-    draft, address = Draft(cloud), canonical_address("apns_token", spelling)
-    draft.take(cloud.store.get_all(Device, [spelling, address]).values())
-    if (device := draft.at(spelling)) is None:
+    work, address = UnitOfWork(cloud), canonical_address("apns_token", spelling)
+    work.take(cloud.store.get_all(Device, [spelling, address]).values())
+    if (device := work.at(spelling)) is None:
         return
-    family = [device, *filter(None, [draft.at(address)])]
+    family = [device, *filter(None, [work.at(address)])]
     first, *others = sorted(family, key=lambda it: (it.device_id is not None, it.registered_at), reverse=True)
     merged = (first.merged(others[0]) if others else first).but(id=spelling).moved(address, None, cloud.clock.now())
-    draft.remove(spelling)
-    draft.put(merged.but(dead=all(it.dead for it in family), registered_at=max(it.registered_at for it in family)))
-    draft.save()
+    work.remove(spelling)
+    work.put(merged.but(dead=all(it.dead for it in family), registered_at=max(it.registered_at for it in family)))
+    work.save()
 
 
 MIGRATION = Migration(

@@ -19,16 +19,15 @@ from pushahead.cloud.queries import Found, Position, Selection, select
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Store, retrying
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting, saving
-from pushahead.people.attributes import choices_except, refused, turned_off
+from pushahead.people.attributes import choices_except, names_turned_off, turned_off
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.topics import TopicChange
-from pushahead.people.device_queries import Devices
-from pushahead.people.devices import Device
+from pushahead.people.device_queries import Devices, Installations
+from pushahead.people.devices import Device, Installation
 from pushahead.people.erasure.records import Erasure
-from pushahead.people.installations import Installation, Installations
-from pushahead.people.registry.draft import Draft
+from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.registry.user_changes import copy_to_devices
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.people.users import User, Users
 from pushahead.project.restores import Restore
 from pushahead.values.addresses import digest, short_hash
@@ -43,7 +42,7 @@ def jobs(restore: Restore, old: Store, cloud: Cloud) -> list[Job]:
     steps: list[tuple[str, Selection[Any], Callable[[Any, Cloud], None]]] = [
         ("users", _ByKey(old, _UserByKey, select(User, old).query), _carry_users),
         ("erasures", select(Erasure, old), partial(_carry_erasures, old)),
-        ("traces", select(Trace, old), _carry_traces),
+        ("traces", select(Tombstone, old), _carry_traces),
         ("devices", select(Device, cloud.store), partial(_carry_devices, restore, old)),
         ("new_devices", select(Device, old), _carry_new_devices),
         ("topics", select(TopicChange, old), _carry_topic_changes),
@@ -54,7 +53,7 @@ def jobs(restore: Restore, old: Store, cloud: Cloud) -> list[Job]:
 def _stricter(ours: dict[str, bool], theirs: dict[str, bool]) -> dict[str, bool]:
     """Every no, and a yes only if both have it: taking a yes back is a no, in a category that is off by default."""
     agreed = {name: on for name, on in ours.items() if not on or theirs.get(name)}
-    return agreed | choices_except(turned_off(theirs), refused(ours))
+    return agreed | choices_except(turned_off(theirs), names_turned_off(ours))
 
 
 class _UserByKey(User, frozen=True):
@@ -123,24 +122,24 @@ def _removing(user: User) -> Write:
     return saving(remains) if (remains := user.remains()) else deleting(user)
 
 
-def _carry_traces(page: list[Trace], cloud: Cloud) -> None:
+def _carry_traces(page: list[Tombstone], cloud: Cloud) -> None:
     def attempt() -> None:
-        draft = Draft(cloud)
-        draft.read_traces([it.id for it in page])
+        work = UnitOfWork(cloud)
+        work.read_tombstones([it.id for it in page])
         for theirs in page:
-            ours = draft.traces.get(theirs.id) or theirs.but(version=None, nonces=())
-            draft.traces[theirs.id] = ours.but(
+            ours = work.tombstones.get(theirs.id) or theirs.but(version=None, nonces=())
+            work.tombstones[theirs.id] = ours.but(
                 **_refusals(ours, theirs, of_user=True),
                 owners=ours.owners or theirs.owners,
                 has_used_fcm=ours.has_used_fcm or theirs.has_used_fcm,
                 never_registered=ours.never_registered and theirs.never_registered,
             )
-        draft.save()
+        work.save()
 
     retrying(attempt)
 
 
-def _refusals(ours: Device | Trace, theirs: Device | Trace, *, of_user: bool) -> dict[str, Any]:
+def _refusals(ours: Device | Tombstone, theirs: Device | Tombstone, *, of_user: bool) -> dict[str, Any]:
     own = {"opted_out": ours.opted_out or theirs.opted_out, "categories": _stricter(ours.categories, theirs.categories)}
     users = {
         "user_opted_out": ours.user_opted_out or theirs.user_opted_out,
@@ -158,42 +157,46 @@ def _carry_devices(restore: Restore, old: Store, page: list[Device], cloud: Clou
             known[moved[theirs.device_id]] = theirs
 
     def carry(address: str) -> None:
-        theirs, draft = known[address], Draft(cloud)
-        draft.read({address, *([theirs.id] if isinstance(theirs, Device) else [])}, [])
-        if not (ours := draft.at(address)):
+        theirs, work = known[address], UnitOfWork(cloud)
+        work.read({address, *([theirs.id] if isinstance(theirs, Device) else [])}, [])
+        if not (ours := work.at(address)):
             return
         if isinstance(theirs, Device):
-            _follow(ours, theirs, draft)
-            draft.save()
+            _follow(ours, theirs, work)
+            work.save()
         else:
-            draft.save(*_meet_trace(ours, theirs, restore, old, draft, cloud))
+            work.save(*_meet_trace(ours, theirs, restore, old, work, cloud))
 
     changed = [it.id for it in page if it.id in known and _differs(it, known[it.id])]
     side_by_side(lambda address: retrying(partial(carry, address)), changed)
 
 
-def _differs(ours: Device, theirs: Device | Trace) -> bool:
-    if isinstance(theirs, Trace) or (ours.id, ours.user_id, ours.former) != (theirs.id, theirs.user_id, theirs.former):
+def _differs(ours: Device, theirs: Device | Tombstone) -> bool:
+    if isinstance(theirs, Tombstone) or (ours.id, ours.user_id, ours.former) != (
+        theirs.id,
+        theirs.user_id,
+        theirs.former,
+    ):
         return True
     return ours != ours.but(**_refusals(ours, theirs, of_user=not ours.user_id))
 
 
-def _follow(ours: Device, theirs: Device, draft: Draft) -> None:
+def _follow(ours: Device, theirs: Device, work: UnitOfWork) -> None:
     """To its new address and its new user, unless this database has heard of a later one."""
     device, there = ours, None
     if theirs.id != ours.id and _address_known_at(theirs) >= _address_known_at(ours):
-        there = draft.at(theirs.id)
-        draft.remove(ours.id)
-        device = ours.moved(theirs.id, there, draft.now).but(kind=theirs.kind)
+        there = work.at(theirs.id)
+        work.remove(ours.id)
+        device = ours.moved(theirs.id, there, work.now).but(kind=theirs.kind)
     # A move can merge two records, and so bring in a user who was named long before.
     known_at = max(theirs.user_known_at, theirs.moved_at or theirs.user_known_at)
     if theirs.user_id != device.user_id and known_at >= max(it.user_known_at for it in (ours, there) if it):
-        device = draft.with_user(device).updated(_change_of_user(device, theirs), draft.now)
+        device = work.with_user(device).updated(_change_of_user(device, theirs), work.now)
         device = device.but(user_since=known_at)  # Not now, which would outrank what a second check finds.
     left = {hashed: user for hashed, user in theirs.former.items() if hashed != short_hash(device.id)}
-    owners = theirs.refusal_owners or device.refusal_owners
-    device = device.but(**_refusals(device, theirs, of_user=not device.user_id), refusal_owners=owners)
-    draft.put(draft.with_user(device.but(former=device.former | left)))
+    owners = theirs.opt_out_owners or device.opt_out_owners
+    device = device.but(**_refusals(device, theirs, of_user=not device.user_id), opt_out_owners=owners)
+    work.put(work.with_user(device.but(former=device.former | left)))
 
 
 def _address_known_at(device: Device) -> datetime:
@@ -208,20 +211,22 @@ def _change_of_user(ours: Device, theirs: Device) -> Json:
     return AFRESH
 
 
-def _meet_trace(ours: Device, theirs: Trace, restore: Restore, old: Store, draft: Draft, cloud: Cloud) -> list[Write]:
-    """Erases it, unless it has been registered again since. Returns what must be saved with the draft."""
+def _meet_trace(
+    ours: Device, theirs: Tombstone, restore: Restore, old: Store, work: UnitOfWork, cloud: Cloud
+) -> list[Write]:
+    """Erases it, unless it has been registered again since. Returns what must be saved with the work."""
     device = ours.but(**_refusals(ours, theirs, of_user=not ours.user_id))
-    draft.read_traces([theirs.id])
+    work.read_tombstones([theirs.id])
     writes: list[Write] = []
     if theirs.never_registered or ours.registered_at >= restore.found_at:
-        draft.traces.pop(theirs.id, None)
+        work.tombstones.pop(theirs.id, None)
         if theirs.never_registered or ours.user_known_at >= restore.found_at:
-            draft.put(device)
+            work.put(device)
             return []
-        draft.put(draft.with_user(device).updated(AFRESH, draft.now).but(user_since=draft.now))
+        work.put(work.with_user(device).updated(AFRESH, work.now).but(user_since=work.now))
     else:
-        draft.erase(device.but(**_refusals(device, theirs, of_user=True)))
-        writes.append(overwriting(Erasure.of_device(ours, id=cloud.new_id(), now=draft.now)))
+        work.erase(device.but(**_refusals(device, theirs, of_user=True)))
+        writes.append(overwriting(Erasure.of_device(ours, id=cloud.new_id(), now=work.now)))
     if (id := ours.user_id) and not (Users(old).get(id) or Devices(old).listed(user_ids=[id]).exists()):
         user = Users(cloud.store).get(id)
         writes += [*_erasing_user(id, cloud), *([_removing(user)] if user and not user.erased else [])]
@@ -233,15 +238,17 @@ def _carry_new_devices(page: list[Device], cloud: Cloud) -> None:
     refusing = {it.id: it for it in page if it.allows_less_than(None)}
 
     def add(theirs: Device) -> None:
-        draft = Draft(cloud)
-        draft.read([theirs.id], [theirs.device_id] if theirs.device_id else [])
-        if ours := draft.at(theirs.id) or (draft.named(theirs.device_id) if theirs.device_id else None):
-            _follow(ours, theirs, draft)
-        elif (hashed := short_hash(theirs.id)) in draft.traces:  # It may have been erased here since.
-            draft.traces[hashed] = draft.traces[hashed].but(**_refusals(draft.traces[hashed], theirs, of_user=True))
+        work = UnitOfWork(cloud)
+        work.read([theirs.id], [theirs.device_id] if theirs.device_id else [])
+        if ours := work.at(theirs.id) or (work.named(theirs.device_id) if theirs.device_id else None):
+            _follow(ours, theirs, work)
+        elif (hashed := short_hash(theirs.id)) in work.tombstones:  # It may have been erased here since.
+            work.tombstones[hashed] = work.tombstones[hashed].but(
+                **_refusals(work.tombstones[hashed], theirs, of_user=True)
+            )
         else:
-            draft.put(draft.with_user(theirs))
-        draft.save()
+            work.put(work.with_user(theirs))
+        work.save()
 
     known = cloud.store.get_all(Device, refusing)
     side_by_side(lambda it: retrying(partial(add, it)), [it for id, it in refusing.items() if id not in known])

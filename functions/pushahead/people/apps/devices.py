@@ -11,10 +11,10 @@ from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.people.erasure.records import Erasure
 from pushahead.people.registry.applying import apply, revive
-from pushahead.people.registry.draft import Draft
-from pushahead.people.registry.finding import Races, draft_for, find_device, look_up, only_seen_again
+from pushahead.people.registry.finding import Races, find_device, look_up, only_seen_again, work_for
+from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.registry.user_changes import patch_user
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.people.users import User, UserPatch
 from pushahead.project.current import current_settings
 from pushahead.values.errors import NotFound, WrongState
@@ -28,7 +28,7 @@ TAKING_TURNS_FROM = 10
 def put(caller: AppCaller, registration: Registration, cloud: Cloud) -> Preferences:
     settings, races = current_settings(cloud).values, Races()
     registration = registration.with_attributes_in(settings.app_attributes)
-    if registration.set_aside and not find_device(cloud, device_id=caller.device_id):
+    if registration.several_addresses and not find_device(cloud, device_id=caller.device_id):
         registration = _with_one_address(registration, cloud)
     device = retrying(lambda: _save(caller, registration, races, cloud))
     if caller.user_id and registration.categories:
@@ -36,7 +36,7 @@ def put(caller: AppCaller, registration: Registration, cloud: Cloud) -> Preferen
         user = patch_user(caller.user_id, UserPatch(categories=registration.categories), cloud)
         device = device.but(user_categories=user.categories)
     remarks = ValueWarnings()
-    for remark in registration.remarks:
+    for remark in registration.warnings:
         remarks.add(remark)
     return Preferences.of(device, settings).model_copy(update={"warnings": remarks.warnings()})
 
@@ -50,19 +50,19 @@ def erase(caller: AppCaller, cloud: Cloud) -> None:
 
     def attempt() -> None:
         nonlocal found
-        draft, device = look_up(cloud, address=None, device_id=caller.device_id)
+        work, device = look_up(cloud, address=None, device_id=caller.device_id)
         if found and not device:  # Our commit landed, and its reply was lost.
             return
         device, found = _own(device, caller), True
-        draft.erase(device)
-        draft.save(overwriting(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now())))
+        work.erase(device)
+        work.save(overwriting(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now())))
 
     retrying(attempt)
 
 
 def _with_one_address(registration: Registration, cloud: Cloud) -> Registration:
     """A new installation's refusal needs a device to hold it. One that a backend has registered comes first."""
-    given = list(registration.set_aside.items())
+    given = list(registration.several_addresses.items())
     kind, address = next((it for it in given if find_device(cloud, address=it[1])), given[0])
     return registration.model_copy(update={kind: address})
 
@@ -75,55 +75,55 @@ def _own(device: Device | None, caller: AppCaller) -> Device:
 
 def _save(caller: AppCaller, registration: Registration, races: Races, cloud: Cloud) -> Device:
     asked = caller.update(registration)
-    caller, draft = replace(caller, address=asked.address), draft_for([asked], cloud, races)
-    may_move, named = races.may_move(asked, draft), draft.named(caller.device_id)
+    caller, work = replace(caller, address=asked.address), work_for([asked], cloud, races)
+    may_move, named = races.may_move(asked, work), work.named(caller.device_id)
     if not (named or asked.address):
-        return _save_choices(caller, registration, draft)
+        return _save_choices(caller, registration, work)
     # Kept apart from what is at the address, so that owning its own refusals gives it no right to those.
-    trace = draft.traces.pop(Trace.id_of_installation(caller.device_id), None)
-    earlier = trace.as_device(asked, draft.now) if trace else None
-    there = named if named and not (may_move and asked.address) else revive(draft, asked)
+    trace = work.tombstones.pop(Tombstone.id_of_installation(caller.device_id), None)
+    earlier = trace.as_device(asked, work.now) if trace else None
+    there = named if named and not (may_move and asked.address) else revive(work, asked)
     sources = [device for device in (named, there) if device]
     for device in sources:
         if not caller.may_keep_attributes_of(device):
-            draft.put(device.but(attributes={}))
+            work.put(device.but(attributes={}))
     if earlier:
-        draft.put(found.merged(earlier) if (found := draft.at(asked.address)) else earlier)
+        work.put(found.merged(earlier) if (found := work.at(asked.address)) else earlier)
     binding = [it for it in (there, earlier) if it and caller.is_bound_by(it)]
     update = caller.update(registration, keeping=[*binding, *filter(caller.displaces_user_of, sources)])
-    update = update.model_copy(update={"last_seen_at": draft.now})  # Whatever it changes, the app is running.
-    after = apply(draft, update, may_move=may_move)
+    update = update.model_copy(update={"last_seen_at": work.now})  # Whatever it changes, the app is running.
+    after = apply(work, update, may_move=may_move)
     assert after  # It has an address, or is registered.
-    registration.note(*update.remarks)
-    draft.put(after.but(refusal_owners=caller.owners_after(binding[0] if binding else there, after)))
+    registration.warn(*update.warnings)
+    work.put(after.but(opt_out_owners=caller.owners_after(binding[0] if binding else there, after)))
     if named and named.id != after.id and caller.must_leave_refusals_of(named):
-        draft.leave_behind(named)
+        work.leave_behind(named)
 
     joins = all(device.user_id != caller.user_id for device in sources)
-    turn = _take_a_place(draft.user(caller.user_id), cloud) if caller.user_id and joins else []
-    after = draft.at(after.id) or after
+    turn = _take_a_place(work.user(caller.user_id), cloud) if caller.user_id and joins else []
+    after = work.at(after.id) or after
     if caller.user_id:
         merged_categories(after.user_categories, registration.categories or {})  # Refuses before anything is saved.
     # During a restore even a repeat is news, since the old database may have heard otherwise in between.
     if cloud.config.previous_database or not (named and only_seen_again(named, after)):
-        draft.save(*turn)
+        work.save(*turn)
     return after
 
 
-def _save_choices(caller: AppCaller, registration: Registration, draft: Draft) -> Device:
+def _save_choices(caller: AppCaller, registration: Registration, work: UnitOfWork) -> Device:
     """With no address there is no device to store, so its choices wait in a trace for the device that it becomes."""
-    stored = draft.trace(Trace.id_of_installation(caller.device_id))
-    before = stored.as_device(caller.update(registration), draft.now)
+    stored = work.tombstone(Tombstone.id_of_installation(caller.device_id))
+    before = stored.as_device(caller.update(registration), work.now)
     update = caller.update(registration, keeping=[before] if caller.is_bound_by(before) else [])
-    after = draft.with_user(before.updated(update.changes(), draft.now))
-    after = after.but(refusal_owners=caller.owners_after(before, after))
+    after = work.with_user(before.updated(update.changes(), work.now))
+    after = after.but(opt_out_owners=caller.owners_after(before, after))
     if caller.user_id:
         after = after.but(user_categories=merged_categories(after.user_categories, registration.categories or {}))
     kept = {"categories": after.categories, "never_registered": stored.never_registered}
-    trace = Trace.of(after, stored.id).but(**kept, version=stored.version, nonces=stored.nonces)
+    trace = Tombstone.of(after, stored.id).but(**kept, version=stored.version, nonces=stored.nonces)
     if trace != stored:
-        draft.traces[trace.id] = trace
-        draft.save(draft.holding(caller.device_id))
+        work.tombstones[trace.id] = trace
+        work.save(work.holding(caller.device_id))
     return after
 
 

@@ -11,17 +11,17 @@ from typing import Self
 
 from pydantic import BaseModel, Field, StrictBool
 
-from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, refused
+from pushahead.people.attributes import AttributesPatch, CategoriesPatch, choices_except, names_turned_off
 from pushahead.people.device_input import Address, DeviceUpdate, Locale, Platform, TimeZone
 from pushahead.people.devices import ONLY_THE_BACKEND, Device, owner_hashes
-from pushahead.people.odd_values import DeviceFacts, odd_value_warning
+from pushahead.people.lenient import LenientDeviceInput, left_out_warning
 from pushahead.project.settings import Settings
 from pushahead.values.addresses import digest
 from pushahead.values.errors import ApiWarning, FieldError, Invalid
 from pushahead.values.placeholders import is_placeholder
 
 
-class Registration(DeviceFacts, frozen=True, hide_input_in_errors=True):
+class Registration(LenientDeviceInput, frozen=True, hide_input_in_errors=True):
     """What an app says about its own device. A field that is left out keeps its stored value."""
 
     token: Address | None = Field(default=None, description="An FCM token. Give one address, if the app has one.")
@@ -41,11 +41,11 @@ class Registration(DeviceFacts, frozen=True, hide_input_in_errors=True):
         names = [name for name in self.attributes or () if name not in allowed]
         if not names:
             return self
-        if not self.refuses:
+        if not self.has_opt_out:
             raise Invalid.of(
                 [FieldError(f"attributes.{name}", "is not in the setting app_attributes") for name in names]
             )
-        self.note(odd_value_warning("attributes", "has a name that is not in the setting app_attributes"))
+        self.warn(left_out_warning("attributes", "has a name that is not in the setting app_attributes"))
         return self.model_copy(update={"attributes": None})
 
 
@@ -75,14 +75,14 @@ class AppCaller:
         if self.user_id:
             # They go to the user. A no left on the device would beat a yes there, and the switch would seem stuck.
             choices = {name: None for name, on in choices.items() if on is not False}
-        kept = refused(*(device.categories for device in keeping))
+        kept = names_turned_off(*(device.categories for device in keeping))
         fields["categories"] = choices_except(choices, kept)
         # Null would also clear the attributes that only the backend may set.
         fields["attributes"] = registration.attributes or {}
         # A uid that reads as a placeholder must still displace the device's last user.
         user_id = None if is_placeholder(self.user_id or "") else self.user_id
         update = DeviceUpdate(**fields, device_id=self.device_id, user_id=user_id)
-        update.note(*registration.remarks)
+        update.warn(*registration.warnings)
         return update
 
     def displaces_user_of(self, device: Device) -> bool:
@@ -108,7 +108,9 @@ class AppCaller:
         if holder in before.owners:
             return before.owners
         # With refusals from two people, neither may lift the other's.
-        added = after.opted_out > before.opted_out or not refused(after.categories) <= refused(before.categories)
+        added = after.opted_out > before.opted_out or not names_turned_off(after.categories) <= names_turned_off(
+            before.categories
+        )
         return ONLY_THE_BACKEND if added else before.owners
 
     def must_leave_refusals_of(self, device: Device) -> bool:
@@ -122,4 +124,4 @@ def _holder(device_id: str, address: str) -> str:
 
 
 def _refuses(device: Device) -> bool:
-    return device.opted_out or bool(refused(device.categories))
+    return device.opted_out or bool(names_turned_off(device.categories))

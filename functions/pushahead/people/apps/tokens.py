@@ -10,7 +10,7 @@ from typing import Any
 from pushahead.cloud.config import Config
 from pushahead.messages.parts import part
 from pushahead.people.apps.public_keys import PublicKeys
-from pushahead.people.registry.choices import could_be_user_id
+from pushahead.people.device_input import could_be_user_id
 from pushahead.values.errors import Json, Unauthenticated
 
 ID_KEYS_URL = "https://www.googleapis.com/robot/v1/metadata/x509/securetoken@system.gserviceaccount.com"

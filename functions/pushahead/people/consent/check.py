@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
 from pushahead.people.consent.categories import turned_off_since
-from pushahead.people.consent.flags import Flag, Flags
+from pushahead.people.consent.change_log import OVERLAP, ChangeLogCache, ChangesSeen
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
-from pushahead.people.consent.withdrawals import OVERLAP, Heard, WithdrawalCache
+from pushahead.people.consent.suppression import Suppression, SuppressionList
 from pushahead.people.devices import Device
 from pushahead.reservations.chunks import ERASED, MOST_INDEXED, Chunk
 from pushahead.reservations.reservation import Reservation
@@ -29,9 +29,9 @@ class Decisions(NamedTuple):
 class ConsentCheck:
     """For one worker's turn. What it reads is no older than that, so it notices a no within a minute."""
 
-    def __init__(self, reservation: Reservation, cloud: Cloud, withdrawals: WithdrawalCache) -> None:
+    def __init__(self, reservation: Reservation, cloud: Cloud, withdrawals: ChangeLogCache) -> None:
         self._reservation, self._cloud, self._withdrawals = reservation, cloud, withdrawals
-        self._flags, self._heard = Flags(cloud.store), Heard()
+        self._flags, self._heard = SuppressionList(cloud.store), ChangesSeen()
 
     def read_ahead(self) -> None:
         """What a short list needs can be read before its chunk is."""
@@ -44,14 +44,14 @@ class ConsentCheck:
             addresses = {index: canonical_address(chunk.kind, address) for index, address in addresses.items()}
         booking, withdrawn = self._reservation.booking, self._withdrawn(addresses, due_at)
         unsure = withdrawn | (addresses.keys() & chunk.lately_moved)
-        flags = self._flagged(addresses) | dict.fromkeys(unsure, Flag.LOOK_UP)
-        flags |= {index: Flag.NO for index, address in addresses.items() if address == ERASED}
-        known = look_up({addresses[index] for index in flags if flags[index] is Flag.LOOK_UP}, self._cloud.store)
+        flags = self._flagged(addresses) | dict.fromkeys(unsure, Suppression.LOOK_UP)
+        flags |= {index: Suppression.SKIP for index, address in addresses.items() if address == ERASED}
+        known = look_up({addresses[index] for index in flags if flags[index] is Suppression.LOOK_UP}, self._cloud.store)
         rule, decisions = Rule.of(booking, self._cloud), Decisions([], {}, {})
         for index, flag in flags.items():
             record = known.get(address := addresses[index])
             is_gone = record is None and (index in withdrawn or booking.to.from_registry)
-            if flag is Flag.NO or is_gone or not rule.allows(record, address, chunk.recipient(index).user_id):
+            if flag is Suppression.SKIP or is_gone or not rule.allows(record, address, chunk.recipient(index).user_id):
                 decisions.refused.append(index)
             elif isinstance(record, Device):
                 decisions.devices[index] = record
@@ -59,13 +59,13 @@ class ConsentCheck:
                     decisions.moved[index] = record
         return decisions
 
-    def _flagged(self, addresses: Mapping[int, str]) -> dict[int, Flag]:
+    def _flagged(self, addresses: Mapping[int, str]) -> dict[int, Suppression]:
         """Planning has applied the rule to those that it took from the registry, as the rule then was."""
         booking, started_at = self._reservation.booking, self._reservation.started_at or self._reservation.starts_at
         if not booking.to.from_registry:
             return flagged(addresses, booking.category, self._flags)
         if booking.category and turned_off_since(booking.category, started_at - OVERLAP, self._cloud):
-            return dict.fromkeys(addresses, Flag.LOOK_UP)
+            return dict.fromkeys(addresses, Suppression.LOOK_UP)
         return {}
 
     def _withdrawn(self, addresses: Mapping[int, str], due_at: float) -> set[int]:
@@ -78,11 +78,11 @@ class ConsentCheck:
         return {index for index, address in addresses.items() if short_hash(address) in hashes} if hashes else set()
 
 
-def flagged(addresses: Mapping[int, str], category: str | None, flags: Flags) -> dict[int, Flag]:
-    """Flags say nothing of categories, so a list that has one is looked up whole."""
+def flagged(addresses: Mapping[int, str], category: str | None, flags: SuppressionList) -> dict[int, Suppression]:
+    """The suppression list says nothing of categories, so a list that has one is looked up whole."""
     if category:
-        return dict.fromkeys(addresses, Flag.LOOK_UP)
-    if len(addresses) > MOST_INDEXED and flags.none:  # Which saves hashing them.
+        return dict.fromkeys(addresses, Suppression.LOOK_UP)
+    if len(addresses) > MOST_INDEXED and flags.is_empty:  # Which saves hashing them.
         return {}
     hashes = {index: short_hash(address) for index, address in addresses.items()}
     found = flags.of(hashes.values())

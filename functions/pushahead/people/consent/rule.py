@@ -8,7 +8,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.people.consent.categories import rule_of
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import Booking
 from pushahead.values.addresses import short_hash
 
@@ -34,7 +34,7 @@ class Rule:
         meant_for = short_hash(user_id) if user_id else self.by_address and device.former.get(short_hash(address))
         return self.for_anyone or not meant_for or meant_for == device.hashed_user
 
-    def allows(self, known: Device | Trace | None, address: str, user_id: str | None = None) -> bool:
+    def allows(self, known: Device | Tombstone | None, address: str, user_id: str | None = None) -> bool:
         """`known` is what `look_up` gives for the address."""
         if isinstance(known, Device):
             return self.admits(known) and self.is_for(known, address, user_id)

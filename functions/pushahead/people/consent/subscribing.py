@@ -14,7 +14,7 @@ from pushahead.messages.topics import OPTED_OUT_TOPIC
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.topics import LANE, TopicChange
 from pushahead.people.devices import Device
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.project.current import restore_is_unchecked
 
 FIRST_WAIT, LONGEST_WAIT = 10.0, 300.0  # Seconds. FCM asks for at least ten before any retry.
@@ -51,7 +51,7 @@ def _tell_fcm(change: TopicChange, cloud: Cloud) -> tuple[TopicChange, float]:
     known = look_up(change.addresses, cloud.store)
     left = [it for it, no in _said_no(known, told).items() if no != told[it] or answers[it].verdict not in SETTLED]
     if cloud.clock.now() > change.created_at + ERASED_KEPT:
-        left = [address for address in left if not isinstance(known.get(address), Trace)]
+        left = [address for address in left if not isinstance(known.get(address), Tombstone)]
     if not (failures := [answers[address] for address in left if answers[address].verdict not in SETTLED]):
         return change.but(addresses=left), 0
     if change.tries >= TRIES_BEFORE_ALERT or any(it.verdict is Verdict.SETUP for it in failures):
@@ -64,5 +64,5 @@ def _tell_fcm(change: TopicChange, cloud: Cloud) -> tuple[TopicChange, float]:
     )
 
 
-def _said_no(known: dict[str, Device | Trace], addresses: Collection[str]) -> dict[str, bool]:
+def _said_no(known: dict[str, Device | Tombstone], addresses: Collection[str]) -> dict[str, bool]:
     return {address: address in known and known[address].said_no for address in addresses}

@@ -11,15 +11,14 @@ from datetime import datetime
 from pydantic import Field
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.logs import Event, log
+from pushahead.cloud.enqueueing import as_side_effect
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.queries import Selection, Work
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.tasks import Task
 from pushahead.cloud.wakes import Wake, Wakeful
-from pushahead.cloud.writes import Conflict, overwriting
+from pushahead.cloud.writes import Conflict, Write
 from pushahead.people.device_queries import Devices
-from pushahead.people.traces import Traces
+from pushahead.people.tombstones import Tombstones
 from pushahead.values.errors import Json
 from pushahead.values.groups import in_groups
 
@@ -51,37 +50,29 @@ class TopicQueue(Work[TopicChange]):
         return [*super().samples(now), self.holding(now)]
 
 
-class TopicChanges:
-    """To be committed with the change to the devices, so that no crash loses them."""
+@contextmanager
+def resubscribing(addresses: list[str], cloud: Cloud) -> Iterator[list[Write]]:
+    """Gives writes to commit with the change to the devices, so that no crash loses them, and then enqueues them."""
+    now = cloud.clock.now()
+    changes = [
+        TopicChange(id=cloud.new_id(), created_at=now, addresses=list(some), wakes={LANE: Wake.of(now, now=now)})
+        for some in in_groups(addresses, ADDRESSES_A_CHANGE)
+    ]
+    effects = [as_side_effect(change, cloud) for change in changes]
 
-    def __init__(self, addresses: list[str], cloud: Cloud) -> None:
-        now, self._cloud, self._tasks, self.writes = cloud.clock.now(), cloud, list[Task](), []
-        for some in in_groups(addresses, ADDRESSES_A_CHANGE):
-            change = TopicChange(
-                id=cloud.new_id(), created_at=now, addresses=list(some), wakes={LANE: Wake.of(now, now=now)}
-            )
-            self._tasks.append(Task(kind=change.collection, id=change.id, detail=LANE, name=cloud.new_id()))
-            self.writes.append(overwriting(change.with_task(LANE, self._tasks[-1].name, now=now)))
+    def enqueue() -> None:
+        for effect in effects:
+            effect.afterwards()
 
-    @contextmanager
-    def started_afterwards(self) -> Iterator[None]:
-        """Also after a commit that may or may not have landed: a task that finds nothing does no harm."""
-        try:
-            yield
-        except (Conflict, Unavailable) as error:
-            if not isinstance(error, Conflict) or error.doubtful:
-                self._start()
-            raise
-        self._start()
-
-    def _start(self) -> None:
-        try:
-            for task in self._tasks:
-                self._cloud.tasks.create(task, "chores", self._cloud.clock.now())
-        except Unavailable as error:  # Repair finds them.
-            log(Event.ENQUEUE_FAILED, ids=[task.id for task in self._tasks], cause=str(error))
+    try:
+        yield [write for effect in effects for write in effect.writes]
+    except (Conflict, Unavailable) as error:
+        if isinstance(error, Unavailable) or error.doubtful:
+            enqueue()  # The commit may have landed, and a task that finds nothing does no harm.
+        raise
+    enqueue()
 
 
 def anyone_opted_out(cloud: Cloud) -> bool:
-    queries = Devices(cloud.store).left_out_of_topics().exists, Traces(cloud.store).left_out_of_topics().exists
+    queries = Devices(cloud.store).left_out_of_topics().exists, Tombstones(cloud.store).left_out_of_topics().exists
     return any(side_by_side(lambda exists: exists(), queries))

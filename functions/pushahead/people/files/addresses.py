@@ -15,7 +15,7 @@ from pushahead.people.files.columns import CONSENT, Columns, field_for
 from pushahead.people.files.consent import Consent
 from pushahead.people.files.exports import Layout, export_fields, export_table, is_other_channel, recognised
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading
-from pushahead.people.odd_values import ADDRESS_FIELDS
+from pushahead.people.lenient import ADDRESS_FIELDS
 from pushahead.values.addresses import IS_USUAL, AddressKind, address_warning, canonical_address
 from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.names import MAX_NAME_LENGTH

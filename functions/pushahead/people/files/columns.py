@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pushahead.people.files.cells import MAX_NAMED_COLUMNS, nested_field
-from pushahead.people.odd_values import ADDRESS_FIELDS
+from pushahead.people.lenient import ADDRESS_FIELDS
 from pushahead.values.errors import Invalid
 from pushahead.values.tables.address_cells import listed, shown
 from pushahead.values.tables.rows import Row, column_key

@@ -15,7 +15,7 @@ from pushahead.people.files.device_columns import STANDS_FOR, DeviceColumns, Oth
 from pushahead.people.files.exports import Layout, export_table, recognised
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading, batch_in, check_count, no_header
 from pushahead.people.files.remarked import noted
-from pushahead.people.odd_values import ADDRESS_FIELDS, ONE_ADDRESS, odd_value_warning
+from pushahead.people.lenient import ADDRESS_FIELDS, ONE_ADDRESS, left_out_warning
 from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
 from pushahead.values.inputs import faults_of, parse_object
@@ -148,11 +148,11 @@ class _DeviceRows:
             device = DeviceUpdate.model_validate(values)
         except ValidationError as error:
             raise Invalid.of([*faults_of(error), *faults]) from None
-        if device.set_aside:
+        if device.several_addresses:
             raise Invalid("body", ONE_ADDRESS)
-        if faults and not (device.refuses and not any(_is_choice(it.field) or it.row for it in faults)):
+        if faults and not (device.has_opt_out and not any(_is_choice(it.field) or it.row for it in faults)):
             raise Invalid.of(faults)
-        device.note(*(odd_value_warning(fault.field, fault.message) for fault in faults))
+        device.warn(*(left_out_warning(fault.field, fault.message) for fault in faults))
         return device
 
     def _values(self, row: Row) -> tuple[dict[str, Any], list[FieldError]]:
@@ -184,7 +184,7 @@ class _DeviceRows:
         while True:
             for fault in faults:
                 field = fault.field.partition(".")[0]
-                cause = self._first_causes.setdefault(field, odd_value_warning(field, fault.message).message)
+                cause = self._first_causes.setdefault(field, left_out_warning(field, fault.message).message)
                 self._reading.warn("value_left_out", f"{field}: {cause}", row.number)
             try:
                 return DeviceUpdate.model_validate(values)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pushahead.people.files.columns import Columns
-from pushahead.people.odd_values import ADDRESS_FIELDS
+from pushahead.people.lenient import ADDRESS_FIELDS
 from pushahead.values.addresses import AddressKind
 from pushahead.values.tables.rows import Row, Table, column_key
 from pushahead.values.tables.sources import Source

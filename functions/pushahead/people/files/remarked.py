@@ -25,7 +25,7 @@ def noted(
                 too_many = f"The file has over {MAX_VALUES:,} values of attributes and categories"
                 raise TooLarge("too_large", f"{too_many}. Send it in parts, or use `pushahead upload`.")
             # A request gathers the remarks of what it stores afterwards, since storing can add some.
-            for remark in item.value.remarks if item.value.left_out or not limited else ():
+            for remark in item.value.warnings if item.value.left_out or not limited else ():
                 place = f"{name}.{item.row}" if reading.is_batch else f"row {item.row}"
                 reading.remarks.add(remark, f"{place}.{remark.field}".rstrip("."))
             if item.value.attributes and not reading.is_batch:
@@ -45,7 +45,7 @@ def _minding_refusals(items: Iterator[Entry[U] | LeftOut]) -> Iterator[Entry[U] 
     has_refusal = False
     try:
         for item in items:
-            has_refusal = has_refusal or (not isinstance(item, LeftOut) and item.value.refuses)
+            has_refusal = has_refusal or (not isinstance(item, LeftOut) and item.value.has_opt_out)
             yield item
     except Invalid as error:
         if not has_refusal:

@@ -13,7 +13,7 @@ from pushahead.people.files.columns import CONSENT, Columns, by_saying, field_fo
 from pushahead.people.files.consent import Consent
 from pushahead.people.files.reading import Entry, LeftOut, Reading, batch_in, check_count, no_header
 from pushahead.people.files.remarked import noted
-from pushahead.people.odd_values import odd_value_warning
+from pushahead.people.lenient import left_out_warning
 from pushahead.people.users import MAX_BATCH_STRUCTURE, MAX_USERS, UserUpdate, read_users_json
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
 from pushahead.values.inputs import faults_of, parse_object
@@ -180,9 +180,9 @@ def _user(
         user = UserUpdate.model_validate(cells.nested(values))
     except ValidationError as error:
         raise Invalid.of([*faults, *faults_of(error)]) from None
-    if faults and not user.refuses:
+    if faults and not user.has_opt_out:
         raise Invalid.of(faults)
-    user.note(*(odd_value_warning(fault.field, fault.message) for fault in faults))
+    user.warn(*(left_out_warning(fault.field, fault.message) for fault in faults))
     return user
 
 

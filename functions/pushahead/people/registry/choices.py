@@ -6,18 +6,16 @@ Nothing has been heard from the phone itself, so a choice neither revives a dead
 from collections.abc import Collection
 from typing import NamedTuple, cast
 
-from pydantic import TypeAdapter, ValidationError
-
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, overwriting, requiring
-from pushahead.people.device_input import UserId
+from pushahead.people.device_input import could_be_user_id
 from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.people.devices import Device
-from pushahead.people.registry.draft import Draft
 from pushahead.people.registry.finding import look_up
+from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.registry.user_changes import patch_user
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.people.users import UserPatch
 from pushahead.project.callers import Caller
 from pushahead.project.history import CHOICES, Action, Change, History, new_change
@@ -59,12 +57,12 @@ def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: Caller
     changes = choice.patch.model_dump(exclude_unset=True)
 
     def attempt() -> None:
-        draft, device = look_up(cloud, address=shown.id, device_id=None)
+        work, device = look_up(cloud, address=shown.id, device_id=None)
         if not device or device.user_id != shown.user_id:
             raise NotFound("not_found", "That device has a new owner or was erased, so it is unchanged. Search again.")
         if (after := device.updated(changes, cloud.clock.now())) != device.updated({}, cloud.clock.now()):
-            draft.put(after)
-            draft.save(_entry("device", device.id, choice, cloud, by))
+            work.put(after)
+            work.save(_entry("device", device.id, choice, cloud, by))
 
     retrying(attempt)
 
@@ -76,10 +74,10 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: Caller) -> Non
     (kind, address), choice = read, Choice(yes)
 
     def attempt() -> Device | None:
-        draft, device = look_up(cloud, address=text, device_id=None)
+        work, device = look_up(cloud, address=text, device_id=None)
         unregistered = Device(id=address, kind=kind, registered_at=cloud.clock.now(), opted_out=not yes)
-        if not device and _trace_choice(draft, unregistered):
-            draft.save(requiring(unregistered), _entry("address", address, choice, cloud, by))
+        if not device and _trace_choice(work, unregistered):
+            work.save(requiring(unregistered), _entry("address", address, choice, cloud, by))
         return device
 
     if device := retrying(attempt):  # It has been registered meanwhile.
@@ -88,30 +86,23 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: Caller) -> Non
         choose_for_device(device, choice, cloud, by=by)
 
 
-def _trace_choice(draft: Draft, unregistered: Device) -> bool:
+def _trace_choice(work: UnitOfWork, unregistered: Device) -> bool:
     """Keeps its opt-out or opt-in without registering it. Returns whether that changed anything."""
-    wanted = Trace.of(unregistered, hashed := short_hash(unregistered.id))
-    trace = draft.trace(hashed)
+    wanted = Tombstone.of(unregistered, hashed := short_hash(unregistered.id))
+    trace = work.tombstone(hashed)
     if trace.said_no == wanted.said_no:
         return False
-    draft.traces[hashed] = trace.but(
+    work.tombstones[hashed] = trace.but(
         opted_out=wanted.said_no,
         user_opted_out=False,
         owners=trace.owners or wanted.owners,
         has_used_fcm=trace.has_used_fcm or wanted.has_used_fcm,
     )
     if wanted.has_used_fcm:
-        draft.resubscribing.add(unregistered.id)
+        work.resubscribing.add(unregistered.id)
     if trace.never_registered and not (wanted.said_no or trace.categories):
-        del draft.traces[hashed]
+        del work.tombstones[hashed]
     return True
-
-
-def could_be_user_id(text: str) -> bool:
-    try:
-        return bool(TypeAdapter(UserId).validate_python(text) == text)
-    except ValidationError:
-        return False
 
 
 def as_address(text: str) -> tuple[AddressKind, str] | None:

@@ -7,13 +7,11 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
-from pushahead.people.consent.withdrawals import withdrawing
+from pushahead.people.consent.change_log import change_log_writes
 from pushahead.people.device_queries import Devices
-from pushahead.people.devices import Device
+from pushahead.people.devices import DEVICES_A_COMMIT, Device
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.groups import in_groups
-
-DEVICES_A_COMMIT = 100  # The largest possible devices must still fit a commit.
 
 
 def mark_dead(addresses: list[str], reservation: Reservation, cloud: Cloud) -> None:
@@ -33,6 +31,6 @@ def mark_dead(addresses: list[str], reservation: Reservation, cloud: Cloud) -> N
         marked = side_by_side(lambda batch: retrying(partial(mark, batch)), batches, threads=5)
         # One withdrawal for them all, since every send under way reads it. If it is lost, they only fail again.
         if dead := [address for batch in marked for address in batch]:
-            cloud.store.commit(*withdrawing(dead, cloud, send_id=reservation.send_id))
+            cloud.store.commit(*change_log_writes(dead, cloud, send_id=reservation.send_id))
     except Unavailable as error:
         log(Event.MARK_DEAD_FAILED, reservation=reservation.id, count=len(addresses), cause=str(error))

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from datetime import datetime
 
-from pushahead.people.attributes import refused, turned_off
+from pushahead.people.attributes import names_turned_off, turned_off
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
-from pushahead.people.imports import OLD_ADDRESS, OTHER_USER, importable, refusals_in
-from pushahead.people.odd_values import odd_value_warning
+from pushahead.people.imports import OLD_ADDRESS, OTHER_USER, importable, opt_outs_in
+from pushahead.people.lenient import left_out_warning
 from pushahead.values.errors import Invalid, Json
 
 # A backend changes these whether or not the app has been opened.
@@ -49,10 +49,10 @@ def _differs(changes: Json, device: Device) -> bool:
 def imported(device: Device, update: DeviceUpdate, now: datetime, *, is_new: bool) -> Device:
     changes = _changes(update)
     if is_for_another_user(update, device):
-        update.note(OTHER_USER)
-        return _updated(device, refusals_in(changes), update, now)
+        update.warn(OTHER_USER)
+        return _updated(device, opt_outs_in(changes), update, now)
     if update.address and (device.dead or update.address != device.id):
-        update.note(OLD_ADDRESS)
+        update.warn(OLD_ADDRESS)
     if device.user_id and changes.get("user_id", device.user_id) != device.user_id:
         device = device.but(attributes={})  # They came with the last user.
     if device.device_id:  # Its app knows it by that one.
@@ -68,7 +68,7 @@ def is_for_another_user(update: DeviceUpdate, device: Device) -> bool:
     """Whether an imported entry names a user that it may not give the phone to."""
     if "user_id" not in update.model_fields_set or update.user_id == device.user_id:
         return False
-    would_lift_a_no = device.user_opted_out or bool(refused(device.user_categories))
+    would_lift_a_no = device.user_opted_out or bool(names_turned_off(device.user_categories))
     return not device.user_unconfirmed or would_lift_a_no or bool(device.user_id and _is_older(update, device))
 
 
@@ -81,7 +81,7 @@ def may_move_by_import(update: DeviceUpdate, device: Device, there: Device | Non
     if there is None:
         return not is_for_another_user(update, device)
     is_free = there.user_id == device.user_id or (there.user_id is None and there.user_unconfirmed)
-    is_plain = not (there.dead or there.device_id or there.user_opted_out or refused(there.user_categories))
+    is_plain = not (there.dead or there.device_id or there.user_opted_out or names_turned_off(there.user_categories))
     return is_free and is_plain and not is_for_another_user(update, device)
 
 
@@ -102,7 +102,7 @@ def _updated(device: Device, changes: Json, update: DeviceUpdate, now: datetime)
         if not update.must_not_fail:
             raise
         fault = error.errors[0]
-    update.note(odd_value_warning(field := fault.field.partition(".")[0], fault.message))
-    spare = update.opted_out or not update.refuses
+    update.warn(left_out_warning(field := fault.field.partition(".")[0], fault.message))
+    spare = update.opted_out or not update.has_opt_out
     smaller: Json = {"attributes": {}} | ({"categories": {}} if field == "categories" and spare else {})
     return device.updated(changes | smaller, now)

@@ -8,7 +8,7 @@ from pushahead.people.attributes import same_attributes
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.registry.applying import read_users_of
-from pushahead.people.registry.draft import Draft
+from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.values.addresses import canonical_address
 
 # An app calls on every launch. Segments count in days, so a later sighting is stored only this often.
@@ -24,31 +24,31 @@ class Races:
     def __init__(self) -> None:
         self._at_home: set[tuple[str | None, str]] = set()
 
-    def note(self, update: DeviceUpdate, draft: Draft) -> None:
-        if (device := draft.stored.get(update.address)) and update.device_id and device.device_id == update.device_id:
+    def note(self, update: DeviceUpdate, work: UnitOfWork) -> None:
+        if (device := work.stored.get(update.address)) and update.device_id and device.device_id == update.device_id:
             self._at_home.add((update.device_id, update.address))
 
-    def may_move(self, update: DeviceUpdate, draft: Draft) -> bool:
-        return update.address in draft.stored or (update.device_id, update.address) not in self._at_home
+    def may_move(self, update: DeviceUpdate, work: UnitOfWork) -> bool:
+        return update.address in work.stored or (update.device_id, update.address) not in self._at_home
 
 
-def draft_for(updates: list[DeviceUpdate], cloud: Cloud, races: Races) -> Draft:
-    draft = Draft(cloud)
-    draft.read({it.address for it in updates if it.address}, {it.device_id for it in updates if it.device_id})
-    read_users_of(draft, updates)
+def work_for(updates: list[DeviceUpdate], cloud: Cloud, races: Races) -> UnitOfWork:
+    work = UnitOfWork(cloud)
+    work.read({it.address for it in updates if it.address}, {it.device_id for it in updates if it.device_id})
+    read_users_of(work, updates)
     for update in updates:
-        races.note(update, draft)
-    return draft
+        races.note(update, work)
+    return work
 
 
-def look_up(cloud: Cloud, *, address: str | None, device_id: str | None) -> tuple[Draft, Device | None]:
+def look_up(cloud: Cloud, *, address: str | None, device_id: str | None) -> tuple[UnitOfWork, Device | None]:
     """An address finds the device that has it, or had it last. With a device_id too, the device must have both."""
-    draft, spellings = Draft(cloud), spellings_of(address) if address else []
-    draft.read(spellings, [device_id] if device_id else [])
-    device = next(filter(None, [*map(draft.at, spellings), *map(draft.having_left, spellings)]), None)
-    if device_id and (not address or device != draft.named(device_id)):
-        device = None if address else draft.named(device_id)
-    return draft, device
+    work, spellings = UnitOfWork(cloud), spellings_of(address) if address else []
+    work.read(spellings, [device_id] if device_id else [])
+    device = next(filter(None, [*map(work.at, spellings), *map(work.having_left, spellings)]), None)
+    if device_id and (not address or device != work.named(device_id)):
+        device = None if address else work.named(device_id)
+    return work, device
 
 
 def spellings_of(address: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Adds or updates a batch of devices."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -10,23 +10,18 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Conflict, saving, size_of
 from pushahead.people.device_input import DeviceUpdate
-from pushahead.people.devices import Device
-from pushahead.people.odd_values import Remarked
+from pushahead.people.devices import DEVICES_A_COMMIT, Device
 from pushahead.people.registry.applying import apply
-from pushahead.people.registry.draft import Draft
-from pushahead.people.registry.entries import Entry, Placing, in_json, naming
-from pushahead.people.registry.finding import Races, draft_for
-from pushahead.people.registry.reports import counted, record_import
+from pushahead.people.registry.batches import Entry, Placing, counted, in_json, naming, record_import
+from pushahead.people.registry.finding import Races, work_for
+from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.views import Registered
 from pushahead.project.callers import Caller
 from pushahead.project.idempotency import StoredAnswer, id_for, replayed
 from pushahead.values.addresses import short_hash
-from pushahead.values.errors import ApiWarning, FieldError
 from pushahead.values.groups import in_groups
 from pushahead.values.inputs import fingerprint
-from pushahead.values.warnings import ValueWarnings
 
-DEVICES_A_COMMIT = 100  # Fewer, if they are large.
 COMMITS_AT_ONCE = 4  # Firestore needs minutes to spread a collection's load, so more would only meet its refusals.
 
 Entries = list[Entry[DeviceUpdate]]
@@ -46,9 +41,9 @@ def register(
     if earlier := replayed(answer_id, created_from, cloud):
         return Registered.model_validate(earlier.answer)
     place = place or in_json("devices")
-    if any(update.refuses for update in updates):
+    if any(update.has_opt_out for update in updates):
         for update in updates:
-            update.mark_beside_refusal()
+            update.mark_beside_opt_out()
     batches = list(_batches([Entry(it, partial(place, index)) for index, it in enumerate(updates) if not it.left_out]))
     if dry_run:
         rehearsed = side_by_side(lambda it: retrying(partial(_rehearse, it, cloud)), batches, threads=COMMITS_AT_ONCE)
@@ -69,15 +64,6 @@ def register(
                 )
             )
     return answer
-
-
-def warnings_about(updates: Sequence[Remarked], place: Placing) -> list[ApiWarning]:
-    """Storing can add remarks, so this comes after it."""
-    remarks = ValueWarnings()
-    for index, update in enumerate(updates):
-        for remark in update.remarks:
-            remarks.add(remark, place(index, FieldError(remark.field, "")).field.rstrip("."))
-    return remarks.warnings()
 
 
 def _batches(entries: Entries) -> Iterator[Entries]:
@@ -125,12 +111,12 @@ def _upsert_some(entries: Entries, cloud: Cloud, races: Races) -> tuple[int, Cou
     most = DEVICES_A_COMMIT
     while True:
         some = _about(most, entries)
-        draft, counts = _drafted(some, cloud, races)
+        work, counts = _drafted(some, cloud, races)
         # A deleted document counts towards the commit's size. Half is left for all that goes with the devices.
-        if most == 1 or sum(size_of(saving(it)) for it in draft.devices() + draft.deleted()) <= COMMIT_BYTES / 2:
+        if most == 1 or sum(size_of(saving(it)) for it in work.devices() + work.deleted()) <= COMMIT_BYTES / 2:
             break
         most //= 2
-    draft.save()
+    work.save()
     return len(some), counts
 
 
@@ -144,16 +130,16 @@ def _about(most: int, entries: Entries) -> Entries:
     return entries
 
 
-def _drafted(entries: Entries, cloud: Cloud, races: Races) -> tuple[Draft, Counter[str]]:
-    draft = draft_for([entry.update for entry in entries], cloud, races)
+def _drafted(entries: Entries, cloud: Cloud, races: Races) -> tuple[UnitOfWork, Counter[str]]:
+    work = work_for([entry.update for entry in entries], cloud, races)
     outcomes: dict[str, str] = {}  # By the device's latest address.
     for update, place in entries:
-        before = draft.meant_by(update)
+        before = work.meant_by(update)
         with naming(place):
-            after = apply(draft, update, may_move=races.may_move(update, draft))
+            after = apply(work, update, may_move=races.may_move(update, work))
         name = before.id if before else _names(update)[0]
         if after:
             outcomes[after.id] = "created" if outcomes.pop(name, None) == "created" or not before else "updated"
         else:
             outcomes.setdefault(name, "skipped")
-    return draft, Counter(outcomes.values())
+    return work, Counter(outcomes.values())

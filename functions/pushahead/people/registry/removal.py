@@ -7,11 +7,10 @@ from pushahead.cloud.queries import Position
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import batched, deleting, saving, size_of
 from pushahead.people.device_queries import Devices
-from pushahead.people.registry.draft import Draft
+from pushahead.people.devices import DEVICES_A_COMMIT
 from pushahead.people.registry.finding import look_up
+from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.users import Users
-
-DEVICES_A_COMMIT = 100  # Fewer, if they are large.
 
 
 def erase_device(cloud: Cloud, *, address: str | None = None, device_id: str | None = None) -> bool:
@@ -20,11 +19,11 @@ def erase_device(cloud: Cloud, *, address: str | None = None, device_id: str | N
 
     def attempt() -> None:
         nonlocal found
-        draft, device = look_up(cloud, address=address, device_id=device_id)
+        work, device = look_up(cloud, address=address, device_id=device_id)
         if device:
             found = True
-            draft.erase(device)
-            draft.save()
+            work.erase(device)
+            work.save()
 
     retrying(attempt)
     return found
@@ -57,12 +56,12 @@ def _erase_devices_of(user_id: str, cloud: Cloud) -> set[str]:
         batches = batched((it.record() for it in theirs), lambda it: size_of(saving(it)) * (2 + len(it.former)))
         if not (devices := next(batches, [])):
             return None
-        draft = Draft(cloud)
-        draft.take(devices)
+        work = UnitOfWork(cloud)
+        work.take(devices)
         for device in devices:
             found.add(device.id)
-            draft.erase(device)
-        draft.save()
+            work.erase(device)
+        work.save()
         return theirs[len(devices) - 1].position
 
     # The cursor spares Firestore the deleted rows. A device may move behind it, so the last look is from the start.

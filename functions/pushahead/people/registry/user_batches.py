@@ -6,8 +6,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.people.device_queries import USERS_A_QUERY
-from pushahead.people.registry.entries import Entry, Placing, in_json, naming
-from pushahead.people.registry.reports import counted, record_import
+from pushahead.people.registry.batches import Entry, Placing, counted, in_json, naming, record_import
 from pushahead.people.registry.user_changes import copy_to_devices
 from pushahead.people.users import User, Users, UserUpdate
 from pushahead.people.views import Registered
@@ -25,10 +24,10 @@ def update_users(
 ) -> Registered:
     """Entries for one user apply in order."""
     place, by_user = place or in_json("users"), dict[str, Entries]()
-    has_refusal = any(update.refuses for update in updates)
+    has_refusal = any(update.has_opt_out for update in updates)
     for index, update in enumerate(updates):
         if has_refusal:
-            update.mark_beside_refusal()
+            update.mark_beside_opt_out()
         by_user.setdefault(update.user_id, []).append(Entry(update, partial(place, index)))
     groups = list(by_user.values())
     batches = [[entry for group in some for entry in group] for some in in_groups(groups, USERS_A_QUERY)]

@@ -1,6 +1,6 @@
 """Changes users, and copies each change onto their devices.
 
-The record is saved first, marked `copying`, and the commit that brings its last device up to date clears the hash.
+The record is saved first, with `copying` set, and the commit that brings its last device up to date clears that.
 A device that joins the user commits only if the record is still as it read it. So it either has the new copy, or was
 stored before the record changed and is found by the copying.
 """
@@ -10,9 +10,9 @@ from functools import partial
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import Write, batched, requiring, saving, size_of
+from pushahead.cloud.writes import Conflict, Write, batched, requiring, saving, size_of
 from pushahead.people.attributes import same_attributes
-from pushahead.people.consent.announcing import Announcement
+from pushahead.people.consent.propagation import propagating
 from pushahead.people.device_queries import USERS_A_QUERY, Devices
 from pushahead.people.devices import Device
 from pushahead.people.users import User, UserPatch, Users
@@ -43,36 +43,37 @@ def user_and_devices(user_id: str, cloud: Cloud) -> tuple[User, list[Device]]:
 
 
 def copy_to_devices(users: Sequence[User], cloud: Cloud) -> None:
-    """Finishes the copying of those that are marked. It is safe to run again, and beside another change."""
-    marked = [user for user in users if user.copying]
-    for some in in_groups(marked, USERS_A_QUERY):
-        retrying(partial(_copy_latest, [user.id for user in some], [some], cloud))
+    """Finishes the work for those that are still `copying`. It is safe to run again, and beside another change."""
+    for some in in_groups([user for user in users if user.copying], USERS_A_QUERY):
+        try:
+            _copy(some, cloud)
+        except Conflict:
+            retrying(partial(_copy_latest, [user.id for user in some], cloud))
 
 
-def finish_copying(user: User, cloud: Cloud) -> None:
-    """Repair's step, for a change whose request was cut short."""
-    copy_to_devices([user], cloud)
+def _copy_latest(ids: list[str], cloud: Cloud) -> None:
+    if users := [user for user in Users(cloud.store).get_all(ids).values() if user.copying]:
+        _copy(users, cloud)
 
 
-def _copy_latest(ids: list[str], already_read: list[list[User]], cloud: Cloud) -> None:
-    """The first try uses up `already_read`."""
-    latest = already_read.pop() if already_read else list(Users(cloud.store).get_all(ids).values())
-    if not (users := {user.id: user for user in latest if user.copying}):
-        return
-    last: list[Device] = []
-
-    def announcing(stale: list[Device]) -> tuple[Announcement, list[Device]]:
-        fresh = [device.with_copy_of(users[device.user_id or ""]) for device in stale]
-        return Announcement(stale, fresh, cloud), fresh
-
+def _copy(users: Sequence[User], cloud: Cloud) -> None:
+    """Raises Conflict. The last commit clears `copying`, and each earlier one requires the users to be unchanged."""
+    by_id = {user.id: user for user in users}
     # Devices count double, to leave room in the commit for the users.
-    for stale in batched(_stale_copies(users, cloud), lambda device: 2 * size_of(saving(device))):
-        if last:
-            announcement, fresh = announcing(last)
-            announcement.save(fresh, *map(requiring, users.values()))
-        last = stale
-    announcement, fresh = announcing(last)
-    announcement.save([user.but(copying=False) for user in users.values()], *map(saving, fresh))
+    batches = batched(_stale_copies(by_id, cloud), lambda device: 2 * size_of(saving(device)))
+    stale = next(batches, [])
+    for following in batches:
+        fresh = _refreshed(stale, by_id)
+        with propagating(stale, fresh, cloud) as writes:
+            cloud.store.save_all(fresh, *map(requiring, by_id.values()), *writes)
+        stale = following
+    fresh = _refreshed(stale, by_id)
+    with propagating(stale, fresh, cloud) as writes:
+        cloud.store.save_all([user.but(copying=False) for user in by_id.values()], *map(saving, fresh), *writes)
+
+
+def _refreshed(devices: list[Device], users: dict[str, User]) -> list[Device]:
+    return [device.with_copy_of(users[device.user_id or ""]) for device in devices]
 
 
 def _stale_copies(users: dict[str, User], cloud: Cloud) -> Iterator[Device]:

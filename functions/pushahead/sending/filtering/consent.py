@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from pushahead.audiences.aliases import Alias, Aliases
 from pushahead.cloud.context import Cloud
+from pushahead.people.consent.change_log import ChangeLogCache
 from pushahead.people.consent.check import ConsentCheck
-from pushahead.people.consent.withdrawals import WithdrawalCache
 from pushahead.people.devices import Device
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import Chunk
@@ -25,7 +25,7 @@ class ConsentFilter(RecipientFilter):
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self._reservation = reservation
         self._cloud = cloud
-        self._check = ConsentCheck(reservation, cloud, cloud.shared(WithdrawalCache))
+        self._check = ConsentCheck(reservation, cloud, cloud.shared(ChangeLogCache))
         self._aliases = Aliases(cloud)
 
     def read_ahead(self) -> None:

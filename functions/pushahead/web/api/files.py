@@ -9,7 +9,7 @@ from pydantic import Field
 
 from pushahead.audiences.uploads import AudienceView
 from pushahead.people.files.reading import Entry, Reading
-from pushahead.people.registry.entries import Placing, in_json, in_rows
+from pushahead.people.registry.batches import Placing, in_json, in_rows
 from pushahead.people.views import Registered
 from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input

@@ -9,7 +9,8 @@ from pushahead.people.device_input import DeviceBatch
 from pushahead.people.files.device_columns import OtherColumns
 from pushahead.people.files.devices import read_devices
 from pushahead.people.files.users import read_users
-from pushahead.people.registry.register import register, warnings_about
+from pushahead.people.registry.batches import warnings_about
+from pushahead.people.registry.register import register
 from pushahead.people.registry.user_batches import update_users
 from pushahead.people.users import UserBatch
 from pushahead.web.api.files import FILE_TYPES, FileOptions, Loaded, placing, reported, the_file

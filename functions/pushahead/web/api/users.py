@@ -6,7 +6,7 @@ from werkzeug.routing import PathConverter
 
 from pushahead.people.device_input import UserId
 from pushahead.people.registry import user_changes as users
-from pushahead.people.registry.register import warnings_about
+from pushahead.people.registry.batches import warnings_about
 from pushahead.people.users import UserPatch
 from pushahead.people.views import DeviceView, UserView
 from pushahead.results.messages import SentMessage, messages

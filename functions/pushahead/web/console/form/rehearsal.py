@@ -7,7 +7,7 @@ from pushahead.booking import book
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.registry.finding import find_device
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.seams import Unsendable
 from pushahead.sending.personalizing.checks import names_read
@@ -71,7 +71,7 @@ def send_test(values: Values, key: str) -> Tested:
 def _why_skipped(address: str) -> str | None:
     """It only explains. The test is booked all the same, and the rule skips it as it would any push."""
     known = look_up([address], cloud().store).get(address)
-    if isinstance(known, Trace):
+    if isinstance(known, Tombstone):
         return "It has opted out of all pushes." if known.said_no else "It was erased, or has been replaced."
     if known and known.said_no:
         return whose_no(known)

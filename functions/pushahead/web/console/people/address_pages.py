@@ -4,7 +4,7 @@ from flask import Response, request
 
 from pushahead.people.registry.choices import as_address, choices_made, choose_for_address
 from pushahead.people.registry.finding import find_device
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render
@@ -37,5 +37,5 @@ def opt_address(way: str) -> Response:
     return go(link("address", search=request.args["search"], done=f"opted_{way}"))
 
 
-def trace_of(text: str) -> Trace | None:
-    return cloud().store.get(Trace, short_hash(read[1])) if (read := as_address(text)) else None
+def trace_of(text: str) -> Tombstone | None:
+    return cloud().store.get(Tombstone, short_hash(read[1])) if (read := as_address(text)) else None

@@ -8,7 +8,8 @@ from flask import Response
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.files.device_columns import OtherColumns
 from pushahead.people.files.devices import read_devices
-from pushahead.people.registry.register import register, warnings_about
+from pushahead.people.registry.batches import warnings_about
+from pushahead.people.registry.register import register
 from pushahead.web.api.files import placing
 from pushahead.web.console.pages import link, page
 from pushahead.web.console.uploads.columns import ADDRESSES, CONSENT

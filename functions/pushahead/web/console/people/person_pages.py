@@ -5,14 +5,8 @@ from datetime import UTC, datetime
 from flask import Response, request
 from pydantic_core import to_json
 
-from pushahead.people.registry.choices import (
-    Choice,
-    as_address,
-    choices_made,
-    choose_for_device,
-    choose_for_user,
-    could_be_user_id,
-)
+from pushahead.people.device_input import could_be_user_id
+from pushahead.people.registry.choices import Choice, as_address, choices_made, choose_for_device, choose_for_user
 from pushahead.people.users import User
 from pushahead.people.views import DeviceView
 from pushahead.project.current import current_settings

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
-from pushahead.people.attributes import allowed, refused
+from pushahead.people.attributes import allowed, names_turned_off
 from pushahead.people.devices import Device
 from pushahead.people.erasure import requests as erasure
 from pushahead.people.registry.choices import Choice, choose_for_device, choose_for_user
@@ -73,7 +73,7 @@ class Person:
         choose_for_user(self.user.id, choice, cloud, by=by)
         if choice.yes and choice.category:
             for device in self.devices:
-                if choice.category.casefold() in refused(device.categories):
+                if choice.category.casefold() in names_turned_off(device.categories):
                     choose_for_device(device, choice, cloud, by=by)
 
     def erase(self, cloud: Cloud, *, by: Caller) -> None:

@@ -4,17 +4,16 @@ from collections.abc import Collection, Iterable, Iterator
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting, requiring, saving
-from pushahead.people.consent.announcing import Announcement
+from pushahead.people.consent.propagation import Records, propagating
 from pushahead.people.device_input import DeviceUpdate
-from pushahead.people.device_queries import Devices
-from pushahead.people.devices import Device
-from pushahead.people.installations import Installation, Installations
-from pushahead.people.traces import Trace, Traces
+from pushahead.people.device_queries import Devices, Installations
+from pushahead.people.devices import Device, Installation
+from pushahead.people.tombstones import Tombstone, Tombstones
 from pushahead.people.users import User, Users
 from pushahead.values.addresses import digest, short_hash
 
 
-class Draft:
+class UnitOfWork:
     """Every write to an installation goes with one to its device, so the device's version guards both."""
 
     def __init__(self, cloud: Cloud) -> None:
@@ -24,8 +23,8 @@ class Draft:
         self._by_installation: dict[str, str] = {}  # These two give addresses, with the changes made so far.
         self._by_former: dict[str, str] = {}
         self._stray: dict[str, Installation] = {}  # Their devices are gone.
-        self._stored_traces: dict[str, Trace] = {}
-        self.traces: dict[str, Trace] = {}  # With the changes made so far.
+        self._stored_tombstones: dict[str, Tombstone] = {}
+        self.tombstones: dict[str, Tombstone] = {}  # With the changes made so far.
         self._users: dict[str, User] = {}
         self._relied_on: set[str] = set()  # The users that a device has a new copy of.
         self.resubscribing: set[str] = set()  # Addresses whose topics may be wrong, though no device shows it.
@@ -40,14 +39,16 @@ class Draft:
             raise Conflict  # A device moved between the two reads.
         unknown = [short_hash(address) for address in addresses if address not in self.stored]
         self.take(Devices(store).having_left([it for it in unknown if it not in self._by_former]).values())
-        unnamed = [Trace.id_of_installation(it) for it in device_ids if not self.named(it)]
-        self._stored_traces = Traces(store).get_rare([*(it for it in unknown if it not in self._by_former), *unnamed])
-        self.traces = dict(self._stored_traces)
+        unnamed = [Tombstone.id_of_installation(it) for it in device_ids if not self.named(it)]
+        self._stored_tombstones = Tombstones(store).get_rare(
+            [*(it for it in unknown if it not in self._by_former), *unnamed]
+        )
+        self.tombstones = dict(self._stored_tombstones)
 
-    def read_traces(self, ids: Collection[str]) -> None:
-        found = Traces(self._cloud.store).get_all(ids)
-        self._stored_traces |= found
-        self.traces |= found
+    def read_tombstones(self, ids: Collection[str]) -> None:
+        found = Tombstones(self._cloud.store).get_all(ids)
+        self._stored_tombstones |= found
+        self.tombstones |= found
 
     def take(self, devices: Iterable[Device]) -> None:
         for device in devices:
@@ -101,16 +102,16 @@ class Draft:
 
     def erase(self, device: Device) -> None:
         self.remove(device.id)
-        ids = [*device.hashes, *([Trace.id_of_installation(device.device_id)] if device.device_id else [])]
-        self.traces |= {id: Trace.of(device, id) for id in ids}
+        ids = [*device.hashes, *([Tombstone.id_of_installation(device.device_id)] if device.device_id else [])]
+        self.tombstones |= {id: Tombstone.of(device, id) for id in ids}
 
-    def trace(self, id: str) -> Trace:
-        return self.traces.get(id) or Trace(id=id, never_registered=True)
+    def tombstone(self, id: str) -> Tombstone:
+        return self.tombstones.get(id) or Tombstone(id=id, never_registered=True)
 
     def leave_behind(self, device: Device) -> None:
         """For a device that has just moved: its refusals stay at the old address, which no longer leads to it."""
         self.disown(hashed := short_hash(device.id))
-        self.traces[hashed] = Trace.of(device, hashed)
+        self.tombstones[hashed] = Tombstone.of(device, hashed)
 
     def disown(self, hashed: str) -> None:
         """Has a device forget an address that it has left."""
@@ -129,17 +130,17 @@ class Draft:
         return [device for address, device in self.stored.items() if not self.at(address)]
 
     def save(self, *also: Write) -> None:
-        """Raises Conflict."""
-        announcement = Announcement(
-            [*filter(None, map(self.stored.get, self._changed)), *self._stored_traces.values()],
-            [*filter(None, self._changed.values()), *self.traces.values()],
-            self._cloud,
-            resubscribing=self.resubscribing,
-        )
+        """One commit. Raises Conflict."""
         writes = [*map(deleting, self.deleted()), *self._installation_writes(), *self._trace_writes(), *also]
         written = {write.key for write in also}
-        checks = [requiring(self._users[id]) for id in sorted(self._relied_on) if User.key(id) not in written]
-        announcement.save(self.devices(), *writes, *checks)
+        writes += [requiring(self._users[id]) for id in sorted(self._relied_on) if User.key(id) not in written]
+        before: Records = [*filter(None, map(self.stored.get, self._changed)), *self._stored_tombstones.values()]
+        after: Records = [*filter(None, self._changed.values()), *self.tombstones.values()]
+        with propagating(before, after, self._cloud, resubscribe=self.resubscribing) as more:
+            if devices := self.devices():
+                self._cloud.store.save_all(devices, *writes, *more)
+            elif writes or more:
+                self._cloud.store.commit(*writes, *more)
 
     def holding(self, device_id: str) -> Write:
         """For a device_id that no device has. Of this commit and one that gives it a device, the later one fails."""
@@ -147,9 +148,9 @@ class Draft:
         return saving(stray.but(device=self._cloud.new_id()))  # No device's, and a change that makes a new version.
 
     def _trace_writes(self) -> Iterator[Write]:
-        yield from (deleting(trace) for id, trace in self._stored_traces.items() if id not in self.traces)
-        for id, trace in self.traces.items():
-            if trace != self._stored_traces.get(id):
+        yield from (deleting(trace) for id, trace in self._stored_tombstones.items() if id not in self.tombstones)
+        for id, trace in self.tombstones.items():
+            if trace != self._stored_tombstones.get(id):
                 yield saving(trace) if trace.version else overwriting(trace)
 
     def _installation_writes(self) -> Iterator[Write]:

@@ -19,11 +19,11 @@ from pushahead.values.errors import Json
 # We read this far back before a send's start, since a change commits some time after it is stamped.
 OVERLAP = timedelta(minutes=2)
 # A send reads the withdrawals since it started, and can last for the longest spread plus the longest expiry.
-WITHDRAWALS_KEPT = timedelta(seconds=2 * LONGEST_SECONDS, days=7)
+CHANGES_KEPT = timedelta(seconds=2 * LONGEST_SECONDS, days=7)
 SENDS_REMEMBERED = 16
 
 
-class Withdrawal(Record, frozen=True):
+class ChangeLogEntry(Record, frozen=True):
     """Devices that said no, died, moved, changed hands or were erased."""
 
     collection = "withdrawals"
@@ -36,47 +36,47 @@ class Withdrawal(Record, frozen=True):
         return {"at": self.at}
 
 
-class Withdrawals(Collection[Withdrawal]):
-    kind = Withdrawal
+class ChangeLog(Collection[ChangeLogEntry]):
+    kind = ChangeLogEntry
 
-    def since(self, moment: datetime) -> Selection[Withdrawal]:
+    def since(self, moment: datetime) -> Selection[ChangeLogEntry]:
         return self._where(("at", ">=", moment), order=("at",))
 
-    def until(self, moment: datetime) -> Selection[Withdrawal]:
+    def until(self, moment: datetime) -> Selection[ChangeLogEntry]:
         return self._due("at", moment)
 
-    def samples(self, now: datetime) -> Sequence[Selection[Withdrawal]]:
+    def samples(self, now: datetime) -> Sequence[Selection[ChangeLogEntry]]:
         return [self.since(now)]
 
 
-def withdrawing(addresses: list[str], cloud: Cloud, *, send_id: str | None = None) -> list[Write]:
+def change_log_writes(addresses: list[str], cloud: Cloud, *, send_id: str | None = None) -> list[Write]:
     """To be committed with the change to the devices."""
     if not addresses:
         return []
     hashes = [short_hash(address) for address in addresses]
-    return [overwriting(Withdrawal(id=cloud.new_id(), at=cloud.clock.now(), hashes=hashes, send_id=send_id))]
+    return [overwriting(ChangeLogEntry(id=cloud.new_id(), at=cloud.clock.now(), hashes=hashes, send_id=send_id))]
 
 
-class Heard(NamedTuple):
+class ChangesSeen(NamedTuple):
     """The withdrawals that one send knows of."""
 
     hashes: frozenset[str] = frozenset()
     at: datetime | None = None
 
 
-class WithdrawalCache:
+class ChangeLogCache:
     """One for the process. It remembers what recent sends have read, so a later turn reads only what is new."""
 
     def __init__(self) -> None:
-        self._heard: dict[str, Heard] = {}
+        self._heard: dict[str, ChangesSeen] = {}
         self._lock = threading.Lock()
 
-    def catch_up(self, reservation: Reservation, cloud: Cloud) -> Heard:
-        before, now = self._heard.get(reservation.send_id, Heard()), cloud.clock.now()
+    def catch_up(self, reservation: Reservation, cloud: Cloud) -> ChangesSeen:
+        before, now = self._heard.get(reservation.send_id, ChangesSeen()), cloud.clock.now()
         since = before.at or reservation.started_at or reservation.starts_at
-        pages = Withdrawals(cloud.store).since(since - OVERLAP).in_pages(500)
+        pages = ChangeLog(cloud.store).since(since - OVERLAP).in_pages(500)
         new = (withdrawal.hashes for page in pages for withdrawal in page if withdrawal.send_id != reservation.send_id)
-        heard = Heard(before.hashes.union(*new), now)
+        heard = ChangesSeen(before.hashes.union(*new), now)
         with self._lock:
             others = [item for item in self._heard.items() if item[0] != reservation.send_id]
             self._heard = dict([*others, (reservation.send_id, heard)][-SENDS_REMEMBERED:])

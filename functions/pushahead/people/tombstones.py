@@ -18,7 +18,7 @@ from pushahead.values.errors import Json
 _INSTALLATION = "installation-"
 
 
-class Trace(Record, frozen=True):
+class Tombstone(Record, frozen=True):
     """Its id is the address's hash. It holds nothing that could name the person."""
 
     collection = "traces"
@@ -79,7 +79,7 @@ class Trace(Record, frozen=True):
             user_unconfirmed=True,
             opted_out=self.opted_out,
             categories=self.categories,
-            refusal_owners=self.owners,
+            opt_out_owners=self.owners,
         )
         if is_back:
             return device
@@ -88,11 +88,11 @@ class Trace(Record, frozen=True):
         return device.but(opted_out=self.said_no, categories=self.categories | self.user_categories)
 
 
-class Traces(Collection[Trace]):
-    kind = Trace
+class Tombstones(Collection[Tombstone]):
+    kind = Tombstone
 
-    def left_out_of_topics(self) -> Selection[Trace]:
+    def left_out_of_topics(self) -> Selection[Tombstone]:
         return self._where(("left_out_of_topics", "==", True))
 
-    def samples(self, now: datetime) -> Sequence[Selection[Trace]]:
+    def samples(self, now: datetime) -> Sequence[Selection[Tombstone]]:
         return [self.left_out_of_topics()]

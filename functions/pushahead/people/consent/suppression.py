@@ -1,7 +1,7 @@
 """The addresses that a list can't simply be sent to, in few enough documents for a send to read them all.
 
 A page has a field for each such address, named after its hash, so no opt-out ever conflicts with another.
-Flags only repeat what devices and traces say. So a page that grows too large can be emptied, and all of its
+SuppressionList only repeat what devices and traces say. So a page that grows too large can be emptied, and all of its
 addresses are then looked up.
 """
 
@@ -15,7 +15,7 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Store
 from pushahead.cloud.writes import Write
 from pushahead.people.devices import Device
-from pushahead.people.traces import Trace
+from pushahead.people.tombstones import Tombstone
 from pushahead.values.groups import in_groups
 
 FLAGS = "flags"
@@ -26,27 +26,27 @@ PAGES_A_READ, READS_AT_ONCE = 16, 4  # Bounds memory.
 FEW_PAGES = 4
 
 
-class Flag(IntEnum):
-    NO = 0  # It has opted out, or was erased.
+class Suppression(IntEnum):
+    SKIP = 0  # It has opted out, or was erased.
     LOOK_UP = 1  # Its device has moved, or its page can't say.
 
 
-def flags_of(records: Iterable[Device | Trace]) -> dict[str, Flag]:
+def suppressions_of(records: Iterable[Device | Tombstone]) -> dict[str, Suppression]:
     """By hash."""
-    flags = dict[str, Flag]()
+    flags = dict[str, Suppression]()
     for record in records:
         if isinstance(record, Device):
             own, *former = record.hashes
             for hashed in former:
-                flags.setdefault(hashed, Flag.LOOK_UP)
+                flags.setdefault(hashed, Suppression.LOOK_UP)
             if record.said_no:
-                flags[own] = Flag.NO
+                flags[own] = Suppression.SKIP
         elif record.is_of_an_address:
-            flags[record.id] = Flag.NO
+            flags[record.id] = Suppression.SKIP
     return flags
 
 
-def reflagging(before: Mapping[str, Flag], after: Mapping[str, Flag]) -> list[Write]:
+def suppression_writes(before: Mapping[str, Suppression], after: Mapping[str, Suppression]) -> list[Write]:
     pages: dict[str, dict[str, int | None]] = {}
     for hashed in sorted(before.keys() | after.keys()):
         if before.get(hashed) != after.get(hashed):
@@ -61,7 +61,7 @@ def empty_overfull_pages(store: Store) -> None:
             store.commit(number_maps.replacing(FLAGS, key, {OVERFULL: 1}))
 
 
-class Flags:
+class SuppressionList:
     """Reads each page when it is first needed, and never again. So it must not be kept for longer than a turn."""
 
     def __init__(self, store: Store) -> None:
@@ -78,23 +78,23 @@ class Flags:
                 self._pages |= pages
 
     @property
-    def none(self) -> bool:
+    def is_empty(self) -> bool:
         """Whether the project has no flag at all."""
         if not self._has_sampled:
             self._sample()
         return self._has_all and not self._pages
 
-    def of(self, hashes: Collection[str]) -> dict[str, Flag]:
+    def of(self, hashes: Collection[str]) -> dict[str, Suppression]:
         """For those that have one."""
         self.read(hashes)
         found = {}
         for hashed in hashes:
             if (page := self._pages.get(hashed[:PAGE_DIGITS], ())) is None:
-                found[hashed] = Flag.LOOK_UP
+                found[hashed] = Suppression.LOOK_UP
             elif page:
                 number = int(hashed, 16)
                 if (at := bisect_left(page, number << 1)) < len(page) and page[at] >> 1 == number:
-                    found[hashed] = Flag(page[at] & 1)
+                    found[hashed] = Suppression(page[at] & 1)
         return found
 
     def _sample(self) -> None:

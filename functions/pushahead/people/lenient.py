@@ -29,51 +29,51 @@ def placeholder_warning(field: str) -> ValueWarning:
     )
 
 
-def odd_value_warning(field: str, fault: str) -> ValueWarning:
+def left_out_warning(field: str, fault: str) -> ValueWarning:
     return ValueWarning("value_left_out", field, f"{fault.rstrip('.')}. It was left out.")
 
 
-class Remarked(Input, frozen=True, hide_input_in_errors=True):
+class LenientInput(Input, frozen=True, hide_input_in_errors=True):
     """An entry, with what its sender should be told about it."""
 
-    _remarks: tuple[ValueWarning, ...] = PrivateAttr(())
-    _beside_refusal: bool = PrivateAttr(False)
+    _warnings: tuple[ValueWarning, ...] = PrivateAttr(())
+    _beside_opt_out: bool = PrivateAttr(False)
 
     @property
-    def remarks(self) -> tuple[ValueWarning, ...]:
-        return self._remarks
+    def warnings(self) -> tuple[ValueWarning, ...]:
+        return self._warnings
 
-    def note(self, *remarks: ValueWarning | None) -> None:
-        if new := [remark for remark in remarks if remark and remark not in self._remarks]:
-            self._remarks = (*self._remarks, *new)
+    def warn(self, *remarks: ValueWarning | None) -> None:
+        if new := [remark for remark in remarks if remark and remark not in self._warnings]:
+            self._warnings = (*self._warnings, *new)
 
     @classmethod
     def unusable(cls, fault: FieldError) -> Self:
         """Stands in for a faulty entry of a batch that must not be refused."""
         facts = cast(Self, cls.model_construct())
         what = f"{fault.field}: {fault.message.rstrip('.')}."
-        facts.note(ValueWarning("entry_left_out", "", f"was left out, so that the opt-outs could be saved. {what}"))
+        facts.warn(ValueWarning("entry_left_out", "", f"was left out, so that the opt-outs could be saved. {what}"))
         return facts
 
     @property
     def is_unusable(self) -> bool:
-        return any(remark.code == "entry_left_out" for remark in self._remarks)
+        return any(remark.code == "entry_left_out" for remark in self._warnings)
 
     @property
-    def refuses(self) -> bool:
+    def has_opt_out(self) -> bool:
         """Whether it opts out, or turns a category off."""
         return bool(getattr(self, "opted_out", None) or turned_off(getattr(self, "categories", None)))
 
     @property
     def must_not_fail(self) -> bool:
-        return self._beside_refusal or self.refuses
+        return self._beside_opt_out or self.has_opt_out
 
-    def mark_beside_refusal(self) -> None:
+    def mark_beside_opt_out(self) -> None:
         """Its batch has an opt-out, which a fault in this entry would take down with it."""
-        self._beside_refusal = True
+        self._beside_opt_out = True
 
 
-class UserFacts(Remarked, frozen=True, hide_input_in_errors=True):
+class LenientUserInput(LenientInput, frozen=True, hide_input_in_errors=True):
     """An odd field is left out if the entry says no. So is an entry whose user id is a placeholder."""
 
     @property
@@ -95,16 +95,16 @@ class UserFacts(Remarked, frozen=True, hide_input_in_errors=True):
             if not (data.get("opted_out") or turned_off(data.get("categories"))):
                 raise
             facts = check(_without(data, odd))
-            facts.note(*odd.values())
-        facts.note(placeholder_warning("user_id") if facts.left_out else None)
+            facts.warn(*odd.values())
+        facts.warn(placeholder_warning("user_id") if facts.left_out else None)
         return facts
 
 
-class DeviceFacts(Remarked, frozen=True, hide_input_in_errors=True):
+class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
     """A placeholder, or an odd platform, locale or zone, is left out. So is any other odd field beside a refusal."""
 
     _as_written: str = PrivateAttr("")
-    _set_aside: dict[AddressKind, str] = PrivateAttr({})
+    _several_addresses: dict[AddressKind, str] = PrivateAttr({})
 
     @property
     def as_written(self) -> str:
@@ -112,13 +112,13 @@ class DeviceFacts(Remarked, frozen=True, hide_input_in_errors=True):
         return self._as_written
 
     @property
-    def set_aside(self) -> dict[AddressKind, str]:
+    def several_addresses(self) -> dict[AddressKind, str]:
         """Its addresses, if it is a refusal that gave more than one."""
-        return self._set_aside
+        return self._several_addresses
 
     @property
     def lost_its_address(self) -> bool:
-        return not self._addresses() and any(remark.field in ADDRESS_FIELDS for remark in self._remarks)
+        return not self._addresses() and any(remark.field in ADDRESS_FIELDS for remark in self._warnings)
 
     @property
     def left_out(self) -> str | None:
@@ -149,17 +149,17 @@ class DeviceFacts(Remarked, frozen=True, hide_input_in_errors=True):
                 facts = check(_without(given, odd))
             except ValidationError:
                 raise error from None
-            if odd.keys() - _REPORTED and not (facts.refuses and facts._names_a_device()):
+            if odd.keys() - _REPORTED and not (facts.has_opt_out and facts._names_a_device()):
                 # Only what the caller must mend is named.
                 check({name: value for name, value in given.items() if name not in _REPORTED & odd.keys()})
             remarks += odd.values()
-        if facts._addresses() > 1 and facts.refuses:
+        if facts._addresses() > 1 and facts.has_opt_out:
             several = {kind: address for kind in ADDRESS_FIELDS if (address := getattr(facts, kind))}
             facts = facts.model_copy(update=dict.fromkeys(ADDRESS_FIELDS))
-            facts._set_aside = several
+            facts._several_addresses = several
             remarks.append(ValueWarning("several_addresses", next(iter(several)), _SEVERAL))
         locale = getattr(facts, "locale", None)
-        facts.note(*remarks, zone_warning(getattr(facts, "time_zone", None)), locale and language_warning(locale))
+        facts.warn(*remarks, zone_warning(getattr(facts, "time_zone", None)), locale and language_warning(locale))
         if given.get("apns_token") not in (None, data.get("apns_token")):
             facts._as_written = data["apns_token"].strip()
         if facts._addresses() > 1 or not (facts._names_a_device() or facts.lost_its_address):
@@ -188,7 +188,7 @@ def _odd_fields(error: ValidationError) -> dict[str, ValueWarning]:
     details = error.errors(include_url=False, include_input=False)
     keys = (str(detail["loc"][0]) if detail["loc"] else "" for detail in details)
     faults = faults_of(error, show_key=shown)
-    return {key: odd_value_warning(shown(key), fault.message) for key, fault in zip(keys, faults, strict=False)}
+    return {key: left_out_warning(shown(key), fault.message) for key, fault in zip(keys, faults, strict=False)}
 
 
 def _without(given: Json, odd: dict[str, ValueWarning]) -> Json:
