@@ -1,7 +1,6 @@
 import pytest
 
-from pushahead.values.languages import language_warning
-from pushahead.values.locales import best_locale, locale_matches, normalize_locale
+from pushahead.values.locales import best_locale, language_warning, locale_matches, normalize_locale
 
 
 @pytest.mark.parametrize(
@@ -45,7 +44,10 @@ def test_what_is_not_a_locale_is_refused(text):
         ("zh-TW", ["zh-TW", "zh-Hant-TW", "zh-Hant", "zh"]),
         ("zh-Hans-TW", ["zh-Hans", "zh"]),
         ("zh_CN", ["zh-Hans", "zh"]),
-        ("ja", ["ja"]),
+        ("zh", ["zh", "zh-Hans"]),
+        ("zh-HK", ["zh-Hant", "zh"]),
+        ("zh-JP", ["zh", "zh-Hans"]),
+        ("ja", ["ja", "ja-JP"]),
         ("fr", []),
         ("not a locale", []),
         (None, []),
@@ -63,6 +65,8 @@ def test_the_most_specific_text_is_chosen_first(locale, preferences):
 def test_a_segment_takes_in_narrower_locales_only():
     assert locale_matches("ja-JP", ["en", "ja"])
     assert not locale_matches("ja", ["ja-JP"])
+    assert locale_matches("zh-TW", ["zh-Hant"])
+    assert not locale_matches("zh", ["zh-Hans"])
     assert not locale_matches("fil", ["fi"])
     assert not locale_matches(None, ["ja"])
 
@@ -87,6 +91,27 @@ def test_parents_and_aliases_are_followed(locale, offered, chosen):
     assert best_locale(locale, offered) == chosen
 
 
+@pytest.mark.parametrize(
+    ("locale", "offered"),
+    [
+        ("zh-TW", "zh-Hans"),
+        ("zh-HK", "zh-CN"),
+        ("zh", "zh-Hant"),
+        ("sr-Latn", "sr-RS"),
+        ("da", "nb"),
+        ("gsw", "de"),
+        ("uk", "ru"),
+        ("nn", "nb"),
+        ("hi-Latn", "en-IN"),
+        ("en-US", "en-GB"),
+        ("en-AU", "en-150"),
+        ("und", "en"),
+    ],
+)
+def test_a_text_for_another_language_script_or_country_does_not_replace_the_default(locale, offered):
+    assert best_locale(locale, [offered]) is None
+
+
 def test_a_segment_takes_in_a_regions_countries_but_no_other_country():
     assert locale_matches("es-MX", ["es-419"])
     assert not locale_matches("pt-AO", ["pt-PT"])
@@ -99,5 +124,5 @@ def test_a_country_in_place_of_a_language_draws_a_suggestion(typed, meant):
     assert f'"{meant}"' in language_warning(typed).message
 
 
-def test_only_real_languages_draw_no_remark():
+def test_only_real_languages_draw_no_warning():
     assert [tag for tag in ["ja", "no", "tl", "fil", "uk", "es-419", "se-NO", "xx"] if language_warning(tag)] == ["xx"]

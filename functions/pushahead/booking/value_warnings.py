@@ -5,7 +5,7 @@ from pushahead.people.lenient import placeholder_warning
 from pushahead.reservations.bookings import INLINE_KINDS, Booking
 from pushahead.values.addresses import address_warning, canonical_address
 from pushahead.values.errors import ApiWarning
-from pushahead.values.languages import language_warning
+from pushahead.values.locales import language_warning
 from pushahead.values.placeholders import is_placeholder
 from pushahead.values.warnings import ValueWarnings
 from pushahead.values.zones import zone_warning

@@ -8,7 +8,7 @@ from pushahead.people.attributes import turned_off
 from pushahead.values.addresses import AddressKind, address_warning, canonical_address
 from pushahead.values.errors import FieldError, Json
 from pushahead.values.inputs import MAX_FIELDS, Input, faults_of
-from pushahead.values.languages import language_warning
+from pushahead.values.locales import language_warning
 from pushahead.values.placeholders import is_placeholder
 from pushahead.values.tables.address_cells import shown
 from pushahead.values.warnings import ValueWarning
