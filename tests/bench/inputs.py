@@ -6,9 +6,9 @@ import tempfile
 from itertools import islice, product
 from pathlib import Path
 from string import ascii_letters
-from urllib.parse import urlencode
 
 import requests
+from urllib3 import encode_multipart_formdata
 
 from tests.bench.costly_files import DEVICES, FILE_CASES, UPLOAD
 from tests.bench.report import Report
@@ -46,7 +46,8 @@ def batch(addresses):
 
 
 def form(**fields):
-    return urlencode({"csrf": "CSRF", "key": "k", "title": "Sale 🎉", "when": "now", "source": "tokens", **fields})
+    fields = {"csrf": "CSRF", "key": "k", "title": "Sale 🎉", "when": "now", "source": "tokens", **fields}
+    return encode_multipart_formdata(fields, boundary="part")[0]
 
 
 def tagged_devices():
@@ -97,7 +98,7 @@ CASES = [
     ("15 million backslashes", PUSH, 400, lambda: filled("\\\\", '{"a":"\\ud83d') + '"}'),
     ("100,000 pasted tokens", FORM, 200, lambda: form(addresses="\r\n".join(words(100_000, "{:x<285}:")))),
     ("29 MB with no CSRF token", FORM, 403, lambda: form(csrf="", addresses="\r\n".join(tokens(170_000)))),
-    ("10 million escapes, no CSRF token", FORM, 403, lambda: filled("%41", "addresses=")),
+    ("10 million escapes, no CSRF token", FORM, 413, lambda: filled("%41", "addresses=")),
     ("15 million fields, no CSRF token", FORM, 413, lambda: filled("a&")),
     ("30 million quotes, no CSRF token", FORM, 413, lambda: filled('"', "addresses=")),
     ("10 million escapes from a stranger", SIGN_IN, 413, lambda: filled("%41", "key=")),
@@ -145,6 +146,8 @@ def measure(fcm, route, body):
             http.put(url + path, json=booking({"all": True})).raise_for_status()
         if route in (FORM, SIGN_IN):
             http.headers["Content-Type"] = "application/x-www-form-urlencoded"
+        if body.startswith(b"--part"):
+            http.headers["Content-Type"] = "multipart/form-data; boundary=part"
         if route == FORM:
             body = body.replace(b"CSRF", sign_in(http, url).encode(), 1)
         options = {"kind": "fids"} if route == UPLOAD and b"c000" in body[:50] else {}

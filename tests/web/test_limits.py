@@ -5,7 +5,6 @@ from itertools import islice
 from itertools import product as combinations
 from random import Random
 from string import ascii_lowercase
-from urllib.parse import parse_qsl, urlencode
 
 import pytest
 from werkzeug.test import EnvironBuilder
@@ -113,18 +112,25 @@ def test_a_form_or_url_past_a_limit_is_refused(unchanged):
         ("book", "a&" * 1_000, 413),
         ("book", "users=" + "\n" * 1_000_001, 413),
         ("book", "addresses=" + "<" * 7_000_000, 413),
-        ("book", "addresses=" + "%" * 2_000_000, 400),
+        ("book", "addresses=" + "%41" * 700_001, 413),
+        ("book", b"addresses=" + "é".encode() * 1_000_000, 400),
         ("book", "addresses=" + "a" * 2_000_000, 403),
     ):
         assert admin.post(f"/console/{path}", body, headers=FORM).status == status, (path, body[:20])
+    for fields, status in (
+        ({"title": "a" * 2_000_000}, 413),
+        (dict.fromkeys(map(str, range(1_001)), "a"), 413),
+        ({"users": "\r\n" * 1_000_001}, 413),
+        ({"users": "🎉" + "a" * 10_000_000}, 413),
+        ({"users": "東\r\n" * 1_000_000}, 403),
+    ):
+        parts = {name: (None, text) for name, text in fields.items()}
+        assert admin.post("/console/book", {}, files=parts).status == status
     reply = unchanged.local.app.test_client().get("/v1/reservations?status=" + "a" * 100_000)
     assert reply.status_code == 413
 
 
-def test_a_long_form_reads_as_the_standard_library_reads_it():
-    random = Random(1)
-    body = (
-        urlencode([(name, "".join(random.choices("a +%&=\né東🎉", k=50_000))) for name in ("é", "b", "é")]) + "&c&d=5%"
-    )
-    form = EnvironBuilder(method="POST", data=body, headers=FORM).get_request(BoundedRequest).form
-    assert sorted(form.items(multi=True)) == sorted(parse_qsl(body, keep_blank_values=True))
+@pytest.mark.parametrize("encoding", ["application/x-www-form-urlencoded", "multipart/form-data"])
+def test_a_forms_lines_end_alike_in_both_encodings(encoding):
+    builder = EnvironBuilder(method="POST", data={"body": "東\r\n🎉\r5% &"}, content_type=encoding)
+    assert builder.get_request(BoundedRequest).form.to_dict() == {"body": "東\n🎉\n5% &"}

@@ -13,9 +13,10 @@ from pushahead.people.apps.registrations import AppCaller, Preferences, Registra
 from pushahead.people.apps.tokens import Tokens
 from pushahead.project.current import current_settings
 from pushahead.values.errors import Invalid, Json, TooLarge, Unauthenticated
-from pushahead.values.inputs import checked, parse_object
+from pushahead.values.inputs import checked
+from pushahead.web.bounded_request import bounded_request
 from pushahead.web.problems import RETRY_AFTER_SECONDS, Problem, as_response, function_app
-from pushahead.web.routing import Routes, answer, cloud
+from pushahead.web.routing import Routes, answer, cloud, json_body
 
 PREFIX = "/v1/app/"
 DEVICE = f"{PREFIX}devices/<device_id>"
@@ -121,13 +122,11 @@ def _user() -> str | None:
 
 
 def _body() -> Json:
-    request.max_content_length = MAX_BODY_BYTES + 1  # Werkzeug cuts a chunked body at its limit without a word.
+    bounded_request().limit_body(MAX_BODY_BYTES)
     try:
-        if len(body := request.get_data(cache=False)) > MAX_BODY_BYTES:
-            raise RequestEntityTooLarge
+        return json_body()
     except RequestEntityTooLarge:
         raise TooLarge("too_large", f"The body is over {MAX_BODY_BYTES // 1024} KB.") from None
-    return parse_object(body)
 
 
 def _uuid(device_id: str) -> str:

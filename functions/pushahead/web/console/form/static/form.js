@@ -17,7 +17,9 @@ let settling;
 let lastText = "body";
 
 async function post(fields, extra) {
-  const body = new URLSearchParams([...fields, ...Object.entries({ csrf: control("csrf").value, scripted: "yes", ...extra })]);
+  const body = new FormData();
+  const added = Object.entries({ csrf: control("csrf").value, scripted: "yes", ...extra });
+  for (const [name, value] of [...fields, ...added]) body.append(name, value);
   if ($("#personal")?.open) body.set("attributes", "yes");
   const response = await fetch(formUrl, { method: "POST", body, signal: AbortSignal.timeout(120_000) });
   return [response, new DOMParser().parseFromString(await response.text(), "text/html")];
