@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+from pushahead.values.placeholders import SURE_NULLS
 from pushahead.values.times import written_time
 
 Test = Callable[[Any], bool]
@@ -24,11 +25,8 @@ ORDERS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 LONGEST_READ = 200  # A longer text is only ever text, which bounds the work that one value can cause.
 
-# What programs and spreadsheets write for a value that they lack. Null, Nan, None and NA may be real.
-_STAND_INS = frozenset(
-    {"", "null", "NULL", "(null)", "<null>", "<nil>", "undefined", "NaN", "nan", "<NA>", "\\N", "[object Object]"}
-    | {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
-)
+_SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
+_MISSING = SURE_NULLS | _SPREADSHEET_ERRORS | {""}
 _INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u2060\u3164\ufeff"
 _BOOLEANS: dict[object, bool] = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", 1), True),
@@ -83,7 +81,7 @@ def names_a_version(attribute: str) -> bool:
 
 def exists(value: object) -> bool:
     if isinstance(value, str):
-        return value.strip().strip(_INVISIBLE) not in _STAND_INS
+        return value.strip().strip(_INVISIBLE) not in _MISSING
     return value is not None and value != []
 
 

@@ -11,6 +11,7 @@ from typing import Literal
 
 from pushahead.values.errors import FieldError, Invalid
 from pushahead.values.names import MAX_NAME_LENGTH
+from pushahead.values.placeholders import DATABASE_NULLS
 from pushahead.values.tables.address_cells import damage
 from pushahead.values.tables.json_records import ListCell
 from pushahead.values.tables.rows import Row, column_key
@@ -153,7 +154,7 @@ def a_list(cell: str) -> list[str]:
             (record,) = csv.reader([inside], quotechar=quote, escapechar="\\", skipinitialspace=True, strict=True)
         except (csv.Error, ValueError):
             raise ValueError("is a list whose quotes don't match: write it as in vip;tokyo") from None
-        items = [item for item in record if item != "NULL"]
+        items = [item for item in record if item not in DATABASE_NULLS]
     if not isinstance(items, list) or not all(item is None or isinstance(item, str) for item in items):
         raise ValueError("must be a list of texts, as in vip;tokyo")
     return [item.strip() for item in items if item and item.strip()]

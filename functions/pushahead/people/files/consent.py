@@ -14,7 +14,7 @@ from pushahead.people.files.consent_words import Cell, Header, cell_says, header
 from pushahead.people.files.exports import Layout
 from pushahead.people.files.reading import Reading, V
 from pushahead.values.errors import FieldError, Invalid
-from pushahead.values.placeholders import is_placeholder
+from pushahead.values.placeholders import means_nothing
 from pushahead.values.tables.address_cells import shown
 from pushahead.values.tables.rows import Row, Table, column_key
 
@@ -25,7 +25,7 @@ Found = dict[Cell, Row]  # What a column's cells say, each with the first row th
 MAX_CONSENT_COLUMNS = 20
 _ROWS_AT_ONCE = 2_000
 _DATE = re.compile(r"[12]\d{3}[-/]\d|\d\d?[/.]\d\d?[/.](?:19|20)\d\d")
-_NOTHING = re.compile(r"na[nt]?|none|nil|never", re.IGNORECASE)
+_NEVER = ("never", "nat")  # NaT is pandas' missing time.
 # Also how databases, Go and .NET write a time that was never set.
 _NO_TIME = re.compile(r"[0\W]*|(?:0001|1970)-01-01[0TZ:.+ ]*(?:UTC)?")
 
@@ -38,7 +38,7 @@ def _subscribed(cell: str) -> Answer:
 
 
 def _unsubscribed(cell: str) -> Answer:
-    if is_placeholder(cell) or _NOTHING.fullmatch(cell) or (len(cell) >= 8 and _NO_TIME.fullmatch(cell)):
+    if means_nothing(cell) or cell.lower() in _NEVER or (len(cell) >= 8 and _NO_TIME.fullmatch(cell)):
         return None
     said = cell_says(cell)
     if said in (Cell.NO, Cell.OFF, Cell.TRUE) or _DATE.match(cell):
