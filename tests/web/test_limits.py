@@ -12,7 +12,7 @@ from werkzeug.test import EnvironBuilder
 from pushahead.values import inputs
 from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.inputs import Input, checked, parse_object
-from pushahead.values.tables import rows
+from pushahead.values.tables import delimited
 from pushahead.web.bounded_request import BoundedRequest
 from tests.support.problems import refusal
 from tests.support.product import DAY
@@ -80,7 +80,7 @@ def test_only_punctuation_outside_text_counts_toward_the_limit(monkeypatch, seed
 
 
 def test_a_file_past_a_limit_is_refused(unchanged, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_ROWS", 50)  # Reading up to the real one takes seconds.
+    monkeypatch.setattr(delimited, "MAX_ROWS", 50)  # Reading up to the real one takes seconds.
     for file, expected in (
         (b"token\n" + b"ok-1\n" * 51, (413, "too_large")),
         (b"token\nok-1" + b"\n" * 3_000_000, (413, "too_large")),

@@ -16,8 +16,9 @@ from pushahead.values.tables.address_cells import listed, shown
 from pushahead.values.tables.decoding import SAY_WHICH, marked_encoding
 from pushahead.values.tables.json_records import WRAPPER, check_nothing_precedes
 from pushahead.values.tables.rows import Row, Table
-from pushahead.values.tables.sources import ZIP, Source, source_of
-from pushahead.values.tables.unpacking import MAX_UNPACKED_BYTES, Unpacked, too_large_unpacked
+from pushahead.values.tables.sources import Source, source_of
+from pushahead.values.tables.unpacking import ZIP, Unpacked
+from pushahead.values.tables.workbooks import Workbook
 from pushahead.values.warnings import ValueWarnings
 
 V = TypeVar("V")
@@ -84,14 +85,15 @@ class Reading(Generic[V]):
 
     def open(self, file: Unpacked, charset: str | None) -> Source:
         source = source_of(file, charset)
-        self._sheets = source.sheets
-        if text := source.text:
-            self.encoding = text.encoding
-            if text.is_guess:
-                guess = f"The file is not UTF-8, and was read as {text.encoding}, which is a guess"
+        if isinstance(source, Workbook):
+            self._sheets = source.titles
+            if len(self._sheets) > 1:
+                self.check_sheets()
+        else:
+            self.encoding = source.text.encoding
+            if source.text.is_guess:
+                guess = f"The file is not UTF-8, and was read as {self.encoding}, which is a guess"
                 self.warn("encoding_guessed", f"{guess}. If its letters come out wrong, {SAY_WHICH}.")
-        if len(source.sheets) > 1:
-            self.check_sheets()
         return source
 
     def check_sheets(self) -> None:
@@ -186,12 +188,7 @@ def batch_in(file: Unpacked, name: str, *, is_json: bool) -> bytes | None:
             check_nothing_precedes(file.start.decode(encoding, "replace").lstrip("\ufeff"))
     if not is_batch:
         return None
-    body = bytearray()
-    for block in file.blocks():
-        body += block
-        if len(body) > MAX_UNPACKED_BYTES:
-            raise too_large_unpacked()
-    return bytes(body) if encoding == "utf-8" else body.decode(encoding, "replace").encode()
+    return file.whole() if encoding == "utf-8" else file.whole().decode(encoding, "replace").encode()
 
 
 def no_header(source: Source, reading: Reading[V], columns: Columns, *fields: str) -> Invalid:

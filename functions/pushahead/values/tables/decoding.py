@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain
 
 from pushahead.values.errors import Invalid, TooLarge
-from pushahead.values.tables.unpacking import Unpacked
+from pushahead.values.tables.unpacking import GZIP, Unpacked
 
 MAX_LINES = 3_000_000  # With the empty ones. Some exports put one after every row.
 HEAD_CHARACTERS = 200_000  # What is looked at to learn a file's layout.
@@ -17,7 +17,7 @@ _SAMPLE_BYTES = 200_000  # The detector reads no more.
 _SAVE_AS_CSV = "save the sheet as CSV UTF-8 and send that"
 _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": f"this is an Excel workbook that is old (.xls) or has a password: {_SAVE_AS_CSV}",
-    b"\x1f\x8b": "this file was gzipped twice: decompress it first",
+    GZIP: "this file was gzipped twice: decompress it first",
     b"%PDF-": f"this is a PDF: {_SAVE_AS_CSV}",
 }
 _OTHER_FORMATS = {
@@ -47,45 +47,50 @@ class Text:
     """A file that is known to be text to its end. Every line ends in "\\n", whatever the file has."""
 
     def __init__(self, file: Unpacked, charset: str | None) -> None:
-        for signature, complaint in _SIGNATURES.items():
+        for signature, problem in _SIGNATURES.items():
             if file.start.startswith(signature):
-                raise Invalid("body", complaint, "file_format")
-        self._file, self.limited = file, file.limited
+                raise Invalid("body", problem, "file_format")
+        self._file = file
+        self.limited = file.limited
         declared = marked_encoding(file.start) or (charset and _codec(charset))
-        self.encoding = declared or _guessed_encoding(file)
+        self.encoding = declared or _detected_encoding(file)
         self.is_guess = not declared and self.encoding != "utf-8"  # Other text is almost never valid UTF-8.
-        self.head, self.opening = "", ""  # The opening is without the blank space before it.
-        self._survey()
+        self.head = ""
+        self.opening = ""  # The head, from the first character that isn't blank.
+        self._check_to_the_end()
         if not self.opening:
             raise Invalid("body", "the file is empty", "no_rows")
-        for opening, complaint in _OTHER_FORMATS.items():
+        for opening, problem in _OTHER_FORMATS.items():
             if re.match(opening, self.opening, re.IGNORECASE):
-                raise Invalid("body", complaint, "file_format")
+                raise Invalid("body", problem, "file_format")
 
     def blocks(self) -> Iterator[str]:
-        decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 0
-        newlines, held = io.IncrementalNewlineDecoder(None, translate=True), ""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        lines = 0
+        held = ""  # DOS tools end a file with a Ctrl-Z. Only the next block shows whether one was the end.
         for block in chain(self._file.blocks(), [b""]):
             try:
-                text = held + newlines.decode(decoder.decode(block, not block), not block)
+                text = held + newlines.decode(decoder.decode(block, final=not block), final=not block)
             except UnicodeError as error:
                 before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                lines += newlines.decode(before.decode(self.encoding, "replace"), True).count("\n")
+                lines += newlines.decode(before.decode(self.encoding, "replace"), final=True).count("\n")
                 raise _misread(lines, f"is not valid {self.encoding}") from None
             lines += text.count("\n")
-            # Pasting and joining files leave zero-width characters behind, and DOS tools end with a Ctrl-Z.
+            # Pasting and joining files leave zero-width characters behind.
             text = text.replace("\ufeff", "").replace("\u200b", "")
             held = "\x1a" if text.endswith("\x1a") else ""
             yield text.removesuffix(held)
 
-    def _survey(self) -> None:
+    def _check_to_the_end(self) -> None:
         lines = 0
         for text in self.blocks():
             if control := _CONTROL.search(text):
                 what = "a NUL" if control[0] == "\0" else f"the control character U+{ord(control[0]):04X}"
                 lines += text.count("\n", 0, control.start())
                 raise _misread(lines, f"holds {what}, so the file is binary or in another encoding")
-            if (lines := lines + text.count("\n")) > MAX_LINES and self.limited:
+            lines += text.count("\n")
+            if self.limited and lines > MAX_LINES:
                 raise TooLarge("too_large", f"The file has over {MAX_LINES:,} lines. Send it in parts.")
             self.head += text[: HEAD_CHARACTERS - len(self.head)]
             if len(self.opening) < HEAD_CHARACTERS:
@@ -109,8 +114,9 @@ def _codec(charset: str) -> str:
     raise Invalid("body", f"the charset {charset[:40]!r} is unknown: {SAY_WHICH}", "encoding")
 
 
-def _guessed_encoding(file: Unpacked) -> str:
-    if not (sample := _words_beyond_ascii(file)):
+def _detected_encoding(file: Unpacked) -> str:
+    sample = _words_beyond_ascii(file)
+    if not sample:
         return "utf-8"
     import chardet  # Slow to import, and most files are ASCII.
 
@@ -119,12 +125,13 @@ def _guessed_encoding(file: Unpacked) -> str:
 
 
 def _words_beyond_ascii(file: Unpacked) -> bytes:
-    """Only these say anything about the encoding. Among the tokens they would be drowned, or never reached."""
-    sample, unfinished = b"", b""
+    """Only these say anything about the encoding. Among the tokens, the detector takes 配信停止 for Western text."""
+    sample = unfinished = b""
     for block in chain(file.blocks(), [b" "]):
         text, _, unfinished = (unfinished + block.translate(_WORDS_ONLY)).rpartition(b" ")
         if len(unfinished) > _SAMPLE_BYTES:
-            text, unfinished = text + b" " + unfinished, b""
+            text += b" " + unfinished
+            unfinished = b""
         if not text.isascii():
             # One a line, since Chinese with spaces looks like Korean.
             sample += b"".join(word + b"\r\n" for word in text.split() if not word.isascii())

@@ -1,8 +1,12 @@
-"""Reads NDJSON or a JSON array as a table, with a column for every name that any record has."""
+"""Reads NDJSON or a JSON array as a table, with a column for every name that any record has.
+
+The standard decoder reads each record. ijson can't take its place: it crashes the process on a very long number, needs
+a gigabyte for 40 KB of brackets, refuses the NaN that Python writes, and turns half an emoji into a question mark.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +14,12 @@ from pushahead.values.errors import Invalid, Json, TooLarge
 from pushahead.values.json_values import compact
 from pushahead.values.tables.address_cells import address_problem, listed
 from pushahead.values.tables.decoding import Text
-from pushahead.values.tables.rows import HEAD_ROWS, MAX_ROW_LENGTH, Row, Table, bad_row
+from pushahead.values.tables.rows import HEAD_ROWS, MAX_ROW_LENGTH, HeaderTest, Row, Table, bad_row
 
 # For one request. 30 MB holds 180,000 FCM tokens.
-MAX_RECORDS, MAX_VALUES, MAX_CELLS = 300_000, 1_500_000, 30_000_000
+MAX_RECORDS = 300_000
+MAX_VALUES = 1_500_000
+MAX_CELLS = 30_000_000  # With the empty ones.
 MAX_NAMES = 2_000
 _MAX_DEPTH = 8
 _LONGEST_NAME = 500
@@ -28,7 +34,7 @@ _AFTER_WRAPPER = re.compile(r'(?:,\s*"\w+"\s*:\s*(?:[\w.]+|"[^"]*")\s*)*\}')
 _OPENING_BELOW = re.compile(rf"^[ \t]*(?:{OPENING.pattern})", re.MULTILINE)
 _COMMENT = ("//", "/*", "#", "--", "```")
 _NOT_JSON = "a comment, a title or a code fence is no part of JSON, so remove it"
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"\s+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Numbers stay as they were written, so that a long id isn't rounded.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -39,7 +45,8 @@ _PARSE_BOXES = {"Date": "iso", "Pointer": "objectId"}
 
 def check_nothing_precedes(head: str) -> None:
     """For a file that is no table. Read as CSV, JSON below a comment would get a complaint about its quotes."""
-    if not (found := _OPENING_BELOW.search(head)):
+    found = _OPENING_BELOW.search(head)
+    if not found:
         return
     lines = head[: found.start()].split("\n")
     above = list(filter(None, map(str.strip, lines)))
@@ -56,9 +63,8 @@ class Records:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.sheets: list[str] = []
 
-    def table(self, is_key_column: Callable[[str], object]) -> Table | None:
+    def table(self, is_key_column: HeaderTest) -> Table | None:
         header = Row(1, list(self._positions))
         if not any(map(is_key_column, header.cells)):
             return None
@@ -73,7 +79,8 @@ class Records:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        names, values = dict[str, str](), 0
+        names: dict[str, str] = {}
+        values = 0
         for count, (number, cells) in enumerate(self._flat(), 1):
             names |= cells
             values += len(cells)
@@ -94,7 +101,7 @@ class Records:
     def _flat(self) -> Iterator[tuple[int, dict[str, str]]]:
         wrapper = WRAPPER.match(self.text.opening)
         bare_name = wrapper["name"] if wrapper and wrapper["name"].endswith(("tokens", "fids")) else "address"
-        for number, record in _Scanner(self.text).records(wrapper):
+        for number, record in _Stream(self.text).records(wrapper):
             if isinstance(record, str):
                 record = {bare_name: record}
             if not isinstance(record, dict):
@@ -111,16 +118,18 @@ def _flatten(record: Json, prefix: str, cells: dict[str, str], number: int, dept
         name = prefix + key
         if len(name) > _LONGEST_NAME or depth > _MAX_DEPTH:
             raise bad_row(number, f"is nested over {_MAX_DEPTH} deep, or has a name of over {_LONGEST_NAME} characters")
-        if isinstance(value := _unboxed(value) if type(value) is dict else value, dict):
+        if type(value) is dict:
+            value = _unboxed(value)
+        if type(value) is dict:
             _flatten(value, f"{name}.", cells, number, depth + 1)
         elif value is not None:
-            if isinstance(value, list):
-                cell: str = ListCell(compact(value))
-            else:
-                cell = value.strip() if isinstance(value, str) else str(value).lower()
+            cell = cells[name] = value.strip() if type(value) is str else _as_cell(value)
             if not (cell.isascii() and name.isascii()) and _SURROGATE.search(name + cell):
                 raise bad_row(number, "holds half of a surrogate pair; don't cut text in the middle of an emoji")
-            cells[name] = cell
+
+
+def _as_cell(value: list[object] | bool) -> str:
+    return ListCell(compact(value)) if isinstance(value, list) else str(value).lower()
 
 
 def _unboxed(value: Any) -> Any:
@@ -132,68 +141,79 @@ def _unboxed(value: Any) -> Any:
     return value
 
 
-class _Scanner:
-    """Hands the standard decoder one record at a time, and never holds much more than the longest allowed."""
+class _Stream:
+    """Hands the decoder one record at a time, and never holds much more than the longest allowed."""
 
     def __init__(self, text: Text) -> None:
-        self._blocks, self._buffer, self._at, self._line = text.blocks(), "", 0, 1
+        self._blocks = text.blocks()
+        self._buffer = ""
+        self._at = 0
+        self._line = 1
 
     def records(self, wrapper: re.Match[str] | None) -> Iterator[tuple[int, object]]:
-        if self._peek() == "[" or wrapper:
-            self._move(self._at + (wrapper.end() if wrapper else 1))
-            yield from self._array()
-            self._peek()
-            if wrapper:
-                if not (end := _AFTER_WRAPPER.match(self._buffer, self._at)):
-                    raise self._broken(self._line, "only the closing brace may follow the array, with no comma")
-                self._move(end.end())
-            if self._peek():
-                raise self._broken(self._line, "there is more after the array")
-        while self._peek():
-            yield self._line, self._value()
+        if self._peek() != "[" and not wrapper:
+            while self._peek():
+                yield self._line, self._value()
+            return
+        self._move(self._at + (wrapper.end() if wrapper else 1))
+        yield from enumerate(self._items(), 1)
+        if wrapper:
+            self._close_wrapper()
+        if self._peek():
+            raise self._broken("there is more after the array")
 
-    def _array(self) -> Iterator[tuple[int, object]]:
-        count = 0
-        while (following := self._peek()) != "]":
-            if count:
-                if following != ",":
-                    raise self._broken(self._line, "expected a comma or the end of the array")
-                line, self._at = self._line, self._at + 1
+    def _items(self) -> Iterator[object]:
+        following = self._peek()
+        while following != "]":
+            yield self._value()
+            following = self._peek()
+            if following == ",":
+                line = self._line
+                self._at += 1
                 if self._peek() == "]":
-                    raise self._broken(line, "remove the comma after the last item")
-            yield (count := count + 1), self._value()
+                    raise self._broken("remove the comma after the last item", line)
+            elif following != "]":
+                raise self._broken("expected a comma or the end of the array")
         self._at += 1
+
+    def _close_wrapper(self) -> None:
+        self._peek()
+        end = _AFTER_WRAPPER.match(self._buffer, self._at)
+        if not end:
+            raise self._broken("only the closing brace may follow the array, with no comma")
+        self._move(end.end())
+
+    def _value(self) -> object:
+        try:
+            value, end = _DECODER.raw_decode(self._buffer, self._at)
+        except json.JSONDecodeError as error:
+            is_cut_off = error.pos >= len(self._buffer) - 10 or error.msg.startswith("Unterminated string")
+            if is_cut_off and len(self._buffer) - self._at > MAX_ROW_LENGTH:
+                raise self._broken(f"a record has over {MAX_ROW_LENGTH:,} characters") from None
+            self._move(error.pos)
+            raise self._broken(error.msg.removesuffix(" at").removesuffix(" starting")) from None
+        except RecursionError:
+            raise self._broken("it is nested too deeply") from None
+        self._move(end)
+        return value
 
     def _peek(self) -> str:
         """Moves to the next character that isn't blank, with a whole record's worth of text after it."""
         while True:
             while len(self._buffer) - self._at <= MAX_ROW_LENGTH and (block := next(self._blocks, None)) is not None:
-                self._buffer, self._at = self._buffer[self._at :] + block, 0
-            if not (found := self._buffer[self._at : self._at + 1]).isspace():
-                return found
+                self._buffer = self._buffer[self._at :] + block
+                self._at = 0
             space = _SPACE.match(self._buffer, self._at)
-            assert space
+            if not space:
+                return self._buffer[self._at : self._at + 1]
             self._move(space.end())
 
     def _move(self, to: int) -> None:
         self._line += self._buffer.count("\n", self._at, to)
         self._at = to
 
-    def _value(self) -> object:
-        try:
-            value, end = _DECODER.raw_decode(self._buffer, self._at)
-        except json.JSONDecodeError as error:
-            if len(self._buffer) - self._at > MAX_ROW_LENGTH and error.pos >= len(self._buffer) - 10:
-                raise self._broken(self._line, f"a record has over {MAX_ROW_LENGTH:,} characters") from None
-            line = self._line + self._buffer.count("\n", self._at, error.pos)
-            if self._buffer.startswith(_COMMENT, error.pos):
-                raise self._broken(line, _NOT_JSON) from None
-            raise self._broken(line, error.msg.removesuffix(" at").removesuffix(" starting")) from None
-        except RecursionError:
-            raise self._broken(self._line, "it is nested too deeply") from None
-        self._move(end)
-        return value
-
-    def _broken(self, line: int, problem: str) -> Invalid:
-        problem = _NOT_JSON if self._buffer.startswith(_COMMENT, self._at) else problem
+    def _broken(self, problem: str, line: int | None = None) -> Invalid:
+        line = line or self._line
+        if self._buffer.startswith(_COMMENT, self._at):
+            problem = _NOT_JSON
         return Invalid("body", f"row {line} is not JSON that can be read: {problem}", "file_format", line)
