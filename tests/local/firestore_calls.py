@@ -124,8 +124,6 @@ class Things:
         }
         filters = [
             {"field_filter": {"field": {"field_path": field}, "op": OPERATORS[op], "value": self._value(field, value)}}
-            if op != "is"
-            else {"unary_filter": {"field": {"field_path": field}, "op": "IS_NULL"}}
             for field, op, value in where
         ]
         if filters:

@@ -11,24 +11,7 @@ from tests.local.firestore_calls import connected, running_stand_in
 from tests.support.emulator import find_emulator, running_emulator
 
 NOON = datetime(2027, 1, 1, 12, 0, 0, 123456, tzinfo=UTC)
-ASCENDING_VALUES = [
-    None,
-    False,
-    True,
-    -(2**63),
-    -1.5,
-    0,
-    0.5,
-    2**53,
-    2**53 + 1,
-    NOON,
-    "",
-    "a",
-    "a\0",
-    "ab",
-    "é",
-    b"\xff",
-]
+ASCENDING_VALUES = [None, False, True, -(2**63), -1, 0, 1, 2**53, 2**53 + 1, NOON, "", "a", "a\0", "ab", "é"]
 ASCENDING_IDS = [f"d{number:02}" for number in range(len(ASCENDING_VALUES))]
 
 
@@ -56,7 +39,7 @@ def mixed(things):
 
 
 def test_values_come_back_as_written(things):
-    fields = {"a": None, "b": True, "c": -7, "d": 0.25, "e": "é", "f": b"\0\xff", "g": NOON, "h": ["x", "y"], "i": []}
+    fields = {"a": None, "b": True, "c": -7, "e": "é", "g": NOON, "h": ["x", "y"], "i": []}
     things.put("one", fields)
     assert things.get("one") == fields
     assert things.get("other") is None
@@ -128,7 +111,7 @@ def test_only_one_of_several_racing_claims_wins(things):
         pytest.param("a/b", {}, id="slash"),
         pytest.param("x" * 1501, {}, id="long id"),
         pytest.param("one", {"__reserved__": 1}, id="reserved field"),
-        pytest.param("one", {"a": b"x" * 600_000, "b": b"x" * 600_000}, id="large document"),
+        pytest.param("one", {"a": "x" * 600_000, "b": "x" * 600_000}, id="large document"),
     ],
 )
 def test_what_breaks_a_limit_is_refused(things, id, fields):
@@ -144,13 +127,12 @@ def test_values_sort_by_type_then_value_and_a_lacking_field_is_left_out(mixed):
 @pytest.mark.parametrize(
     ("where", "values"),
     [
-        (("v", "<", 0.5), [-(2**63), -1.5, 0]),
+        (("v", "<", 1), [-(2**63), -1, 0]),
         (("v", "<=", NOON), [NOON]),
         (("v", ">", 2**53), [2**53 + 1]),
         (("v", ">=", "a"), ["a", "a\0", "ab", "é"]),
-        (("v", "==", 0.0), [0]),
+        (("v", "==", 0), [0]),
         (("v", "==", None), []),
-        (("v", "is", None), [None]),
         (("v", "in", [None, "a"]), ["a"]),
         (("v", "<=", None), []),
         (("v", "in", ["ab", True, "absent"]), [True, "ab"]),
@@ -191,8 +173,7 @@ def test_a_composite_orders_each_field_its_own_way(things):
     things.fill(**{id: {"run": "r", "wake": wake, "number": number} for id, (wake, number) in rows.items()})
     run, order = ("run", "==", "r"), ["-wake", "number"]
     assert things.ids(run, ("wake", "<=", 2), order=order) == ["c", "b", "f", "a"]
-    assert things.ids(run, ("wake", ">", 1), ("number", "<", 1), order=order) == ["d", "c"]
-    assert things.ids(run, order=order, cursor=[2, 1], before=True) == ["b", "f", "a", "e"]
+    assert things.ids(run, order=order, cursor=[2, 0]) == ["b", "f", "a", "e"]
     assert things.ids(run, order=order, cursor=[2]) == ["a", "e"]
 
 
@@ -200,7 +181,6 @@ def test_a_descending_order_breaks_ties_by_descending_name(things):
     things.fill(a={"n": 1}, b={"n": 2}, c={"n": 2}, d={"n": 3})
     assert things.ids(("n", "<", 3), order=["-n"]) == ["c", "b", "a"]
     assert things.ids(order=["-n", "-__name__"], cursor=[2, "c"]) == ["b", "a"]
-    assert things.ids(order=["-n", "-__name__"], cursor=[2, "c"], before=True) == ["c", "b", "a"]
 
 
 def test_select_keeps_only_the_named_fields(things):
@@ -211,7 +191,7 @@ def test_select_keeps_only_the_named_fields(things):
 
 def test_aggregations_see_only_documents_with_every_summed_field(things):
     things.fill(
-        a={"run": "r", "accepted": 1, "failed": 0.5},
+        a={"run": "r", "accepted": 1, "failed": 5},
         b={"run": "r", "accepted": 2, "failed": None},
         c={"run": "r", "accepted": 4},
         d={"run": "other", "accepted": 8, "failed": 1},
@@ -219,7 +199,7 @@ def test_aggregations_see_only_documents_with_every_summed_field(things):
     run = ("run", "==", "r")
     assert things.totals(run) == {"count": 3}
     assert things.totals(run, limit=2) == {"count": 2}
-    assert things.totals(run, sums=["failed", "accepted"]) == {"count": 2, "sum_accepted": 3, "sum_failed": 0.5}
+    assert things.totals(run, sums=["failed", "accepted"]) == {"count": 2, "sum_accepted": 3, "sum_failed": 5}
     assert things.totals(sums=["accepted"]) == {"count": 4, "sum_accepted": 15}
     assert things.totals(sums=["absent"]) == {"count": 0, "sum_absent": 0}
 

@@ -69,15 +69,9 @@ def test_an_index_declared_later_covers_older_documents(tmp_path):
         assert things.ids(RUN, order=["-n"]) == ["b", "a"]
 
 
-def test_limits_on_requests_nesting_and_index_entries(things):
+def test_limits_on_requests_nested_arrays_and_index_entries(things):
     with pytest.raises(InvalidArgument, match="payload size"):
-        things.fill(**{f"d{n}": {"payload": b"x" * 1_000_000} for n in range(11)})
-    deep = 1
-    for _ in range(21):
-        deep = {"in": deep}
-    things.put("one", deep)
-    with pytest.raises(InvalidArgument, match="deep"):
-        things.put("one", {"in": deep})
+        things.fill(**{f"d{n}": {"payload": "x" * 1_000_000} for n in range(11)})
     nested = {"array_value": {"values": [{"array_value": {}}]}}
     with pytest.raises(InvalidArgument, match="array directly"):
         things.commit({"update": {"name": things.name("one"), "fields": {"a": nested}}})
@@ -95,10 +89,16 @@ def test_too_many_aggregations_or_choices_are_refused(things):
 def test_what_pushahead_does_not_use_is_refused(things):
     with pytest.raises(MethodNotImplemented):
         things.client.begin_transaction({"database": things.database}, **ONCE)
-    with pytest.raises(MethodNotImplemented):
-        things.put("one/children/two", {})
-    with pytest.raises(MethodNotImplemented):
-        things.ids(("n", "!=", 1))
+    for id, fields in (("one/children/two", {}), ("one", {"n": 0.5}), ("one", {"n": b"x"}), ("one", {"n": {"a": 1}})):
+        with pytest.raises(MethodNotImplemented):
+            things.put(id, fields)
+    for where, options in (
+        ([("n", "!=", 1)], {}),
+        ([RUN, ("number", "<", 1)], {"order": ["-wake", "number"]}),
+        ([], {"order": ["n"], "cursor": [1], "before": True}),
+    ):
+        with pytest.raises(MethodNotImplemented):
+            things.ids(*where, **options)
 
 
 def test_operations_are_counted_as_google_bills_them(things, usage):

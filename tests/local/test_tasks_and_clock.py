@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import grpc
 import pytest
-from google.api_core.exceptions import AlreadyExists, InvalidArgument, NotFound, ServiceUnavailable
+from google.api_core.exceptions import InvalidArgument, MethodNotImplemented, NotFound, ServiceUnavailable
 from google.cloud.tasks_v2 import CloudTasksClient
 from google.cloud.tasks_v2.services.cloud_tasks.transports import CloudTasksGrpcTransport
 
@@ -70,7 +70,6 @@ class Cloud:
 
     def create(self, id, after=0.0, *, queue=QUEUE, body=b"{}", url=None, **options):
         task = {
-            "name": f"{queue}/tasks/{id}",
             "schedule_time": self.clock.now() + timedelta(seconds=after),
             "http_request": {"url": url or f"{self.url}/{id}", "body": body, "headers": {"Content-Type": "x/y"}},
         }
@@ -112,10 +111,8 @@ def test_the_clock_never_goes_back_and_others_can_follow_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "fault",
+    "flaw",
     [
-        {"id": "a.b"},
-        {"id": "a" * 501},
         {"after": 30 * DAY + 60},
         {"body": b"x" * 100_001},
         {"url": "ftp://127.0.0.1/"},
@@ -123,9 +120,9 @@ def test_the_clock_never_goes_back_and_others_can_follow_it(tmp_path):
         {"dispatch_deadline": timedelta(seconds=1801)},
     ],
 )
-def test_a_task_that_google_would_refuse_is_refused(cloud, fault):
+def test_a_task_that_google_would_refuse_is_refused(cloud, flaw):
     with pytest.raises(InvalidArgument):
-        cloud.create(**{"id": "a"} | fault)
+        cloud.create("a", **flaw)
     assert cloud.usage.totals()["tasks"] == 0
 
 
@@ -138,16 +135,19 @@ def test_a_past_time_becomes_now(cloud):
     assert cloud.create("a", -DAY).schedule_time.timestamp() >= NOON
 
 
-def test_live_finished_and_lost_names_are_all_taken(cloud):
+def test_what_pushahead_does_not_use_is_refused(cloud):
+    for unused in ({"name": f"{QUEUE}/tasks/a"}, {"http_request": {"url": cloud.url, "http_method": "GET"}}):
+        with pytest.raises(MethodNotImplemented):
+            cloud.create("a", **unused)
+
+
+def test_a_task_waits_until_it_is_delivered_or_lost(cloud):
     for id in ("finished", "lost", "live"):
         cloud.create(id)
     finished, lost, live = cloud.tasks.waiting()
     assert cloud.dispatcher.deliver(finished) == 200
     cloud.tasks.lose(lost.name)
     assert cloud.tasks.waiting() == [live]
-    for id in ("finished", "lost", "live"):
-        with pytest.raises(AlreadyExists):
-            cloud.create(id)
     cloud.tasks.lose_all()
     assert cloud.tasks.waiting() == []
     assert cloud.usage.totals()["tasks"] == 3
@@ -178,7 +178,6 @@ def test_a_failing_task_backs_off_to_five_minutes(cloud):
     waits = [calls[n + 1].at - calls[n].at for n in range(7)]
     assert waits == pytest.approx([10, 20, 40, 80, 160, 300, 300], abs=2)
     assert calls[-1].headers["X-CloudTasks-TaskRetryCount"] == "7"
-    assert calls[-1].headers["X-CloudTasks-TaskExecutionCount"] == "0"
     assert cloud.tasks.waiting() == []
 
 
@@ -191,12 +190,13 @@ def test_a_url_that_is_not_plain_loopback_http_gets_no_call(cloud, caplog):
 
 def test_a_task_is_delivered_in_the_background_when_it_falls_due(cloud):
     cloud.dispatcher.start()
-    due = cloud.create("a", 0.1, body=b"hello").schedule_time.timestamp()
+    task = cloud.create("a", 0.1, body=b"hello")
     eventually(lambda: not cloud.tasks.waiting())
     (call,) = cloud.calls
-    assert call.at >= due
+    assert call.at >= task.schedule_time.timestamp()
     assert (call.body, call.headers["Content-Type"]) == (b"hello", "x/y")
-    assert (call.headers["X-CloudTasks-QueueName"], call.headers["X-CloudTasks-TaskName"]) == ("bulk", "a")
+    assert call.headers["X-CloudTasks-QueueName"] == "bulk"
+    assert task.name == f"{QUEUE}/tasks/{call.headers['X-CloudTasks-TaskName']}"
 
 
 def test_a_queue_runs_only_so_many_at_once(cloud):
@@ -210,13 +210,6 @@ def test_a_queue_runs_only_so_many_at_once(cloud):
     release.set()
     eventually(lambda: not cloud.tasks.waiting())
     assert sorted(cloud.paths()) == ["/a", "/b", "/c"]
-
-
-def test_tasks_without_a_name_get_one_each(cloud):
-    names = {cloud.create("a", name="").name for _ in range(2)}
-    assert len(names) == 2
-    cloud.dispatcher.advance(0)
-    assert {f"{QUEUE}/tasks/{call.headers['X-CloudTasks-TaskName']}" for call in cloud.calls[:2]} == names
 
 
 def test_a_queue_starts_a_seconds_worth_and_then_keeps_to_its_rate(cloud):

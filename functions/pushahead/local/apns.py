@@ -16,8 +16,6 @@ from pushahead.local.certificates import apns_client_identity, apns_key
 from pushahead.local.http2 import Peer, Reply, Request
 from pushahead.local.provider import LocalProvider, Push
 
-__all__ = ["KEY_ID", "TEAM_ID", "TOPIC", "LocalApns", "Reply", "apns_key"]
-
 KEY_ID = "LOCALKEY01"
 TEAM_ID = "LOCALTEAM1"
 TOPIC = "com.example.pushahead"
@@ -47,6 +45,16 @@ def _error(status: int, reason: str) -> Reply:
     return Reply(status, {}, json.dumps({"reason": reason}).encode())
 
 
+def _path_error(method: str | None, path: str) -> Reply | None:
+    if method != "POST":
+        return _error(405, "MethodNotAllowed")
+    if not path.startswith(_PATH) or path.count("/") != _PATH.count("/"):
+        return _error(404, "BadPath")
+    if path == _PATH:
+        return _error(400, "MissingDeviceToken")
+    return None
+
+
 class LocalApns(LocalProvider):
     provider = "apns"
     replies: ClassVar[Mapping[str, Reply]] = {
@@ -66,13 +74,13 @@ class LocalApns(LocalProvider):
         "throttled": _error(429, "TooManyRequests"),
     }
 
-    def __init__(self, folder: Path, clock: Clock, *, topic: str = TOPIC, remember: int | None = 10_000) -> None:
+    def __init__(self, folder: Path, clock: Clock, *, remember: int | None = 10_000) -> None:
         client_identity = apns_client_identity(folder)
         super().__init__(folder, clock, remember, trusted_client=client_identity)
         self.key = apns_key(folder)  # The text of a .p8 file.
         self.key_id = KEY_ID
         self.team_id = TEAM_ID
-        self.topic = topic
+        self.topic = TOPIC
         self.client_certificate = client_identity.read_text()  # With its key: the alternative to a JWT.
         self.jwts_issued_at: list[int] = []  # One for each JWT accepted in turn.
         self._public_key = cast(ec.EllipticCurvePrivateKey, load_pem_private_key(self.key.encode(), None)).public_key()
@@ -83,23 +91,15 @@ class LocalApns(LocalProvider):
         address = unquote(path.removeprefix(_PATH))
         apns_headers = {name: value for name, value in headers.items() if name.startswith("apns-")}
         payload = json_object(request.body)
+        error = (
+            _path_error(headers.get(":method"), path)
+            or self._authorization_error(request.peer, headers.get("authorization", ""), now)
+            or self._message_error(apns_headers, len(request.body))
+            or (None if payload else _error(400, "PayloadEmpty"))
+        )
+        return Push(address, {"headers": apns_headers, "payload": payload}, error)
 
-        refusal: Reply | None
-        if headers.get(":method") != "POST":
-            refusal = _error(405, "MethodNotAllowed")
-        elif not path.startswith(_PATH) or path.count("/") != _PATH.count("/"):
-            refusal = _error(404, "BadPath")
-        elif not address:
-            refusal = _error(400, "MissingDeviceToken")
-        else:
-            refusal = (
-                self._unauthorised(request.peer, headers.get("authorization", ""), now)
-                or self._fault(apns_headers, len(request.body))
-                or (None if payload else _error(400, "PayloadEmpty"))
-            )
-        return Push(address, {"headers": apns_headers, "payload": payload}, refusal)
-
-    def _unauthorised(self, peer: Peer, authorization: str, now: float) -> Reply | None:
+    def _authorization_error(self, peer: Peer, authorization: str, now: float) -> Reply | None:
         scheme, _, token = authorization.partition(" ")
         if peer.certified:
             return None
@@ -130,7 +130,7 @@ class LocalApns(LocalProvider):
         issued_at = claims.get("iat")
         return issued_at if key_id == self.key_id and isinstance(issued_at, int) and issued_at <= now + 60 else None
 
-    def _fault(self, headers: dict[str, str], size: int) -> Reply | None:
+    def _message_error(self, headers: dict[str, str], size: int) -> Reply | None:
         push_type = headers.get("apns-push-type", "alert")
         if push_type not in _TOPIC_SUFFIXES:
             return _error(400, "InvalidPushType")

@@ -38,9 +38,9 @@ def _kept(path: Path, make: Callable[[], bytes]) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         # Private to the user, and renamed into place so that a kill leaves no half-written key.
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(make())
-        os.replace(draft.name, path)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as temporary:
+            temporary.write(make())
+        os.replace(temporary.name, path)
     return path
 
 

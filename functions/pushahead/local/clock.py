@@ -34,7 +34,7 @@ class LocalClock(Clock):
 
     def _set_offset(self, offset: float) -> None:
         # The file goes first, so that nobody sees a time that a restart would take back.
-        draft = self._offset_file.with_name(self._offset_file.name + ".new")
-        draft.write_text(repr(offset))
-        draft.replace(self._offset_file)
+        temporary = self._offset_file.with_name(self._offset_file.name + ".new")
+        temporary.write_text(repr(offset))
+        temporary.replace(self._offset_file)
         self._offset = offset

@@ -32,7 +32,7 @@ from pushahead.local.faults import Faults
 from pushahead.local.fcm import LocalFcm
 from pushahead.local.firestore import EmulatorFront, LocalFirestore
 from pushahead.local.network import Network
-from pushahead.local.routes import local_routes, topic_routes
+from pushahead.local.routes import local_routes
 from pushahead.local.scheduler import Scheduler
 from pushahead.local.tasks import LocalTasks
 from pushahead.local.usage import Usage
@@ -120,45 +120,16 @@ class LocalCloud:
         }
 
     def _start(self) -> None:
-        folder, options = self._folder, self._options
         self._lock_folder()
-        self.clock, self.usage, self.faults = LocalClock(folder / "clock", options.clock_offset), Usage(), Faults()
-        self.network = Network()
+        self.clock = LocalClock(self._folder / "clock", self._options.clock_offset)
+        self.usage, self.faults, self.network = Usage(), Faults(), Network()
         self._cables: dict[str, Cable] = {}
-        self.fcm = LocalFcm(folder, self.clock, remember=options.remember)
-        self._running.callback(self.fcm.topics.close)  # Its routes work even when another FCM is sent to.
-        self.apns = LocalApns(folder, self.clock, remember=options.remember)
-        config = self._configure()
-        queues = {queue_path(config, queue): options.capacity.queues[queue] for queue in get_args(Queue)}
-        self.tasks = LocalTasks(folder, self.clock, self.usage, self.faults, queues, self.network)
-        config = config.model_copy(update={"tasks_emulator_host": self._reach("tasks", self._run(self.tasks))})
-        self._running.callback(self.network.close)
-
-        senders = Senders(config, self.clock, timeout=options.request_timeout)
-        self._running.callback(senders.close)
-        random = None if options.seed is None else Random(options.seed)
-        self.cloud = connect(config, clock=self.clock, random=random, senders=senders)
-        if options.migrate:
-            migrate(self.cloud, alone=True)
-        self.send_urls, turns = [self._serve(send_app(self.cloud))], count()
-        self.scheduler = Scheduler(folder, self.clock, self._serve(sweep_app(self.cloud)))
-        self.dispatcher = Dispatcher(
-            self.tasks,
-            self.clock,
-            self.scheduler,
-            lambda _: self.send_urls[next(turns) % len(self.send_urls)],
-            options.capacity.send_places,
-        )
-        self.app = api_app(self.cloud)
-        self.app.extensions["local"] = self
-        serve_apps(self.app, Tokens(config, unsigned=True))
-        self.app.register_blueprint(
-            local_routes(self.clock, self.dispatcher, self.tasks, self.scheduler, self.usage, self.network, self.inbox)
-        )
-        self.app.register_blueprint(topic_routes(self.fcm.topics))
-        self.url = self._serve(self.app, options.port)
+        config = self._start_stand_ins()
+        self._connect(config)
+        self._serve_workers()
+        self._serve_api()
         self._running.callback(self.dispatcher.stop)
-        if options.background:
+        if self._options.background:
             self.dispatcher.start()
 
     def _lock_folder(self) -> None:
@@ -169,11 +140,64 @@ class LocalCloud:
         except BlockingIOError:
             raise Misconfigured(f"another local cloud is using {self._folder}") from None
 
-    def _configure(self) -> Config:
+    def _start_stand_ins(self) -> Config:
+        """Returns the configuration that points the functions at them."""
+        folder, options = self._folder, self._options
+        self.fcm = LocalFcm(folder, self.clock, remember=options.remember)
+        self._running.callback(self.fcm.topics.close)  # Its routes work even when another FCM is sent to.
+        self.apns = LocalApns(folder, self.clock, remember=options.remember)
+        config = self._start_firestore(self._config_fields())
+        queues = {queue_path(config, queue): options.capacity.queues[queue] for queue in get_args(Queue)}
+        self.tasks = LocalTasks(folder, self.clock, self.usage, self.faults, queues, self.network)
+        tasks_host = self._reach("tasks", self._run(self.tasks))
+        self._running.callback(self.network.close)
+        return config.model_copy(update={"tasks_emulator_host": tasks_host})
+
+    def _start_firestore(self, fields: Json) -> Config:
+        emulator = fields.pop("firestore_emulator_host", None) or os.environ.get("FIRESTORE_EMULATOR_HOST")
+        if emulator:
+            # Checked as the functions' own setting, since they will see only the front's address.
+            load_config(**fields, FIRESTORE_EMULATOR_HOST=emulator)
+            front = self._run(EmulatorFront(emulator, self.faults, self.network))
+            return load_config(**fields, FIRESTORE_EMULATOR_HOST=self._reach("firestore", front))
+        self.firestore = LocalFirestore(self._folder, self.usage, self.faults, self._options.indexes_file, self.network)
+        config = load_config(**fields, FIRESTORE_EMULATOR_HOST=self._reach("firestore", self._run(self.firestore)))
+        self.firestore.serve_as(f"projects/{config.project}/databases/{config.database}", self.clock.now())
+        return config
+
+    def _connect(self, config: Config) -> None:
+        options = self._options
+        senders = Senders(config, self.clock, timeout=options.request_timeout)
+        self._running.callback(senders.close)
+        random = None if options.seed is None else Random(options.seed)
+        self.cloud = connect(config, clock=self.clock, random=random, senders=senders)
+        if options.migrate:
+            migrate(self.cloud, alone=True)
+
+    def _serve_workers(self) -> None:
+        self.send_urls = [self._serve(send_app(self.cloud))]
+        self.scheduler = Scheduler(self._folder, self.clock, self._serve(sweep_app(self.cloud)))
+        deliveries = count()
+        self.dispatcher = Dispatcher(
+            self.tasks,
+            self.clock,
+            self.scheduler,
+            send_places=self._options.capacity.send_places,
+            route=lambda _: self.send_urls[next(deliveries) % len(self.send_urls)],
+        )
+
+    def _serve_api(self) -> None:
+        self.app = api_app(self.cloud)
+        self.app.extensions["local"] = self
+        serve_apps(self.app, Tokens(self.cloud.config, unsigned=True))
+        self.app.register_blueprint(local_routes(self))
+        self.url = self._serve(self.app, self._options.port)
+
+    def _config_fields(self) -> Json:
         folder, options = self._folder, self._options
         trusted = server_certificate(folder).read_text() + (options.ca_file.read_text() if options.ca_file else "")
         (folder / "trusted.pem").write_text(trusted)
-        fields = {
+        return {
             "project": "pushahead-local",
             "region": "local",
             **{f"{queue}_queue": queue for queue in get_args(Queue)},
@@ -188,18 +212,6 @@ class LocalCloud:
             **self._apns_fields(),
             **options.config,
         }
-        emulator = fields.pop("firestore_emulator_host", None) or os.environ.get("FIRESTORE_EMULATOR_HOST")
-        if emulator:
-            # Checked as the functions' own setting, since they will see only the front's address.
-            load_config(**fields, FIRESTORE_EMULATOR_HOST=emulator)
-            firestore = self._run(EmulatorFront(emulator, self.faults, self.network))
-        else:
-            self.firestore = LocalFirestore(folder, self.usage, self.faults, options.indexes_file, self.network)
-            firestore = self._run(self.firestore)
-        config = load_config(**fields, FIRESTORE_EMULATOR_HOST=self._reach("firestore", firestore))
-        if not emulator:
-            self.firestore.serve_as(f"projects/{config.project}/databases/{config.database}", self.clock.now())
-        return config
 
     def _reach(self, service: str, address: str) -> str:
         if not self._options.cables:

@@ -12,8 +12,8 @@ _JOINS = {"&&": and_, "||": or_}
 
 
 class BadCondition(ValueError):
-    def __init__(self, fault: str) -> None:
-        super().__init__(f"Invalid condition expression provided: {fault}.")
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"Invalid condition expression provided: {problem}.")
 
 
 def matching(condition: str, subscribers: Callable[[str], Set[str]], everyone: Set[str]) -> Set[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 
-from pushahead.local.capacity import DEFAULT, DispatchRate
+from pushahead.local.capacity import DispatchRate
 from pushahead.local.clock import LocalClock
 from pushahead.local.loopback import call_handler
 from pushahead.local.scheduler import Scheduler
@@ -16,7 +16,7 @@ from pushahead.local.tasks import LocalTasks, Task
 # Seconds between checks, since nothing tells us when the scheduler is enabled or someone else moves the clock.
 LONGEST_WAIT = 0.5
 # A jump ends with a repair. Tasks that fall due within this many seconds of it are run as part of the jump.
-AFTERMATH = 1.0
+SETTLING_SECONDS = 1.0
 STOP_GRACE = 0.25  # Seconds that `stop` waits for running handlers.
 JOBS = "scheduler"  # Where sweep and repair are listed among the running handlers.
 
@@ -27,8 +27,9 @@ class Dispatcher:
         tasks: LocalTasks,
         clock: LocalClock,
         scheduler: Scheduler,
+        *,
+        send_places: int,
         route: Callable[[str], str] = str,
-        send_places: int = DEFAULT.send_places,
     ) -> None:
         """`route` says where a task's URL is served now: ports change between runs, and tasks outlive them."""
         self._route = route
@@ -64,7 +65,6 @@ class Dispatcher:
             "X-CloudTasks-QueueName": task.queue,
             "X-CloudTasks-TaskName": task.name.rpartition("/")[2],
             "X-CloudTasks-TaskRetryCount": str(task.attempts),
-            "X-CloudTasks-TaskExecutionCount": str(task.executions),
             "X-CloudTasks-TaskETA": f"{task.schedule_time.timestamp():.6f}",
         }
         status = self._call_send(task, headers)
@@ -90,7 +90,7 @@ class Dispatcher:
                 if self._scheduler.enabled:
                     self._start_repair()
                     self._wait_for_handlers()
-                self._work_through(self._clock.seconds() + AFTERMATH)
+                self._work_through(self._clock.seconds() + SETTLING_SECONDS)
             finally:
                 self._jumping = False
                 self._changed.notify_all()
@@ -100,7 +100,7 @@ class Dispatcher:
             return HTTPStatus.TOO_MANY_REQUESTS
         try:
             url = self._route(task.url)
-            return call_handler(task.method, url, headers, task.body, timeout=task.deadline.total_seconds())
+            return call_handler("POST", url, headers, task.body, timeout=task.deadline.total_seconds())
         finally:
             self._places.release()
 

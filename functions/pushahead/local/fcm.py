@@ -15,8 +15,6 @@ from pushahead.local.http2 import Action, Reply, Request
 from pushahead.local.provider import LocalProvider, Push, Script
 from pushahead.local.topics import Topics
 
-__all__ = ["LocalFcm", "Reply"]
-
 LARGEST_PAYLOAD = 4096  # FCM's limits, in bytes.
 LARGEST_TOPIC_PAYLOAD = 2048
 
@@ -139,29 +137,31 @@ class LocalFcm(LocalProvider):
         message = message if isinstance(message, dict) else {}
         targets = [name for name in _TARGETS if name in message]
         address = str(message[targets[0]]) if targets else ""
+        dry_run = bool(body.get("validate_only") or body.get("validateOnly"))
+        error = self._request_error(request, body) or _message_error(message, targets)
+        if error or targets[0] in ("token", "fid"):
+            return Push(address, message, error, dry_run)
+        try:
+            reach = self.topics.reach(address if targets[0] == "condition" else f"'{address}' in topics")
+        except BadCondition as problem:
+            error = _error(400, str(problem), code="INVALID_ARGUMENT", field="message.condition")
+            return Push(address, message, error, dry_run)
+        return Push(address, message, None, dry_run, reach)
 
-        refusal: Reply | None
+    def _request_error(self, request: Request, body: dict[str, Any]) -> Reply | None:
         if request.headers.get(b":method") != b"POST" or not _PATH.fullmatch(request.headers.get(b":path", b"")):
-            refusal = self.replies["notfound"]
-        elif not self._authenticated(request):
-            refusal = self.replies["unauthenticated"]
-        elif body.keys() - {"message", "validate_only", "validateOnly"}:
-            refusal = _error(400, "Invalid JSON payload received. Unknown name.")
-        elif len(targets) != 1 or not address or not isinstance(message[targets[0]], str):
-            refusal = _error(400, "Exactly one of fid, token, topic or condition must be set.", field="message")
-        else:
-            refusal = _fault(message, targets[0])
-
-        reach = None
-        if refusal is None and targets[0] in ("topic", "condition"):
-            try:
-                reach = self.topics.reach(address if targets[0] == "condition" else f"'{address}' in topics")
-            except BadCondition as fault:
-                refusal = _error(400, str(fault), code="INVALID_ARGUMENT", field="message.condition")
-        return Push(address, message, refusal, bool(body.get("validate_only") or body.get("validateOnly")), reach)
+            return self.replies["notfound"]
+        if not self._authenticated(request):
+            return self.replies["unauthenticated"]
+        if body.keys() - {"message", "validate_only", "validateOnly"}:
+            return _error(400, "Invalid JSON payload received. Unknown name.")
+        return None
 
 
-def _fault(message: dict[str, Any], target: str) -> Reply | None:
+def _message_error(message: dict[str, Any], targets: list[str]) -> Reply | None:
+    target = targets[0] if len(targets) == 1 else None
+    if not (target and message[target] and isinstance(message[target], str)):
+        return _error(400, "Exactly one of fid, token, topic or condition must be set.", field="message")
     for name, block in message.items():
         if name not in _BLOCKS and name not in (target, "name"):
             return _error(400, f'Invalid JSON payload received. Unknown name "{name}".', field="message")
@@ -171,9 +171,11 @@ def _fault(message: dict[str, Any], target: str) -> Reply | None:
         return _error(400, "Invalid topic name.", code="INVALID_ARGUMENT", field="message.topic")
     if "android" in message and ("androidV2" in message or "android_v2" in message):
         return _error(400, "Only one of android and android_v2 may be set.", field="message.android_v2")
+    return _data_error(message, LARGEST_TOPIC_PAYLOAD if target in ("topic", "condition") else LARGEST_PAYLOAD)
 
+
+def _data_error(message: dict[str, Any], largest: int) -> Reply | None:
     shown = _size(message.get("notification", {}))
-    largest = LARGEST_TOPIC_PAYLOAD if target in ("topic", "condition") else LARGEST_PAYLOAD
     for block in ("", "android", "androidV2", "android_v2", "webpush"):
         if block and block not in message:
             continue

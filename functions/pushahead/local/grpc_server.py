@@ -54,7 +54,7 @@ class GrpcServer:
         kind: Kind,
         documents: Callable[[Any], Collection[str]] = lambda request: (),
     ) -> None:
-        """`documents` names those at which a request must wait its turn."""
+        """`documents` names those at which a request must queue."""
 
         def handle(payload: bytes, context: grpc.ServicerContext) -> bytes:
             request = request_type.FromString(payload)
@@ -115,9 +115,9 @@ class GrpcServer:
                 return answer(request), fault
         except Abandoned:
             context.abort(grpc.StatusCode.UNAVAILABLE, "The call was given up before it arrived")
-        except ApiError as refusal:
-            # A refusal is a reply, and can be lost like any other.
+        except ApiError as error:
+            # An error is a reply, and can be lost like any other.
             if fault:
                 return [], fault
             # The text travels in a header, and clients reject long ones.
-            context.abort(refusal.code, str(refusal)[:600])
+            context.abort(error.code, str(error)[:600])

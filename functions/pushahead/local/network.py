@@ -17,8 +17,8 @@ Milliseconds = Annotated[float, Field(strict=True, ge=0, le=60_000)]
 # Assumptions, not measurements of Google. Pass one as `network.set(**TYPICAL)`.
 INSTANT = {"read_ms": 0, "commit_ms": 0, "task_ms": 0}
 TYPICAL = {"read_ms": 20, "commit_ms": 60, "task_ms": 50}
-ENTRY_SECONDS = 2e-6  # What each index entry adds to a count or a sum, whatever the latency.
 SLOW = {kind: 3 * milliseconds for kind, milliseconds in TYPICAL.items()}
+ENTRY_SECONDS = 2e-6  # What each index entry adds to a count or a sum, whatever the latency.
 
 
 class Latency(Input, frozen=True):
@@ -58,7 +58,7 @@ class Network:
     def round_trip(
         self, kind: Kind, documents: Callable[[], Collection[str]], wanted: Callable[[], bool]
     ) -> Iterator[None]:
-        """The body runs halfway through the wait, and a refusal takes as long as a success.
+        """The body runs halfway through the wait, and an error takes as long as a success.
 
         So what a read returns is already old, others can see a commit before its author has the reply, and a
         caller that runs out of time can't tell whether its commit was made.
@@ -66,7 +66,7 @@ class Network:
         if not getattr(self.latency, kind):
             yield
             return
-        with self._turn_at(documents()):
+        with self._queued_at(documents()):
             if not wanted():
                 raise Abandoned
             seconds = getattr(self.latency, kind) / 1000
@@ -79,7 +79,7 @@ class Network:
                 self._closed.wait(end - time.monotonic())
 
     @contextmanager
-    def _turn_at(self, documents: Collection[str]) -> Iterator[None]:
+    def _queued_at(self, documents: Collection[str]) -> Iterator[None]:
         # A commit joins all its lines at once, so two commits can never be waiting for each other.
         finished = threading.Event()
         with self._lock:

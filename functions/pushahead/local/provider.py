@@ -38,7 +38,7 @@ class Push(NamedTuple):
 
     address: str
     message: Any = None
-    refusal: Reply | None = None  # Set if the real provider would refuse it, whatever the script says.
+    error: Reply | None = None  # Set if the real provider would refuse it, whatever the script says.
     dry_run: bool = False
     reach: Reach | None = None  # For a topic or a condition.
 
@@ -99,7 +99,7 @@ class LocalProvider(ABC):
     def _handle(self, request: Request) -> Action:
         now = self._clock.seconds()
         push = self._read(request, now)
-        reply = push.refusal or self._scripted(push, self.script, self._attempts, self.replies)
+        reply = push.error or self._scripted(push, self.script, self._attempts, self.replies)
         self._count += 1
         reset = bool(self.reset_every and self._count % self.reset_every == 0)
         goaway = bool(self.goaway_every and self._count % self.goaway_every == 0)

@@ -1,22 +1,18 @@
 """The /_local routes, which exist nowhere else."""
 
-from collections.abc import Callable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from flask import Blueprint, Response
 from pydantic import Field, StrictBool
 
-from pushahead.local.clock import LocalClock
 from pushahead.local.conditions import TOPIC
-from pushahead.local.dispatcher import Dispatcher
-from pushahead.local.network import Latency, Network
-from pushahead.local.scheduler import Scheduler
-from pushahead.local.tasks import LocalTasks
-from pushahead.local.topics import Topics
-from pushahead.local.usage import Usage
-from pushahead.values.errors import Invalid, Json
+from pushahead.local.network import Latency
+from pushahead.values.errors import Invalid
 from pushahead.values.inputs import Input, checked
 from pushahead.web.routing import Routes, answer, json_body
+
+if TYPE_CHECKING:
+    from pushahead.local.cloud import LocalCloud
 
 LONGEST_JUMP = 11 * 366 * 86_400  # Eleven years in seconds, which is further ahead than anything can be booked.
 
@@ -29,79 +25,65 @@ class SchedulerSwitch(Input, frozen=True):
     enabled: StrictBool
 
 
-def local_routes(
-    clock: LocalClock,
-    dispatcher: Dispatcher,
-    tasks: LocalTasks,
-    scheduler: Scheduler,
-    usage: Usage,
-    network: Network,
-    inbox: Callable[[], list[Json]],
-) -> Blueprint:
+def local_routes(local: "LocalCloud") -> Blueprint:
     routes = Routes("local")
 
     @routes.on("GET", "/_local/clock", "read")
     def read_clock() -> Response:
-        return answer({"now": clock.now()})
+        return answer({"now": local.clock.now()})
 
     @routes.on("POST", "/_local/clock", "admin")
     def move_clock() -> Response:
-        dispatcher.advance(checked(Jump, json_body()).advance_seconds)
+        local.advance(checked(Jump, json_body()).advance_seconds)
         return read_clock()
 
     @routes.on("GET", "/_local/tasks", "read")
     def list_tasks() -> Response:
-        waiting = tasks.waiting()
+        waiting = local.tasks.waiting()
         return answer(
             {"items": [{"name": it.name, "queue": it.queue, "schedule_time": it.schedule_time} for it in waiting]}
         )
 
     @routes.on("DELETE", "/_local/tasks", "admin")
     def lose_tasks() -> Response:
-        tasks.lose_all()
+        local.tasks.lose_all()
         return list_tasks()
 
     @routes.on("PATCH", "/_local/scheduler", "admin")
     def switch_scheduler() -> Response:
-        scheduler.enabled = checked(SchedulerSwitch, json_body()).enabled
-        return answer({"enabled": scheduler.enabled})
+        local.scheduler.enabled = checked(SchedulerSwitch, json_body()).enabled
+        return answer({"enabled": local.scheduler.enabled})
 
     @routes.on("GET", "/_local/network", "read")
     def read_network() -> Response:
-        return answer(network.latency.model_dump())
+        return answer(local.network.latency.model_dump())
 
     @routes.on("PATCH", "/_local/network", "admin")
     def change_network() -> Response:
-        network.set(**checked(Latency, json_body()).model_dump(exclude_unset=True))
+        local.network.set(**checked(Latency, json_body()).model_dump(exclude_unset=True))
         return read_network()
 
     @routes.on("GET", "/_local/usage", "read")
     def read_usage() -> Response:
-        return answer(usage.totals())
+        return answer(local.usage.totals())
 
     @routes.on("GET", "/_local/inbox", "read")
     def read_inbox() -> Response:
-        return answer({"items": inbox(), "next_cursor": None})
+        return answer({"items": local.inbox(), "next_cursor": None})
 
-    return routes.blueprint
-
-
-def topic_routes(topics: Topics) -> Blueprint:
-    """These do what an app would do through Firebase's SDK."""
-    routes = Routes("local_topics")
-
+    # These three do what an app would do through Firebase's SDK.
     @routes.on("GET", "/_local/topics/<topic>", "read")
     def list_subscribers(topic: str) -> Response:
-        return answer({"items": sorted(topics.subscribers(_checked_topic(topic))), "next_cursor": None})
+        return answer({"items": sorted(local.fcm.subscribers(_checked_topic(topic))), "next_cursor": None})
 
     @routes.on("PUT", "/_local/topics/<topic>/<path:address>", "admin")
     def subscribe(topic: str, address: str) -> Response:
-        topics.change(_checked_topic(topic), address, subscribe=True)
+        local.fcm.topics.change(_checked_topic(topic), address, subscribe=True)
         return answer({"subscribed": True})
 
     @routes.on("DELETE", "/_local/topics/<topic>/<path:address>", "admin")
     def unsubscribe(topic: str, address: str) -> Response:
-        topics.change(_checked_topic(topic), address, subscribe=False)
+        local.fcm.topics.change(_checked_topic(topic), address, subscribe=False)
         return answer({"subscribed": False})
 
     return routes.blueprint

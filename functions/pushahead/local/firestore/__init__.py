@@ -1,7 +1,6 @@
 """A stand-in for Firestore: the calls that Pushahead makes, over gRPC on SQLite."""
 
 from pushahead.local.firestore.emulator import EmulatorFront
-from pushahead.local.firestore.indexes import default_indexes_file
 from pushahead.local.firestore.service import LocalFirestore
 
-__all__ = ["EmulatorFront", "LocalFirestore", "default_indexes_file"]
+__all__ = ["EmulatorFront", "LocalFirestore"]

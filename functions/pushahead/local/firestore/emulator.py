@@ -44,17 +44,17 @@ class EmulatorFront:
 
     def _commit(self, request: Any) -> bytes:
         call: Any = self._channel.unary_unary(f"/{SERVICE}/Commit")
-        with _passing_on_refusals():
+        with _passing_on_errors():
             return bytes(call(request.SerializeToString(), metadata=OWNER, timeout=LONGEST_CALL))
 
     def _read(self, rpc: str, request: Any) -> list[bytes]:
         call: Any = self._channel.unary_stream(f"/{SERVICE}/{rpc}")
-        with _passing_on_refusals():
+        with _passing_on_errors():
             return list(call(request.SerializeToString(), metadata=OWNER, timeout=LONGEST_CALL))
 
 
 @contextmanager
-def _passing_on_refusals() -> Iterator[None]:
+def _passing_on_errors() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:

@@ -10,7 +10,6 @@ MOST_REQUEST_BYTES = 10 * 2**20  # These are all Firestore's own limits.
 MOST_DOCUMENT_BYTES = 2**20
 MOST_VALUE_BYTES = 2**20 - 89
 MOST_ID_BYTES = 1500
-MOST_DEPTH = 20
 MOST_INDEX_ENTRIES = 40_000
 MOST_TRANSFORMS = 500
 MOST_DISJUNCTIONS = 30
@@ -19,8 +18,7 @@ MOST_AGGREGATIONS = 5
 _ROOT = re.compile(r"projects/[^/]+/databases/[^/]+/documents")
 _PLAIN_NAME = re.compile(r"(?:/[A-Za-z0-9][A-Za-z0-9_-]{0,200}){2}")  # Surely valid, and quick to check.
 _PLAIN_PATH = re.compile(r"[A-Za-z_][A-Za-z_0-9]*")
-_QUOTED_PATH = re.compile(r"`((?:[^`\\]|\\.)+)`")
-_FIXED_SIZES = {"null_value": 1, "boolean_value": 1, "integer_value": 8, "double_value": 8}
+_FIXED_SIZES = {"null_value": 1, "boolean_value": 1, "integer_value": 8}
 
 
 def check_root(root: str) -> None:
@@ -54,15 +52,17 @@ def field_named(path: str) -> str:
     """The top-level field that a field path names."""
     if _PLAIN_PATH.fullmatch(path):
         return path
-    if quoted := _QUOTED_PATH.fullmatch(path):
-        return re.sub(r"\\(.)", r"\1", quoted[1])
-    raise unimplemented("nested field paths") if "." in path else invalid(f"Invalid property path {path!r}")
+    if "." in path or "`" in path:
+        raise unimplemented("nested or quoted field paths")
+    raise invalid(f"Invalid property path {path!r}")
 
 
 def admit(document: Any) -> int:
     """Refuse a document that Firestore would, and round its timestamps down to microseconds. Returns its size."""
     relative_name = document.name.split("/", 5)[5]
-    size: int = len(relative_name.encode()) + 1 + 16 + _admit_fields(document.fields, depth=1) + 32
+    fields = document.fields
+    content = sum([_admit_field_name(name) + _admit_value(fields[name]) for name in fields])
+    size = len(relative_name.encode()) + 1 + 16 + content + 32
     if size > MOST_DOCUMENT_BYTES:
         raise invalid(f"Document {relative_name} is {size} bytes, over the maximum of {MOST_DOCUMENT_BYTES}")
     return size
@@ -80,29 +80,21 @@ def _admit_field_name(name: str) -> int:
     return size + 1
 
 
-def _admit_fields(fields: Any, depth: int) -> int:
-    return sum([_admit_field_name(name) + _admit_value(fields[name], depth) for name in fields])
-
-
-def _admit_value(value: Any, depth: int) -> int:
+def _admit_value(value: Any) -> int:
     """Returns the size as Firestore counts it."""
     kind = value.WhichOneof("value_type")
     if kind in _FIXED_SIZES:
         return _FIXED_SIZES[kind]
-    if kind in ("string_value", "bytes_value"):
-        size = len(value.bytes_value or value.string_value.encode())
+    if kind == "string_value":
+        size = len(value.string_value.encode())
         if size > MOST_VALUE_BYTES:
             raise invalid(f"The value of a property is longer than {MOST_VALUE_BYTES} bytes")
-        return size + 1 if kind == "string_value" else size
+        return size + 1
     if kind == "timestamp_value":
         value.timestamp_value.nanos -= value.timestamp_value.nanos % 1000
         return 8
-    if kind in ("array_value", "map_value") and depth > MOST_DEPTH:
-        raise invalid(f"A property is nested more than {MOST_DEPTH} deep")
     if kind == "array_value":
         if any(item.HasField("array_value") for item in value.array_value.values):
             raise invalid("Cannot have an array directly in an array")
-        return sum(_admit_value(item, depth + 1) for item in value.array_value.values)
-    if kind == "map_value":
-        return _admit_fields(value.map_value.fields, depth + 1)
+        return sum(map(_admit_value, value.array_value.values))
     raise unimplemented(kind) if kind else invalid("A value has no type")

@@ -3,7 +3,6 @@
 The first byte gives the type. No encoding is a prefix of another, so they can be joined into index keys.
 """
 
-import math
 import struct
 from typing import Any
 
@@ -12,7 +11,8 @@ from pushahead.local.grpc_server import invalid, unimplemented
 # No encoding starts with this, inverted or not, so `key + PAST` follows every key that starts with `key`.
 PAST = b"\xff"
 
-NULL, _BOOLEAN, NAN, _NUMBER, _TIMESTAMP, _STRING, _BYTES, _ARRAY, _MAP = (bytes([tag]) for tag in range(16, 25))
+# These are in every data folder's index keys. The gaps are for the types that Pushahead doesn't store.
+NULL, _BOOLEAN, _NUMBER, _TIMESTAMP, _STRING, _ARRAY = (bytes([tag]) for tag in (16, 17, 19, 20, 21, 23))
 _END = b"\x01"
 _INDEXED_BYTES = 1500  # Firestore's indexes see no more of a value than this.
 _INVERSE = bytes(range(255, -1, -1))
@@ -31,21 +31,14 @@ def encode(value: Any) -> bytes:
             return _BOOLEAN + bytes([value.boolean_value])
         case "null_value":
             return NULL
-        case "double_value":
-            return NAN if math.isnan(value.double_value) else _number(value.double_value)
-        case "bytes_value":
-            return _BYTES + _terminated(value.bytes_value)
         case "array_value":
             return _ARRAY + b"".join(map(encode, value.array_value.values)) + _END
-        case "map_value":
-            fields = value.map_value.fields
-            return _MAP + b"".join(encode_text(name) + encode(fields[name]) for name in sorted(fields)) + _END
         case kind:
             raise unimplemented(kind) if kind else invalid("A value has no type")
 
 
 def encode_text(text: str) -> bytes:
-    return _STRING + _terminated(text.encode())
+    return _STRING + text.encode()[:_INDEXED_BYTES].replace(b"\x00", b"\x00\xff") + b"\x00\x01"
 
 
 def inverted(encoded: bytes) -> bytes:
@@ -53,13 +46,9 @@ def inverted(encoded: bytes) -> bytes:
     return encoded.translate(_INVERSE)
 
 
-def _terminated(raw: bytes) -> bytes:
-    return raw[:_INDEXED_BYTES].replace(b"\x00", b"\x00\xff") + b"\x00\x01"
-
-
-def _number(number: float) -> bytes:
-    # Integers and doubles sort together: by the nearest double, then by what rounding took from a large integer.
-    nearest = number + 0.0  # Also makes -0.0 into 0.0.
-    remainder = number - int(nearest) if isinstance(number, int) else 0
+def _number(number: int) -> bytes:
+    # It sorts by the nearest double, then by what rounding took from a large integer.
+    nearest = float(number)
+    remainder = number - int(nearest)
     (bits,) = struct.unpack(">Q", struct.pack(">d", nearest))
     return _NUMBER + struct.pack(">QH", bits ^ (2**64 - 1 if nearest < 0 else 2**63), remainder + 2**15)

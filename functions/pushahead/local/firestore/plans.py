@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing
 from grpc import StatusCode
 
 from pushahead.local.firestore.indexes import NAME, Index, Indexes, Mode, is_inverted
-from pushahead.local.firestore.ordering import PAST, encode, encode_text, inverted
+from pushahead.local.firestore.ordering import PAST, inverted
 from pushahead.local.firestore.queries import Query
-from pushahead.local.firestore.storage import Document, Scan, Storage
+from pushahead.local.firestore.storage import Scan, Storage
 from pushahead.local.grpc_server import ApiError
 
 
@@ -18,8 +18,6 @@ class Plan:
     def __init__(self, query: Query, indexes: Indexes) -> None:
         self._query = query
         self._backwards = query.order[-1][1] is Mode.DESCENDING
-        # Only comparisons on the first ordered field narrow a scan. The others are checked on each document.
-        self._checks = [each for each in query.comparisons if each.field != query.order[0][0]]
         # An array can hold several of the values asked for, and its document still comes once.
         self._overlapping = any(match.of_items and len(match.choices) > 1 for match in query.matches)
         chosen = _choose(query, indexes)
@@ -41,15 +39,12 @@ class Plan:
             rows = heapq.merge(*walks, reverse=self._backwards)
             if self._overlapping:
                 rows = (next(same) for _, same in itertools.groupby(rows, key=lambda row: row[0]))
-            bodies = (body for _, body in rows)
-            yield from itertools.islice(filter(self._passes, bodies) if self._checks else bodies, self._query.limit)
+            yield from itertools.islice((body for _, body in rows), self._query.limit)
 
     def count(self, storage: Storage) -> int:
-        if self._checks or self._overlapping:
+        if self._overlapping or self._query.limit is not None:
             return sum(1 for _ in self.bodies(storage))
-        limit = self._query.limit
-        total = sum(storage.count(scan, limit) for scan in self._scans)
-        return total if limit is None else min(total, limit)
+        return sum(map(storage.count, self._scans))
 
     def _prefix(self, index: Index, values: tuple[bytes, ...]) -> bytes:
         wanted = {
@@ -64,24 +59,12 @@ class Plan:
         query = self._query
         inverts = [is_inverted(mode, backwards=self._backwards) for _, mode in query.order]
         spans = [(b"", PAST)]
-        spans += [each.bounds(invert=inverts[0]) for each in query.comparisons if each not in self._checks]
-        if query.cursor:
-            parts = zip(query.cursor, inverts, strict=False)
+        spans += [each.bounds(invert=inverts[0]) for each in query.comparisons]
+        if query.after:
+            parts = zip(query.after, inverts, strict=False)
             cursor = b"".join(inverted(value) if invert else value for value, invert in parts)
-            if self._backwards:
-                spans.append((b"", cursor + PAST if query.cursor_included else cursor))
-            else:
-                spans.append((cursor if query.cursor_included else cursor + PAST, PAST))
+            spans.append((b"", cursor) if self._backwards else (cursor + PAST, PAST))
         return max(low for low, _ in spans), min(high for _, high in spans)
-
-    def _passes(self, body: bytes) -> bool:
-        document = Document.FromString(body)
-        name = encode_text(document.name.rpartition("/")[2])
-        for check in self._checks:
-            low, high = check.bounds(invert=False)
-            if not low <= (name if check.field == NAME else encode(document.fields[check.field])) < high:
-                return False
-        return True
 
 
 def _choose(query: Query, indexes: Indexes) -> list[Index]:

@@ -8,8 +8,8 @@ from typing import Any
 from google.cloud.firestore_v1 import types
 
 from pushahead.local.firestore.indexes import NAME, Column, Mode
-from pushahead.local.firestore.limits import MOST_DISJUNCTIONS, check_id, check_root, field_named
-from pushahead.local.firestore.ordering import NAN, NULL, PAST, encode, encode_text, inverted
+from pushahead.local.firestore.limits import MOST_DISJUNCTIONS, check_id, field_named
+from pushahead.local.firestore.ordering import NULL, PAST, encode, encode_text, inverted
 from pushahead.local.grpc_server import invalid, unimplemented
 
 _Query = types.StructuredQuery
@@ -32,7 +32,7 @@ class Comparison:
 
     def bounds(self, *, invert: bool) -> tuple[bytes, bytes]:
         """The encodings that match, as [low, high). They stop at the edge of the value's type."""
-        if self.value in (NULL, NAN):
+        if self.value == NULL:
             return b"", b""
         value = inverted(self.value) if invert else self.value
         if self.greater != invert:
@@ -53,20 +53,18 @@ class Match:
 class Query:
     collection: str  # The full path.
     matches: list[Match]
-    comparisons: list[Comparison]
+    comparisons: list[Comparison]  # All on the order's first field.
     order: tuple[Column, ...]  # With the implied columns, so it ends in the name.
-    cursor: list[bytes]
-    cursor_included: bool
+    after: list[bytes]  # The cursor, if there is one: a value for each of the order's first columns.
     limit: int | None
 
 
 def parse_query(root: str, query: Any, summed: Sequence[str] = ()) -> Query:
-    check_root(root)
     sources = query.from_
     if len(sources) != 1 or sources[0].all_descendants:
         raise unimplemented("queries over more than one collection")
-    if query.offset or query.HasField("end_at") or query.HasField("find_nearest"):
-        raise unimplemented("offset, end_at or find_nearest")
+    if query.offset or query.start_at.before or query.HasField("end_at") or query.HasField("find_nearest"):
+        raise unimplemented("offset, find_nearest, or cursors other than start_after")
     if query.limit.value < 0:
         raise invalid("The limit is negative")
     check_id(sources[0].collection_id)
@@ -84,6 +82,8 @@ def parse_query(root: str, query: Any, summed: Sequence[str] = ()) -> Query:
     fields = [match.field for match in matches if not match.of_items] + [field for field, _ in order]
     if len(set(fields)) < len(fields):
         raise unimplemented("an equality filter on a field that is also ordered, compared, summed or matched again")
+    if any(comparison.field != order[0][0] for comparison in comparisons):
+        raise unimplemented("a comparison on a field other than the first that is ordered by")
     if len(query.start_at.values) > len(query.order_by):
         raise invalid("The cursor has too many values")
     return Query(
@@ -91,10 +91,9 @@ def parse_query(root: str, query: Any, summed: Sequence[str] = ()) -> Query:
         matches=matches,
         comparisons=comparisons,
         order=order,
-        cursor=[
+        after=[
             _operand(field, value, collection) for (field, _), value in zip(order, query.start_at.values, strict=False)
         ],
-        cursor_included=query.start_at.before,
         limit=query.limit.value if query.HasField("limit") else None,
     )
 
@@ -122,10 +121,7 @@ def _filters(where: Any, collection: str) -> Iterator[Match | Comparison]:
             for part in where.composite_filter.filters:
                 yield from _filters(part, collection)
         case "unary_filter":
-            if where.unary_filter.op != _Query.UnaryFilter.Operator.IS_NULL:
-                raise unimplemented("unary filters other than IS_NULL")
-            field = field_named(where.unary_filter.field.field_path)
-            yield Match(field=field, of_items=False, choices=frozenset([NULL]))
+            raise unimplemented("unary filters")
         case "field_filter":
             yield _field_filter(where.field_filter, collection)
 
@@ -144,7 +140,7 @@ def _field_filter(condition: Any, collection: str) -> Match | Comparison:
     if not values:
         raise invalid(f"{_Operator(condition.op).name} requires a non-empty array")
     choices = frozenset(_operand(field, value, collection) for value in values)
-    choices -= {NULL, NAN}  # These equal nothing: finding nulls takes the IS_NULL filter.
+    choices -= {NULL}  # It equals nothing: finding nulls takes a unary filter.
     return Match(field=field, of_items=of_items, choices=choices)
 
 

@@ -88,13 +88,12 @@ class LocalFirestore:
         return bytes(response.SerializeToString())
 
     def _batch_get(self, request: Any) -> list[bytes]:
-        _require_plain_read(request)
         root = f"{request.database}/documents"
-        check_root(root)
-        self.databases.require(root)
+        self._check_read(request, root)
+        if request.HasField("mask"):
+            raise unimplemented("a mask on a get")
         for name in request.documents:
             check_name(name, root)
-        kept = set(map(field_named, request.mask.field_paths)) if request.HasField("mask") else None
         with self._storage.lock:
             # Google promises no order. Sorting keeps callers from relying on the one they asked in.
             found = {name: self._storage.get(name) for name in sorted(set(request.documents))}
@@ -104,18 +103,16 @@ class LocalFirestore:
         for name, stored in found.items():
             response = BatchGetResponse(read_time=read_time)
             if stored:
-                _fill(response.found, stored.body, kept)
+                response.found.MergeFromString(stored.body)
             else:
                 response.missing = name
             replies.append(response.SerializeToString())
         return replies
 
     def _run_query(self, request: Any) -> list[bytes]:
-        _require_plain_read(request)
-        self.databases.require(request.parent)
+        self._check_read(request, request.parent)
         plan = Plan(parse_query(request.parent, request.structured_query), self._indexes)
-        # An empty selection means every field.
-        kept = {field_named(field.field_path) for field in request.structured_query.select.fields} or None
+        selected = {field_named(field.field_path) for field in request.structured_query.select.fields}
         with self._storage.lock:
             bodies = list(plan.bodies(self._storage))
             read_time = _timestamp(self._storage.read_time())
@@ -123,13 +120,15 @@ class LocalFirestore:
         replies = []
         for body in bodies:
             response = QueryResponse(read_time=read_time)
-            _fill(response.document, body, kept)
+            response.document.MergeFromString(body)
+            if selected:  # An empty selection means every field.
+                for field in set(response.document.fields) - selected:
+                    del response.document.fields[field]
             replies.append(response.SerializeToString())
         return replies or [QueryResponse(read_time=read_time).SerializeToString()]
 
     def _aggregate(self, request: Any) -> list[bytes]:
-        _require_plain_read(request)
-        self.databases.require(request.parent)
+        self._check_read(request, request.parent)
         query = request.structured_aggregation_query
         wanted = _aggregations(query.aggregations)
         summed = sorted({field for field in wanted.values() if field})
@@ -141,11 +140,17 @@ class LocalFirestore:
         self._network.scan(count)
         for alias, field in wanted.items():
             total = sums[field] if field else count
-            if isinstance(total, int) and -(2**63) <= total < 2**63:
+            if -(2**63) <= total < 2**63:
                 response.result.aggregate_fields[alias].integer_value = total
             else:
                 response.result.aggregate_fields[alias].double_value = total
         return [response.SerializeToString()]
+
+    def _check_read(self, request: Any, root: str) -> None:
+        if request.WhichOneof("consistency_selector"):
+            raise unimplemented("transactions or reads at a past time")
+        check_root(root)
+        self.databases.require(root)
 
 
 def written_documents(commit: Any) -> set[str]:
@@ -156,27 +161,15 @@ def _timestamp(microseconds: int) -> Timestamp:
     return Timestamp(seconds=microseconds // 10**6, nanos=microseconds % 10**6 * 1000)
 
 
-def _require_plain_read(request: Any) -> None:
-    if request.WhichOneof("consistency_selector"):
-        raise unimplemented("transactions or reads at a past time")
-
-
-def _fill(document: Any, body: bytes, kept: set[str] | None) -> None:
-    document.MergeFromString(body)
-    if kept is not None:
-        fields = document.fields
-        for field in set(fields) - kept:
-            del fields[field]
-
-
 def _aggregations(aggregations: Any) -> dict[str, str | None]:
     """For each alias, the field to sum, or None for a count."""
     if not 1 <= len(aggregations) <= MOST_AGGREGATIONS:
         raise invalid(f"A query needs from 1 to {MOST_AGGREGATIONS} aggregations")
     wanted: dict[str, str | None] = {}
-    unnamed = (f"field_{number}" for number in range(1, MOST_AGGREGATIONS + 1))
     for aggregation in aggregations:
-        alias = aggregation.alias or next(unnamed)
+        alias = aggregation.alias
+        if not alias:
+            raise unimplemented("aggregations without an alias")
         if alias in wanted:
             raise invalid(f"The alias {alias} is used twice")
         if aggregation.HasField("sum"):
@@ -188,13 +181,12 @@ def _aggregations(aggregations: Any) -> dict[str, str | None]:
     return wanted
 
 
-def _sum(bodies: Iterable[bytes], summed: list[str]) -> tuple[int, dict[str, float]]:
+def _sum(bodies: Iterable[bytes], summed: list[str]) -> tuple[int, dict[str, int]]:
     count = 0
-    sums: dict[str, float] = dict.fromkeys(summed, 0)
+    sums = dict.fromkeys(summed, 0)
     for body in bodies:
         count += 1
         fields = Document.FromString(body).fields
         for field in summed:
-            value = fields[field]
-            sums[field] += value.double_value if value.HasField("double_value") else value.integer_value
+            sums[field] += fields[field].integer_value
     return count, sums

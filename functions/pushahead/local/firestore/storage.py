@@ -91,15 +91,15 @@ class Storage:
         if old:
             self._db.execute("UPDATE documents SET body = ? WHERE id = ?", (body, old.row))
             old_entries = self._indexes.entries(Document.FromString(old.body))
-            self._remove_entries(old_entries - entries)
-            self._add_entries(entries - old_entries, old.row)
+            self._point_entries(old_entries - entries, None)
+            self._point_entries(entries - old_entries, old.row)
         else:
             added = self._db.execute("INSERT INTO documents (name, body) VALUES (?, ?)", (document.name, body))
-            self._add_entries(entries, added.lastrowid)
+            self._point_entries(entries, added.lastrowid)
 
     def delete(self, old: Stored) -> None:
         self._db.execute("DELETE FROM documents WHERE id = ?", (old.row,))
-        self._remove_entries(self._indexes.entries(Document.FromString(old.body)))
+        self._point_entries(self._indexes.entries(Document.FromString(old.body)), None)
 
     def rename_database(self, name: str) -> bool:
         """Gives the project's only database this name. Returns whether it had another."""
@@ -132,11 +132,12 @@ class Storage:
             parameters,
         )
 
-    def count(self, scan: Scan, limit: int | None) -> int:
+    def count(self, scan: Scan, limit: int = -1) -> int:
+        """A negative limit is none."""
         condition, parameters = self._condition(scan)
         counted = self._db.execute(
             f"SELECT count(*) FROM (SELECT 1 FROM entries e WHERE {condition} LIMIT :limit)",
-            {**parameters, "limit": -1 if limit is None else limit},
+            {**parameters, "limit": limit},
         )
         return int(counted.fetchone()[0])
 
@@ -153,11 +154,9 @@ class Storage:
             parameters[f"prefix{number}"] = prefix
         return condition, parameters
 
-    def _add_entries(self, keys: set[bytes], row: int | None) -> None:
+    def _point_entries(self, keys: set[bytes], row: int | None) -> None:
+        """At the document in this row. None removes them."""
         self._changed_entries.update(dict.fromkeys(keys, row))
-
-    def _remove_entries(self, keys: set[bytes]) -> None:
-        self._changed_entries.update(dict.fromkeys(keys))
 
     def _write_entries(self) -> None:
         """In key order and many to a statement, which is cheaper than a document at a time."""
@@ -175,6 +174,6 @@ class Storage:
         with self.commit():
             self._db.execute("DELETE FROM entries")
             for row, body in self._db.execute("SELECT id, body FROM documents"):
-                self._add_entries(self._indexes.entries(Document.FromString(body)), row)
+                self._point_entries(self._indexes.entries(Document.FromString(body)), row)
                 self._write_entries()
             self._db.execute("UPDATE state SET indexes_digest = ?", (self._indexes.digest,))

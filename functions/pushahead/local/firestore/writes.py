@@ -77,10 +77,7 @@ def _increment(document: Any, transform: Any) -> Any:
     if not transform.increment.HasField("integer_value"):
         raise unimplemented("transforms other than integer increments")
     value = document.fields[field_named(transform.field_path)]
-    if value.HasField("double_value"):
-        value.double_value += transform.increment.integer_value
-    else:
-        # Whatever is not a number reads as 0 here, as Firestore has it.
-        total = value.integer_value + transform.increment.integer_value
-        value.integer_value = max(-(2**63), min(total, 2**63 - 1))
+    # Whatever is not a number reads as 0 here, as Firestore has it.
+    total = value.integer_value + transform.increment.integer_value
+    value.integer_value = max(-(2**63), min(total, 2**63 - 1))
     return value
