@@ -11,7 +11,7 @@ from werkzeug import Response
 from pushahead import Client, PushaheadError
 from pushahead.audiences.uploads import AudienceView
 from pushahead.booking import preview
-from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule, Uploaded
+from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule, Uploaded, _uploads
 from pushahead.operations import findings
 from pushahead.reservations import outcomes
 from pushahead.reservations.views import ReservationView
@@ -177,6 +177,23 @@ def test_plain_http_is_only_for_loopback():
         Client("http://pushahead.invalid", SECRET)
 
 
+@pytest.mark.parametrize("keep", [[], ["coupon"]])
+def test_a_part_that_is_too_long_for_a_request_is_cut(client, monkeypatch, keep):
+    monkeypatch.setattr(_uploads, "PART_CHARACTERS", 4 * len(tokens(1)[0]))
+    audience = client.upload_audience([(it, {"coupon": 7}) if keep else it for it in tokens(10)], keep=keep)
+    assert audience["count"] == 10 and audience["parts"] >= 3
+
+
+def test_a_file_goes_up_by_its_path_or_its_content(client, tmp_path):
+    (file := tmp_path / "people.csv").write_text("push,user_id,plan\nok-1,ann,gold\n")
+    columns = {"push": "token"}
+    audience = client.upload_audience_file(file, name="Members", keep=["plan"], columns=columns)
+    assert (audience["name"], audience["count"], audience["keep"]) == ("Members", 1, ["plan"])
+    assert client.import_devices(str(file), columns=columns, other_columns="ignore")["created"] == 1
+    client.import_users("user_id,city\nann,東京\n".encode("cp932"), charset="shift_jis")
+    assert client.get_user("ann")["attributes"] == {"city": "東京"}
+
+
 def test_a_failed_upload_leaves_no_audience(client, front, product):
     def interrupted():
         yield from tokens(5)
@@ -187,8 +204,9 @@ def test_a_failed_upload_leaves_no_audience(client, front, product):
     assert failure(client.upload_audience, [*tokens(2), "ok-a\nok-b"], part_size=2).status == 422
     front.script = [LOST]
     failure(Client(product.url, "local", retries=0).upload_audience, tokens(3), part_size=2)
-    with pytest.raises(TypeError):
-        client.upload_audience("ok-one-string")
+    for addresses in ("ok-one-string", ["ok-1", None]):
+        with pytest.raises(TypeError):
+            client.upload_audience(addresses)
     assert list(client.audiences()) == []
 
 

@@ -15,8 +15,8 @@ import typer
 
 from pushahead.cli.calling import MISUSED
 from pushahead.cli.terminal import note, progress_bar
-from pushahead.client._arguments import batches
 from pushahead.client._shapes import Json
+from pushahead.client._uploads import batches
 from pushahead.people.attributes import turned_off
 from pushahead.people.files.answers import Answers
 from pushahead.people.files.reading import LeftOut, Reading

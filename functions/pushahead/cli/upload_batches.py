@@ -8,9 +8,9 @@ from typing import Any
 from pushahead.cli.checked_files import Row, names_in
 from pushahead.cli.upload_journal import Journal
 from pushahead.client import PushaheadError
-from pushahead.client._arguments import batches
 from pushahead.client._errors import FieldError
 from pushahead.client._shapes import Json
+from pushahead.client._uploads import batches
 
 COUNTS = ("count", "created", "updated", "skipped", "outdated")
 

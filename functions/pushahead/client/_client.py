@@ -1,27 +1,17 @@
 """One method for each thing that the API does."""
 
-from collections import Counter
+# Answers are passed on unchecked, so each method's annotation is the only place that gives its type.
+# mypy: warn-return-any=false
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
-from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
-from pushahead.client._arguments import (
-    address_parts,
-    batches,
-    booking_body,
-    columns_text,
-    key_or_new,
-    new_booking_body,
-    path_of,
-    row_parts,
-    with_times,
-)
+from pushahead.client import _uploads
+from pushahead.client._arguments import booking_body, columns_text, keep_text, new_booking_body, path_of, with_times
 from pushahead.client._connection import Connection
-from pushahead.client._errors import PushaheadError
 from pushahead.client._shapes import (
     Audience,
     Change,
@@ -41,9 +31,7 @@ if TYPE_CHECKING:
     from firebase_admin.messaging import Message  # type: ignore[import-untyped]
 
 Fields = Mapping[str, Any]
-
-# For the doctor, which waits up to 25 s for its tasks, and for storing one part of an upload.
-SLOW_CALL_SECONDS = 120.0
+File = str | PathLike[str] | bytes  # Its path or its content.
 
 
 class Client:
@@ -63,7 +51,6 @@ class Client:
     ) -> None:
         """`identity_token` is for Cloud Run IAM. A function is asked before each request, so it can renew one."""
         self._api = Connection(url, key, identity_token, timeout, retries)
-        self._slow = max(timeout, SLOW_CALL_SECONDS)
 
     @property
     def url(self) -> str:
@@ -92,9 +79,8 @@ class Client:
         **fields: Any,
     ) -> Reservation:
         """Book a push. Give `idempotency_key` to make your own repeats safe too."""
-        body = new_booking_body({"send_at": send_at, "to": to, "message": message, **fields})
-        key = key_or_new(idempotency_key)
-        return cast(Reservation, self._api.call("POST", "/v1/reservations", body, idempotency_key=key))
+        body = new_booking_body(to, send_at=send_at, message=message, **fields)
+        return self._api.call_once("POST", "/v1/reservations", body, key=idempotency_key)
 
     def put(
         self,
@@ -115,11 +101,10 @@ class Client:
         `rebook` also revives one that you cancelled before it started. To revive one that someone else cancelled, give
         `undo_cancel` and `if_revision`.
         """
-        body = new_booking_body({"send_at": send_at, "to": to, "message": message, **fields})
-        path, key = path_of("reservations", id), key_or_new(idempotency_key)
+        body = new_booking_body(to, send_at=send_at, message=message, **fields)
+        path = path_of("reservations", id)
         query = {"rebook": rebook or None, "undo_cancel": undo_cancel or None}
-        reply = self._api.call("PUT", path, body, query=query, idempotency_key=key, if_revision=if_revision)
-        return cast(Reservation, reply)
+        return self._api.call_once("PUT", path, body, query=query, key=idempotency_key, if_revision=if_revision)
 
     def preview(
         self,
@@ -132,46 +117,43 @@ class Client:
         **fields: Any,
     ) -> Preview:
         """Check a booking and store nothing. `validate` asks FCM too."""
-        body = new_booking_body({"send_at": send_at, "to": to, "message": message, **fields})
-        return cast(Preview, self._api.call("POST", "/v1/preview", body, query={"validate": validate}))
+        body = new_booking_body(to, send_at=send_at, message=message, **fields)
+        return self._api.call("POST", "/v1/preview", body, query={"validate": validate})
 
     def get(self, id: str) -> Reservation:
-        return cast(Reservation, self._api.call("GET", path_of("reservations", id)))
+        return self._api.call("GET", path_of("reservations", id))
 
     def edit(self, id: str, /, *, if_revision: int | None = None, **fields: Any) -> Reservation:
         """Merge these fields in, until sending starts. None removes one."""
         path = path_of("reservations", id)
-        return cast(Reservation, self._api.call("PATCH", path, booking_body(fields), if_revision=if_revision))
+        return self._api.call("PATCH", path, booking_body(fields), if_revision=if_revision)
 
     def amend(
         self, id: str, /, *, if_revision: int | None = None, idempotency_key: str | None = None, **fields: Any
     ) -> Reservation:
         """Merge in `message`, `locales` or `variants`, for everyone who has not had the push yet."""
         path = path_of("reservations", id, "amend")
-        return cast(Reservation, self._control(path, if_revision, idempotency_key, booking_body(fields)))
+        return self._control(path, if_revision, idempotency_key, booking_body(fields))
 
     def history(self, *, reservation_id: str | None = None, schedule_id: str | None = None) -> Iterator[Change]:
         """Who changed what, newest first."""
         return self._api.items("/v1/history", {"reservation_id": reservation_id, "schedule_id": schedule_id})
 
     def pause(self, id: str, *, if_revision: int | None = None, idempotency_key: str | None = None) -> Reservation:
-        return cast(Reservation, self._control(path_of("reservations", id, "pause"), if_revision, idempotency_key))
+        return self._control(path_of("reservations", id, "pause"), if_revision, idempotency_key)
 
     def resume(
         self, id: str, *, variant: str | None = None, if_revision: int | None = None, idempotency_key: str | None = None
     ) -> Reservation:
         """After a trial that asks, `variant` is the one that the rest get."""
         body = None if variant is None else {"variant": variant}
-        return cast(
-            Reservation, self._control(path_of("reservations", id, "resume"), if_revision, idempotency_key, body)
-        )
+        return self._control(path_of("reservations", id, "resume"), if_revision, idempotency_key, body)
 
     def cancel(self, id: str, *, if_revision: int | None = None, idempotency_key: str | None = None) -> Reservation:
-        return cast(Reservation, self._control(path_of("reservations", id, "cancel"), if_revision, idempotency_key))
+        return self._control(path_of("reservations", id, "cancel"), if_revision, idempotency_key)
 
     def _control(self, path: str, if_revision: int | None, key: str | None, body: Json | None = None) -> Any:
-        """Always with a key, so that a retry can't undo what someone did after the first attempt."""
-        return self._api.call("POST", path, body, idempotency_key=key_or_new(key), if_revision=if_revision)
+        return self._api.call_once("POST", path, body, key=key, if_revision=if_revision)
 
     def reservations(
         self,
@@ -203,7 +185,7 @@ class Client:
     def record_opens(self, receipts: Iterable[str]) -> Json:
         """Report up to 10,000 taps, each by its push's `data.pushahead`. Repeating one is harmless."""
         body = {"receipts": [receipts] if isinstance(receipts, str) else list(receipts)}
-        return cast(Json, self._api.call("POST", "/v1/opens", body))
+        return self._api.call("POST", "/v1/opens", body)
 
     def upload_audience(
         self,
@@ -221,39 +203,12 @@ class Client:
         `keep` names values to store for templates. Each item is then a pair of an address and its values.
         Those are read as a file's columns are, so `columns={"notes": "attribute"}` says that one isn't about consent.
         """
-        items: Iterable[Any] = addresses
-        parts = row_parts(items, kind, keep, part_size) if keep else address_parts(items, kind, part_size)
-        key = key_or_new(None)
-        first, second = next(parts), list(islice(parts, 1))
-        meanings = {"columns": columns_text(columns)}
-        query = {"kind": kind, "name": name, "keep": ",".join(keep) or None, "incomplete": True if second else None}
-        query |= meanings
-        create = partial(
-            self._api.call, "POST", "/v1/audiences", first, query=query, idempotency_key=key, timeout=self._slow
-        )
-        id = None
-        try:
-            audience: Audience = create()
-            id = audience["id"]
-            for number, part in enumerate(chain(second, parts), 1):
-                audience = self._api.call(
-                    "PUT", path_of("audiences", id, "parts", str(number)), part, query=meanings, timeout=self._slow
-                )
-            if second:
-                audience = self._api.call("POST", path_of("audiences", id, "complete"))
-        except BaseException as error:
-            if id or not isinstance(error, PushaheadError) or error.idempotency_key:
-                try:
-                    # If the first answer never came, only asking again can tell us the id.
-                    self.delete_audience(id := id or create()["id"])
-                except PushaheadError:
-                    error.add_note(f"An audience may be left over ({id or 'the newest'}). Delete it.")
-            raise
-        return audience
+        query = {"kind": kind, "name": name, "keep": keep_text(keep), "columns": columns_text(columns)}
+        return _uploads.upload_audience(self._api, _uploads.audience_parts(addresses, kind, keep, part_size), query)
 
     def upload_audience_file(
         self,
-        file: str | PathLike[str] | bytes,
+        file: File,
         *,
         kind: str = "tokens",
         name: str | None = None,
@@ -264,11 +219,11 @@ class Client:
     ) -> Uploaded:
         """Upload a file of up to 30 MB, by its path or its content. `columns` gives meanings by header."""
         query = {"kind": kind, "name": name, "keep": ",".join(keep) or None}
-        return cast(Uploaded, self._post_file("audiences", file, query, columns, charset, dry_run))
+        return self._post_file("audiences", file, columns, charset, dry_run, **query)
 
     def import_devices(
         self,
-        file: str | PathLike[str] | bytes,
+        file: File,
         *,
         columns: Mapping[str, str] | None = None,
         other_columns: str = "refuse",
@@ -276,34 +231,20 @@ class Client:
         dry_run: bool = False,
     ) -> Registered:
         """Add or update up to 10,000 devices from a file, by its path or its content."""
-        query = {"other_columns": other_columns}
-        return cast(Registered, self._post_file("devices", file, query, columns, charset, dry_run))
+        return self._post_file("devices", file, columns, charset, dry_run, other_columns=other_columns)
 
     def import_users(
-        self,
-        file: str | PathLike[str] | bytes,
-        *,
-        columns: Mapping[str, str] | None = None,
-        charset: str | None = None,
-        dry_run: bool = False,
+        self, file: File, *, columns: Mapping[str, str] | None = None, charset: str | None = None, dry_run: bool = False
     ) -> Registered:
         """Add or update up to 10,000 users from a file, by its path or its content."""
-        return cast(Registered, self._post_file("users", file, {}, columns, charset, dry_run))
+        return self._post_file("users", file, columns, charset, dry_run)
 
     def _post_file(
-        self,
-        name: str,
-        file: str | PathLike[str] | bytes,
-        query: Json,
-        columns: Mapping[str, str] | None,
-        charset: str | None,
-        dry_run: bool,
+        self, noun: str, file: File, columns: Mapping[str, str] | None, charset: str | None, dry_run: bool, **query: Any
     ) -> Any:
-        body, key = file if isinstance(file, bytes) else Path(file).read_bytes(), key_or_new(None)
-        query = query | {"columns": columns_text(columns), "dry_run": dry_run or None}
-        return self._api.call(
-            "POST", f"/v1/{name}", body, query=query, idempotency_key=key, timeout=self._slow, charset=charset
-        )
+        body = file if isinstance(file, bytes) else Path(file).read_bytes()
+        query |= {"columns": columns_text(columns), "dry_run": dry_run or None}
+        return self._api.call_once("POST", f"/v1/{noun}", body, query=query, slow=True, charset=charset)
 
     def audiences(self) -> Iterator[Audience]:
         return self._api.items("/v1/audiences", {})
@@ -315,7 +256,7 @@ class Client:
         self, devices: Iterable[Fields], *, part_size: int = 1_000, dry_run: bool = False
     ) -> Registered:
         """Add or update any number of devices. Parts stored before a failure stay, and repeating them is harmless."""
-        return self._post_in_parts("devices", devices, part_size, dry_run)
+        return _uploads.upload_people(self._api, "devices", devices, part_size, dry_run)
 
     def devices(
         self,
@@ -334,7 +275,7 @@ class Client:
         return bool(self._api.call("DELETE", "/v1/devices", query=query)["deleted"])
 
     def get_user(self, user_id: str) -> User:
-        return cast(User, self._api.call("GET", path_of("users", user_id)))
+        return self._api.call("GET", path_of("users", user_id))
 
     def update_user(
         self,
@@ -346,27 +287,13 @@ class Client:
     ) -> User:
         """`opted_out` covers all their devices. The other two are merged by name, and None removes a name."""
         patch: Json = {"attributes": dict(attributes or {}), "categories": dict(categories or {})}
-        patch |= {} if opted_out is None else {"opted_out": opted_out}
-        return cast(User, self._api.call("PATCH", path_of("users", user_id), patch))
+        if opted_out is not None:
+            patch["opted_out"] = opted_out
+        return self._api.call("PATCH", path_of("users", user_id), patch)
 
     def update_users(self, users: Iterable[Fields], *, part_size: int = 1_000, dry_run: bool = False) -> Registered:
         """Add or update any number of users. Parts stored before a failure stay, and repeating them is harmless."""
-        return self._post_in_parts("users", users, part_size, dry_run)
-
-    def _post_in_parts(self, name: str, entries: Iterable[Fields], part_size: int, dry_run: bool) -> Registered:
-        sums, left_out, warnings = Counter[str](), Counter[str](), dict[str, Json]()
-        query = {"dry_run": True} if dry_run else None
-        for batch in batches(entries, part_size):
-            body, key = {name: [with_times(it) if isinstance(it, Mapping) else it for it in batch]}, key_or_new(None)
-            stored = self._api.call("POST", f"/v1/{name}", body, query=query, idempotency_key=key, timeout=self._slow)
-            sums.update(
-                {it: stored[it] for it in ("count", "created", "updated", "skipped", "outdated") if it in stored}
-            )
-            left_out.update(stored.get("left_out", {}))
-            for warning in stored.get("warnings", ()):
-                warnings.setdefault(warning["code"], warning)
-        report = {"left_out": dict(left_out), "warnings": list(warnings.values())}
-        return cast(Registered, {**sums, **{field: value for field, value in report.items() if value}})
+        return _uploads.upload_people(self._api, "users", users, part_size, dry_run)
 
     def user_messages(
         self, user_id: str, *, since: datetime | str | None = None, until: datetime | str | None = None
@@ -389,44 +316,43 @@ class Client:
         idempotency_key: str | None = None,
         **fields: Any,
     ) -> Schedule:
-        body = new_booking_body({"cron": cron, "time_zone": time_zone, "to": to, "message": message, **fields})
-        key = key_or_new(idempotency_key)
-        return cast(Schedule, self._api.call("POST", "/v1/schedules", body, idempotency_key=key))
+        body = new_booking_body(to, cron=cron, time_zone=time_zone, message=message, **fields)
+        return self._api.call_once("POST", "/v1/schedules", body, key=idempotency_key)
 
     def get_schedule(self, id: str) -> Schedule:
-        return cast(Schedule, self._api.call("GET", path_of("schedules", id)))
+        return self._api.call("GET", path_of("schedules", id))
 
     def schedules(self) -> Iterator[Schedule]:
         return self._api.items("/v1/schedules", {})
 
     def edit_schedule(self, id: str, /, *, if_revision: int | None = None, **fields: Any) -> Schedule:
         path = path_of("schedules", id)
-        return cast(Schedule, self._api.call("PATCH", path, booking_body(fields), if_revision=if_revision))
+        return self._api.call("PATCH", path, booking_body(fields), if_revision=if_revision)
 
     def pause_schedule(
         self, id: str, *, if_revision: int | None = None, idempotency_key: str | None = None
     ) -> Schedule:
-        return cast(Schedule, self._control(path_of("schedules", id, "pause"), if_revision, idempotency_key))
+        return self._control(path_of("schedules", id, "pause"), if_revision, idempotency_key)
 
     def resume_schedule(
         self, id: str, *, if_revision: int | None = None, idempotency_key: str | None = None
     ) -> Schedule:
-        return cast(Schedule, self._control(path_of("schedules", id, "resume"), if_revision, idempotency_key))
+        return self._control(path_of("schedules", id, "resume"), if_revision, idempotency_key)
 
     def delete_schedule(self, id: str, *, if_revision: int | None = None) -> None:
         self._api.call("DELETE", path_of("schedules", id), if_revision=if_revision)
 
     def settings(self) -> Json:
-        return cast(Json, self._api.call("GET", "/v1/settings"))
+        return self._api.call("GET", "/v1/settings")
 
     def edit_settings(self, /, **settings: Any) -> Json:
         """None restores a setting's default."""
-        return cast(Json, self._api.call("PATCH", "/v1/settings", settings))
+        return self._api.call("PATCH", "/v1/settings", settings)
 
     def check_restore(self) -> Json:
         """Treat the database as restored: stop all sending, and check it from the beginning. Returns the settings."""
-        return cast(Json, self._api.call("POST", "/v1/restore-check"))
+        return self._api.call("POST", "/v1/restore-check")
 
     def doctor(self) -> Diagnosis:
         """Have the deployment check itself. This can take half a minute."""
-        return cast(Diagnosis, self._api.call("POST", "/v1/doctor", timeout=self._slow))
+        return self._api.call("POST", "/v1/doctor", slow=True)

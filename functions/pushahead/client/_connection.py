@@ -9,6 +9,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import requests
 from urllib3.exceptions import ConnectTimeoutError, InvalidHeader
@@ -17,10 +18,13 @@ from urllib3.util import Retry
 from pushahead.client._errors import FieldError, PushaheadError
 
 IdentityToken = str | Callable[[], str] | None
+Body = Mapping[str, Any] | bytes | None
 
 WAIT_FIRST, WAIT_LONGEST = 0.5, 8.0
 # If the server asks us to wait more seconds than this, we raise instead: the caller may have a user waiting.
 LONGEST_RETRY_AFTER = 60.0
+# For the doctor, which waits up to 25 s for its tasks, and for storing one part of an upload.
+SLOW_CALL_SECONDS = 120.0
 PAGE_SIZE = 1_000  # Items asked for in each page of a list.
 
 
@@ -36,9 +40,9 @@ class Connection:
     def __init__(self, url: str, key: str, identity_token: IdentityToken, timeout: float, retries: int) -> None:
         if not timeout > 0 or retries < 0:
             raise ValueError("timeout must be above 0, and retries 0 or more")
-        self.url, self.timeout = _checked_url(url), timeout
+        self.url = _checked_url(url)
         self._authorization = _bearer(key, "The API key")
-        self._identity_token, self._retries = identity_token, retries
+        self._identity_token, self._timeout, self._retries = identity_token, timeout, retries
         self._session = requests.Session()
         self._session.trust_env = not is_loopback(self.url)  # A proxy must not get the key in the clear.
         self._session.auth = lambda request: request  # Or an entry in ~/.netrc would replace the key.
@@ -51,39 +55,44 @@ class Connection:
         while True:
             page = self.call("GET", path, query={**query, "limit": PAGE_SIZE, "cursor": cursor})
             yield from page["items"]
-            if (cursor := page["next_cursor"]) is None:
+            cursor = page["next_cursor"]
+            if cursor is None:
                 return
+
+    def call_once(self, method: str, path: str, body: Body = None, *, key: str | None = None, **options: Any) -> Any:
+        """With an idempotency key, so that a retry neither creates a second nor undoes what someone did meanwhile."""
+        return self.call(method, path, body, idempotency_key=str(uuid4()) if key is None else key, **options)
 
     def call(
         self,
         method: str,
         path: str,
-        body: Mapping[str, Any] | bytes | None = None,
+        body: Body = None,
         *,
         query: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
         if_revision: int | None = None,
-        timeout: float | None = None,
+        slow: bool = False,
         charset: str | None = "utf-8",
     ) -> Any:
         """Sends a body of bytes as CSV. Any call is safe to retry, since it reads, has a key or sets a whole value."""
         headers = {"Authorization": self._authorization, "User-Agent": "pushahead-python"}
+        headers |= _guards(idempotency_key, if_revision)
         if isinstance(body, bytes):
             headers["Content-Type"] = f"text/csv; charset={charset}" if charset else "text/csv"
         elif body is not None:
             headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
             body = json.dumps(body, allow_nan=False, default=_plain).encode()
-        if idempotency_key is not None:
-            if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", idempotency_key):
-                raise ValueError("An idempotency key must be printable ASCII, with no space at either end")
-            headers["Idempotency-Key"] = idempotency_key
-        if if_revision is not None:
-            headers["If-Match"] = f'"{if_revision}"'
+        timeout = max(self._timeout, SLOW_CALL_SECONDS) if slow else self._timeout
+        return self._retrying(
+            lambda: self._attempt(method, path, query, headers, body, timeout), method, idempotency_key
+        )
 
+    def _retrying(self, send: Callable[[], Any], method: str, idempotency_key: str | None) -> Any:
         attempt, in_doubt = 0, False
         while True:
             try:
-                return self._attempt(method, path, query, headers, body, timeout or self.timeout)
+                return send()
             except _Failure as failure:
                 error, wait = failure.error, failure.wait
                 if in_doubt and method == "DELETE" and error.code in ("not_found", "gone"):
@@ -149,6 +158,17 @@ def _checked_url(url: str) -> str:
     return url
 
 
+def _guards(idempotency_key: str | None, if_revision: int | None) -> dict[str, str]:
+    headers = {}
+    if idempotency_key is not None:
+        if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", idempotency_key):
+            raise ValueError("An idempotency key must be printable ASCII, with no space at either end")
+        headers["Idempotency-Key"] = idempotency_key
+    if if_revision is not None:
+        headers["If-Match"] = f'"{if_revision}"'
+    return headers
+
+
 def _bearer(secret: str, name: str) -> str:
     # Checked here, since the HTTP library's complaint would quote it.
     if not isinstance(secret, str) or not re.fullmatch(r"[ -~]+", secret.strip()):
@@ -204,7 +224,7 @@ def _refusal(status: int, problem: object) -> PushaheadError:
     return PushaheadError(status, "unexpected_answer", detail)
 
 
-def _outcome_unknown(refusal: PushaheadError) -> PushaheadError:
+def _outcome_unknown(conflict: PushaheadError) -> PushaheadError:
     """The conflict may be with our own first attempt, so it doesn't show that nothing changed."""
-    detail = f"An answer was lost, so the change may have been made: read it to see. The repeat got: {refusal.detail}"
-    return PushaheadError(refusal.status, "outcome_unknown", detail)
+    detail = f"An answer was lost, so the change may have been made: read it to see. The repeat got: {conflict.detail}"
+    return PushaheadError(conflict.status, "outcome_unknown", detail)

@@ -23,14 +23,16 @@ def with_message(fields: Mapping[str, Any]) -> Json:
 def _variant(name: str, patch: object) -> object:
     if not isinstance(patch, Mapping):
         return patch
-    if (encoded := _with_own_message(patch)).keys() != patch.keys():
+    encoded = _with_own_message(patch)
+    if encoded.keys() != patch.keys():
         raise ValueError(f"The Message in variants.{name} has a recipient, but a variant can't choose its own")
     return encoded
 
 
 def _with_own_message(fields: Mapping[str, Any]) -> Json:
     # Whoever has a Message has imported its module, so we never need to.
-    messaging, given = sys.modules.get("firebase_admin.messaging"), fields.get("message")
+    messaging = sys.modules.get("firebase_admin.messaging")
+    given = fields.get("message")
     if messaging is None or not isinstance(given, messaging.Message):
         return dict(fields)
     addressed = any(getattr(given, name, None) is not None for name in _SOURCES)
@@ -43,12 +45,12 @@ def _with_own_message(fields: Mapping[str, Any]) -> Json:
     if not addressed:
         return {**fields, "message": message}
     own = {source: recipient if source == name else [recipient]}
-    if (to := fields.get("to")) is not None and _plainly(to) != own:
+    if fields.get("to") is not None and _normalized(fields["to"]) != own:
         raise ValueError(f"The Message has a {name} of its own, and `to` names other recipients. Give only one of them")
     return {**fields, "message": message, "to": own}
 
 
-def _plainly(to: Mapping[str, Any]) -> Json:
+def _normalized(to: Mapping[str, Any]) -> Json:
     plain: Json = {name: list(it) if isinstance(it, tuple) else it for name, it in to.items() if it is not None}
     if isinstance(plain.get("topic"), str):
         plain["topic"] = plain["topic"].removeprefix("/topics/")
