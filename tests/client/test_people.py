@@ -51,3 +51,10 @@ def test_a_device_is_found_and_erased_by_its_address_or_its_id(client):
     assert [client.erase_device(address="ok-1") for _ in range(2)] == [True, False]
     assert client.erase_device(device_id="phone-2")
     assert [it["token"] for it in client.devices()] == ["ok-0"]
+
+
+def test_a_dry_run_stores_nothing(client, product):
+    assert client.register_devices([{"token": "ok-1"}], dry_run=True)["created"] == 1
+    assert client.update_users([{"user_id": "ann"}], dry_run=True)["created"] == 1
+    assert list(client.devices()) == []
+    assert product.call("GET", "/v1/users/ann").status_code == 404

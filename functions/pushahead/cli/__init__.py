@@ -10,14 +10,13 @@ from typing import Annotated
 
 import typer
 
-from pushahead.cli import history, operations, people, reservations, schedules, uploads
-from pushahead.cli.demo import demo
-from pushahead.cli.local import local
+from pushahead.cli import history, local, operations, people, reservations, results, schedules
+from pushahead.cli.uploads import commands as uploads
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command(rich_help_panel="On this machine")(demo)
-app.command(rich_help_panel="On this machine")(local)
+app.add_typer(local.app)
 app.add_typer(reservations.app)
+app.add_typer(results.app)
 app.add_typer(history.app)
 app.add_typer(uploads.upload, name="upload")
 app.add_typer(uploads.audiences, name="audiences")

@@ -70,20 +70,20 @@ def _explained() -> Iterator[None]:
     except BaseException as error:
         is_ours = isinstance(error, PushaheadError | ValueError | OSError) and not isinstance(error, BrokenPipeError)
         if is_ours:
-            explain(error)
-        for remark in getattr(error, "__notes__", ()):
-            note(remark)
+            _print_error(error)
+        for advice in getattr(error, "__notes__", ()):
+            note(advice)
         if is_ours:
             raise typer.Exit(MISUSED if isinstance(error, ValueError) else FAILED) from None
         raise
 
 
-def explain(error: BaseException) -> None:
+def _print_error(error: BaseException) -> None:
     if not isinstance(error, PushaheadError):
         note(f"Error: {error}")
         return
-    for fault in error.errors:
-        note(f"Error: {fault.field}: {fault.message}")
+    for field_error in error.errors:
+        note(f"Error: {field_error.field}: {field_error.message}")
     if not error.errors:
         note(f"Error: {error}")
     if error.code == "unreachable":

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pushahead.client import Audience, Preview, Reservation, Result, Schedule
+from pushahead.client import Preview, Reservation, Schedule
 from pushahead.client._shapes import Booking, Counts, Json
 from pushahead.values.reasons import SKIP_REASONS
 
@@ -21,13 +21,21 @@ def when(instant: str | None, time_zone: str | None = None) -> str | None:
     return f"{moment:%Y-%m-%d %H:%M:%S} {moment.tzinfo}"
 
 
+def yes_or_no(answer: bool | None) -> str | None:
+    return {True: "yes", False: "no", None: None}[answer]
+
+
+def status_of(reservation: Reservation) -> str:
+    return "paused (draft)" if reservation["draft"] else reservation["status"]
+
+
 def tally(counts: Counts) -> str:
     numbers: Json = dict(counts)
     parts = ", ".join(f"{numbers[outcome]:,} {outcome}" for outcome in OUTCOMES if numbers[outcome])
-    return (parts or "nobody") if counts["complete"] else f"{parts or 'nobody'} so far"
+    return (parts or "nobody") + ("" if counts["complete"] else " so far")
 
 
-def _audience(to: Json) -> str:
+def describe_to(to: Json) -> str:
     def words(source: str, value: object) -> str:
         if value is True:
             return "all devices"
@@ -50,11 +58,13 @@ def _booking_facts(booking: Booking) -> Json:
     message = dict(booking["message"])
     notification = dict(message.pop("notification", None) or {})
     title, body = notification.pop("title", None), notification.pop("body", None)
+    if notification:
+        message["notification"] = notification
     return {
-        "To": _audience(booking["to"]),
+        "To": describe_to(booking["to"]),
         "Title": title,
         "Body": body,
-        "Message": message | ({"notification": notification} if notification else {}) or None,
+        "Message": message or None,
         "Locales": ", ".join(booking["locales"] or ()),
         "Category": booking.get("category"),
         "Revision": booking["revision"],
@@ -63,11 +73,12 @@ def _booking_facts(booking: Booking) -> Json:
 
 
 def reservation_facts(reservation: Reservation) -> Json:
-    zone, shifted = reservation["time_zone"], reservation["starts_at"] != reservation["send_at"]
+    zone = reservation["time_zone"]
+    shifted = reservation["starts_at"] != reservation["send_at"]
     return {
         "ID": reservation["id"],
         "Name": reservation["name"],
-        "Status": reservation["status"],
+        "Status": status_of(reservation),
         "Reason": reservation["status_reason"],
         "Send at": when(reservation["send_at"], zone),
         "Starts at": when(reservation["starts_at"], zone) if shifted else None,
@@ -79,16 +90,16 @@ def reservation_facts(reservation: Reservation) -> Json:
 
 
 def _experiment_facts(reservation: Reservation) -> Json:
-    facts, tracked = Json(), "opened" in reservation["counts"]
+    facts: Json = {}
+    tracked = "opened" in reservation["counts"]
     if tracked:
         facts["Opened"] = f"{reservation['counts']['opened']:,}"
     if state := reservation.get("trial_state"):
         facts["Trial"] = f"{state['phase']}: {state['size']:,} go first, and {state['rest']:,} after them"
         facts["Wait ends"] = when(state["due_at"], reservation["time_zone"])
     for name, counts in (reservation.get("variant_counts") or {}).items():
-        facts[f"Variant {name}"] = f"{counts['accepted']:,} accepted" + (
-            f", {counts['opened']:,} opened" if tracked else ""
-        )
+        opened = f", {counts['opened']:,} opened" if tracked else ""
+        facts[f"Variant {name}"] = f"{counts['accepted']:,} accepted{opened}"
     if winner := reservation.get("winner"):
         facts["Winner"] = f"{winner['variant']}. {winner['explanation']}"
     return facts
@@ -99,7 +110,7 @@ def reservation_row(reservation: Reservation) -> Json:
     return {
         "ID": reservation["id"],
         "Send at": when(reservation["send_at"], reservation["time_zone"]),
-        "Status": reservation["status"],
+        "Status": status_of(reservation),
         "Accepted": f"{counts['accepted']:,}/{counts['total']:,}{'' if counts['complete'] else '+'}",
         "Name": _label(reservation),
     }
@@ -124,17 +135,6 @@ def reason_in_words(reason: str | None) -> str | None:
     return f"{reason}: {SKIP_REASONS[reason]}" if reason in SKIP_REASONS else reason
 
 
-def result_row(result: Result) -> Json:
-    return {
-        "Outcome": result["outcome"],
-        "Reason": reason_in_words(result["reason"]),
-        "Attempts": result["attempts"],
-        **({} if result.get("opened") is None else {"Opened": "yes" if result["opened"] else "no"}),
-        "User": result["user_id"],
-        "Address": result["address"],
-    }
-
-
 def schedule_row(schedule: Schedule) -> Json:
     return {
         "ID": schedule["id"],
@@ -149,34 +149,3 @@ def schedule_facts(schedule: Schedule) -> Json:
     zone = schedule["time_zone"]
     times = {"Time zone": zone, "Until": when(schedule["until"], zone)}
     return schedule_row(schedule) | {"Name": schedule["name"]} | times | _booking_facts(schedule)
-
-
-def audience_row(audience: Audience) -> Json:
-    return {
-        "ID": audience["id"],
-        "Addresses": _audience({audience["kind"]: audience["count"]}),
-        "Created": when(audience["created_at"]),
-        "Name": audience["name"],
-        "Upload": "incomplete" if audience.get("incomplete") else "complete",
-    }
-
-
-def _category(name: str, rule: Json) -> str:
-    cap = ", at most {max} in {per_seconds:,} s".format_map(rule["cap"]) if rule["cap"] else ""
-    quiet = ", quiet from {from} to {to}".format_map(rule["quiet_hours"]) if rule.get("quiet_hours") else ""
-    return f"{name} ({'on' if rule['default'] else 'off'} by default{cap}{quiet})"
-
-
-def settings_facts(settings: Json) -> Json:
-    facts = {name: "null" if value is None else value for name, value in settings.items()}
-    del facts["warnings"], facts["traffic"]
-    facts["categories"] = "; ".join(_category(*it) for it in settings.get("categories", {}).items())
-    facts["app_attributes"] = ", ".join(settings.get("app_attributes", ()))
-    facts.pop("restore", None)
-    if restore := settings.get("restore"):
-        facts["restore"] = "{summary} Pushes that are paused for a review: {paused:,}.".format_map(restore)
-    if stage := settings["traffic"]:
-        rates = ", ".join(str(step["max_per_second"]) for step in settings["traffic_plan"]["steps"])
-        facts["traffic_plan"] = f"steps of {rates} a second"
-        facts["traffic"] = "step {step} of {steps}, {phase}, at {max_per_second:,} a second. {reason}".format_map(stage)
-    return facts

@@ -1,19 +1,17 @@
 """Builds a request's body from a JSON file and from flags."""
 
-import json
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
 from pushahead.cli.calling import providing
+from pushahead.cli.json_input import json_object, json_or_text, read_json
 from pushahead.client._shapes import Json
 
-LARGEST_JSON = 30_000_000  # The API's limit.
 # These are arguments of the client's methods, so a field with one of these names would set the argument instead.
 NOT_FIELDS = ("idempotency_key", "if_revision", "rebook", "undo_cancel", "validate")
 # The value can't start with a sign, so that a slip such as => is refused and not compared as text.
@@ -87,10 +85,8 @@ def _booking_fields(
         "all": all_devices or None,
         "unsent_of": _only(unsent_of, "--unsent-of"),
     }
-    fields |= given(
-        name=name, category=category, template=template or None, time_zone=time_zone, to=given(**to) or None
-    )
-    fields |= given(paused=paused or None, track=track or None)
+    fields |= given(name=name, category=category, time_zone=time_zone, to=given(**to) or None)
+    fields |= given(template=template or None, paused=paused or None, track=track or None)
     for part, text in given(title=title, body=body).items():
         _put(fields, ["message", "notification", part], text)
     for pair in data or ():
@@ -127,56 +123,8 @@ def assign(fields: Json, assignments: list[str] | None) -> Json:
     for assignment in assignments or ():
         dotted, text = _split(assignment, "--set")
         path = dotted.split(".")
-        try:
-            # FCM's data is text, in which 1.10 must not become 1.1.
-            value = text if path[-2:-1] == ["data"] and text != "null" else _parsed(text)
-        except ValueError as error:
-            if text.lstrip().startswith(("{", "[")):
-                raise ValueError(f"--set {dotted} is not JSON: {error}. Mind the shell's quotes") from None
-            value = text
-        _put(fields, path, value)
-    return fields
-
-
-def read_json(file: Path) -> Json:
-    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-        return json_object(stream.read(LARGEST_JSON + 1), str(file))
-
-
-def json_object(content: bytes, name: str) -> Json:
-    if len(content) > LARGEST_JSON:
-        raise ValueError(f"{name} is over 30 MB. Upload long lists as CSV, with `pushahead upload`")
-    try:
-        value = _parsed(content)
-    except UnicodeDecodeError:
-        raise ValueError(f"{name} is not UTF-8: save it as that") from None
-    except json.JSONDecodeError as error:
-        if not error.doc.strip():
-            raise ValueError(f"{name} is empty") from None
-        found = repr(error.doc[error.pos : error.pos + 20].partition("\n")[0])
-        raise ValueError(f"{name} is not JSON at {found} (no comments or trailing commas): {error}") from None
-    except ValueError as error:
-        raise ValueError(f"{name} is not JSON that can be read: {error}") from None
-    if not isinstance(value, dict):
-        raise ValueError(f"{name} must hold one JSON object")
-    return value
-
-
-def _parsed(content: str | bytes) -> Any:
-    def refuse(constant: str) -> NoReturn:
-        raise ValueError(f"JSON has no {constant}")
-
-    try:
-        return json.loads(content, object_pairs_hook=_without_repeats, parse_constant=refuse)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    fields: Json = {}
-    for name, value in pairs:
-        if fields.setdefault(name, value) != value:
-            raise ValueError(f'"{name}" is given twice')
+        is_data = path[-2:-1] == ["data"] and text != "null"  # FCM's data is text, in which 1.10 must not become 1.1.
+        _put(fields, path, text if is_data else json_or_text(text, f"--set {dotted}", ("{", "[")))
     return fields
 
 
@@ -184,17 +132,13 @@ def _condition(text: str) -> Json:
     """NAME OP VALUE, or a condition's own JSON. The value is JSON if it reads as that, and otherwise text."""
     if text.lstrip().startswith("{"):
         return json_object(text.encode(), "--where")
-    if not (found := _CONDITION.fullmatch(text.strip())):
+    found = _CONDITION.fullmatch(text.strip())
+    if not found:
         raise ValueError(f'--where takes NAME OP VALUE, as in points >= 100 or plan in ["gold"], not {text[:80]!r}')
     condition = {"attribute": found["name"], "op": (found["sign"] or found["word"]).replace("==", "=")}
-    if (value := found["value"]) is None:
-        return condition
-    try:
-        return condition | {"value": _parsed(value)}
-    except ValueError as error:
-        if value.startswith(("[", '"')):
-            raise ValueError(f"--where {found['name']} is not JSON: {error}. Mind the shell's quotes") from None
-        return condition | {"value": value}
+    if found["value"] is not None:
+        condition["value"] = json_or_text(found["value"], f"--where {found['name']}", ("[", '"'))
+    return condition
 
 
 def _only(values: list[str] | None, flag: str) -> str | None:

@@ -1,15 +1,36 @@
-"""`pushahead local`."""
+"""`pushahead demo` and `pushahead local`. They set gRPC's variables, and only then import what they run."""
 
 import logging
 import os
 import signal
 import threading
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
+PANEL = "On this machine"
 
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=PANEL)
+def demo() -> None:
+    """Watch pushes booked for now, 45 and 76 days ahead arrive, on a local cloud whose clock jumps."""
+    # These variables could point at a real project, and the demo must reach only its own stand-ins.
+    for name in list(os.environ):
+        if name.upper().startswith(("PUSHAHEAD_", "FIRESTORE_", "GRPC_")) or name.upper().endswith("_PROXY"):
+            del os.environ[name]
+    os.environ["GRPC_VERBOSITY"] = "NONE"
+    from pushahead.cli.demo import play
+
+    with TemporaryDirectory(prefix="pushahead-demo-", ignore_cleanup_errors=True) as folder:
+        arrived = play(Path(folder))
+    raise typer.Exit(0 if arrived else 1)
+
+
+@app.command(rich_help_panel=PANEL)
 def local(
     port: Annotated[int, typer.Option(min=0, max=65_535)] = 8080,
     data: Annotated[Path, typer.Option(help="Where its state is kept.", file_okay=False)] = Path(".pushahead"),
@@ -20,7 +41,7 @@ def local(
     sample: Annotated[bool, typer.Option("--sample", help="Fill a new data folder with made-up data first.")] = False,
 ) -> None:
     """Run the whole product on 127.0.0.1, with stand-ins for Google's services."""
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Read on import. Else gRPC remarks on each stand-in that stops.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Otherwise gRPC logs each stand-in that stops.
     from pushahead.cloud.config import Misconfigured
     from pushahead.cloud.logs import log_to_stdout
     from pushahead.local.cloud import KEY, LocalCloud, Options

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from pushahead.cli.calling import AsJson, Limit, calls_api
-from pushahead.cli.descriptions import reason_in_words
-from pushahead.cli.fields import json_object
+from pushahead.cli.descriptions import reason_in_words, yes_or_no
+from pushahead.cli.json_input import json_object
 from pushahead.cli.terminal import print_many, print_one
 from pushahead.client import Client, Device, User
 from pushahead.client._shapes import Json
@@ -99,8 +99,8 @@ def erase_device(client: Client, address: Address = None, device_id: DeviceId = 
 
 
 def _user_facts(user: User) -> Json:
-    silent = sum(device["opted_out"] for device in user["devices"])
-    devices = f"{len(user['devices'])}" + (f" ({silent} opted out)" if silent else "")
+    opted_out = sum(device["opted_out"] for device in user["devices"])
+    devices = f"{len(user['devices'])}" + (f" ({opted_out} opted out)" if opted_out else "")
     return {**user, "devices": devices, "warnings": None}
 
 
@@ -115,16 +115,21 @@ def _message_row(message: Json) -> Json:
         "Address": message["address"],
         "Outcome": message["outcome"],
         "Reason": reason_in_words(message["reason"]),
-        "Opened": {True: "yes", False: "no", None: None}[message.get("opened")],
+        "Opened": yes_or_no(message.get("opened")),
     }
 
 
+def _device_state(device: Device) -> str:
+    if device["opted_out"]:
+        return "user opted out" if device["user_opted_out"] else "opted out"
+    return "dead" if device["dead"] else "live"
+
+
 def _device_row(device: Device) -> Json:
-    refusal = "user opted out" if device["user_opted_out"] else "opted out"
     return {
         "Address": device["token"] or device["fid"] or device["apns_token"],
         "Device id": device["device_id"],
         "User": device["user_id"],
-        "State": refusal if device["opted_out"] else "dead" if device["dead"] else "live",
+        "State": _device_state(device),
         "Last seen": device["last_seen_at"],
     }

@@ -1,19 +1,16 @@
 """The commands for reservations."""
 
-import json
-import sys
 import time
-from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from pushahead.cli.calling import FAILED, AsJson, Id, IdempotencyKey, IfRevision, Limit, advising_repeat, calls_api
-from pushahead.cli.descriptions import preview_facts, reservation_facts, reservation_row, result_row, tally
+from pushahead.cli.descriptions import preview_facts, reservation_facts, reservation_row, tally
 from pushahead.cli.fields import given, require, require_change, takes_fields
 from pushahead.cli.terminal import note, plain, print_many, print_one, progress_bar
-from pushahead.client import Client, PushaheadError, Reservation, Result
+from pushahead.client import Client, PushaheadError, Reservation
 from pushahead.client._shapes import Json
 
 app = typer.Typer()
@@ -101,25 +98,29 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Follow a reservation until it ends or pauses. Exits 0 only if it ends as sent."""
+    reservation = _follow(client, id, interval)
+    print_one(reservation, as_json, reservation_facts)
+    raise typer.Exit(0 if reservation["status"] == "sent" else FAILED)
+
+
+def _follow(client: Client, id: str, interval: float) -> Reservation:
+    """Shows its progress until it ends or pauses."""
+    last_counts, last_line = None, ""
     with progress_bar() as bar:
-        task, last_counts, last_line = bar.add_task("", total=None), None, ""
-        while not _has_stopped(reservation := client.get(id)):
-            counts, status = reservation["counts"], str(reservation["status"])
-            if counts == last_counts and client.settings()["paused"]:
-                status += ", but all sending is paused"
-            line = f"{status}: {tally(counts)}"
+        task = bar.add_task("", total=None)
+        while True:
+            reservation = client.get(id)
+            counts, status = reservation["counts"], reservation["status"]
+            if reservation["finished_at"] or status in ("paused", "cancelled"):
+                return reservation
+            is_held = counts == last_counts and client.settings()["paused"]
+            line = f"{status}{', but all sending is paused' if is_held else ''}: {tally(counts)}"
             total = counts["total"] if counts["complete"] else None
             bar.update(task, description=plain(line), total=total, completed=counts["total"] - counts["pending"])
             if bar.disable and line != last_line:
                 note(line)
             last_counts, last_line = counts, line
             time.sleep(interval)
-    print_one(reservation, as_json, reservation_facts)
-    raise typer.Exit(0 if reservation["status"] == "sent" else FAILED)
-
-
-def _has_stopped(reservation: Reservation) -> bool:
-    return bool(reservation["finished_at"]) or reservation["status"] in ("paused", "cancelled")
 
 
 @app.command()
@@ -201,57 +202,3 @@ def _for_each_paused(client: Client, by: str, verb: Callable[[str], Reservation]
             note(f"Error: {id} was not {done}: {error}")
     print_many(changed, as_json, reservation_row, len(changed))
     raise typer.Exit(0 if len(changed) == len(ids) else FAILED)
-
-
-@app.command()
-@calls_api
-def results(
-    client: Client,
-    id: Id,
-    outcome: Annotated[str | None, typer.Option(help="accepted, failed, unknown, skipped or pending.")] = None,
-    address: Annotated[str | None, typer.Option(help="Only this address.")] = None,
-    user: Annotated[str | None, typer.Option(help="Only this user's devices.")] = None,
-    limit: Limit = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with formula-like cells escaped.")] = False,
-    all_columns: Annotated[bool, typer.Option("--all-columns", help="Print CSV with every field.")] = False,
-    as_ndjson: Annotated[bool, typer.Option("--ndjson", help="Print one object a line, as BigQuery loads it.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """List what became of each recipient."""
-    as_csv = as_csv or all_columns
-    if as_csv and as_json:
-        raise ValueError("Give --csv or --json, not both")
-    if as_ndjson and (as_csv or as_json):
-        raise ValueError("--ndjson can't be given with --csv or --json")
-    found = client.results(id, outcome=outcome, address=address, user_id=user)
-    if as_csv:
-        _print_csv(islice(found, limit), all_columns)
-    elif as_ndjson:
-        sys.stdout.writelines(f"{json.dumps(result)}\n" for result in islice(found, limit))
-    else:
-        print_many(found, as_json, result_row, limit)
-
-
-@app.command()
-@calls_api
-def opens(
-    client: Client,
-    receipts: Annotated[list[str], typer.Argument(help="Each is a tracked push's data.pushahead.")],
-    as_json: AsJson = False,
-) -> None:
-    """Report that pushes were opened."""
-    print_one(client.record_opens(receipts), as_json, dict)
-
-
-def _print_csv(found: Iterator[Result], all_columns: bool) -> None:
-    from pushahead.reservations import outcomes
-    from pushahead.results.result_csv import result_csv
-
-    header = True
-    while (batch := list(islice(found, 1_000))) or header:
-        rows = (outcomes.Result.model_construct(**dict[str, Any](result)) for result in batch)
-        text = result_csv(rows, header=header, all_columns=all_columns)
-        if sys.stdout.isatty():
-            text = "\n".join(map(plain, text.split("\r\n")))
-        typer.echo(text.encode(), nl=False)
-        header = False

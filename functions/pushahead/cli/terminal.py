@@ -21,7 +21,9 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def plain(value: object) -> str:
     """One line of text that can't move the cursor or change the terminal."""
-    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

@@ -1,4 +1,3 @@
-import pytest
 from werkzeug import Response
 
 from tests.support.product import tokens
@@ -38,16 +37,6 @@ def test_a_failed_upload_is_deleted_or_else_named(run, front):
     assert run.json("audiences", "list")[0]["id"] in complaint
 
 
-def test_devices_go_up_in_parts_and_blank_cells_keep_their_values(run, product):
-    first = '{"devices": [{"token": "ok-1", "opted_out": true, "locale": "ja"}]}'
-    assert run.json("upload", "devices", "-", input=first)["created"] == 1
-    rows = "token,tags,opted_out,locale\nok-1,東京;vip,,\nok-2,,,en\nok-3,,,\n".encode("cp932")
-    counts = run.json("upload", "devices", "-", "--charset", "shift_jis", "--part-size", 2, input=rows)
-    assert (counts["count"], counts["created"], counts["updated"], counts["encoding"]) == (3, 2, 1, "cp932")
-    [device] = [it for it in product.items("/v1/devices") if it["token"] == "ok-1"]
-    assert (device["tags"], device["opted_out"], device["locale"]) == (["東京", "vip"], True, "ja")
-
-
 def test_columns_are_asked_for_as_a_flag_and_a_kept_one_is_not_asked_about_again(run, product):
     file = "push_address,Member status,Notes\nok-1,Subscribed,may unsubscribe\nok-2,Cleaned,\nok-3,Subscribed,new\n"
     upload = ("upload", "audience", "-", "--columns", "push_address:token")
@@ -61,23 +50,12 @@ def test_columns_are_asked_for_as_a_flag_and_a_kept_one_is_not_asked_about_again
     assert got == {"ok-1": "may unsubscribe", "ok-3": "new"}
 
 
-@pytest.mark.parametrize(
-    ("noun", "file"),
-    [
-        ("devices", "token,categories.news\nok-1,true"),
-        ("devices", '{"devices": [{"token": "ok-1", "categories": {"news": true}, "imported": false}]}'),
-        ("users", "user_id,categories.news\nok-1,true"),
-        ("users", '{"users": [{"user_id": "ok-1", "categories": {"news": true}}]}'),
-    ],
-)
-def test_whatever_a_file_holds_is_sent_as_an_import(run, product, noun, file):
-    key = {"devices": "token", "users": "user_id"}[noun]
-    product.ok("POST", f"/v1/{noun}", {noun: [{key: "ok-1", "categories": {"news": False}}]})
-    run("upload", noun, "-", input=file)
-    (stored,) = product.items("/v1/devices") or [product.ok("GET", "/v1/users/ok-1")]
-    assert stored["categories"] == {"news": False}
+def test_a_name_that_is_too_long_to_keep_is_explained(run, product):
+    ran = run("upload", "audience", "-", "--keep", "x" * 101, input="token\nok-1\n", exits=2)
+    assert "keep: takes up to 100 names" in ran.stderr
+    assert product.items("/v1/audiences") == []
 
 
-def test_rows_that_match_no_device_are_pointed_out(run):
-    done = run("upload", "devices", "-", input="device_id,push_enabled\nok-1,true\nok-2,false")
-    assert "--columns device_id:token" in " ".join(done.stderr.split())
+def test_a_row_with_a_placeholder_is_explained(run, tmp_path):
+    (file := tmp_path / "tokens.csv").write_text("token\nok-1\nundefined\n")
+    assert '1 with a word such as "undefined"' in " ".join(run("upload", "audience", file).stdout.split())

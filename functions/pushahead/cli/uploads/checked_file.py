@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager, nullcontext
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import typer
+from rich.progress import Progress
 
 from pushahead.cli.calling import MISUSED
 from pushahead.cli.terminal import note, progress_bar
@@ -19,13 +20,13 @@ from pushahead.client._shapes import Json
 from pushahead.client._uploads import batches
 from pushahead.people.attributes import turned_off
 from pushahead.people.files.answers import Answers
-from pushahead.people.files.reading import LeftOut, Reading
+from pushahead.people.files.reading import Entry, LeftOut, Reading
 from pushahead.values.errors import Invalid, TooLarge
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+Reader = Callable[[IO[bytes]], Reading[Any]]
 
 ROWS_A_LINE = 1_000
+EVERYTHING = ""  # Stands for the category, in an opt-out from all pushes.
 
 
 class Row(NamedTuple):
@@ -34,55 +35,61 @@ class Row(NamedTuple):
 
 
 class CheckedFile:
-    def __init__(self, reading: Reading[Any], spool: IO[bytes], refusals: Answers, bar: "Progress") -> None:
-        self.reading, self._spool, self._refusals, self._bar = reading, spool, refusals, bar
-        self.digest, self.count = sha256(), 0
+    def __init__(self, reading: Reading[Any], spool: IO[bytes], opt_outs: Answers, bar: Progress) -> None:
+        self.reading = reading
+        self.digest = sha256()
+        self.count = 0
         self.opted_out = 0  # Known once `rows` has ended.
-        self._has_refusals = False
+        self._spool, self._opt_outs, self._bar = spool, opt_outs, bar
+        self._has_opt_outs = False
 
     def check(self, size: int | None, position: Callable[[], int]) -> None:
-        checking = self._bar.add_task("Checking", total=size)
-        entries = (item for item in self.reading if not isinstance(item, LeftOut))
-        for block in batches(
-            ((it.row, self._noted(it.value) if it.kept is None else [it.value, it.kept]) for it in entries), ROWS_A_LINE
-        ):
+        task = self._bar.add_task("Checking", total=size)
+        rows = ((it.row, self._as_json(it)) for it in self.reading if not isinstance(it, LeftOut))
+        for block in batches(rows, ROWS_A_LINE):
             line = json.dumps(block).encode() + b"\n"
             self._spool.write(line)
             self.digest.update(line)
             self.count += len(block)
-            self._bar.update(checking, completed=position() if size else 0)
-        self._bar.remove_task(checking)
+            self._bar.update(task, completed=position() if size else 0)
+        self._bar.remove_task(task)
 
     def rows(self, doing: str) -> Iterator[Row]:
-        """Each already has what any other row refuses, so that no batch allows a push, even for a moment."""
-        task, self.opted_out = self._bar.add_task(doing, total=self.count), 0
+        """Each already has the opt-outs of every other row, so that no batch allows a push, even for a moment."""
+        task = self._bar.add_task(doing, total=self.count)
         self._spool.seek(0)
         for block in map(json.loads, self._spool):
             for number, value in block:
-                if self._has_refusals:
-                    self._apply_refusals(value)
+                if self._has_opt_outs:
+                    self._apply_opt_outs(value)
                     self.opted_out += value.get("opted_out") is True
                 yield Row(number, value)
             self._bar.advance(task, len(block))
 
-    def _noted(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return value
-        entry = value.model_dump(mode="json", exclude_unset=True) | {"imported": True}  # Even a file of the API's JSON.
-        refused = turned_off(entry.get("categories"))
-        for category in [*refused, *([""] if entry.get("opted_out") else [])]:
-            self._has_refusals = True
-            for name in () if entry.get("if_user_id") else names_in(entry):
-                self._refusals.put(f"{category} {name}", False)
-        return entry
+    def _as_json(self, entry: Entry[Any]) -> Any:
+        if isinstance(entry.value, str):
+            return entry.value if entry.kept is None else [entry.value, entry.kept]
+        person = entry.value.model_dump(mode="json", exclude_unset=True)
+        self._remember_opt_outs(person)
+        return person | {"imported": True}  # Even from a file of the API's JSON.
 
-    def _apply_refusals(self, entry: Json) -> None:
-        for name in names_in(entry):
-            if self._refusals.get(f" {name}") is False:
-                entry["opted_out"] = True
-            for category in entry.get("categories") or ():
-                if self._refusals.get(f"{category} {name}") is False:
-                    entry["categories"][category] = False
+    def _remember_opt_outs(self, person: Json) -> None:
+        categories = list(turned_off(person.get("categories")))
+        if person.get("opted_out"):
+            categories.append(EVERYTHING)
+        for category in categories:
+            self._has_opt_outs = True
+            if not person.get("if_user_id"):  # Such a row may turn out not to apply.
+                for name in names_in(person):
+                    self._opt_outs.put(f"{category} {name}", False)
+
+    def _apply_opt_outs(self, person: Json) -> None:
+        for name in names_in(person):
+            if self._opt_outs.get(f"{EVERYTHING} {name}") is False:
+                person["opted_out"] = True
+            for category in person.get("categories") or ():
+                if self._opt_outs.get(f"{category} {name}") is False:
+                    person["categories"][category] = False
 
 
 def names_in(entry: Json) -> list[str]:
@@ -93,26 +100,26 @@ def names_in(entry: Json) -> list[str]:
 
 
 @contextmanager
-def checked(file: Path, read: Callable[[IO[bytes]], Reading[Any]]) -> Iterator[CheckedFile]:
+def checked(file: Path, read: Reader) -> Iterator[CheckedFile]:
     is_stdin = str(file) == "-"
     with (
         nullcontext(sys.stdin.buffer) if is_stdin else file.open("rb") as stream,
         TemporaryFile() as spool,
-        closing(Answers()) as refusals,
+        closing(Answers()) as opt_outs,
         progress_bar() as bar,
     ):
         try:
-            whole = CheckedFile(read(stream), spool, refusals, bar)
+            whole = CheckedFile(read(stream), spool, opt_outs, bar)
             whole.check(file.stat().st_size if not is_stdin and file.is_file() else None, stream.tell)
         except Invalid as error:
-            complaints = [("" if it.field == "body" else f"{it.field}: ") + it.message for it in error.errors]
+            messages = [("" if it.field == "body" else f"{it.field}: ") + it.message for it in error.errors]
         except TooLarge as error:
-            complaints = [str(error)]
+            messages = [str(error)]
         else:
             yield whole
             return
-    for complaint in complaints:
-        note(f"Error: {file}: {in_flags(complaint)}")
+    for message in messages:
+        note(f"Error: {file}: {in_flags(message)}")
     note("Nothing was uploaded.")
     raise typer.Exit(MISUSED)
 

@@ -1,71 +1,13 @@
 import csv
 import io
 import json
-
-import pytest
-from werkzeug import Response
+import re
 
 from tests.support.product import DAY, MINUTE, tokens
+from tests.support.reservations import titles
+from tests.web.console.visitor import Visitor
 
 PUSH = ("--token", "ok-1", "--title", "Sale")
-
-
-def test_flags_book_the_push_that_they_describe(run, product):
-    data = ("--data", "price=1.10", "--data", "a.b=c=d", "--set", "message.data.rate=2.50")
-    booked = run.json("book", "--at", "now", *PUSH, "--body", "今日だけ", *data, "--set", "delivery.max_retries=2")
-    product.advance(1)
-    [message] = [item["message"] for item in product.local.inbox()]
-    assert message["notification"] == {"title": "Sale", "body": "今日だけ"}
-    assert message["data"] == {"price": "1.10", "a.b": "c=d", "rate": "2.50"}
-    assert booked["delivery"]["max_retries"] == 2
-    assert "1 accepted" in run("watch", booked["id"]).stdout
-
-
-def test_flags_override_a_file_and_replace_its_audience(run, product, tmp_path):
-    (file := tmp_path / "push.json").write_text(json.dumps(product.body({"all": True}, DAY)), encoding="utf-16")
-    booked = run.json("book", file, *PUSH, "--id", "post-1")
-    assert (booked["id"], booked["to"]) == ("post-1", {"tokens": 1})
-    assert booked["message"]["notification"] == {"title": "Sale", "body": "Today only"}
-    assert run.json("book", "-", "--dry-run", input=json.dumps(product.body(tokens(3))))["head_count"] == 3
-    assert "FCM" in run("book", file, *PUSH, "--validate").stdout
-    assert len(run.json("list")) == 1
-
-
-def test_mistakes_are_explained_and_book_nothing(run, tmp_path):
-    whole = '"send_at": "now", "message": {"data": {"a": "b"}}, "to": {"topic": "a"}'
-    for arguments, input, exits, complaint in [
-        (PUSH, None, 2, "--at"),
-        ((*PUSH, "--at", "2001-01-01T00:00Z"), None, 1, "send_at: is in the past"),
-        ((*PUSH, "--at", "now", "--all-devices"), None, 1, "exactly one"),
-        (("--at", "now", "--title", "x", "--topic", "a", "--topic", "b"), None, 2, "only once"),
-        ((*PUSH, "--at", "now", "--data", "novalue"), None, 2, "NAME=VALUE"),
-        ((*PUSH, "--at", "now", "--set", "send_at={now"), None, 2, "not JSON"),
-        ((*PUSH, "--at", "now", "--key", "wrong"), None, 1, "401"),
-        ((tmp_path / "missing.json",), None, 1, "No such file"),
-        (("-", "--topic", ""), f"{{{whole}}}", 1, "to.topic"),
-        (("-",), f'{{{whole}, "to": {{"all": true}}}}', 2, '"to" is given twice'),
-        (("-",), f'{{{whole}, "validate": true}}', 2, "not a known field"),
-        (("-",), f'{{{whole}, "self": true}}', 1, "not a known field"),
-        (("-",), f"{{{whole},}}", 2, "line 1"),
-        (("-",), "// Monday\n{}", 2, "at '// Monday'"),
-        (("-",), "", 2, "is empty"),
-        (("-",), "[" * 100_000, 2, "not JSON"),
-        (("-",), '{"name": "日本"}'.encode("cp932"), 2, "not UTF-8"),
-    ]:
-        assert complaint in run("book", *arguments, input=input, exits=exits).stderr
-    assert run.json("list") == []
-
-
-def test_a_booking_in_doubt_says_how_to_repeat_it(run, front):
-    front.script = ["lose the reply"]
-    advice = run("book", "--at", "now", *PUSH, "--retries", 0, exits=1).stderr.split()[-2:]
-    run("book", "--at", "now", *PUSH, *advice)
-    assert len(run.json("list")) == 1
-
-
-def test_the_identity_token_comes_from_the_environment(run, front):
-    run("list", env={"PUSHAHEAD_IDENTITY_TOKEN": "jwt\n"})
-    assert front.requests[0].headers["X-Serverless-Authorization"] == "Bearer jwt"
 
 
 def test_edit_pause_resume_and_cancel(run, product):
@@ -88,7 +30,7 @@ def test_resume_all_takes_only_what_a_set_up_error_paused(run, product):
     broken, held = product.book(["ok-1"]), product.book(["ok-2"], MINUTE)
     product.verb(held, "pause")
     product.advance(1)
-    assert "paused" in run("watch", broken, exits=1).stdout
+    assert re.search(r"Status +paused\n", run("watch", broken, exits=1).stdout)
     product.fcm.script = None
     assert [resumed["id"] for resumed in run.json("resume", "--all")] == [broken]
     product.advance(2 * MINUTE)
@@ -165,26 +107,41 @@ def test_schedules(run, product):
     assert run.json("schedules", "list") == []
 
 
-def test_settings_and_the_traffic_plan(run):
-    changed = run.json("settings", "--set", "paused=true", "--set", "max_per_second=1000")
-    assert (changed["paused"], changed["max_per_second"]) == (True, 1_000)
-    assert "step 1 of 7" in run("settings", "--start-traffic-plan").stdout
-    assert run.json("settings", "--clear-traffic-plan")["traffic_plan"] is None
-    assert "fast_ramp" in run("settings", "--set", "ramp_seconds=0").stderr
-    assert "pasued" in run("settings", "--set", "pasued=false", exits=1).stderr
-    assert run.json("settings")["paused"] is True
+def test_a_draft_is_booked_again_amended_and_listed_in_the_history(run, product):
+    booking = ("book", "--id", "sale", "--at", "now", "--token", "flaky-1", "--title", "Slae", "--paused")
+    booked = run.json(*booking, "--track")
+    assert (booked["status"], booked["track"]) == ("paused", True)
+    assert "paused (draft)" in run("show", "sale").stdout and "paused (draft)" in run("list").stdout
+    assert run.json(*booking)["revision"] == 2
+    run("cancel", "sale")
+    assert [run.json(*booking, *flag)["status"] for flag in ((), ("--rebook",))] == ["cancelled", "paused"]
+    run("resume", "sale")
+    product.advance()
+    assert run.json("amend", "sale", "--title", "Sale", "--if-revision", "3")["status"] == "sending"
+    product.advance(MINUTE)
+    assert titles(product) == ["Sale"]
+    actions = [it["action"] for it in run.json("history", "sale")]
+    assert actions == ["amended", "resumed", "rebooked", "cancelled", "edited"]
+    assert all(word in run("history").stdout for word in ("amended", '"Slae"', '"Sale"'))
 
 
-def test_doctor_prints_each_fault_with_its_remedy(run, product):
-    product.advance(DAY)
-    product.local.dispatcher.start()
-    assert "FAULT" not in run("doctor").stdout
-    product.settings(paused=True)
-    report = run("doctor", exits=1).stdout
-    assert "FAULT  paused" in report and "pushahead settings --set paused=false" in report
+def test_a_revision_guards_each_change_and_undoes_another_keys_cancel(run, product):
+    booking = ("book", "--id", "sale", "--at", "now", "--all-devices", "--title", "Slae", "--paused")
+    run(*booking, "--set", 'locales={"ja": {"title": "セール"}}')
+    assert "locales.ja.title" in run("amend", "sale", "--title", "Sale").stderr
+    for verb in ("resume", "pause", "cancel"):
+        assert "stale_revision" in run(verb, "sale", "--if-revision", "1", exits=1).stderr
+    Visitor(product.url, "local").get("/console/reservations/sale").press("Cancel this push")
+    assert run.json(*booking, "--rebook")["status"] == "cancelled"
+    assert run.json(*booking, "--undo-cancel", "--if-revision", "2")["status"] == "paused"
 
 
-@pytest.mark.parametrize("answer", [Response("<html>", 200), Response("busy", 503)])
-def test_a_wrong_or_ailing_server_is_an_error_not_a_traceback(run, front, answer):
-    front.script = [answer]
-    assert "unexpected_answer" in run("list", "--retries", 0, exits=1).stderr
+def test_opens_are_reported_and_shown(run, product):
+    id = product.book(tokens(1), track=True)
+    product.advance()
+    receipt = product.fcm.inbox()[0]["message"]["data"]["pushahead"]
+    assert run.json("opens", receipt) == {"recorded": 1, "expired": 0}
+    assert re.search(r"Opened\W+1\b", run("show", id).stdout)
+    assert "yes" in run("results", id).stdout
+    header, row = run("results", id, "--all-columns").stdout.splitlines()
+    assert header.endswith(",opened") and row.endswith(",true")

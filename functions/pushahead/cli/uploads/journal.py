@@ -21,12 +21,13 @@ class Journal:
     def __init__(self, url: str, digest: str, *, start_over: bool) -> None:
         folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
         self._path = folder / "pushahead" / "uploads" / sha256(f"{url} {digest}".encode()).hexdigest()
-        self._lock, self._spans, self._is_writable = Lock(), list[tuple[int, int]](), True
+        self._lock = Lock()
+        self._spans: list[tuple[int, int]] = []
+        self._is_writable = True
         self.counts = Counter[str]()
         if start_over:
             self.discard()
-        self.is_resumed = os.path.exists(self._path)
-        for line in self._path.read_bytes().splitlines() if self.is_resumed else ():
+        for line in self._path.read_bytes().splitlines() if os.path.exists(self._path) else ():
             with suppress(ValueError):  # A crash can leave half a line.
                 start, end, counts = json.loads(line)
                 self._spans.append((start, end))
@@ -41,10 +42,6 @@ class Journal:
             if not spans or place < spans[-1][0]:
                 yield place, item
 
-    def begin(self) -> None:
-        """Comes before the first request, since one that gets no answer may still have been stored."""
-        self._append("")
-
     def record(self, start: int, end: int, counts: Mapping[str, int]) -> None:
         with self._lock:
             self.counts.update(counts)
@@ -58,7 +55,7 @@ class Journal:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("a", encoding="ascii") as file:
-                file.write(line + "\n")
+                file.write("\n" + line)  # It starts a line of its own, even after half of one.
         except OSError as error:
             if self._is_writable:
                 note(f"Warning: progress can't be saved, so a second run would start over. Set XDG_STATE_HOME. {error}")

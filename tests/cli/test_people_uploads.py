@@ -1,10 +1,9 @@
 import gzip
+import json
 import time
 
 import pytest
 from werkzeug import Response
-
-from pushahead.client import Client
 
 ONE_BY_ONE = ("--part-size", 1, "--parallel", 1, "--retries", 0)
 EXPORT = """id,identifier,session_count,device_type,invalid_identifier
@@ -30,19 +29,6 @@ def test_a_gzipped_export_ends_with_a_summary(run, product, tmp_path):
     assert opted_out(product) == {"ok-1": False, "ok-2": True}
     audience = run.json("upload", "audience", file)
     assert (audience["count"], audience["left_out"]) == (1, {"opted_out": 1, "other_channel": 1, "no_address": 1})
-
-
-def test_a_row_with_a_placeholder_is_explained(run, tmp_path):
-    (file := tmp_path / "tokens.csv").write_text("token\nok-1\nundefined\n")
-    assert '1 with a word such as "undefined"' in " ".join(run("upload", "audience", file).stdout.split())
-
-
-def test_the_clients_dry_run_stores_nothing(product):
-    with Client(product.url, "local") as client:
-        assert client.register_devices([{"token": "ok-1"}], dry_run=True)["created"] == 1
-        assert client.update_users([{"user_id": "ann"}], dry_run=True)["created"] == 1
-    assert opted_out(product) == {}
-    assert product.call("GET", "/v1/users/ann").status_code == 404
 
 
 def test_other_columns_are_refused_unless_told(run, product):
@@ -95,3 +81,44 @@ def test_starting_over_sends_the_rows_that_an_earlier_run_stored(run, product, f
     product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-1", "locale": "ja"}]})
     run("upload", "devices", "-", "--start-over", input=file)
     assert {it["token"]: it["locale"] for it in product.items("/v1/devices")} == {"ok-1": "en", "ok-2": "en"}
+
+
+def test_devices_go_up_in_parts_and_blank_cells_keep_their_values(run, product):
+    first = '{"devices": [{"token": "ok-1", "opted_out": true, "locale": "ja"}]}'
+    assert run.json("upload", "devices", "-", input=first)["created"] == 1
+    rows = "token,tags,opted_out,locale\nok-1,東京;vip,,\nok-2,,,en\nok-3,,,\n".encode("cp932")
+    counts = run.json("upload", "devices", "-", "--charset", "shift_jis", "--part-size", 2, input=rows)
+    assert (counts["count"], counts["created"], counts["updated"], counts["encoding"]) == (3, 2, 1, "cp932")
+    [device] = [it for it in product.items("/v1/devices") if it["token"] == "ok-1"]
+    assert (device["tags"], device["opted_out"], device["locale"]) == (["東京", "vip"], True, "ja")
+
+
+@pytest.mark.parametrize(
+    ("noun", "file"),
+    [
+        ("devices", "token,categories.news\nok-1,true"),
+        ("devices", '{"devices": [{"token": "ok-1", "categories": {"news": true}, "imported": false}]}'),
+        ("users", "user_id,categories.news\nok-1,true"),
+        ("users", '{"users": [{"user_id": "ok-1", "categories": {"news": true}}]}'),
+    ],
+)
+def test_whatever_a_file_holds_is_sent_as_an_import(run, product, noun, file):
+    key = {"devices": "token", "users": "user_id"}[noun]
+    product.ok("POST", f"/v1/{noun}", {noun: [{key: "ok-1", "categories": {"news": False}}]})
+    run("upload", noun, "-", input=file)
+    (stored,) = product.items("/v1/devices") or [product.ok("GET", "/v1/users/ok-1")]
+    assert stored["categories"] == {"news": False}
+
+
+def test_rows_that_match_no_device_are_pointed_out(run):
+    done = run("upload", "devices", "-", input="device_id,push_enabled\nok-1,true\nok-2,false")
+    assert "--columns device_id:token" in " ".join(done.stderr.split())
+
+
+def test_an_error_from_the_api_names_the_row_of_the_file(run, front):
+    errors = [{"field": "devices.1.tags", "message": "are too many", "code": "invalid"}]
+    problem = {"code": "invalid", "detail": "No", "errors": errors}
+    front.script = [None, Response(json.dumps(problem), 422)]
+    flags = ("--part-size", 2, "--parallel", 1)
+    failed = run("upload", "devices", "-", *flags, input="token\nok-1\nok-2\nok-3\nok-4\n", exits=1)
+    assert "Error: row 5.tags: are too many" in failed.stderr
