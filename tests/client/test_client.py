@@ -68,7 +68,7 @@ def test_retry_after_is_obeyed_unless_it_is_too_long_to_wait(client, front):
     assert len(front.requests) == 3
 
 
-def test_a_refusal_is_not_repeated_and_names_its_fields(client, front):
+def test_an_invalid_call_is_not_repeated_and_names_its_fields(client, front):
     error = failure(client.book, send_at="now", **PUSH, delivery={"max_retries": 99})
     for copy in (error, pickle.loads(pickle.dumps(error))):
         assert (copy.status, copy.code, copy.errors[0].field) == (422, "invalid", "delivery.max_retries")

@@ -38,9 +38,9 @@ def test_values_are_read_as_terraform_and_secret_manager_write_them(load):
 
 
 def test_every_missing_setting_is_named_at_once(load):
-    with pytest.raises(Misconfigured) as refusal:
+    with pytest.raises(Misconfigured) as raised:
         load(**dict.fromkeys(REQUIRED, ""))
-    assert str(refusal.value) == "; ".join(f"PUSHAHEAD_{name}: is not set" for name in REQUIRED)
+    assert str(raised.value) == "; ".join(f"PUSHAHEAD_{name}: is not set" for name in REQUIRED)
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,9 @@ def test_every_missing_setting_is_named_at_once(load):
     ],
 )
 def test_a_wrong_setting_is_named_and_its_value_is_not(load, name, value):
-    with pytest.raises(Misconfigured, match=f"PUSHAHEAD_{name}") as refusal:
+    with pytest.raises(Misconfigured, match=f"PUSHAHEAD_{name}") as raised:
         load(**{name: value})
-    assert "s3cret" not in str(refusal.value)
+    assert "s3cret" not in str(raised.value)
 
 
 def test_every_setting_is_documented():

@@ -179,13 +179,13 @@ def test_an_index_that_a_killed_deploy_left_is_adopted_once_it_is_built(checkout
 
 
 @pytest.mark.parametrize(
-    ("variable", "refusal"), [("name", "would destroy"), ("database", "scripts/restore --database")]
+    ("variable", "message"), [("name", "would destroy"), ("database", "scripts/restore --database")]
 )
-def test_a_changed_name_or_database_is_refused_before_any_apply(checkout, variable, refusal):
+def test_a_changed_name_or_database_is_refused_before_any_apply(checkout, variable, message):
     checkout.deploy(*PLACE)
     checkout.set(**{variable: "shop"})
     checkout.change(calls=[])
-    assert refusal in checkout.deploy(status=1)
+    assert message in checkout.deploy(status=1)
     assert " apply " not in str(checkout["calls"])
 
 

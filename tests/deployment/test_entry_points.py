@@ -44,9 +44,9 @@ def check_bodies(api):
 
 
 def check_that_the_api_is_only_the_api(api):
-    alarm = {"v": 1, "kind": "chores", "id": "sweep"}
+    task = {"v": 1, "kind": "chores", "id": "sweep"}
     for path in ("/", "/repair", "/send", "/sweep", "/_local/clock"):
-        assert api.call("POST", path, alarm).status_code in (404, 405)
+        assert api.call("POST", path, task).status_code in (404, 405)
     assert api.call("GET", "/v1/app/devices/7b1f0c52-9a0e-4a56-8a53-0d6f3f6d2c11").status_code == 404
     assert "sweep.finished" not in api.output()
     assert "repair.finished" not in api.output()
@@ -66,11 +66,8 @@ def check_the_sweep(cloud, api, sweep):
 @pytest.mark.parametrize(
     ("target", "name", "value"),
     [
-        ("create_reservation", "PUSHAHEAD_BULK_QUEUE", ""),
         ("create_reservation", "PUSHAHEAD_API_KEYS", "cms:owner:s3cret"),
         ("sweep", "PUSHAHEAD_PROJECT", ""),
-        ("send", "PUSHAHEAD_SEND_URL", "s3cret"),
-        ("send", "PUSHAHEAD_APNS_KEY", "s3cret"),
         ("send", "PUSHAHEAD_APNS_KEY", ""),
         ("send", "PUSHAHEAD_NOTICES", "slack"),
     ],

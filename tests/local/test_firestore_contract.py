@@ -10,12 +10,13 @@ from google.api_core.exceptions import AlreadyExists, FailedPrecondition, Invali
 from tests.local.firestore_calls import connected, running_stand_in
 from tests.support.emulator import find_emulator, running_emulator
 
+EMULATOR = pytest.param("emulator", marks=[pytest.mark.emulator, pytest.mark.slow])
 NOON = datetime(2027, 1, 1, 12, 0, 0, 123456, tzinfo=UTC)
 ASCENDING_VALUES = [None, False, True, -(2**63), -1, 0, 1, 2**53, 2**53 + 1, NOON, "", "a", "a\0", "ab", "é"]
 ASCENDING_IDS = [f"d{number:02}" for number in range(len(ASCENDING_VALUES))]
 
 
-@pytest.fixture(scope="module", params=["stand-in", pytest.param("emulator", marks=pytest.mark.emulator)])
+@pytest.fixture(scope="module", params=["stand-in", EMULATOR])
 def host(request, tmp_path_factory):
     if request.param == "emulator" and not find_emulator():
         pytest.skip(

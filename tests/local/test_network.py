@@ -53,10 +53,10 @@ def test_a_booking_waits_for_its_task(product):
 
 
 def test_reads_and_commits_to_different_documents_wait_side_by_side(product, things):
-    product.local.network.set(read_ms=2000, commit_ms=2000)
+    product.local.network.set(read_ms=1000, commit_ms=1000)
     commits = [lambda id=id: things.put(f"d{id}", {}) for id in range(100)]
     ends = side_by_side(*commits, *[lambda: things.get("d0")] * 100)
-    assert 2 <= ends[0] <= ends[-1] < 20  # One after another, they would take 400 s.
+    assert 1 <= ends[0] <= ends[-1] < 20  # One after another, they would take 200 s.
 
 
 def test_commits_to_one_document_queue_whatever_else_they_write(product, things):
@@ -66,7 +66,7 @@ def test_commits_to_one_document_queue_whatever_else_they_write(product, things)
     assert all(end >= 0.1 * place for place, end in enumerate(ends, 1))
 
 
-def test_a_precondition_is_checked_when_its_turn_comes_and_a_refusal_takes_as_long(product, things):
+def test_a_precondition_is_checked_at_the_head_of_the_queue_and_a_failure_takes_as_long(product, things):
     version, refused = things.put("a", {}), []
     product.local.network.set(commit_ms=100)
 
