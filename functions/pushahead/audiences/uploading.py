@@ -5,17 +5,15 @@ from typing import Any
 
 from pushahead.audiences.uploads import FIRST_PART, Audience, Part, in_buckets
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write
 from pushahead.people.files.addresses import AddressList
 from pushahead.project.callers import Caller
-from pushahead.project.idempotency import id_for, replay_or_none
+from pushahead.project.idempotency import NewRecord, create_once
 from pushahead.reservations.chunk_storage import orphaning, stage
 from pushahead.reservations.chunks import Recipient, in_chunks
 from pushahead.reservations.queries import in_use
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import WrongState
-from pushahead.values.inputs import fingerprint
 from pushahead.values.json_values import wire_json
 
 
@@ -29,68 +27,48 @@ def create(
     by: Caller,
     incomplete: bool = False,
 ) -> tuple[Audience, bool]:
-    id = id_for(key, Audience.collection, cloud)
-    created_from = (
-        fingerprint([kind, file.addresses, *file.refused, *([file.rows] if file.keep else [])]) if key else None
-    )
+    """The audience, and whether it is new."""
 
-    def attempt() -> tuple[Audience, bool]:
-        if existing := replay_or_none(Audience, id, created_from, cloud):
-            return existing, False
-        audience = Audience(
-            id=id,
-            kind=kind,
-            name=name,
-            created_at=cloud.clock.now(),
-            created_by=by,
-            created_from=created_from,
-            incomplete=incomplete,
-            keep=file.keep,
-        )
+    def store(new: NewRecord) -> Audience:
+        audience = Audience(**new, kind=kind, name=name, incomplete=incomplete, keep=file.keep)
         part, writes = _stage_part(audience, FIRST_PART, file, cloud)
-        return cloud.store.save(audience.with_part(FIRST_PART, part), *writes), True
+        return cloud.store.save(audience.with_part(FIRST_PART, part), *writes)
 
-    return retrying(attempt)
+    request = [kind, file.addresses, *file.refused, *([file.rows] if file.keep else [])]
+    return create_once(Audience, store, cloud, key=key, request=request, by=by)
 
 
 def put_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -> Audience:
     """The same number again replaces that part, so an upload is safe to repeat."""
     part, writes = _stage_part(audience, number, file, cloud)
 
-    def attempt() -> Audience:
-        latest = cloud.store.require(Audience, audience.id)
+    def save(latest: Audience) -> Audience:
         old = latest.parts.get(number)
         if old == part:
             return latest
-        return cloud.store.save(
-            latest.with_part(number, part), *writes, *([orphaning(old.list_id, cloud)] if old else [])
-        )
+        replaced = [orphaning(old.list_id, cloud)] if old else []
+        return cloud.store.save(latest.with_part(number, part), *writes, *replaced)
 
-    return retrying(attempt)
+    return cloud.store.update(Audience, audience.id, save)
 
 
-def rehearse(audience: Audience, number: int, file: AddressList) -> Audience:
+def dry_run(audience: Audience, number: int, file: AddressList) -> Audience:
     """The audience as it would be with this part. Nothing is stored."""
     return audience.with_part(number, _unstaged(file))
 
 
 def complete(id: str, cloud: Cloud) -> Audience:
-    def attempt() -> Audience:
-        audience = cloud.store.require(Audience, id)
-        return cloud.store.save(audience.but(incomplete=False)) if audience.incomplete else audience
-
-    return retrying(attempt)
+    return cloud.store.update(Audience, id, lambda it: cloud.store.save_if_changed(it, it.but(incomplete=False)))
 
 
 def delete(id: str, cloud: Cloud) -> None:
-    def attempt() -> None:
+    def bury(audience: Audience) -> None:
         # Booking writes to the audience, so one that slips in after this look fails the commit.
-        audience = cloud.store.require(Audience, id)
         if in_use(f"audience/{id}", cloud):
             raise WrongState("in_use", "A schedule or an unfinished reservation uses this audience.")
         cloud.store.bury(audience, "deleted", *(orphaning(part.list_id, cloud) for part in audience.parts.values()))
 
-    retrying(attempt)
+    cloud.store.update(Audience, id, bury)
 
 
 def _stage_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -> tuple[Part, list[Write]]:
@@ -99,8 +77,8 @@ def _stage_part(audience: Audience, number: int, file: AddressList, cloud: Cloud
     listed, refused = _pieces(file.addresses, file), _pieces(file.refused, file) if file.refused else []
     stored, writes = stage(chain.from_iterable(listed + refused), audience.kind, cloud)
     bounds = tuple(accumulate(map(len, listed), initial=0))
-    refusal_bounds = tuple(accumulate(map(len, refused), initial=bounds[-1])) if refused else ()
-    return part.but(list_id=stored.id, bounds=bounds, refusal_bounds=refusal_bounds), writes
+    suppressed_bounds = tuple(accumulate(map(len, refused), initial=bounds[-1])) if refused else ()
+    return part.but(list_id=stored.id, bounds=bounds, suppressed_bounds=suppressed_bounds), writes
 
 
 def _pieces(addresses: list[str], file: AddressList) -> list[list[list[Any]]]:
@@ -114,4 +92,4 @@ def _pieces(addresses: list[str], file: AddressList) -> list[list[list[Any]]]:
 def _unstaged(file: AddressList) -> Part:
     size = sum(map(len, chain(file.addresses, file.refused)))
     size += len(wire_json(list(file.rows.values()))) if file.keep else 0
-    return Part(list_id="", bounds=(), count=len(file.addresses), size_bytes=size, refusals=len(file.refused))
+    return Part(list_id="", bounds=(), count=len(file.addresses), size_bytes=size, suppressed=len(file.refused))

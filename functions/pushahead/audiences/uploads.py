@@ -33,8 +33,8 @@ class Part(Stored, frozen=True):
     count: int
     size_bytes: int
     # The addresses that its file forbids, which no other part may bring in. Their chunks follow the others.
-    refusals: int = Field(default=0, exclude_if=operator.not_)
-    refusal_bounds: tuple[int, ...] = Field(default=(), exclude_if=operator.not_)
+    suppressed: int = Field(default=0, alias="refusals", exclude_if=operator.not_)
+    suppressed_bounds: tuple[int, ...] = Field(default=(), alias="refusal_bounds", exclude_if=operator.not_)
 
     @property
     def buckets(self) -> int:
@@ -43,8 +43,8 @@ class Part(Stored, frozen=True):
     def chunk_ids(self, index: int, slices: int) -> list[str]:
         return self._chunk_ids(self.bounds, index, slices)
 
-    def refusal_chunk_ids(self, index: int, slices: int) -> list[str]:
-        return self._chunk_ids(self.refusal_bounds, index, slices) if self.refusals else []
+    def suppressed_chunk_ids(self, index: int, slices: int) -> list[str]:
+        return self._chunk_ids(self.suppressed_bounds, index, slices) if self.suppressed else []
 
     def _chunk_ids(self, bounds: tuple[int, ...], index: int, slices: int) -> list[str]:
         buckets = len(bounds) - 1
@@ -69,9 +69,9 @@ class Audience(Requested, frozen=True):
         return {"created_at": self.created_at}
 
     @property
-    def refusals(self) -> int:
+    def suppressed(self) -> int:
         """Those that planning must apply. Within one part, reading the file has already done so."""
-        return sum(part.refusals for part in self.parts.values()) if len(self.parts) > 1 else 0
+        return sum(part.suppressed for part in self.parts.values()) if len(self.parts) > 1 else 0
 
     @property
     def count(self) -> int:
@@ -83,14 +83,14 @@ class Audience(Requested, frozen=True):
 
     @property
     def slices(self) -> int:
-        return _power_of_two(max((self.count + self.refusals) / SLICE_ADDRESSES, self.size_bytes / SLICE_BYTES))
+        return _power_of_two(max((self.count + self.suppressed) / SLICE_ADDRESSES, self.size_bytes / SLICE_BYTES))
 
     def with_part(self, number: int, part: Part) -> Self:
         if self.sealed:
             raise WrongState("sealed", "The audience has been booked, so it can't change. Upload a new one.")
         grown = self.but(parts=self.parts | {number: part})
         if (
-            max(grown.count, grown.refusals) > MAX_ADDRESSES
+            max(grown.count, grown.suppressed) > MAX_ADDRESSES
             or grown.size_bytes > MAX_BYTES
             or len(grown.parts) > MAX_PARTS
         ):

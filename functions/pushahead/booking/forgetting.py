@@ -6,7 +6,6 @@ from itertools import chain
 from pushahead.audiences.forgetting import narrowed, those_left
 from pushahead.booking import control
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.store import retrying
 from pushahead.project.callers import ERASER
 from pushahead.reservations.bookings import Entry, Target
 from pushahead.reservations.chunks import MOST_INDEXED
@@ -69,12 +68,11 @@ def _close(reservation: Reservation, to: Target, cloud: Cloud) -> None:
 
 
 def _close_follow_up(listed: Reservation, cloud: Cloud) -> None:
-    def attempt() -> None:
-        latest = cloud.store.get(Reservation, listed.id)
-        if latest and latest.booking.to == listed.booking.to:
+    def close(latest: Reservation) -> None:
+        if latest.booking.to == listed.booking.to:
             _close(latest, latest.booking.to, cloud)
 
-    retrying(attempt)
+    cloud.store.update(Reservation, listed.id, close)
 
 
 def _addressed(reservation: Reservation, to: Target) -> Reservation:

@@ -9,10 +9,10 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.records import Record
-from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.wakes import Queue, Wake, Wakeful
 from pushahead.cloud.writes import Conflict, SideEffect, Write, overwriting
+from pushahead.values.errors import NotFound
 
 W = TypeVar("W", bound=Wakeful)
 
@@ -133,14 +133,13 @@ def _with_tasks(record: W, saved: W, cloud: Cloud, only: str | None = None) -> W
 def _note_again(before: W, enqueued: W, cloud: Cloud) -> W:
     """Records the new tasks after a conflict, but only on the wakes that the other writer left unchanged."""
 
-    def attempt() -> W:
-        latest = cloud.store.get(type(before), before.id)
-        if latest is None:
-            return before
-        wakes = {
-            lane: enqueued.wakes[lane] if wake == before.wakes.get(lane) else wake
-            for lane, wake in latest.wakes.items()
+    def save(latest: W) -> W:
+        unchanged = {
+            lane: enqueued.wakes[lane] for lane, wake in latest.wakes.items() if wake == before.wakes.get(lane)
         }
-        return latest if wakes == latest.wakes else cloud.store.save(latest.but(wakes=wakes))
+        return cloud.store.save_if_changed(latest, latest.but(wakes=latest.wakes | unchanged))
 
-    return retrying(attempt)
+    try:
+        return cloud.store.update(type(before), before.id, save)
+    except NotFound:
+        return before

@@ -92,6 +92,9 @@ class Store:
     def save(self, record: R, *also: Write) -> R:
         return self.save_all([record], *also)[0]
 
+    def save_if_changed(self, before: R, after: R) -> R:
+        return before if after == before else self.save(after)
+
     def save_with(self, record: R, others: Sequence[Other], *also: Write) -> tuple[R, list[Other]]:
         """As `save_all`, for a record and some of another kind."""
         saved, *saved_others = self.save_all(list[Record]([record, *others]), *also)

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Self
 
+from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Selection
 from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Write
 from pushahead.experiments.receipts import Issuer
+from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.trials import VariantCounts
 from pushahead.values.errors import Json
 
 DELETES_A_STEP = 2_000
@@ -85,3 +88,16 @@ class Opens(Collection[Open]):
 
     def samples(self, now: datetime) -> Sequence[Selection[Open]]:
         return [self.of("-"), self.of_variant("-", None)]
+
+
+def variant_counts(reservation: Reservation, cloud: Cloud) -> dict[str, VariantCounts] | None:
+    if not (names := sorted(reservation.booking.variants or ())):
+        return None
+    if reservation.tally:
+        accepted = reservation.tally.variants
+    else:
+        accepted = (
+            Shards(cloud.store).accepted_by_variant(reservation.send_id, names) if reservation.plan.shards else {}
+        )
+    opened = Opens(cloud.store).by_variant(reservation)
+    return {name: VariantCounts(accepted=accepted.get(name, 0), opened=opened[name]) for name in names}

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
-from pushahead.experiments.counts import variant_counts
+from pushahead.experiments.opens import variant_counts
 from pushahead.experiments.winners import best_of, winner_of
 from pushahead.project.current import current_settings
 from pushahead.reservations.outcomes import CANCELLED, EXPIRED, SUPERSEDED
@@ -19,7 +19,7 @@ from pushahead.reservations.shards import Shard
 from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import lifetime
 from pushahead.reservations.trials import TRIAL, Phase, TrialState
-from pushahead.sending.finish import end_lane, save_if_changed, save_stopped
+from pushahead.sending.finish import end_lane, save_stopped
 from pushahead.sending.shard_progress import stopped
 from pushahead.values.errors import Invalid, WrongState
 from pushahead.values.times import rfc3339
@@ -61,7 +61,9 @@ def _step(reservation: Reservation, cloud: Cloud, running_task: str, ends_at: fl
         return False
 
     def sleep_until(moment: datetime) -> bool:
-        save_if_changed(reservation, waking_at(reservation, TRIAL, moment, cloud, running_task=running_task), cloud)
+        cloud.store.save_if_changed(
+            reservation, waking_at(reservation, TRIAL, moment, cloud, running_task=running_task)
+        )
         return False
 
     if now.timestamp() >= ends_at:

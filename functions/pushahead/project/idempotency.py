@@ -1,9 +1,11 @@
 """Idempotency-Key and If-Match, which make a late or repeated request harmless."""
 
-from datetime import timedelta
-from typing import TypeVar
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import TypedDict, TypeVar
 
 from pushahead.cloud.context import Cloud
+from pushahead.cloud.store import retrying
 from pushahead.project.callers import Caller, Requested
 from pushahead.project.current import current_settings
 from pushahead.values.addresses import digest
@@ -32,6 +34,29 @@ def replay_or_none(kind: type[Made], id: str, created_from: str | None, cloud: C
     if existing and existing.created_from != created_from:
         raise WrongState("idempotency_key_reused", "This Idempotency-Key was used with a different body.")
     return existing
+
+
+class NewRecord(TypedDict):
+    """The fields that say which request made a record."""
+
+    id: str
+    created_at: datetime
+    created_by: Caller
+    created_from: str | None
+
+
+def create_once(
+    kind: type[Made], store: Callable[[NewRecord], Made], cloud: Cloud, *, key: str | None, request: object, by: Caller
+) -> tuple[Made, bool]:
+    """Has `store` save the record, unless an earlier request with this key made it. Also returns whether it is new."""
+    id, created_from = id_for(key, kind.collection, cloud), fingerprint(request) if key else None
+
+    def find_or_store() -> tuple[Made, bool]:
+        if existing := replay_or_none(kind, id, created_from, cloud):
+            return existing, False
+        return store(NewRecord(id=id, created_at=cloud.clock.now(), created_by=by, created_from=created_from)), True
+
+    return retrying(find_or_store)
 
 
 def replayed(id: str, created_from: str | None, cloud: Cloud) -> StoredAnswer | None:

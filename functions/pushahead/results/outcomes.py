@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.experiments.assignment import draw_variant
-from pushahead.experiments.counts import variant_counts
-from pushahead.experiments.opens import Open, Opens
+from pushahead.experiments.opens import Open, Opens, variant_counts
 from pushahead.project.history import ERASED_TEXT
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.chunks import ERASED, Chunk, Recipient

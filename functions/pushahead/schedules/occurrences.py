@@ -46,8 +46,7 @@ def _advance(task: Task, cloud: Cloud, *, may_run: bool) -> bool:
         make_run(schedule, run, cloud)
         return True
     at = now + HELD_RECHECK if held else run.starts_at
-    if (resting := waking_at(schedule, RUN, at, cloud, running_task=task.name, held=held)) != schedule:
-        cloud.store.save(resting)
+    cloud.store.save_if_changed(schedule, waking_at(schedule, RUN, at, cloud, running_task=task.name, held=held))
     return False
 
 

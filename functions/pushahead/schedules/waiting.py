@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
@@ -45,8 +44,7 @@ def due_soon(cloud: Cloud) -> list[Schedule]:
 def skip(id: str, through: datetime, cloud: Cloud, *, by: Caller) -> Reservation | None:
     """Drops the waiting runs planned up to `through`. If that run has been made meanwhile, it is returned instead."""
 
-    def attempt() -> Reservation | None:
-        schedule = cloud.store.require(Schedule, id)
+    def skip_runs(schedule: Schedule) -> Reservation | None:
         assert schedule.booking.time_zone
         if through <= schedule.done_until:
             time = next(
@@ -61,4 +59,4 @@ def skip(id: str, through: datetime, cloud: Cloud, *, by: Caller) -> Reservation
         cloud.store.save(schedule.but(done_until=through), overwriting(change))
         return None
 
-    return retrying(attempt)
+    return cloud.store.update(Schedule, id, skip_runs)

@@ -12,10 +12,6 @@ from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import OnStop
 
 
-def save_if_changed(before: Reservation, after: Reservation, cloud: Cloud) -> Reservation:
-    return before if after == before else cloud.store.save(after)
-
-
 def end_lane(
     reservation: Reservation, lane: str, cloud: Cloud, tallies: Iterable[Tally] | None = None, *also: Write
 ) -> Reservation:

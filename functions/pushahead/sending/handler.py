@@ -13,7 +13,6 @@ from pushahead.reservations.shards import Shard
 from pushahead.sending import first_shard
 from pushahead.sending.budget.lease_client import decline_lease
 from pushahead.sending.budget.provider_state import read_provider_state
-from pushahead.sending.finish import save_if_changed
 from pushahead.sending.first_shard import EarlyClaim
 from pushahead.sending.next_task import leave_next_task, reason_to_stop
 from pushahead.sending.planning.plan import plan
@@ -46,9 +45,8 @@ def _hold_for_migrations(task: Task, cloud: Cloud) -> None:
     def hold(reservation: Reservation) -> None:
         if lane := _lane_for(reservation, task):
             at = cloud.clock.now() + MIGRATIONS_RECHECK
-            save_if_changed(
-                reservation, waking_at(reservation, lane, at, cloud, running_task=task.name, held=True), cloud
-            )
+            held = waking_at(reservation, lane, at, cloud, running_task=task.name, held=True)
+            cloud.store.save_if_changed(reservation, held)
 
     cloud.store.update(Reservation, task.id, hold)
     migrations_of(cloud).run_for_sends(cloud)

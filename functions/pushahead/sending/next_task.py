@@ -13,7 +13,7 @@ from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import SHARDS_A_PAGE
 from pushahead.sending import first_shard
-from pushahead.sending.finish import end_lane, save_if_changed
+from pushahead.sending.finish import end_lane
 from pushahead.sending.shard_progress import stopped
 from pushahead.sending.waits import Wait, while_sending
 from pushahead.sending.worker.worker import WorkerResult
@@ -64,7 +64,7 @@ def _settle(
     settled = waking_at(reservation, provider, wait.until, cloud, running_task=task.name, held=wait.held)
     if result.memory and reservation.resumes == result.resumes:
         settled = settled.but(memories=settled.memories | {provider: result.memory})
-    save_if_changed(reservation, settled, cloud)
+    cloud.store.save_if_changed(reservation, settled)
 
 
 def _wait_to_send(

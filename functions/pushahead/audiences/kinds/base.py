@@ -23,7 +23,7 @@ class HeadCount(NamedTuple):
     scanned: int = 0  # Devices that sending would read.
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """How far an audience has been read."""
 
     cursor: str = ""
@@ -66,5 +66,5 @@ class AudienceKind(ABC):
         self.step("", into)
 
     @abstractmethod
-    def step(self, cursor: str, into: Gatherer) -> Place:
+    def step(self, cursor: str, into: Gatherer) -> Position:
         """Reads the next few thousand recipients."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pushahead.audiences.kinds.base import AudienceKind, Gatherer, HeadCount, Place
+from pushahead.audiences.kinds.base import AudienceKind, Gatherer, HeadCount, Position
 from pushahead.audiences.uploads import Audience, slice_of
 from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import read_chunks
@@ -23,10 +23,10 @@ class InlineList(AudienceKind):
         else:
             self.step("", into)
 
-    def step(self, cursor: str, into: Gatherer) -> Place:
+    def step(self, cursor: str, into: Gatherer) -> Position:
         assert self.to.kind and self.to.stored
         into.add_stored(self.to.kind, self.to.stored)
-        return Place()
+        return Position()
 
 
 class Upload(AudienceKind):
@@ -39,7 +39,7 @@ class Upload(AudienceKind):
             raise Invalid("to.audience", f"is incomplete, as its upload is under way or was cut short: {advice}")
         return self.to.but(kind=audience.kind, size=audience.count), audience.but(sealed=True)
 
-    def step(self, cursor: str, into: Gatherer) -> Place:
+    def step(self, cursor: str, into: Gatherer) -> Position:
         audience = self.cloud.store.require(Audience, str(self.to.value))
         index, slices = int(cursor or 0), audience.slices
         ids = [id for part in audience.parts.values() for id in part.chunk_ids(index, slices)]
@@ -53,11 +53,11 @@ class Upload(AudienceKind):
             for address, row in chunk.rows().items():
                 if address in ours:
                     rows.setdefault(address, row)
-        if audience.refusals:
-            ids = [id for part in audience.parts.values() for id in part.refusal_chunk_ids(index, slices)]
+        if audience.suppressed:
+            ids = [id for part in audience.parts.values() for id in part.suppressed_chunk_ids(index, slices)]
             for chunk in read_chunks(ids, self.cloud):
                 for address in chunk.addresses:
                     wanted.pop(address, None)
         wanted.pop(ERASED, None)
         into.add_addresses(audience.kind, [*wanted, *[ERASED] * erased], rows)
-        return Place(str(index + 1), (index + 1) / slices)
+        return Position(str(index + 1), (index + 1) / slices)

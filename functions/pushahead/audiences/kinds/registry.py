@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import chain
 
-from pushahead.audiences.kinds.base import Admits, AudienceKind, Gatherer, HeadCount, Place
+from pushahead.audiences.kinds.base import Admits, AudienceKind, Gatherer, HeadCount, Position
 from pushahead.audiences.kinds.narrowing import Bookmark, candidates, narrowest
 from pushahead.audiences.matching import Test, all_of, matcher, zone_of_dates
 from pushahead.audiences.recipient_search import SCANNED
@@ -60,7 +60,7 @@ class Scan(AudienceKind):
                 return True
         return False
 
-    def step(self, cursor: str, into: Gatherer) -> Place:
+    def step(self, cursor: str, into: Gatherer) -> Position:
         """A device that moves takes a new key, so the scan could meet it twice or never. Those are left to the end."""
         if cursor.startswith(MOVERS):
             return self._movers_step(cursor, into)
@@ -71,21 +71,21 @@ class Scan(AudienceKind):
             devices, after = self._page(bookmark.choice, PAGE, after)
             if not (cursor or after):  # One query sees the registry as it was at one moment.
                 into.add_devices(it for it in devices if wanted(it))
-                return Place()
+                return Position()
             into.add_devices(it for it in devices if not (it.moved_at and it.moved_at >= since) and wanted(it))
             if not after:
                 has_movers = Devices(self.cloud.store).moved_since(since).exists()
-                return Place(f"{MOVERS}{bookmark.now.timestamp()}~", SCANNED) if has_movers else Place()
+                return Position(f"{MOVERS}{bookmark.now.timestamp()}~", SCANNED) if has_movers else Position()
         # Keys are hashes, so how far the last one is through their range is how far the scan is through the devices.
-        return Place(bookmark._replace(after=after).cursor(), min(share_below(after), SCANNED))
+        return Position(bookmark._replace(after=after).cursor(), min(share_below(after), SCANNED))
 
-    def _movers_step(self, cursor: str, into: Gatherer) -> Place:
+    def _movers_step(self, cursor: str, into: Gatherer) -> Position:
         began, after = cursor.removeprefix(MOVERS).split("~")
         now = datetime.fromtimestamp(float(began), UTC)
         devices, more = Devices(self.cloud.store).moved_since(now - OVERLAP).page(PAGE, after or None)
         wanted = self._test(now)
         into.add_devices(into.not_yet_planned([it for it in devices if it.live and wanted(Scanned.of(it))]))
-        return Place(f"{MOVERS}{began}~{more}", SCANNED) if more else Place()
+        return Position(f"{MOVERS}{began}~{more}", SCANNED) if more else Position()
 
     def _page(self, choice: int, limit: int, after: str = "") -> tuple[list[Scanned], str]:
         return Devices(self.cloud.store).scan(self._candidates[choice], limit, after)
@@ -128,11 +128,11 @@ class Users(AudienceKind):
                 return False
         return bool(user_ids)
 
-    def step(self, cursor: str, into: Gatherer) -> Place:
+    def step(self, cursor: str, into: Gatherer) -> Position:
         stored, index = self.to.stored, int(cursor or 0)
         assert stored
         into.add_devices(self._live_devices(read_chunk(stored.chunk_id(index), self.cloud).addresses))
-        return Place(str(index + 1), sum(stored.sizes[: index + 1]) / stored.size)
+        return Position(str(index + 1), sum(stored.sizes[: index + 1]) / stored.size)
 
     def _live_devices(self, user_ids: list[str]) -> list[Device]:
         # "undefined" is nobody, whatever devices were once stored under it.

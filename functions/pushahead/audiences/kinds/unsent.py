@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from pushahead.audiences.aliases import Aliases
-from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Place
+from pushahead.audiences.kinds.base import AudienceKind, Gatherer, Position
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.devices import Device
@@ -33,7 +33,7 @@ class Unsent(AudienceKind):
         size = source.tally.count("failed") + source.tally.count("skipped") - source.tally.dead
         return self.to.but(kind=source.booking.to.kind, size=max(0, size)), source
 
-    def step(self, cursor: str, into: Gatherer) -> Place:
+    def step(self, cursor: str, into: Gatherer) -> Position:
         source, first = self.cloud.store.require(Reservation, str(self.to.value)), int(cursor or 0)
         end = min(first + SHARDS_A_STEP, source.plan.shards)
         ids = [Shard.id_of(source.send_id, number) for number in range(first, end)]
@@ -41,7 +41,7 @@ class Unsent(AudienceKind):
         for shard in self.cloud.store.get_all(Shard, ids).values():
             if missed := {index: state for index, state in enumerate(shard.all_states()) if _was_missed(state)}:
                 self._add(source, read_chunk(shard.chunk, self.cloud), missed, seen, into)
-        return Place(str(end), end / source.plan.shards if source.plan.shards else 1.0)
+        return Position(str(end), end / source.plan.shards if source.plan.shards else 1.0)
 
     def _add(
         self, source: Reservation, chunk: Chunk, missed: dict[int, RecipientState], seen: set[str], into: Gatherer

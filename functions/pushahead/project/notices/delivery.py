@@ -40,10 +40,7 @@ def wake(task: Task, cloud: Cloud) -> None:
         unheard = tuple(channel for channel in notice.channels if not _delivered(notice, channel, cloud))
         at = cloud.clock.now() + notice.retry_wait()
 
-    def save() -> None:
-        latest = cloud.store.get(Notice, notice.id)
-        if latest is None:
-            return
+    def save(latest: Notice) -> None:
         channels = tuple(channel for channel in latest.channels if channel in unheard)
         if channels and at - latest.created_at <= GIVE_UP_AFTER:
             latest = latest.but(channels=channels, attempts=latest.attempts + due)
@@ -53,7 +50,7 @@ def wake(task: Task, cloud: Cloud) -> None:
         if channels:
             log(Event.NOTICE_ABANDONED, notice=notice.id, type=notice.type, channels=channels)
 
-    retrying(save)
+    cloud.store.act_on(notice, save)
 
 
 def _delivered(notice: Notice, channel: str, cloud: Cloud) -> bool:

@@ -15,7 +15,7 @@ from pushahead.project.current import current_settings
 from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.sending import first_shard
-from pushahead.sending.finish import end_lane, save_if_changed
+from pushahead.sending.finish import end_lane
 from pushahead.sending.first_shard import EarlyClaim
 from pushahead.sending.planning.gathering import next_step
 from pushahead.sending.planning.placement import rules_for
@@ -37,7 +37,7 @@ def plan(reservation: Reservation, cloud: Cloud, *, running_task: str, ends_at: 
                 return Planned(end_lane(reservation, PLAN, cloud))
             if wait := _reason_to_wait(reservation, cloud, ends_at):
                 waiting = waking_at(reservation, PLAN, wait.until, cloud, running_task=running_task, held=wait.held)
-                return Planned(save_if_changed(reservation, waiting, cloud))
+                return Planned(cloud.store.save_if_changed(reservation, waiting))
             published = _publish(reservation, next_step(reservation, cloud), cloud, running_task)
         except Conflict:
             reservation = rechecked(cloud.store.require(Reservation, reservation.id), cloud)  # It may be resumed.

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, cast
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.audiences import uploading as upload
+from pushahead.audiences import uploading
 from pushahead.audiences.uploads import FIRST_PART, Audience, Audiences, AudienceView
 from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
@@ -76,8 +76,8 @@ def create_audience(query: Upload) -> Response:
             incomplete=query.incomplete,
             keep=file.keep,
         )
-        return answer(_uploaded(upload.rehearse(unsaved, FIRST_PART, file), file))
-    audience, new = upload.create(
+        return answer(_uploaded(uploading.dry_run(unsaved, FIRST_PART, file), file))
+    audience, new = uploading.create(
         file, kind, query.name, cloud(), key=idempotency_key(), by=by, incomplete=query.incomplete
     )
     return answer(_uploaded(audience, file), 201 if new else 200, location=f"/v1/audiences/{audience.id}")
@@ -91,7 +91,9 @@ def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
         raise Invalid("columns", "a part can keep only the columns that the audience was created with")
     file = _file(audience.kind, audience.keep, query.columns)
     grown = (
-        upload.rehearse(audience, number, file) if query.dry_run else upload.put_part(audience, number, file, cloud())
+        uploading.dry_run(audience, number, file)
+        if query.dry_run
+        else uploading.put_part(audience, number, file, cloud())
     )
     return answer(_uploaded(grown, file))
 
@@ -99,7 +101,7 @@ def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
 @routes.on("POST", "/v1/audiences/<id>/complete", "write", answers=ONE)
 def complete_audience(id: str) -> Response:
     """Say that every part is in, so that an audience created as incomplete can be booked."""
-    return answer(AudienceView.of(upload.complete(id, cloud())))
+    return answer(AudienceView.of(uploading.complete(id, cloud())))
 
 
 @routes.on("GET", "/v1/audiences/<id>", "read", answers=ONE)
@@ -118,5 +120,5 @@ def list_audiences(query: Paging) -> Response:
 @routes.on("DELETE", "/v1/audiences/<id>", "write", answers={204: None})
 def delete_audience(id: str) -> Response:
     """Delete an audience that nothing unfinished uses."""
-    upload.delete(id, cloud())
+    uploading.delete(id, cloud())
     return Response(status=204)

@@ -6,7 +6,7 @@ from typing import Annotated
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.audiences import uploading as upload
+from pushahead.audiences import uploading
 from pushahead.audiences.uploads import Audiences
 from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
@@ -46,7 +46,7 @@ def new_audience() -> Response:
 @page("POST", "/audiences/<id>/delete", "write")
 def delete_audience(id: str) -> Response:
     try:
-        upload.delete(id, cloud())
+        uploading.delete(id, cloud())
     except WrongState as error:
         raise WrongState(error.code, IN_USE) from None
     return go(link("audiences", done="removed"))
@@ -56,7 +56,7 @@ def _review(file: File, choices: Choices) -> Review:
     keep = kept_names(choices.keep, choices.columns)
     read = read_address_list(file.content, choices.kind, charset=choices.charset, keep=keep, columns=choices.columns)
     name = checked(Naming, {"name": request.form.get("name", "").strip() or file.name[:LONGEST_NAME]}).name
-    create = partial(upload.create, read, choices.kind, name, cloud(), by=caller())
+    create = partial(uploading.create, read, choices.kind, name, cloud(), by=caller())
 
     def save(key: str) -> str:
         create(key=key)
