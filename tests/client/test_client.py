@@ -12,7 +12,7 @@ from pushahead import Client, PushaheadError
 from pushahead.audiences.uploads import AudienceView
 from pushahead.booking import preview
 from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule, Uploaded, _uploads
-from pushahead.operations import findings
+from pushahead.operations.doctor import findings
 from pushahead.reservations import outcomes
 from pushahead.reservations.views import ReservationView
 from pushahead.schedules.views import ScheduleView

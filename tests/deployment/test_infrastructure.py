@@ -10,7 +10,7 @@ from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.tasks import DISPATCH_DEADLINE_SECONDS
 from pushahead.cloud.wakes import Queue
 from pushahead.local import scheduler, tasks
-from pushahead.operations.doctor import ROUND_TRIP_SECONDS
+from pushahead.operations.doctor.probes import ROUND_TRIP_SECONDS
 from pushahead.project.settings import Settings
 from pushahead.project.settings_input import SettingsPatch
 from pushahead.reservations.shards import LEASE_SECONDS

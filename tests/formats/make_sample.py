@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pushahead.cloud.tasks import CHORES, Task
 from pushahead.local.cloud import LocalCloud, Options
-from pushahead.operations import doctor
+from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import check
 from tests.formats.samples import HERE, WEBHOOK_SECRET, dump, pushes
@@ -106,7 +106,7 @@ class Story:
         self.promised["counted", "Counted"] += 1
         self.book("finished", "Done", ["done", "refused", "unregistered-1"], reaches=["done"])
         self.book("failed", "Nobody", ["mismatch-1"], reaches=[])  # Slack hears of it, and keeps a gap.
-        doctor.diagnose(product.local.cloud, patience=0)
+        diagnose(product.local.cloud, patience=0)
         product.advance(MINUTE)
         product.settings(categories={"offers": {"cap": {"max": 1, "per_seconds": 7 * 24 * HOUR}}})
         self.book("offer", "Offer", ["shopper"], category="offers")
@@ -192,7 +192,7 @@ class Story:
             # Out of time at its first write, it continues itself by task.
             with just_before(product, "Commit", lambda: skip(product, MINUTE)):
                 chore()
-        doctor.diagnose(local.cloud, patience=0)
+        diagnose(local.cloud, patience=0)
         product.ok("POST", "/v1/devices", {"devices": [{"token": "fcm-not-told-yet", "opted_out": True}]})
         product.settings(categories={"evening": {"quiet_hours": {"to": "07:00"}}})  # It leaves the retiming to a task.
         # An upgrade leaves the first two, and a restore the third. This project has had neither.

@@ -23,7 +23,7 @@ from pushahead.gaurun.counters import COUNTERS
 from pushahead.local import tasks
 from pushahead.local.faults import Fault
 from pushahead.local.firestore import storage
-from pushahead.operations.doctor import PROBE
+from pushahead.operations.doctor.probes import PROBE
 from pushahead.operations.migrations.runner import Progress, migrate, unfinished
 from pushahead.operations.wiring import SUBJECTS
 from pushahead.project.current import current_settings

@@ -8,7 +8,7 @@ from pushahead.cloud.chore_progress import RETRY_AFTER
 from pushahead.cloud.chores import Job
 from pushahead.cloud.queries import select
 from pushahead.local.faults import Fault
-from pushahead.operations.doctor import diagnose
+from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.operations.migrations import MIGRATIONS, runner
 from pushahead.operations.migrations.migration import Migration
 from pushahead.people.devices import Device

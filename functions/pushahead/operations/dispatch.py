@@ -5,7 +5,7 @@ from contextlib import suppress
 from pushahead.cloud.chores import Chore
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.tasks import CHORES, Task
-from pushahead.operations import doctor
+from pushahead.operations.doctor.probes import PROBE, answer_probe
 from pushahead.project.upkeep import Waker
 from pushahead.values.errors import Gone
 
@@ -19,5 +19,5 @@ def wake(task: Task, cloud: Cloud) -> None:
             wakers[task.kind].wake(task, cloud)
         elif task.kind == CHORES and task.id in chores:
             chores[task.id].run(cloud, place=task.detail)
-        elif task.kind == doctor.PROBE:
-            doctor.answer_probe(task, cloud)
+        elif task.kind == PROBE:
+            answer_probe(task, cloud)

@@ -11,7 +11,8 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
-from pushahead.operations import capacity, retiming
+from pushahead.operations import retiming
+from pushahead.operations.doctor import capacity
 from pushahead.operations.restoring import pushes, review
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
@@ -45,14 +46,13 @@ def view(cloud: Cloud) -> SettingsView:
 
 
 def change(patch: Json, cloud: Cloud, *, by: Caller) -> SettingsView:
-    was, now_is = retrying(lambda: _save(patch, cloud, by=by))
-    after = now_is.values.as_json()
-    changed = {name: value for name, value in after.items() if name in patch}
+    before, after = retrying(lambda: _save(patch, cloud, by=by))
+    changed = {name: value for name, value in after.values.as_json().items() if name in patch}
     log(Event.SETTINGS_CHANGED, by=by.name, changed=changed)
     # Even if it was not paused: this may repeat a request that was saved and then failed.
-    if "paused" in patch and not after["paused"]:
+    if "paused" in patch and not after.values.paused:
         _try_to_start(RELEASE, RELEASES, cloud)  # Held work also looks again by itself.
-    if retiming.bear_on_times(was, now_is):
+    if retiming.bear_on_times(before, after):
         _try_to_start(retiming.RETIME, [retiming.RETIME_AFTER], cloud)
     return view(cloud)
 

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from pushahead.local.faults import Fault
-from pushahead.operations.doctor import diagnose
+from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.operations.restoring import check
 from tests.support.backups import DEFAULT, back_up, delete_database
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE, tokens

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from pushahead.local.cloud import Served
-from pushahead.operations import gateway_check
+from pushahead.operations.doctor import app_gateway
 from pushahead.operations.wiring import connect
 from pushahead.web.api.app import api_app
 from pushahead.web.gateway import gateway_app
@@ -30,10 +30,10 @@ def test_the_api_function_describes_the_routes_and_does_not_serve_them(product):
 def test_the_doctor_says_why_apps_cannot_use_the_gateway(product, keys, start_product, monkeypatch):
     def finding(url):
         config = product.local.cloud.config.model_copy(update={"app_gateway_url": url})
-        (found,) = gateway_check.findings(connect(config))
+        (found,) = app_gateway.findings(connect(config))
         return found
 
-    assert gateway_check.findings(product.local.cloud) == []
+    assert app_gateway.findings(product.local.cloud) == []
     gateway = Served(gateway_app(product.local.cloud))
     try:
         assert (finding(gateway.url).ok, "require_app_check" in finding(gateway.url).remedy) == (True, True)
@@ -41,7 +41,7 @@ def test_the_doctor_says_why_apps_cannot_use_the_gateway(product, keys, start_pr
         assert (finding(gateway.url).ok, finding(gateway.url).remedy) == (True, None)
     finally:
         gateway.stop()
-    monkeypatch.setattr(gateway_check, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(app_gateway, "PATIENCE_SECONDS", 0.5)
     for keys.trouble, advice in (("hang", "logs"), (("down", 500), "datastore.user"), (("no", 403), "public access")):
         found = finding(keys.url)
         assert not found.ok and advice in found.remedy

@@ -3,8 +3,8 @@
 from flask import Response
 
 from pushahead.operations import settings
-from pushahead.operations.doctor import diagnose
-from pushahead.operations.findings import Diagnosis
+from pushahead.operations.doctor.diagnosis import diagnose
+from pushahead.operations.doctor.findings import Diagnosis
 from pushahead.operations.restoring import check
 from pushahead.operations.settings import SettingsView
 from pushahead.project.settings_input import SettingsPatch

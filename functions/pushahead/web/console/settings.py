@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from flask import Response, request
 
 from pushahead.operations import settings as verbs
-from pushahead.operations.doctor import diagnose
+from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.project.current import current_settings
 from pushahead.project.heartbeats import OLDEST, last_runs
 from pushahead.project.settings import Settings

@@ -1,5 +1,5 @@
-from pushahead.operations.capacity import warnings
-from pushahead.operations.doctor import diagnose
+from pushahead.operations.doctor.capacity import warnings
+from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.project.settings import Settings
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
-from pushahead.operations.findings import Finding
+from pushahead.operations.doctor.findings import Finding
 
 SAMPLES = 5
 # A service that stalls needs no more samples, and the doctor must still answer in time.

@@ -1,7 +1,7 @@
 """Whether the settings ask for more than the deployment can run."""
 
 from pushahead.cloud.config import Config
-from pushahead.operations.findings import Finding
+from pushahead.operations.doctor.findings import Finding
 from pushahead.project.settings import Settings
 from pushahead.values.errors import ApiWarning
 
@@ -9,7 +9,7 @@ ADVISED_WORKERS = 16
 
 
 def warnings(settings: Settings, config: Config) -> list[ApiWarning]:
-    texts = [f"{it.detail} {it.remedy}" for it in faults(settings, config)]
+    texts = [f"{it.detail} {it.remedy}" for it in findings(settings, config)]
     if not texts and settings.max_workers > ADVISED_WORKERS:
         texts = [
             f"Every worker reads every other's share each second, so more than {ADVISED_WORKERS} spend much of their"
@@ -18,7 +18,7 @@ def warnings(settings: Settings, config: Config) -> list[ApiWarning]:
     return [ApiWarning(code="too_many_workers", message=text) for text in texts]
 
 
-def faults(settings: Settings, config: Config) -> list[Finding]:
+def findings(settings: Settings, config: Config) -> list[Finding]:
     if config.bulk_workers is None or settings.max_workers <= config.bulk_workers:
         return []
     detail = (

@@ -1,21 +1,15 @@
-"""A deployment checks itself, and says how to mend each fault."""
+"""Runs all of the doctor's checks. Those that only read what is stored are here too."""
 
-import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from typing import get_args
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.providers.answers import Verdict
-from pushahead.cloud.records import Record
-from pushahead.cloud.tasks import Task
-from pushahead.cloud.wakes import Queue
-from pushahead.cloud.writes import overwriting
 from pushahead.gaurun import stats
-from pushahead.operations import capacity, gateway_check, latency
-from pushahead.operations.findings import Diagnosis, Finding
+from pushahead.operations.doctor import app_gateway, capacity
+from pushahead.operations.doctor.findings import Diagnosis, Finding
+from pushahead.operations.doctor.probes import ROUND_TRIP_SECONDS, probe_firestore, probe_queues
 from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import review
 from pushahead.project.current import Foreign, current_settings
@@ -25,23 +19,8 @@ from pushahead.project.upkeep import Indexes
 from pushahead.reservations.queries import Reservations, Shards
 from pushahead.values.times import rfc3339
 
-PROBE = "probes"
-ROUND_TRIP_SECONDS = 25.0  # Allows for a cold start.
 SENDS_READ = 200  # Of those paused or sending, oldest first. A set-up error stops every send, so a sample finds it.
 SENDS_NAMED = 3
-
-
-class Probe(Record, frozen=True):
-    """One for each queue, written again by `send` whenever a task of the doctor's reaches it.
-
-    One more is there for the doctor to time its reads and commits on.
-    """
-
-    collection = PROBE
-
-    nonce: str  # Firestore keeps a document's version when a write changes nothing.
-    fcm: Finding | None = None
-    apns: Finding | None = None
 
 
 def diagnose(cloud: Cloud, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis:
@@ -56,24 +35,19 @@ def diagnose(cloud: Cloud, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis
     settings = stored.values
     findings = [
         _indexes(cloud),
-        *_firestore_latency(cloud),
-        *_round_trips(cloud, patience),
+        *probe_firestore(cloud),
+        *probe_queues(cloud, patience),
         *_stopped_for_setup(cloud),
         *(_age(chore, at, cloud) for chore, at in runs.items()),
         *_migrations(cloud),
         *_restores(stored.restore, cloud),
-        *capacity.faults(settings, cloud.config),
-        *gateway_check.findings(cloud),
+        *capacity.findings(settings, cloud.config),
+        *app_gateway.findings(cloud),
     ]
     if settings.paused and not stored.restore:
         remedy = "When it is safe to send again: pushahead settings --set paused=false"
         findings.append(Finding(check="paused", ok=False, detail="All sending is paused.", remedy=remedy))
     return Diagnosis(ok=all(finding.ok for finding in findings), findings=findings)
-
-
-def answer_probe(task: Task, cloud: Cloud) -> None:
-    fcm, apns = (_fcm(cloud), _apns(cloud)) if task.id == "express" else (None, None)
-    cloud.store.commit(overwriting(Probe(id=task.id, nonce=cloud.new_id(), fcm=fcm, apns=apns)))
 
 
 def _indexes(cloud: Cloud) -> Finding:
@@ -90,64 +64,6 @@ def _indexes(cloud: Cloud) -> Finding:
             remedy = "Run scripts/deploy again. New indexes take some minutes to build."
             return Finding(check="indexes", ok=False, detail=str(error), remedy=remedy)
     return Finding(check="indexes", ok=True, detail=f"All {len(reads)} kinds of query run.")
-
-
-def _firestore_latency(cloud: Cloud) -> list[Finding]:
-    try:
-        commits = latency.sampled(lambda: cloud.store.commit(overwriting(Probe(id="latency", nonce=cloud.new_id()))))
-        reads = latency.sampled(lambda: cloud.store.get(Probe, "latency"))
-    except Unavailable as error:
-        remedy = "Check that this function's account has roles/datastore.user, which lets it write as well as read."
-        return [Finding(check="firestore", ok=False, detail=str(error), remedy=remedy)]
-    return [latency.READ.finding(reads), latency.COMMIT.finding(commits)]
-
-
-def _round_trips(cloud: Cloud, patience: float) -> list[Finding]:
-    findings, waiting, began = list[Finding](), list[Queue](), time.monotonic()
-    before = cloud.store.get_all(Probe, get_args(Queue))
-    creations: list[float] = []
-    for queue in get_args(Queue):
-        try:
-            create = partial(cloud.tasks.create, Task(kind=PROBE, id=queue), queue, cloud.clock.now())
-            creations.append(latency.timed(create))
-            waiting.append(queue)
-        except Unavailable as error:
-            remedy = "Check that the queue exists, and that the API's account may enqueue and act as the invoker."
-            findings.append(Finding(check=f"{queue} queue", ok=False, detail=str(error), remedy=remedy))
-    while waiting and time.monotonic() - began < patience:
-        time.sleep(0.25)
-        probes = cloud.store.get_all(Probe, waiting)
-        for queue in [queue for queue in waiting if probes.get(queue) != before.get(queue)]:
-            waiting.remove(queue)
-            detail = f"A task reached send in {time.monotonic() - began:.1f} s."
-            findings.append(Finding(check=f"{queue} queue", ok=True, detail=detail))
-            findings += filter(None, [probes[queue].fcm, probes[queue].apns])
-    remedy = "Check that the queue is not paused, that the invoker has roles/run.invoker on send, and send's logs."
-    detail = f"No task reached send within {patience:.0f} s."
-    findings += [Finding(check=f"{queue} queue", ok=False, detail=detail, remedy=remedy) for queue in waiting]
-    if not any(finding.check == "fcm" for finding in findings):
-        detail, remedy = "Not checked: only send can ask FCM.", "Mend the express queue, then ask again."
-        findings.append(Finding(check="fcm", ok=False, detail=detail, remedy=remedy))
-    findings.sort(key=lambda finding: finding.check)
-    return [latency.TASK.finding(creations), *findings] if creations else findings
-
-
-def _fcm(cloud: Cloud) -> Finding:
-    answer = cloud.senders.validate({"data": {"probe": "1"}}, "topic", "pushahead-doctor")
-    if answer.verdict is Verdict.ACCEPTED:
-        return Finding(check="fcm", ok=True, detail="FCM accepts a validate_only message from send.")
-    remedy = "FCM is unwell or out of reach. Sends retry by themselves; ask again in a few minutes."
-    if answer.verdict is Verdict.SETUP:
-        remedy = "In the FCM project, enable fcm.googleapis.com and let send's account create messages."
-    return Finding(check="fcm", ok=False, detail=f"{answer.reason} {answer.detail}".strip(), remedy=remedy)
-
-
-def _apns(cloud: Cloud) -> Finding | None:
-    if not cloud.config.apns_topic:
-        return None
-    from pushahead.operations import apns_check
-
-    return apns_check.finding(cloud.config, cloud.clock.now())
 
 
 def _stopped_for_setup(cloud: Cloud) -> list[Finding]:

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from pydantic import SecretStr
 
 from pushahead.cloud.config import Config
-from pushahead.operations.apns_check import finding
+from pushahead.operations.doctor.apns import finding
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 KEY = ec.generate_private_key(ec.SECP256R1())

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from pushahead.cloud.config import is_loopback
 from pushahead.cloud.context import Cloud
-from pushahead.operations.findings import Finding
+from pushahead.operations.doctor.findings import Finding
 from pushahead.project.current import current_settings
 
 CHECK = "app gateway"
@@ -21,19 +21,19 @@ def findings(cloud: Cloud) -> list[Finding]:
             session.trust_env = not is_loopback(url)
             reply = session.get(f"{url}/v1/app/devices/{uuid4()}", timeout=PATIENCE_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
-        return [_fault(f"{url} gave no answer ({type(error).__name__}).", "Run scripts/deploy, and read its logs.")]
+        return [_failed(f"{url} gave no answer ({type(error).__name__}).", "Run scripts/deploy, and read its logs.")]
     status, ours = reply.status_code, reply.headers.get("Content-Type") == "application/problem+json"
     if not ours and status in (401, 403):
         remedy = 'Run scripts/deploy. See "If public access is refused" in docs/deploying.md.'
-        return [_fault(f"Cloud Run answered {status}, so apps can't reach {url}.", remedy)]
+        return [_failed(f"Cloud Run answered {status}, so apps can't reach {url}.", remedy)]
     if not ours or status != 401:
         remedy = "Read the gateway's logs. Check its instance limit, and that its account has roles/datastore.user."
-        return [_fault(f"{url} answered {status} to a call with no token, where 401 is right.", remedy)]
+        return [_failed(f"{url} answered {status} to a call with no token, where 401 is right.", remedy)]
     advice = None
     if not current_settings(cloud).values.needs_app_check(local=cloud.config.emulated):
         advice = "Anyone who can sign in can register devices from a script. Set require_app_check to true."
     return [Finding(check=CHECK, ok=True, detail="It is public, reads Firestore and asks for a token.", remedy=advice)]
 
 
-def _fault(detail: str, remedy: str) -> Finding:
+def _failed(detail: str, remedy: str) -> Finding:
     return Finding(check=CHECK, ok=False, detail=detail, remedy=remedy)

@@ -8,7 +8,7 @@ from cryptography import x509
 
 from pushahead.cloud.config import PREFIX, Config, Misconfigured
 from pushahead.cloud.providers.apns import client_pem, signing_key
-from pushahead.operations.findings import Finding
+from pushahead.operations.doctor.findings import Finding
 
 CHECK = "apns"
 RENEW_AHEAD = timedelta(days=30)
@@ -22,39 +22,42 @@ _TOPICS = "1.2.840.113635.100.6.3.6"
 
 def finding(config: Config, now: datetime) -> Finding:
     """Only `send` holds the credentials, so this runs there."""
-    environment, advice = "sandbox" if config.apns_sandbox else "production", None
+    environment = "sandbox" if config.apns_sandbox else "production"
     topic = (config.apns_topic or "").strip()
-    faults = [] if _BUNDLE_ID.fullmatch(topic) else [f"{PREFIX}APNS_TOPIC is not a bundle id, such as com.example.app"]
+    errors: list[str] = []
+    if not _BUNDLE_ID.fullmatch(topic):
+        errors.append(f"{PREFIX}APNS_TOPIC is not a bundle id, such as com.example.app")
+    advice = None
     checked = ""
     try:
         if config.apns_key:
             signing_key(config.apns_key)
-            faults += _id_faults(config)
+            errors += _id_errors(config)
             checked = "The key can sign, and its ids and the topic are well formed."
         elif config.apns_certificate:
             certificate = x509.load_pem_x509_certificate(client_pem(config.apns_certificate))
-            faults += _certificate_faults(certificate, topic, environment, now)
+            errors += _certificate_errors(certificate, topic, environment, now)
             checked = f"The certificate matches its key, and lasts until {certificate.not_valid_after_utc:%Y-%m-%d}."
             if certificate.not_valid_after_utc - now < RENEW_AHEAD:
                 advice = "Renew the certificate before then, or move to a .p8 key, which doesn't expire."
         else:
-            faults.append(f"send has neither {PREFIX}APNS_KEY nor {PREFIX}APNS_CERTIFICATE")
+            errors.append(f"send has neither {PREFIX}APNS_KEY nor {PREFIX}APNS_CERTIFICATE")
     except Misconfigured as error:
-        faults.append(str(error))
-    if faults:
+        errors.append(str(error))
+    if errors:
         remedy = 'Mend that setting and deploy again. See "Send straight to APNs" in docs/guides/operating.md.'
-        return Finding(check=CHECK, ok=False, detail="; ".join(faults) + ".", remedy=remedy)
+        return Finding(check=CHECK, ok=False, detail="; ".join(errors) + ".", remedy=remedy)
     unchecked = f"Not checked: whether Apple accepts it for {topic} in {environment}. Only a real push shows that."
     return Finding(check=CHECK, ok=True, detail=f"{checked} {unchecked}", remedy=advice)
 
 
-def _id_faults(config: Config) -> Iterator[str]:
+def _id_errors(config: Config) -> Iterator[str]:
     for name, id in (("KEY_ID", config.apns_key_id), ("TEAM_ID", config.apns_team_id)):
         if not _APPLE_ID.fullmatch((id or "").strip()):
             yield f"{PREFIX}APNS_{name} is not 10 letters and digits, as Apple's ids are"
 
 
-def _certificate_faults(certificate: x509.Certificate, topic: str, environment: str, now: datetime) -> Iterator[str]:
+def _certificate_errors(certificate: x509.Certificate, topic: str, environment: str, now: datetime) -> Iterator[str]:
     name = f"{PREFIX}APNS_CERTIFICATE"
     if certificate.not_valid_after_utc <= now:
         yield f"{name} expired on {certificate.not_valid_after_utc:%Y-%m-%d}"

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from pushahead.local.faults import Fault
-from pushahead.operations.doctor import diagnose
-from pushahead.operations.latency import READ
+from pushahead.operations.doctor.diagnosis import diagnose
+from pushahead.operations.doctor.latency import READ
 from tests.support.product import DAY, HOUR
 
-INDEXES = Path(__file__).parents[2] / "firestore.indexes.json"
+INDEXES = Path(__file__).parents[3] / "firestore.indexes.json"
 QUEUES = {"bulk queue", "express queue", "chores queue"}
 LATENCIES = {"firestore read latency", "firestore commit latency", "cloud tasks latency"}
 
@@ -21,19 +21,19 @@ def product(start_product):
     return product
 
 
-def faults(diagnosis):
+def failures(diagnosis):
     found = {finding["check"]: finding for finding in diagnosis["findings"] if not finding["ok"]}
     assert diagnosis["ok"] == (not found)
     return {check: f"{finding['detail']} → {finding['remedy']}" for check, finding in found.items()}
 
 
 def ask(product):
-    return faults(product.ok("POST", "/v1/doctor"))
+    return failures(product.ok("POST", "/v1/doctor"))
 
 
 def test_a_healthy_deployment_passes_every_check_and_delivers_nothing(product):
     diagnosis = product.ok("POST", "/v1/doctor")
-    assert faults(diagnosis) == {}
+    assert failures(diagnosis) == {}
     checks = {finding["check"] for finding in diagnosis["findings"]}
     assert checks == {"indexes", "fcm", "apns", "sweep", "repair", *QUEUES, *LATENCIES}
     assert (len(product.fcm.requests), product.fcm.inbox()) == (1, [])
@@ -69,7 +69,7 @@ def test_missing_indexes_are_found(start_product, tmp_path):
 def test_a_task_that_never_arrives_is_not_hidden_by_an_earlier_one_that_did(product):
     assert ask(product) == {}
     product.local.dispatcher.stop()
-    found = faults(diagnose(product.local.cloud, patience=0.3).model_dump())
+    found = failures(diagnose(product.local.cloud, patience=0.3).model_dump())
 
     assert found.keys() == {"fcm", *QUEUES}
     assert "roles/run.invoker" in found["bulk queue"] and "Not checked" in found["fcm"]
@@ -90,7 +90,7 @@ def test_a_missing_permission_is_told_from_an_outage_and_is_gone_once_mended(pro
     assert ask(product) == {}
 
 
-def test_a_stale_repair_a_stale_sweep_and_a_pause_are_faults(product):
+def test_a_stale_repair_a_stale_sweep_and_a_pause_fail_the_diagnosis(product):
     product.ok("PATCH", "/_local/scheduler", {"enabled": False})
     product.advance(HOUR)
     assert ask(product).keys() == {"repair"}
@@ -110,9 +110,10 @@ def test_firestore_out_of_reach_is_a_finding_not_an_error(product):
 @pytest.mark.stand_in
 def test_firestore_that_reads_but_does_not_write_is_a_finding(product):
     product.local.faults.decide = lambda rpc, _: Fault.BEFORE if rpc == "Commit" else None
-    assert "write as well as read" in faults(diagnose(product.local.cloud, patience=0).model_dump())["firestore"]
+    assert "write as well as read" in failures(diagnose(product.local.cloud, patience=0).model_dump())["firestore"]
 
 
+@pytest.mark.slow
 @pytest.mark.stand_in
 @pytest.mark.parametrize(
     ("knob", "delay", "slowed", "assumed"),
@@ -140,4 +141,4 @@ def test_one_slow_call_and_latency_at_the_limit_get_no_remedy():
 def test_a_fresh_local_cloud_passes_its_checks(start_product):
     product = start_product(background=True)
     product.local.run_new_chores()
-    assert faults(product.ok("POST", "/v1/doctor")) == {}
+    assert failures(product.ok("POST", "/v1/doctor")) == {}

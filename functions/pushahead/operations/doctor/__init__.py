@@ -1,0 +1,1 @@
+"""The doctor: a deployment checks itself, and says how to mend what is wrong."""
