@@ -123,7 +123,7 @@ def test_a_booking_outlives_a_failed_enqueue_without_the_sweep(product, impatien
     assert product.events("alarm.failed")
 
 
-def test_an_early_task_sends_nothing_and_repeats_leave_one_alarm(product):
+def test_an_early_task_sends_nothing_and_repeats_leave_one_task(product):
     id = product.book(["ok-1"], HOUR)
     [task] = product.local.tasks.waiting()
     assert [product.local.dispatcher.deliver(task) for _ in range(3)] == [204] * 3
@@ -142,7 +142,7 @@ def test_a_task_that_arrives_after_expiry_sends_nothing(product):
     assert product.results(id)[0]["reason"] == "EXPIRED"
 
 
-@pytest.mark.parametrize("lifetime", [HOUR, 35 * DAY])
+@pytest.mark.parametrize("lifetime", [HOUR, pytest.param(35 * DAY, marks=pytest.mark.slow)])
 def test_a_pause_does_not_stop_the_expiry_clock(product, lifetime):
     id = product.book(in_seconds=MINUTE, delivery={"expires_after_seconds": lifetime})
     product.verb(id, "pause")

@@ -41,8 +41,8 @@ def test_nothing_goes_from_the_first_instant_even_if_no_chore_ever_runs(product,
     assert not product.seen()
     assert any("/topic_changes/" in path for path in back_up(product))  # FCM has not been told.
     assert settings(product)["paused"]
-    refusal = product.call("PATCH", "/v1/settings", {"paused": False})
-    assert (refusal.status_code, refusal.json()["code"]) == (409, "restore_unchecked")
+    reply = product.call("PATCH", "/v1/settings", {"paused": False})
+    assert (reply.status_code, reply.json()["code"]) == (409, "restore_unchecked")
 
 
 def _booking(product):
@@ -159,7 +159,7 @@ def test_whatever_notices_a_restore_starts_the_check(product, switch_to):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("released", [False, True])
-def test_a_copied_data_folder_under_another_name_rehearses_a_restore(
+def test_a_copied_data_folder_under_another_name_is_a_dry_run_of_a_restore(
     product, start_product, tmp_path, monkeypatch, released
 ):
     if released:

@@ -35,6 +35,7 @@ def test_more_reservations_than_workers_all_go_with_ten_at_a_time(start_product)
     assert product.fcm.peak_open == 10
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_keep_up_is_joined_by_others(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_workers=3, max_in_flight=40)
@@ -67,6 +68,7 @@ def test_a_spare_task_that_finds_enough_workers_leaves_no_other(start_product):
     assert product.finished(id)["counts"]["accepted"] == len(product.fcm.requests) == 7_500
 
 
+@pytest.mark.slow
 def test_high_priority_draws_first(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_per_second=100)
@@ -98,7 +100,7 @@ def test_a_reservations_own_ceiling_holds(product, count):
 
 @pytest.mark.parametrize(("count", "spread"), [(200, 600), (10, DAY)])
 @pytest.mark.slow
-def test_a_slow_spread_goes_evenly_by_alarm(product, count, spread):
+def test_a_slow_spread_goes_evenly_by_task(product, count, spread):
     id = product.book(tokens(count), 10, delivery={"spread_seconds": spread})
     began = datetime.fromisoformat(product.get(id)["starts_at"]).timestamp()
     product.advance(spread + MINUTE)
@@ -107,6 +109,7 @@ def test_a_slow_spread_goes_evenly_by_alarm(product, count, spread):
     assert all(abs(sent - count / 5) <= count / 20 for sent in fifths.values())
 
 
+@pytest.mark.slow
 def test_a_fast_spread_is_never_ahead_of_its_pace(product):
     product.settings(ramp_seconds=0)
     id = product.book(tokens(3_000), 1, delivery={"spread_seconds": 5})
@@ -150,12 +153,12 @@ def test_pause_resume_and_cancel_reach_a_running_worker(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_per_second=200)
     id = product.book(tokens(8_000))
-    for turns, verb in enumerate(("pause", "cancel"), 1):
+    for runs, verb in enumerate(("pause", "cancel"), 1):
         before = len(product.fcm.requests)
         until(lambda before=before: len(product.fcm.requests) > before + 100)
         product.verb(id, verb)
         stopped_at = time.monotonic()
-        until(lambda turns=turns: len(product.events("send.turn")) == turns)
+        until(lambda runs=runs: len(product.events("send.turn")) == runs)
         assert product.fcm.requests[-1].real < stopped_at + 5
         assert product.get(id)["counts"]["accepted"] == len(product.fcm.requests)
         if verb == "pause":

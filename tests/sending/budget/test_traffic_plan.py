@@ -1,5 +1,7 @@
 from datetime import datetime
 
+import pytest
+
 from tests.support.product import DAY, HOUR, MINUTE, tokens
 
 
@@ -44,6 +46,7 @@ def test_fcm_sees_no_more_than_the_step_allows_nor_than_the_budget(product):
         assert max(times) - min(times) >= 1.5  # Two seconds, less what a late first request takes off.
 
 
+@pytest.mark.slow
 def test_a_week_long_plan_steps_back_from_25_percent_and_recovers(start_with_receivers, slack, webhook):
     product = start_with_receivers(slack_scope="trouble")
     product.settings(traffic_plan={"preset": "recommended"})
