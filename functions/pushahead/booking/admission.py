@@ -29,6 +29,7 @@ from pushahead.reservations.timetable import lifetime
 from pushahead.sending.personalizing.checks import at_its_shortest, check_template, unfilled_tag
 from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import ApiWarning, Invalid
+from pushahead.values.explanations import explain
 
 
 def read_target(to: To) -> tuple[Target, list[Recipient]]:
@@ -93,9 +94,11 @@ def admit(
 
 def _check_trial(booking: Booking) -> None:
     if booking.trial and booking.delivery.local_time:
-        raise Invalid("trial", "can't be used with delivery.local_time, since the rest would miss their hour")
+        text = "can't be used with delivery.local_time, since the rest would miss their hour"
+        raise Invalid("trial", explain("trial_with_local_time", text))
     if booking.trial and booking.trial.then == "best" and not (booking.variants and booking.track):
-        raise Invalid("trial.then", "can be best only with variants and track, since it compares their opens")
+        text = "can be best only with variants and track, since it compares their opens"
+        raise Invalid("trial.then", explain("best_needs_opens", text))
     # The trial, a pause after it and the rest may each last a lifetime, and withdrawals are kept only so long.
     if booking.trial and booking.trial.wait_seconds + 3 * lifetime(booking).total_seconds() > 2 * LONGEST_SECONDS:
         raise Invalid("trial", "could take over two years; shorten wait_seconds, the spread or the expiry")

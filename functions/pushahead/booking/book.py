@@ -27,6 +27,7 @@ from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import Timetable
 from pushahead.reservations.views import ReservationView
 from pushahead.values.errors import ApiWarning, Invalid, Json, Stale, WrongState
+from pushahead.values.explanations import explain
 from pushahead.values.inputs import fingerprint, without
 from pushahead.values.times import SendTime, parse_send_at, rfc3339
 
@@ -164,16 +165,25 @@ def _require_editable(reservation: Reservation) -> None:
         return
     if reservation.rebookable:
         how = "PUT it with ?rebook=true if you cancelled it, or else with ?undo_cancel=true and If-Match"
-        raise WrongState("cancelled", f"It was cancelled. To book it again, {how}.")
+        raise WrongState("cancelled", explain("was_cancelled", f"It was cancelled. To book it again, {how}."))
     if reservation.status == "sent":
-        text = "It has already gone, so it can't be edited. To send something else, book a new push under a new id."
-    elif not reservation.is_open:
-        text = (
-            f"It has ended as {reservation.status}, so it can't be edited. To reach those whom it missed, book "
-            f"unsent_of under a new id{'' if reservation.finished_at else ', once it has a finished_at'}."
+        text = explain(
+            "was_sent",
+            "It has already gone, so it can't be edited. To send something else, book a new push under a new id.",
         )
+    elif not reservation.is_open:
+        words = "It has ended as {status}, so it can't be edited. To reach those whom it missed, book unsent_of"
+        if reservation.finished_at:
+            text = explain("has_ended", words + " under a new id.", status=reservation.status)
+        else:
+            text = explain(
+                "is_ending", words + " under a new id, once it has a finished_at.", status=reservation.status
+            )
     else:
-        text = "Sending has started, so it can't be edited. Amend its text, or cancel it and book unsent_of."
+        text = explain(
+            "has_started",
+            "Sending has started, so it can't be edited. Amend its text, or cancel it and book unsent_of.",
+        )
     raise WrongState("already_started" if reservation.started_at else "cancelled", text)
 
 

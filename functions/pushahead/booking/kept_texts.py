@@ -6,6 +6,7 @@ from itertools import chain
 from pushahead.messages.parts import Place, own_text_places, part, text_at
 from pushahead.reservations.bookings import Booking
 from pushahead.values.errors import ApiWarning, Json
+from pushahead.values.explanations import explain
 
 TEXT_KEPT = "text_kept"
 
@@ -14,8 +15,8 @@ def kept_texts(before: Booking, after: Booking) -> list[ApiWarning]:
     kept = [".".join(place) for name in ("title", "body") for place in _kept(before, after, name)]
     if not kept:
         return []
-    text = f"Some recipients won't get the new text, since these were left as they were: {'; '.join(kept)}."
-    return [ApiWarning(code=TEXT_KEPT, message=text)]
+    text = "Some recipients won't get the new text, since these were left as they were: {fields:; }."
+    return [ApiWarning(code=TEXT_KEPT, message=explain(TEXT_KEPT, text, fields=kept))]
 
 
 def _kept(before: Booking, after: Booking, name: str) -> list[Place]:

@@ -6,6 +6,7 @@ from pushahead.project.settings import Settings
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.timetable import HOME, Timetable
 from pushahead.values.errors import ApiWarning, Invalid
+from pushahead.values.explanations import explain
 from pushahead.values.quiet_hours import clear_start
 from pushahead.values.zones import wall_at, zone
 
@@ -32,7 +33,7 @@ def check_start(
         warnings.append(ApiWarning(code="zones_passed", message=text))
     if timetable.goes_by_zone and not timetable.names_zone:
         text = "There is no time_zone, so send_at's own offset stands in for devices that have none."
-        warnings.append(ApiWarning(code="no_time_zone", message=text))
+        warnings.append(ApiWarning(code="no_time_zone", message=explain("offset_as_zone", text)))
     return starts_at, warnings
 
 

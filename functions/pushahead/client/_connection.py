@@ -207,12 +207,21 @@ def _refusal(status: int, problem: object) -> PushaheadError:
         faults = problem.get("errors")
         errors = [
             FieldError(
-                str(fault.get("field", "")), str(fault.get("message", "")), *map(fault.get, ("code", "row", "column"))
+                str(fault.get("field", "")),
+                str(fault.get("message", "")),
+                *map(fault.get, ("code", "row", "column", "reason", "params")),
             )
             for fault in (faults if isinstance(faults, list) else ())
             if isinstance(fault, dict)
         ]
-        return PushaheadError(status, problem["code"], str(problem.get("detail", "")), errors)
+        return PushaheadError(
+            status,
+            problem["code"],
+            str(problem.get("detail", "")),
+            errors,
+            reason=problem.get("reason"),
+            params=problem.get("params"),
+        )
     if status in (401, 403):
         detail = "Refused before reaching Pushahead. Behind Cloud Run IAM, give an invoker's fresh identity token."
     elif 300 <= status < 400:

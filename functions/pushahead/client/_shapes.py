@@ -8,6 +8,8 @@ Json = dict[str, Any]
 class ApiWarning(TypedDict):
     code: str
     message: str
+    reason: NotRequired[str]
+    params: NotRequired[dict[str, Any]]
 
 
 class Counts(TypedDict):

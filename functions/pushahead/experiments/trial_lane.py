@@ -22,6 +22,7 @@ from pushahead.reservations.trials import TRIAL, Phase, TrialState
 from pushahead.sending.finish import end_lane, save_stopped
 from pushahead.sending.shard_progress import stopped
 from pushahead.values.errors import Invalid, WrongState
+from pushahead.values.explanations import explain
 from pushahead.values.times import rfc3339
 
 # Each worker's run ends with a look at the trial. This is the fallback, should the last of those be lost.
@@ -105,7 +106,8 @@ def _decide(reservation: Reservation, state: TrialState, cloud: Cloud) -> None:
     booking = reservation.booking
     assert booking.trial and state.release_by
     if booking.trial.then == "ask" and state.phase == "waiting":
-        reason = f"The trial is over. Resume it by {rfc3339(state.release_by)} to send the other {state.rest:,}."
+        text = "The trial is over. Resume it by {time} to send the other {count:,}."
+        reason = explain("trial_over", text, time=rfc3339(state.release_by), count=state.rest)
         if booking.track and (counts := variant_counts(reservation, cloud)):
             reason += f" So far: {best_of(counts).explanation}"
         asking = reservation.but(trial_state=state.but(phase="asking")).paused(Pause(kind="trial", detail=reason))

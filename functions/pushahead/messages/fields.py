@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.schema import COLOR, DURATION, LABEL, MAX_TTL_SECONDS, Choice, Kind, ListOf, Plain, Shape
 from pushahead.values.errors import MAX_FIELD_ERRORS, ApiWarning, FieldError, Invalid, Json
+from pushahead.values.explanations import about
 from pushahead.values.inputs import as_int_if_whole
 from pushahead.values.json_values import as_object, child, compact, excerpt, type_name
 
@@ -43,7 +44,7 @@ class FieldReader:
 
     def warn(self, code: str, field: str, message: str) -> None:
         if sum(warning.code == code for warning in self.warnings) < MAX_WARNINGS_A_CODE:
-            self.warnings.append(ApiWarning(code=code, message=f"{field} {message}"))
+            self.warnings.append(ApiWarning(code=code, message=about(field, message)))
 
     def read_object(self, raw: object, shape: Shape, field: str) -> Json:
         cleaned: Json = {}

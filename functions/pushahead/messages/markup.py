@@ -4,6 +4,7 @@ import re
 
 from pushahead.messages.parts import APS, NOTIFICATIONS, part
 from pushahead.values.errors import ApiWarning, Json
+from pushahead.values.explanations import explain
 from pushahead.values.json_values import excerpt
 
 _ELEMENTS = (
@@ -33,10 +34,13 @@ def markup_warnings(message: Json, locales: Json | None) -> list[ApiWarning]:
     }
     if not found:
         return []
-    fields = ", ".join(list(found)[:_MOST_NAMED]) + (" and more" if len(found) > _MOST_NAMED else "")
-    text = (
-        f"There is HTML, such as {excerpt(next(iter(found.values())))}, in {fields}. Devices show it as it is "
-        "written, so strip the tags and decode the entities."
+    text = explain(
+        "html_in_text",
+        "There is HTML, such as {example}, in {fields}{more}. Devices show it as it is written, so strip the tags and "
+        "decode the entities.",
+        example=excerpt(next(iter(found.values()))),
+        fields=list(found)[:_MOST_NAMED],
+        more=" and more" if len(found) > _MOST_NAMED else "",
     )
     return [ApiWarning(code="html_in_text", message=text)]
 

@@ -9,6 +9,7 @@ from pushahead.messages.parts import APS, WEB_NOTIFICATION, header, header_field
 from pushahead.messages.render import ANY_TIME, MAX_PAYLOAD_BYTES, MAX_VOIP_PAYLOAD_BYTES, render
 from pushahead.messages.validation import EARLIEST_LIKELY_EXPIRATION
 from pushahead.values.errors import ApiWarning, Json
+from pushahead.values.explanations import about, explain
 from pushahead.values.json_values import compact, excerpt
 from pushahead.values.times import rfc3339
 
@@ -81,13 +82,15 @@ _TYPES: dict[tuple[str, ...], dict[str, Rule]] = {
 
 def platform_warnings(message: Json) -> list[ApiWarning]:
     doubts = [
-        ApiWarning(code="apns_header_invalid", message=f"{header_field(message, 'apns', name)} {problem}")
+        ApiWarning(code="apns_header_invalid", message=about(header_field(message, "apns", name), problem))
         for name, problem in _header_problems(message)
     ]
     for path, rules in _TYPES.items():
         for key, value in part(message, *path).items():
             if key in rules and value is not None and not rules[key][1](value):
-                text = f"message.{'.'.join(path)}.{key} should be {rules[key][0]}, or it may be refused or ignored"
+                text = about(
+                    ".".join(("message", *path, key)), f"should be {rules[key][0]}, or it may be refused or ignored"
+                )
                 doubts.append(ApiWarning(code="platform_value_invalid", message=text))
     return doubts
 
@@ -112,10 +115,12 @@ def expiration_warnings(message: Json, send_at: datetime | None) -> list[ApiWarn
     expiration = int(header(message, "apns", "apns-expiration") or 0)
     if not EARLIEST_LIKELY_EXPIRATION <= expiration <= _YEAR_5000 or (send_at and expiration > send_at.timestamp()):
         return []
-    text = (
-        f"{header_field(message, 'apns', 'apns-expiration')} is {rfc3339(datetime.fromtimestamp(expiration, UTC))}, "
-        f"{'before the push is sent' if send_at else 'however late a run is'}, so Apple may drop it; "
-        "delivery.cap_ttl can set it for you"
+    text = explain(
+        "apns_expiration_past",
+        "{field} is {time}, {when}, so Apple may drop it; delivery.cap_ttl can set it for you",
+        field=header_field(message, "apns", "apns-expiration"),
+        time=rfc3339(datetime.fromtimestamp(expiration, UTC)),
+        when="before the push is sent" if send_at else "however late a run is",
     )
     return [ApiWarning(code="apns_expiration_past", message=text)]
 
@@ -130,10 +135,9 @@ def apple_size_warnings(message: Json, locales: Json | None) -> list[ApiWarning]
             continue
         size = _bytes(render(message, provider="apns", text=text, tag=None, now=ANY_TIME, ttl_ends=None)["payload"])
         if size > limit:
-            words = f"{field} makes {size:,} bytes of JSON for Apple devices, and Apple refuses over {limit:,}"
-            return [
-                ApiWarning(code="apns_payload_too_large", message=f"{words}; shorten it by {size - limit:,} or more")
-            ]
+            words = f"makes {size:,} bytes of JSON for Apple devices, and Apple refuses over {limit:,}"
+            words += f"; shorten it by {size - limit:,} or more"
+            return [ApiWarning(code="apns_payload_too_large", message=about(field, words))]
     return []
 
 

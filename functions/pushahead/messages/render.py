@@ -18,6 +18,7 @@ from pushahead.messages.schema import MAX_TTL_SECONDS
 from pushahead.messages.validation import MAX_MESSAGE_BYTES
 from pushahead.values.addresses import TOPIC_KINDS, Provider, TargetKind
 from pushahead.values.errors import Invalid, Json
+from pushahead.values.explanations import explain
 from pushahead.values.json_values import check_json, child, compact
 
 MAX_PAYLOAD_BYTES = 4096  # At FCM and at APNs alike.
@@ -153,10 +154,10 @@ def check_payload(
             sizes["APNs"] = len(compact(_apns_request(rendered)["payload"]).encode())
         platform, size = max(sizes.items(), key=lambda item: item[1] - limits.get(item[0], limit))
         if size > (most := limits.get(platform, limit)):
+            words = "makes a payload of {size:,} bytes for {platform}, counting what Pushahead adds, and the limit"
+            words += ("" if limit == MAX_PAYLOAD_BYTES else " for topics") + " is {limit:,}; shorten it by {excess:,}"
             raise Invalid(
-                field,
-                f"makes a payload of {size:,} bytes for {platform}, counting what Pushahead adds, and the limit"
-                f"{'' if limit == MAX_PAYLOAD_BYTES else ' for topics'} is {most:,}; shorten it by {size - most:,}",
+                field, explain("payload_too_large", words, size=size, platform=platform, limit=most, excess=size - most)
             )
         largest = max(largest, *sizes.values())
     return largest

@@ -18,6 +18,7 @@ from pushahead.messages.parts import (
 )
 from pushahead.messages.schema import MESSAGE, Kind, Plain, Shape
 from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.explanations import explain
 from pushahead.values.inputs import as_int_if_whole
 from pushahead.values.json_values import as_object, check_json, child, empty_as_map, type_name
 from pushahead.values.locales import normalize_locale
@@ -71,7 +72,8 @@ def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[ApiWarning]]
     _check_android(message, reader)
     _check_apns(message, reader)
     if not _has_content(message) and not reader.passed_unknown_fields:
-        raise Invalid("message", "has nothing to deliver; give it a notification with a title or body, or some data")
+        text = "has nothing to deliver; give it a notification with a title or body, or some data"
+        raise Invalid("message", explain("nothing_to_deliver", text))
     if "notification" in message and not any(shows(message, *path) for path in NOTIFICATIONS):
         reader.warn("empty_notification", "message.notification", "has no text; leave it out of a data-only message")
     return message, reader.warnings

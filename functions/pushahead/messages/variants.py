@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pushahead.messages.parts import part
 from pushahead.messages.validation import camel_patch, clean_locales, clean_message
 from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.explanations import explain
 from pushahead.values.inputs import merge_patch
 from pushahead.values.json_values import as_object, check_json, child
 from pushahead.values.locales import normalize_locale
@@ -32,7 +33,10 @@ def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: 
     """The patches as we store them, and any doubts that the plain message doesn't raise. It must be cleaned already."""
     given = {name: patch for name, patch in as_object(raw, "variants").items() if patch is not None}
     if not FEWEST_VARIANTS <= len(given) <= MOST_VARIANTS:
-        raise Invalid("variants", f"needs {FEWEST_VARIANTS} to {MOST_VARIANTS} entries, and has {len(given):,}")
+        text = "needs {min} to {max} entries, and has {count:,}"
+        raise Invalid(
+            "variants", explain("variant_count", text, min=FEWEST_VARIANTS, max=MOST_VARIANTS, count=len(given))
+        )
     check_json(given, "variants", max_bytes=MAX_VARIANTS_BYTES)
     base, known = {"message": message, "locales": locales or {}}, clean_message(message, strict=strict)[1]
     patches, warnings = Json(), list[ApiWarning]()
@@ -49,7 +53,9 @@ def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: 
 
 
 def about_variant(name: str, doubt: ApiWarning) -> ApiWarning:
-    return doubt.but(message=f"In variants.{name}: {doubt.message}")
+    return doubt.but(
+        message=explain("in_variant", "In variants.{variant}: {warning}", variant=name, warning=doubt.message)
+    )
 
 
 def respelt_patch(patch: object) -> object:
@@ -93,6 +99,7 @@ def _untranslated(base: Json, variant: Json) -> list[ApiWarning]:
     for locale, text in variant["locales"].items():
         for key in changed:
             if key in text and text[key] == part(base, "locales", locale).get(key):
-                doubt = f"the {key} changes, but locales.{locale}.{key} doesn't, so those readers see no difference."
+                words = "the {part} changes, but locales.{locale}.{part} doesn't, so those readers see no difference."
+                doubt = explain("variant_not_translated", words, part=key, locale=locale)
                 return [ApiWarning(code="variant_not_translated", message=doubt)]
     return []

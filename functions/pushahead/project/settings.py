@@ -8,6 +8,7 @@ from pydantic import Field
 from pushahead.cloud.records import Record
 from pushahead.project.restores import Home, Restore
 from pushahead.values.errors import ApiWarning
+from pushahead.values.explanations import explain
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.values.stored import Stored
 
@@ -69,7 +70,7 @@ class Settings(Stored, frozen=True):
             warnings.append(ApiWarning(code="fast_ramp", message=text))
         if not self.time_zone and any(it.quiet_hours for it in self.categories.values()):
             text = "There is no time_zone, so a push in a category with quiet hours must give its own."
-            warnings.append(ApiWarning(code="no_time_zone", message=text))
+            warnings.append(ApiWarning(code="no_time_zone", message=explain("no_default_zone", text)))
         return warnings
 
 

@@ -27,6 +27,7 @@ from pushahead.reservations.stops import Cancellation, Pause, PausedBy
 from pushahead.reservations.timetable import Timetable
 from pushahead.reservations.trials import TRIAL, TrialState, Winner
 from pushahead.values.errors import ApiWarning, Json, WrongState
+from pushahead.values.explanations import StoredText, explain, sentences
 from pushahead.values.stored import Stored
 from pushahead.values.times import SendTime, rfc3339
 
@@ -91,7 +92,8 @@ class Reservation(Booked, frozen=True):
     trial_state: TrialState | None = Field(default=None, exclude_if=operator.not_)
     winner: Winner | None = Field(default=None, exclude_if=operator.not_)
     memories: dict[str, BreakerMemory] = Field(default_factory=dict)  # The breaker's, by provider.
-    setup_errors: dict[str, str] = Field(default_factory=dict, alias="faults")  # Each has stopped a provider's lane.
+    # Each has stopped a provider's lane.
+    setup_errors: dict[str, StoredText] = Field(default_factory=dict, alias="faults")
 
     ending: Literal["sent", "failed", "cancelled", "expired"] | None = None
     finished_at: datetime | None = None
@@ -113,12 +115,13 @@ class Reservation(Booked, frozen=True):
     def status_reason(self) -> str | None:
         if self.cancellation:
             return self.cancellation.reason
-        stopped = self.pause.reason if self.pause else " ".join(self.setup_errors.values())
+        stopped = self.pause.reason if self.pause else sentences(self.setup_errors.values())
         if self.ending == "expired":
-            return "It expired with recipients untried." + (f" It had been stopped: {stopped}" if stopped else "")
+            return sentences(["It expired with recipients untried.", stopped and "It had been stopped:", stopped])
         if self.ending == "failed" and self.tally:
             failures = self.tally.reasons["failed"]
-            return f"No recipient was accepted: {max(failures, key=lambda name: failures[name])}."
+            commonest = max(failures, key=lambda name: failures[name])
+            return explain("none_accepted", "No recipient was accepted: {code}.", code=commonest)
         return stopped if stopped and not self.ending else None
 
     @property
@@ -228,7 +231,7 @@ class Reservation(Booked, frozen=True):
         """One provider's set-up error pauses the reservation only when it holds up no other provider."""
         lanes = self.wakes.keys() - ({TRIAL} if self.booking.to.has_devices else {TRIAL, PLAN})
         if lanes and lanes <= self.setup_errors.keys() and not self.is_halted:
-            return self.paused(Pause(kind="setup", detail=" ".join(self.setup_errors.values())))
+            return self.paused(Pause(kind="setup", detail=sentences(self.setup_errors.values())))
         return self
 
     def resumed(self, now: datetime) -> Self:

@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 from pushahead.project.callers import Caller
+from pushahead.values.explanations import StoredText, sentences
 from pushahead.values.stored import Stored
 
 PausedBy = Literal["person", "breaker", "setup", "trial", "restore"]
@@ -11,7 +12,7 @@ PausedBy = Literal["person", "breaker", "setup", "trial", "restore"]
 class Pause(Stored, frozen=True):
     kind: Literal["draft", PausedBy]
     by: Caller | None = None  # Of a draft, or a person's pause.
-    detail: str = ""  # What the product has to say about it.
+    detail: StoredText = ""  # What the product has to say about it.
 
     @property
     def paused_by(self) -> PausedBy:
@@ -22,10 +23,10 @@ class Pause(Stored, frozen=True):
         if self.by is None:
             return self.detail
         who = f"Saved as a draft by {self.by.name}." if self.kind == "draft" else f"Paused by {self.by.described}."
-        return f"{who} {self.detail}".rstrip()
+        return sentences([who, self.detail])
 
     def noting(self, detail: str) -> Self:
-        return self.but(detail=f"{self.detail} {detail}".lstrip())
+        return self.but(detail=sentences([self.detail, detail]))
 
     def is_only_of(self, caller: Caller) -> bool:
         return self.by == caller and not self.detail

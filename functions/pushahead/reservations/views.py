@@ -12,6 +12,7 @@ from pushahead.reservations.reservation import Origin, Reservation, Status
 from pushahead.reservations.stops import PausedBy
 from pushahead.reservations.trials import TrialState, VariantCounts, Winner
 from pushahead.values.errors import ApiWarning, Json
+from pushahead.values.explanations import Text
 from pushahead.values.stored import Value
 
 
@@ -43,7 +44,7 @@ def shown_booking(record: Booked) -> Json:
 class ReservationView(BookingView, frozen=True):
     send_at: datetime
     status: Status
-    status_reason: str | None
+    status_reason: Text | None
     paused_by: PausedBy | None
     draft: bool = Field(False, description="It was stored paused, and has not been resumed.")
     counts: Counts

@@ -33,6 +33,7 @@ from pushahead.schedules.schedule import INSTANT, RUN, Schedule, read_until
 from pushahead.schedules.views import ScheduleView
 from pushahead.values.cron import clean_cron, cron_warnings, runs_after
 from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.explanations import explain
 from pushahead.values.inputs import fingerprint, without
 from pushahead.values.times import SendTime, rfc3339
 from pushahead.values.zones import zone, zone_name
@@ -189,7 +190,8 @@ def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[s
     # With local_time a run is made before its planned time, and an edit no longer reaches it.
     first = next(runs_after(cron, time_zone, max(now, current.done_until) if current else now))
     if current is None and until and until < first.instant:
-        raise Invalid("until", f"is before the first run, {rfc3339(first.instant)}, so nothing would ever be sent")
+        text = "is before the first run, {time}, so nothing would ever be sent"
+        raise Invalid("until", explain("until_before_first_run", text, time=rfc3339(first.instant)))
     drafted = draft(given, time_zone, cloud, kept=kept, current=booking)
     settings, since = current_settings(cloud), now
     if current:  # Zones have passed only if they had when the times were set.

@@ -11,18 +11,26 @@ from pushahead.reservations.stops import Pause, PausedBy
 from pushahead.sending.finish import save_stopped
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
+from pushahead.values.explanations import about, explain, joined
 
 PROVIDER_NAMES = {"fcm": "FCM", "apns": "APNs"}
 
 
 def pause_for_payload(id: str, resumes: int, answer: Answer, cloud: Cloud, variant: str | None = None) -> Reservation:
     refused = f"variant {variant}" if variant else "the message"
-    reason = f"The breaker stopped it: most recent answers refuse {refused} ({_described(answer)})."
+    reason = explain(
+        "breaker_opened",
+        "The breaker stopped it: most recent answers refuse {refused} ({answer}).",
+        refused=refused,
+        answer=_described(answer),
+    )
     return _stop(id, resumes, "breaker", reason, lambda it: it.paused(Pause(kind="breaker", detail=reason)), cloud)
 
 
 def stop_for_setup(id: str, resumes: int, provider: Provider, answer: Answer, cloud: Cloud) -> Reservation:
-    reason = f"The set-up for {PROVIDER_NAMES[provider]} is wrong ({_described(answer)}). Mend it, then resume."
+    reason = joined(
+        f"The set-up for {PROVIDER_NAMES[provider]} is wrong (", _described(answer), "). Mend it, then resume."
+    )
 
     def stop(reservation: Reservation) -> Reservation:
         return reservation.but(setup_errors={provider: reason} | reservation.setup_errors).paused_if_stuck()
@@ -39,7 +47,9 @@ def rechecked(reservation: Reservation, cloud: Cloud) -> Reservation:
         field, message, *_ = error.errors[0]
         mend = "Cancel it, and book it again" if reservation.started_at else "Edit it, then resume"
         mend += ". Edit its schedule too" if reservation.schedule_id else ""
-        return _pause_for_booking(reservation, f"It would be wrong as it stands: {field} {message}. {mend}.", cloud)
+        return _pause_for_booking(
+            reservation, joined("It would be wrong as it stands: ", about(field, message), f". {mend}."), cloud
+        )
     return reservation
 
 
@@ -53,7 +63,9 @@ def _pause_for_booking(reservation: Reservation, reason: str, cloud: Cloud) -> R
 
 
 def _described(answer: Answer) -> str:
-    return f"{answer.reason}: {answer.detail}" if answer.detail else answer.reason
+    return (
+        f"{answer.reason}: {answer.detail}" if answer.detail else explain("provider_code", "{code}", code=answer.reason)
+    )
 
 
 def _stop(

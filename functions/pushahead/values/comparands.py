@@ -5,6 +5,7 @@ from unicodedata import normalize
 
 from pushahead.values.comparing import LONGEST_READ, ORDERS, has_order
 from pushahead.values.errors import ApiWarning
+from pushahead.values.explanations import about
 from pushahead.values.json_values import excerpt
 
 _UNIT = r"(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?|mo|months?|y|yrs?|years?)"
@@ -58,5 +59,5 @@ def order_problem(op: str, value: object) -> str | None:
 def relative_word_warnings(field: str, op: str, value: object) -> list[ApiWarning]:
     if op not in ("=", "!=") or not _WORD.fullmatch(_tidy(value)):
         return []
-    text = f'{field} compares with "{excerpt(str(value))}" as plain text. For a date, write the day, like "2027-03-01".'
-    return [ApiWarning(code="compared_as_text", message=text)]
+    text = f'compares with "{excerpt(str(value))}" as plain text. For a date, write the day, like "2027-03-01".'
+    return [ApiWarning(code="compared_as_text", message=about(field, text))]

@@ -15,6 +15,7 @@ from cronsim import CronSim, CronSimError
 
 from pushahead.values.cron_dialects import FIELDS, FORM, CronField, plain_cron
 from pushahead.values.errors import ApiWarning, Invalid
+from pushahead.values.explanations import explain
 from pushahead.values.times import SendTime
 from pushahead.values.zones import offset_at, readings, wall_at, zone
 
@@ -29,7 +30,8 @@ def clean_cron(raw: str) -> str:
         first = next(CronSim(cron, _ANY_TIME), None)
     except CronSimError as error:
         part = str(error).removeprefix("Bad ")
-        raise Invalid("cron", f"has a {part} field that is malformed or can never match; write {FORM}") from None
+        text = "has a {part} field that is malformed or can never match; write " + FORM
+        raise Invalid("cron", explain("cron_part_invalid", text, part=part)) from None
     if first is None:
         raise Invalid("cron", "never runs, because no date matches it; check the days and months")
     return cron

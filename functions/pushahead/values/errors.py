@@ -1,7 +1,13 @@
-"""The ways a request can be refused, and the warnings that an accepted one can carry."""
+"""The ways a request can be refused, and the warnings that an accepted one can carry.
+
+Any of their messages may be an explanation (see explanations.py), which adds a reason and parameters.
+"""
 
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from pydantic import computed_field, model_validator
+
+from pushahead.values.explanations import Text, explain, from_json, params_of, reason_of
 from pushahead.values.stored import Stored
 
 Json = dict[str, Any]
@@ -12,12 +18,33 @@ FieldErrorCode = Literal[
 # Enough to mend a request or a file in one go, without a reply as large as the request.
 MAX_FIELD_ERRORS = 100
 
+REASON = "Stable, though more may be added: says more exactly than `code` what is wrong. Not always given."
+PARAMS = "The values that the text was made from, by name. They depend on `reason`."
+IN_PARTS = explain("send_in_parts", "Send it in parts")  # The usual advice of a TooLarge.
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
 
 class ApiWarning(Stored, frozen=True):
     """A warning: the request was accepted, but may not do what the caller expects."""
 
     code: str
-    message: str
+    message: Text
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_stored_facts(cls, data: Any) -> Any:
+        return data | {"message": from_json(data)} if isinstance(data, dict) and data.get("reason") else data
+
+    @computed_field(description=REASON, exclude_if=_is_none)
+    def reason(self) -> str | None:
+        return reason_of(self.message)
+
+    @computed_field(description=PARAMS, exclude_if=_is_none)
+    def params(self) -> Json | None:
+        return params_of(self.message)
 
 
 class FieldError(NamedTuple):
@@ -87,7 +114,7 @@ class Invalid(ApiError):
         self.errors = [FieldError(field, message, code, row, column)]
 
     @staticmethod
-    def of(faults: list[FieldError]) -> "Invalid":
-        error = Invalid(*faults[0])
-        error.errors = faults[:MAX_FIELD_ERRORS]
+    def of(errors: list[FieldError]) -> "Invalid":
+        error = Invalid(*errors[0])
+        error.errors = errors[:MAX_FIELD_ERRORS]
         return error

@@ -18,9 +18,10 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_core import CoreSchema, from_json
+from pydantic_core import CoreSchema, ErrorDetails, from_json
 
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, FieldErrorCode, Invalid, Json, TooLarge, Unreadable
+from pushahead.values.explanations import Explanation, explain
 
 MAX_FIELDS = 100  # Far more than any of our objects has; listing a million unknown ones would take seconds.
 # Twice what the largest batch of devices holds. With no limit, 30 MB of "{}," would parse into half a gigabyte.
@@ -42,6 +43,8 @@ _TRANSLATIONS: dict[str, tuple[str, FieldErrorCode]] = {
     "tuple_type": ("must be an array", "wrong_type"),
     "string_too_short": ("must not be blank", "invalid"),
 }
+# What we pass on of an error's context. The rest may quote the input.
+_BOUNDS = ("gt", "ge", "lt", "le", "min_length", "max_length", "pattern", "expected")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -146,7 +149,8 @@ def parse_object(body: bytes, *, max_structure: int = MAX_STRUCTURE) -> Json:
     try:
         value = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
-        raise Unreadable("unreadable_json", f"The body is not JSON that can be read: {error}.") from None
+        text = explain("not_json", "The body is not JSON that can be read: {cause}.", cause=str(error))
+        raise Unreadable("unreadable_json", text) from None
     if not isinstance(value, dict):
         raise Invalid("body", "must be a JSON object")
     return value
@@ -164,8 +168,15 @@ def faults_of(error: ValidationError, *place: str, show_key: Callable[[str], str
     for detail in error.errors(include_url=False, include_input=False)[:MAX_FIELD_ERRORS]:
         path = [show_key(step)[:100] if isinstance(step, str) else str(step) for step in detail["loc"]]
         code: FieldErrorCode = "wrong_type" if detail["type"].endswith("_type") else "invalid"
-        message, code = _TRANSLATIONS.get(detail["type"], (detail["msg"].removeprefix("Value error, "), code))
+        message, code = _TRANSLATIONS.get(detail["type"], (_explained(detail), code))
         yield FieldError(".".join([*place, *path]) or "body", message, code)
+
+
+def _explained(detail: ErrorDetails) -> str:
+    context = detail.get("ctx", {})
+    if isinstance(context.get("error"), ValueError):  # One of our own validators raised it.
+        return str(context["error"])
+    return Explanation(detail["msg"], detail["type"], {name: context[name] for name in _BOUNDS if name in context})
 
 
 def merge_patch(target: object, patch: object) -> Any:

@@ -4,6 +4,7 @@ import json
 import sys
 
 from pushahead.values.errors import Invalid, Json
+from pushahead.values.explanations import explain
 
 # Far deeper than any real payload, and far short of Python's recursion limit.
 MAX_DEPTH = 32
@@ -55,7 +56,8 @@ def type_name(value: object) -> str:
 
 def check_json(value: object, field: str, *, max_bytes: int) -> None:
     """Refuses what can't be written as UTF-8 JSON of at most `max_bytes`, without walking much more than that."""
-    too_large = Invalid(field, f"is over {max_bytes // 1024} KB as JSON; send an id or a link in place of the content")
+    text = "is over {max_kb} KB as JSON; send an id or a link in place of the content"
+    too_large = Invalid(field, explain("json_too_large", text, max_kb=max_bytes // 1024))
     seen = 0
 
     def visit(node: object, path: str, depth: int) -> None:

@@ -5,6 +5,7 @@ import unicodedata
 from datetime import UTC, date, datetime, timedelta
 
 from pushahead.values.errors import ApiWarning, Invalid
+from pushahead.values.explanations import explain
 from pushahead.values.json_values import excerpt, type_name
 from pushahead.values.stored import Stored
 from pushahead.values.zones import at_wall, readings, wall_at, zone, zone_name
@@ -55,16 +56,18 @@ def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple
         return _seen_from(now, name or "UTC"), []
     written, name, doubts = _match(text, "send_at", name)
     if written["hour"] is None:
-        raise Invalid("send_at", f"is a date with no time of day; write it like {_EXAMPLE}")
+        raise Invalid(
+            "send_at", explain("date_without_time", f"is a date with no time of day; write it like {_EXAMPLE}")
+        )
     if name is None and not (written["utc"] or written["sign"]):
-        raise Invalid("time_zone", "is needed when send_at has no offset; give a name such as Asia/Tokyo")
+        raise Invalid(
+            "time_zone", explain("zone_needed", "is needed when send_at has no offset; give a name such as Asia/Tokyo")
+        )
     when, warnings = _resolve(written, name, "send_at")
     if now - when.instant > MAX_PAST:
-        raise Invalid(
-            "send_at",
-            f"is in the past: {rfc3339(when.instant)}, and it is now {rfc3339(now.replace(microsecond=0))}; check the "
-            'year and the zone, or use "now"',
-        )
+        text = 'is in the past: {time}, and it is now {now}; check the year and the zone, or use "now"'
+        times = {"time": rfc3339(when.instant), "now": rfc3339(now.replace(microsecond=0))}
+        raise Invalid("send_at", explain("time_in_past", text, **times))
     if when.instant > _horizon(now):
         raise Invalid("send_at", f"is more than {MAX_YEARS_AHEAD} years ahead; check the year")
     return when, [*doubts, *warnings]
@@ -139,7 +142,8 @@ def _match(text: str, field: str, name: str | None) -> tuple[re.Match[str], str 
         if not (written := _TIME.fullmatch(respelt.text)):
             raise ValueError("its offset is not a real one")
     except ValueError as error:
-        raise Invalid(field, f"can't be read from '{excerpt(text)}': {error}; write it like {_EXAMPLE}") from None
+        problem = "can't be read from '{text}': {cause}; write it like " + _EXAMPLE
+        raise Invalid(field, explain("time_unreadable", problem, text=excerpt(text), cause=str(error))) from None
     return written, name or respelt.zone, respelt.warnings
 
 
@@ -193,6 +197,7 @@ def _on_the_clocks(wall: datetime, name: str, offset: str | None, field: str) ->
         message = f"The clocks in {name} skip {wall}, so it moves forward to {wall_at(instant, zone(name))}."
         warnings.append(ApiWarning(code="time_skipped", message=message))
     elif repeated and not offset:
-        message = f"{wall} comes twice in {name}. The first is used, {rfc3339(first)}; an offset can pick the second."
+        text = "{wall} comes twice in {zone}. The first is used, {time}; an offset can pick the second."
+        message = explain("time_repeated", text, wall=str(wall), zone=name, time=rfc3339(first))
         warnings.append(ApiWarning(code="time_repeated", message=message))
     return SendTime(instant=instant, wall=wall, zone=name), warnings

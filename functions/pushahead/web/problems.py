@@ -13,7 +13,8 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Oversized, Rejected, Unavailable
 from pushahead.project.current import current_settings
-from pushahead.values.errors import ApiError, Invalid
+from pushahead.values.errors import PARAMS, REASON, ApiError, Invalid, Json
+from pushahead.values.explanations import Text, params_of, reason_of
 from pushahead.web.bounded_request import MAX_BODY_BYTES, BoundedRequest, bounded_request
 from pushahead.web.lazy_rule import LazyRule
 
@@ -33,8 +34,10 @@ _REJECTED = (
 
 class FieldError(BaseModel):
     field: str
-    message: str
-    code: str = Field(description="Stable, though more may be added: the kind of fault.")
+    message: Text
+    code: str = Field(description="Stable, though more may be added: the kind of error.")
+    reason: str | None = Field(default=None, description=REASON)
+    params: Json | None = Field(default=None, description=PARAMS)
     row: int | None = Field(default=None, description="In a file, the line at fault, from 1.")
     column: int | None = Field(default=None, description="In a file, the column at fault, from 1.")
 
@@ -44,7 +47,9 @@ class Problem(BaseModel):
     title: str
     status: int
     code: str = Field(description="Stable: branch on this.")
-    detail: str
+    detail: Text
+    reason: str | None = Field(default=None, description=REASON)
+    params: Json | None = Field(default=None, description=PARAMS)
     errors: list[FieldError] | None = None
 
 
@@ -53,7 +58,11 @@ def problem_of(error: Exception) -> tuple[Problem, dict[str, str]]:
     headers, errors = {}, None
     if isinstance(error, ApiError):
         status, code, detail = error.status, error.code, str(error)
-        errors = [FieldError(**fault._asdict()) for fault in error.errors] if isinstance(error, Invalid) else None
+        errors = (
+            [FieldError(**it._asdict(), **_facts(it.message)) for it in error.errors]
+            if isinstance(error, Invalid)
+            else None
+        )
         headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     elif isinstance(error, HTTPException) and error.code:
         status, (code, detail) = error.code, _HTTP_CODES.get(error.code, ("bad_request", str(error.description)))
@@ -72,7 +81,12 @@ def problem_of(error: Exception) -> tuple[Problem, dict[str, str]]:
     else:
         log(Event.CRASHED, error)
         status, code, detail = 500, "internal", "That was our fault. Repeat the request with the same key or id."
-    return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, errors=errors), headers
+    title = HTTPStatus(status).phrase
+    return Problem(title=title, status=status, code=code, detail=detail, errors=errors, **_facts(detail)), headers
+
+
+def _facts(text: str) -> Json:
+    return {"reason": reason_of(text), "params": params_of(text)}
 
 
 def problem_response(error: Exception) -> Response:

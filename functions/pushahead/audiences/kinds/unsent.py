@@ -17,6 +17,7 @@ from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import RecipientState, Shard
 from pushahead.values.addresses import provider_of
 from pushahead.values.errors import Gone, Invalid, Json, WrongState
+from pushahead.values.explanations import explain
 
 SHARDS_A_STEP = 4  # Of the earlier reservation: up to 10,000 recipients.
 
@@ -29,7 +30,8 @@ class Unsent(AudienceKind):
         if source is None:
             raise Invalid("to.unsent_of", "there is no reservation with that id, or it has passed retention")
         if source.tally is None:
-            raise WrongState("not_finished", "to.unsent_of needs a finished reservation: wait for its finished_at.")
+            text = "to.unsent_of needs a finished reservation: wait for its finished_at."
+            raise WrongState("not_finished", explain("not_finished", text))
         size = source.tally.count("failed") + source.tally.count("skipped") - source.tally.dead
         return self.to.but(kind=source.booking.to.kind, size=max(0, size)), source
 

@@ -17,6 +17,7 @@ from pushahead.project.heartbeats import OLDEST, TimedChore, last_runs
 from pushahead.project.restores import Restore
 from pushahead.project.upkeep import Indexes
 from pushahead.reservations.queries import Reservations, Shards
+from pushahead.values.explanations import explain, joined, sentences
 from pushahead.values.times import rfc3339
 
 SENDS_READ = 200  # Of those paused or sending, oldest first. A set-up error stops every send, so a sample finds it.
@@ -45,7 +46,7 @@ def diagnose(cloud: Cloud, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis
         *app_gateway.findings(cloud),
     ]
     if settings.paused and not stored.restore:
-        remedy = "When it is safe to send again: pushahead settings --set paused=false"
+        remedy = explain("unpause", "When it is safe to send again: pushahead settings --set paused=false")
         findings.append(Finding(check="paused", ok=False, detail="All sending is paused.", remedy=remedy))
     return Diagnosis(ok=all(finding.ok for finding in findings), findings=findings)
 
@@ -77,8 +78,10 @@ def _stopped_for_setup(cloud: Cloud) -> list[Finding]:
     ids = ", ".join(send.id for send in stopped[:SENDS_NAMED]) + (", …" if len(stopped) > SENDS_NAMED else "")
     latest = {provider: reason for send in stopped for provider, reason in send.setup_errors.items()}
     detail = f"Stopped by a set-up error: {len(stopped)}{' or more' if more else ''} ({ids}). "
-    remedy = "Mend what it names, then resume each with `pushahead resume ID`, or cancel it."
-    return [Finding(check="stopped sends", ok=False, detail=detail + " ".join(latest.values()), remedy=remedy)]
+    remedy = explain(
+        "mend_and_resume", "Mend what it names, then resume each with `pushahead resume ID`, or cancel it."
+    )
+    return [Finding(check="stopped sends", ok=False, detail=joined(detail, sentences(latest.values())), remedy=remedy)]
 
 
 def _migrations(cloud: Cloud) -> list[Finding]:
@@ -94,7 +97,9 @@ def _restores(restore: Restore | None, cloud: Cloud) -> list[Finding]:
     if restore:
         shown = review.view(restore, cloud)
         detail = f"The database was restored, so all sending is stopped. {shown.summary}"
-        remedy = "Review `pushahead list --paused-by restore`, then: pushahead settings --set paused=false"
+        remedy = explain(
+            "review_restore", "Review `pushahead list --paused-by restore`, then: pushahead settings --set paused=false"
+        )
         return [Finding(check="restore", ok=False, detail=detail, remedy=remedy)]
     if cloud.database.identity:
         return []
@@ -104,7 +109,9 @@ def _restores(restore: Restore | None, cloud: Cloud) -> list[Finding]:
 
 
 def _age(chore: TimedChore, at: datetime | None, cloud: Cloud) -> Finding:
-    detail = f"It last finished at {rfc3339(at.replace(microsecond=0))}." if at else "It has never finished."
+    detail = "It has never finished."
+    if at:
+        detail = explain("last_finished", "It last finished at {time}.", time=rfc3339(at.replace(microsecond=0)))
     if at and cloud.clock.now() - at <= OLDEST[chore]:
         return Finding(check=chore, ok=True, detail=detail)
     remedy = f"Force a run of the {chore} job in Cloud Scheduler. If that fails, read the sweep function's logs."

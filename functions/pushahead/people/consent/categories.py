@@ -9,6 +9,7 @@ from pushahead.project.settings import Category
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import Invalid
+from pushahead.values.explanations import explain
 from pushahead.values.json_values import excerpt
 
 
@@ -16,13 +17,15 @@ def category_for(name: str | None, cloud: Cloud, *, relies_on: Record | None, cu
     """The category to book with. One that has left the settings stays valid for the bookings that have it."""
     if isinstance(relies_on, Reservation) and (inherited := relies_on.booking.category):
         if name not in (None, inherited):
-            raise Invalid("category", f'must be "{inherited}" or left out, as that is the category of to.unsent_of')
+            text = 'must be "{category}" or left out, as that is the category of to.unsent_of'
+            raise Invalid("category", explain("category_inherited", text, category=inherited))
         return inherited
     if name is None or (current and name == current.category) or name in current_settings(cloud).values.categories:
         return name
     if name in current_settings(cloud, fresh=True).values.categories:
         return name
-    raise Invalid("category", f'the settings have no category "{excerpt(name)}": {_choices(cloud)}')
+    text = 'the settings have no category "{category}": {advice}'
+    raise Invalid("category", explain("category_unknown", text, category=excerpt(name), advice=_choices(cloud)))
 
 
 def check_category_optional(cloud: Cloud) -> None:

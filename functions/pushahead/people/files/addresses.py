@@ -17,7 +17,8 @@ from pushahead.people.files.exports import Layout, export_fields, export_table, 
 from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading
 from pushahead.people.lenient import ADDRESS_FIELDS
 from pushahead.values.addresses import IS_USUAL, AddressKind, address_warning, canonical_address
-from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.errors import IN_PARTS, Invalid, TooLarge
+from pushahead.values.explanations import explain, joined
 from pushahead.values.names import MAX_NAME_LENGTH
 from pushahead.values.placeholders import is_placeholder_address
 from pushahead.values.tables.address_cells import address_problem, check_titles, damage, list_problem, listed, shown
@@ -115,8 +116,8 @@ def read_address_list(
             if item.kept:
                 rows.setdefault(item.value, item.kept)
                 if len(addresses) > most_rows:
-                    advice = "Send it in parts, or use `pushahead upload`"
-                    raise TooLarge("too_large", f"With these kept columns, the most is {most_rows:,} rows. {advice}.")
+                    problem = f"With these kept columns, the most is {most_rows:,} rows. "
+                    raise TooLarge("too_large", joined(problem, IN_PARTS, ", or use `pushahead upload`."))
         elif item.address:
             refused.setdefault(item.address, item.row)
     for address in filter(refused.__contains__, addresses) if refused else ():
@@ -208,9 +209,8 @@ def _declared_position(header: Row, declared: Mapping[int, str], kind: AddressKi
     positions = [position for position in kinds if kinds[position] == kind]
     if kinds and not positions:
         other = next(iter(kinds.values()))
-        raise Invalid(
-            "columns", f"names a column of {other}s, but the audience is of {kind}s: upload with kind={other}s"
-        )
+        fix = explain("choose_kind", "upload with kind={kind}s", kind=other)
+        raise Invalid("columns", joined(f"names a column of {other}s, but the audience is of {kind}s: ", fix))
     if len(positions) > 1:
         raise Invalid("columns", f"calls {listed([header.cells[at] for at in positions])} {kind}: name only one")
     return positions[0] if positions else None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pushahead.people.files.cells import MAX_NAMED_COLUMNS, nested_field
 from pushahead.people.lenient import ADDRESS_FIELDS
 from pushahead.values.errors import Invalid
+from pushahead.values.explanations import explain
 from pushahead.values.tables.address_cells import listed, shown
 from pushahead.values.tables.rows import Row, column_key
 
@@ -85,6 +86,6 @@ def meaning_of(field: str, name: str) -> str:
 
 
 def by_saying(name: str, *meanings: str) -> str:
-    """Ends a message with how to give a column its meaning. Each way in rewords it, from "with columns=" on."""
+    """Ends a message with how to give a column its meaning."""
     name = name if len(name) <= 60 else shown(name)
-    return "with " + " or ".join(f"columns={name}:{meaning}" for meaning in meanings)
+    return explain("name_column", "with columns={choices: or columns=}", choices=[f"{name}:{it}" for it in meanings])

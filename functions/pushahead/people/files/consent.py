@@ -14,6 +14,7 @@ from pushahead.people.files.consent_words import Cell, Header, cell_says, header
 from pushahead.people.files.exports import Layout
 from pushahead.people.files.reading import Reading, V
 from pushahead.values.errors import FieldError, Invalid
+from pushahead.values.explanations import joined
 from pushahead.values.placeholders import means_nothing
 from pushahead.values.tables.address_cells import shown
 from pushahead.values.tables.rows import Row, Table, column_key
@@ -112,9 +113,9 @@ class Consent:
         if answer == "unclear":
             name = self._header.cells[position]
             if position not in self._vouched_for:
-                fix = f"To opt out the rows that say neither, load it {by_saying(name, self.meanings[position])}"
+                fix = joined("To opt out the rows that say neither, load it ", by_saying(name, self.meanings[position]))
                 field = f"row {row.number}.{shown(name)}"
-                raise Invalid(field, f"must be true or false. {fix}", row=row.number, column=position + 1)
+                raise Invalid(field, joined("must be true or false. ", fix), row=row.number, column=position + 1)
             reading.warn(
                 "unclear_consent", f'"{shown(name)}" is neither a yes nor a no, so it is opted out.', row.number
             )
@@ -185,5 +186,5 @@ def _unclear(header: Row, position: int, row: Row) -> FieldError:
         message = f"column {position + 1} {problem}: name it or remove it"
     else:
         fix = by_saying(name, "subscribed", "unsubscribed", "attribute", "ignore")
-        message = f'the column "{name[:60]}" {problem}. Say what it is {fix}'
+        message = joined(f'the column "{name[:60]}" {problem}. Say what it is ', fix)
     return FieldError("body", message, "unclear_column", row.number, position + 1)

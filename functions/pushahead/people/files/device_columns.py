@@ -8,6 +8,7 @@ from pushahead.people.files.columns import CONSENT, by_saying, field_for, meanin
 from pushahead.people.files.consent import Consent
 from pushahead.people.files.exports import Layout, export_fields, recognised
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError
+from pushahead.values.explanations import explain, joined
 from pushahead.values.tables.address_cells import heading_kind, listed, shown
 from pushahead.values.tables.rows import Row, Table, column_key
 
@@ -83,8 +84,10 @@ class DeviceColumns:
         names, first = self._header.cells, dict[str, int]()
         for position, field in sorted(self.fields.items()):
             if first.setdefault(field, position) != position:
-                fix = f"say what one of them is {by_saying(shown(names[position]), 'attribute', 'ignore')}"
-                message = f"the columns {listed([names[first[field]], names[position]])} both mean {field}: {fix}"
+                fix = joined("say what one of them is ", by_saying(shown(names[position]), "attribute", "ignore"))
+                message = joined(
+                    f"the columns {listed([names[first[field]], names[position]])} both mean {field}: ", fix
+                )
                 self.faults.append(FieldError("body", message, row=self._header.number, column=position + 1))
 
 
@@ -94,7 +97,10 @@ def _named_fields(header: Row) -> dict[int, str]:
 
 
 def _unknown(name: str) -> str:
-    return (
-        f'the column "{shown(name)}" is unknown: keep such columns with other_columns=attributes, drop them with '
-        f"other_columns=ignore, or say which field it is {by_saying(shown(name), 'FIELD')}"
+    fix = "keep such columns with other_columns=attributes, drop them with other_columns=ignore"
+    return joined(
+        f'the column "{shown(name)}" is unknown: ',
+        explain("choose_other_columns", fix),
+        ", or say which field it is ",
+        by_saying(shown(name), "FIELD"),
     )

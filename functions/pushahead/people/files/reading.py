@@ -12,6 +12,7 @@ from pushahead.people.files.cells import may_be_serial_date
 from pushahead.people.files.columns import CONSENT, Columns, by_saying
 from pushahead.people.files.consent_words import Cell, cell_says, names_a_refusal
 from pushahead.values.errors import ApiError, ApiWarning, FieldError, Invalid
+from pushahead.values.explanations import explain, joined
 from pushahead.values.tables.address_cells import listed, shown
 from pushahead.values.tables.decoding import SAY_WHICH, marked_encoding
 from pushahead.values.tables.json_records import WRAPPER, check_nothing_precedes
@@ -24,7 +25,7 @@ from pushahead.values.warnings import ValueWarnings
 V = TypeVar("V")
 
 MAX_LEFT_OUT = 200_000  # Of the devices or users in one request.
-NOTHING_LOADED = "nothing_loaded", "Every row was left out. See left_out for why."
+NOTHING_LOADED = "nothing_loaded", explain("nothing_loaded", "Every row was left out. See left_out for why.")
 _MOST_WARNINGS = 20
 # 1,200 and 1.200 are each 1200 in some countries and 1.2 in others.
 _PUNCTUATED = re.compile(
@@ -93,7 +94,7 @@ class Reading(Generic[V]):
             self.encoding = source.text.encoding
             if source.text.is_guess:
                 guess = f"The file is not UTF-8, and was read as {self.encoding}, which is a guess"
-                self.warn("encoding_guessed", f"{guess}. If its letters come out wrong, {SAY_WHICH}.")
+                self.warn("encoding_guessed", joined(guess, ". If its letters come out wrong, ", SAY_WHICH, "."))
         return source
 
     def check_sheets(self) -> None:
@@ -129,8 +130,8 @@ class Reading(Generic[V]):
         """Says why the registry passed over rows, if the file gave it no address to go by."""
         if count and self.named_by:
             problem = f"Nothing was stored for {count:,} of the rows, opt-outs included, since they matched no device"
-            fix = f'If "{shown(self.named_by)}" holds tokens, say so {by_saying(self.named_by, "token")}'
-            self.warn("unknown_device_id", f"{problem}. The file has no column of addresses. {fix}")
+            fix = joined(f'If "{shown(self.named_by)}" holds tokens, say so ', by_saying(self.named_by, "token"))
+            self.warn("unknown_device_id", joined(problem, ". The file has no column of addresses. ", fix))
 
     def entries(self) -> list[Entry[V]]:
         return [item for item in self if not isinstance(item, LeftOut)]
@@ -153,7 +154,7 @@ class Reading(Generic[V]):
     @property
     def warnings(self) -> list[ApiWarning]:
         return [
-            ApiWarning(code=code, message=_place(row, count) + message)
+            ApiWarning(code=code, message=joined(_place(row, count), message) if row else message)
             for (code, message), (row, count) in self._warned.items()
         ] + self.remarks.warnings()
 
@@ -199,10 +200,14 @@ def no_header(source: Source, reading: Reading[V], columns: Columns, *fields: st
     if fullest is None:
         return Invalid("body", "the file is empty", "no_rows")
     found = f"row {fullest.number} has {listed(fullest.filled)}"
-    wanted, fix = " or ".join(filter(None, [", ".join(fields[:-1]), fields[-1]])), by_saying("HEADER", fields[0])
-    return Invalid("body", f"found no header with a {wanted} column: {found}. Name it {fix}", row=fullest.number)
+    wanted = " or ".join(filter(None, [", ".join(fields[:-1]), fields[-1]]))
+    fix = explain("name_address_column", "with columns=HEADER:{kind}", kind=fields[0])
+    return Invalid(
+        "body", joined(f"found no header with a {wanted} column: {found}. Name it ", fix), row=fullest.number
+    )
 
 
 def check_count(entries: int, reading: Reading[V], most: int, noun: str) -> None:
     if entries > most or reading.left_out.total() > MAX_LEFT_OUT:
-        raise Invalid("body", f"the file has more than {most:,} {noun}: send it in parts, each with the header")
+        text = "the file has more than {limit:,} {noun}: send it in parts, each with the header"
+        raise Invalid("body", explain("too_many_rows", text, limit=most, noun=noun))

@@ -6,7 +6,8 @@ from typing import TypeVar
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.files.reading import Entry, LeftOut, Reading
 from pushahead.people.users import UserUpdate
-from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.errors import IN_PARTS, Invalid, TooLarge
+from pushahead.values.explanations import joined
 
 U = TypeVar("U", bound=DeviceUpdate | UserUpdate)
 
@@ -23,7 +24,7 @@ def noted(
             values += _count_values(item.value)
             if limited and values > MAX_VALUES and not reading.is_batch:
                 too_many = f"The file has over {MAX_VALUES:,} values of attributes and categories"
-                raise TooLarge("too_large", f"{too_many}. Send it in parts, or use `pushahead upload`.")
+                raise TooLarge("too_large", joined(too_many, ". ", IN_PARTS, ", or use `pushahead upload`."))
             # A request gathers the remarks of what it stores afterwards, since storing can add some.
             for remark in item.value.warnings if item.value.left_out or not limited else ():
                 place = f"{name}.{item.row}" if reading.is_batch else f"row {item.row}"
@@ -51,4 +52,5 @@ def _minding_refusals(items: Iterator[Entry[U] | LeftOut]) -> Iterator[Entry[U] 
         if not has_refusal:
             raise
         first, *others = error.errors
-        raise Invalid.of([first._replace(message=f"{first.message.rstrip('.')}. {_UNSAVED}"), *others]) from None
+        message = joined(first.message, " " if first.message.endswith(".") else ". ", _UNSAVED)
+        raise Invalid.of([first._replace(message=message), *others]) from None

@@ -16,6 +16,7 @@ from pushahead.people.files.remarked import noted
 from pushahead.people.lenient import left_out_warning
 from pushahead.people.users import MAX_BATCH_STRUCTURE, MAX_USERS, UserUpdate, read_users_json
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
+from pushahead.values.explanations import joined
 from pushahead.values.inputs import faults_of, parse_object
 from pushahead.values.tables.address_cells import heading_kind, is_total, listed, shown
 from pushahead.values.tables.rows import Row, Table, column_key
@@ -133,8 +134,8 @@ def _columns(table: Table, declared: dict[int, str], reading: Reading[UserUpdate
         field = unicodedata.normalize("NFC", field_for(meaning, name))
         problem = _misplaced(name, field, is_declared=key is None)
         if positions.setdefault(field, position) != position:
-            fix = f"leave one out {by_saying(shown(name), 'ignore')}"
-            problem = f"the columns {listed([header.cells[positions[field]], name])} mean the same: {fix}"
+            fix = joined("leave one out ", by_saying(shown(name), "ignore"))
+            problem = joined(f"the columns {listed([header.cells[positions[field]], name])} mean the same: ", fix)
         if problem:
             faults.append(FieldError("body", problem, row=header.number, column=position + 1))
         elif key in _OF_DEVICES:
@@ -152,8 +153,8 @@ def _is_no_attribute(key: str) -> bool:
 def _misplaced(name: str, field: str, *, is_declared: bool) -> str | None:
     """Kept as a mere attribute, an address would register no device."""
     if (field != "user_id" and "." not in field) if is_declared else heading_kind(name):
-        fix = f"load it in a file of devices, or say what it is {by_saying(shown(name), 'attribute', 'ignore')}"
-        return f'the column "{shown(name)}" is not about a user: {fix}'
+        fix = joined("load it in a file of devices, or say what it is ", by_saying(shown(name), "attribute", "ignore"))
+        return joined(f'the column "{shown(name)}" is not about a user: ', fix)
     return None
 
 

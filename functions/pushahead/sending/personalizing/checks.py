@@ -18,6 +18,7 @@ from pushahead.messages.templates.work import MOST_WORK
 from pushahead.reservations.bookings import Booking, Wording
 from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.explanations import about, explain
 from pushahead.values.json_values import excerpt
 
 if TYPE_CHECKING:
@@ -73,8 +74,12 @@ def unfilled_tag(booking: Booking) -> str | None:
 def check_template(booking: Booking) -> list[ApiWarning]:
     if not booking.template:
         field = next((field for field, _, text in _tagged(booking) if _looks_like_one(text)), None)
-        text = f'{field} looks like a template, but goes out as it is written. To fill it in, set "template": true.'
-        return [ApiWarning(code="template_not_set", message=text)] if field else []
+        text = '{field} looks like a template, but goes out as it is written. To fill it in, set "template": true.'
+        return (
+            [ApiWarning(code="template_not_set", message=explain("template_not_set", text, field=field))]
+            if field
+            else []
+        )
     from pushahead.messages.templates.language import compiled
 
     _check_flaws(booking)
@@ -84,13 +89,15 @@ def check_template(booking: Booking) -> list[ApiWarning]:
     warnings = [doubt for it in comparisons for doubt in relative_word_warnings(*it)][:1]
     if names_read(booking) and booking.to.inline:
         text = "A list of addresses has no attributes. Book users or a segment, or upload the list with `keep`."
-        warnings.append(ApiWarning(code="template_without_values", message=text))
+        warnings.append(ApiWarning(code="template_without_values", message=explain("list_without_values", text)))
     for field, place, text in _texts(booking):
         if has_tag(str(place[-1])):
             raise Invalid(field, "has a tag in its name, but only values can")
         checkable = place in WORDS and "endraw" not in text
         if checkable and (found := _MISTYPED.search(compiled(text).fixed if has_tag(text) else text)):
-            message = f"{field} has {excerpt(found[0])}, which goes out as it is. A tag is written {{{{ name }}}}."
+            message = about(
+                field, f"has {excerpt(found[0])}, which goes out as it is. A tag is written {{{{ name }}}}."
+            )
             return [*warnings, ApiWarning(code="tag_mistyped", message=message)]
     return warnings
 
@@ -136,7 +143,8 @@ def upload_warnings(booking: Booking, keep: Collection[str]) -> list[ApiWarning]
     if not (booking.template and (lacking := sorted(names_read(booking).difference(keep)))):
         return []
     kept = f"only {excerpt(', '.join(keep))}" if keep else "no columns"
-    text = f"The template reads {excerpt(lacking[0])}, but the upload kept {kept}. Name the column in `keep`."
+    words = "The template reads {name}, but the upload kept {kept}. Name the column in `keep`."
+    text = explain("column_not_kept", words, name=excerpt(lacking[0]), kept=kept)
     return [ApiWarning(code="template_without_values", message=text)]
 
 
@@ -157,7 +165,7 @@ def check_amendment(before: Booking, after: Booking) -> None:
     for field, template in _templates(after):
         if new := sorted(template.names - kept):
             advice = "this send kept only the attributes that its text read; cancel it and book unsent_of instead"
-            raise Invalid(field, f"reads {excerpt(new[0])}, but {advice}")
+            raise Invalid(field, explain("attribute_not_kept", "reads {name}, but " + advice, name=excerpt(new[0])))
 
 
 def at_its_shortest(wording: Wording) -> Wording:

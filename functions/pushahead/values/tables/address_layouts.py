@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import Invalid
+from pushahead.values.explanations import explain, joined
 from pushahead.values.tables.address_cells import address_problem, heading_kind, listed, resembles
 from pushahead.values.tables.rows import Row, bad_row, column_key
 
@@ -36,15 +37,20 @@ def address_position(header: Row, kind: AddressKind) -> int:
     if not names:
         for name, other in kinds.items():
             if other:
-                fix = f'upload with kind={other}s, or rename the column "{kind}"'
-                raise Invalid("body", f'the column "{name}" holds {other}s, but the audience is of {kind}s: {fix}')
+                problem = f'the column "{name}" holds {other}s, but the audience is of {kind}s: '
+                fix = explain("choose_kind", "upload with kind={kind}s", kind=other)
+                raise Invalid("body", joined(problem, fix, f', or rename the column "{kind}"'))
         names = [name for name in header.filled if names_addresses(name)]
-    fix = f"name the right one with columns=HEADER:{kind}"
+    fix = joined("name the right one ", _by_naming(kind))
     if not names:
-        raise Invalid("body", f"found no address column: {fix}", row=header.number)
+        raise Invalid("body", joined("found no address column: ", fix), row=header.number)
     if len(names) > 1:
-        raise Invalid("body", f"more than one column could hold the addresses ({listed(names)}): {fix}")
+        raise Invalid("body", joined(f"more than one column could hold the addresses ({listed(names)}): ", fix))
     return header.cells.index(names[0])
+
+
+def _by_naming(kind: AddressKind) -> str:
+    return explain("name_address_column", "with columns=HEADER:{kind}", kind=kind)
 
 
 def plain_list(rows: Iterator[Row], kind: AddressKind, *, is_csv: bool) -> Iterator[tuple[int, str]]:
@@ -56,8 +62,8 @@ def plain_list(rows: Iterator[Row], kind: AddressKind, *, is_csv: bool) -> Itera
         if is_table or _may_be_header(head, is_csv=is_csv):
             header = fullest if is_table else head[0]
             found = f"row {header.number} has {listed(header.filled)}"
-            fix = f"Send only addresses, one a line, or name their column with columns=HEADER:{kind}"
-            raise Invalid("body", f"found no address column: {found}. {fix}", row=header.number)
+            fix = joined("Send only addresses, one a line, or name their column ", _by_naming(kind))
+            raise Invalid("body", joined(f"found no address column: {found}. ", fix), row=header.number)
     for row in chain(head, rows):
         cells = row.cells if len(row.cells) == 1 else row.filled
         if len(cells) > 1:

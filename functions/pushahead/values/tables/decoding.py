@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.errors import IN_PARTS, Invalid, TooLarge
+from pushahead.values.explanations import explain, joined
 from pushahead.values.tables.unpacking import GZIP, Unpacked
 
 MAX_LINES = 3_000_000  # With the empty ones. Some exports put one after every row.
@@ -31,7 +32,10 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UT
 _SUPERSETS = {"shift_jis": "cp932", "windows-31j": "cp932", "x-sjis": "cp932", "iso8859-1": "cp1252"}
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7"}
 
-SAY_WHICH = 'save it as UTF-8, or name its encoding, as in "Content-Type: text/csv; charset=shift_jis" or windows-1252'
+SAY_WHICH = explain(
+    "name_encoding",
+    'save it as UTF-8, or name its encoding, as in "Content-Type: text/csv; charset=shift_jis" or windows-1252',
+)
 # What spreadsheets save in. Given rarer choices, the detector takes a few names for EBCDIC or a DOS code page, and
 # given Windows-1250, it reads the Western "Muñoz" as "Muńoz".
 _GUESSES = (
@@ -91,7 +95,7 @@ class Text:
                 raise _misread(lines, f"holds {what}, so the file is binary or in another encoding")
             lines += text.count("\n")
             if self.limited and lines > MAX_LINES:
-                raise TooLarge("too_large", f"The file has over {MAX_LINES:,} lines. Send it in parts.")
+                raise TooLarge("too_large", joined(f"The file has over {MAX_LINES:,} lines. ", IN_PARTS, "."))
             self.head += text[: HEAD_CHARACTERS - len(self.head)]
             if len(self.opening) < HEAD_CHARACTERS:
                 self.opening = (self.opening + text).lstrip()
@@ -103,7 +107,7 @@ def marked_encoding(start: bytes) -> str | None:
 
 def _misread(lines_before: int, problem: str) -> Invalid:
     row = lines_before + 1
-    return Invalid("body", f"row {row} {problem}: {SAY_WHICH}", "encoding", row)
+    return Invalid("body", joined(f"row {row} {problem}: ", SAY_WHICH), "encoding", row)
 
 
 def _codec(charset: str) -> str:
@@ -111,7 +115,7 @@ def _codec(charset: str) -> str:
         name = codecs.lookup(_SUPERSETS.get(charset.lower(), charset)).name
         if name not in _NOT_CHARSETS and "a".encode(name):  # Raises for codecs that aren't for text, such as base64.
             return _SUPERSETS.get(name, name)
-    raise Invalid("body", f"the charset {charset[:40]!r} is unknown: {SAY_WHICH}", "encoding")
+    raise Invalid("body", joined(f"the charset {charset[:40]!r} is unknown: ", SAY_WHICH), "encoding")
 
 
 def _detected_encoding(file: Unpacked) -> str:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.errors import IN_PARTS, Invalid, TooLarge
+from pushahead.values.explanations import joined
 from pushahead.values.tables.decoding import Text
 from pushahead.values.tables.json_records import check_nothing_precedes
 from pushahead.values.tables.rows import (
@@ -81,7 +82,7 @@ def _rows(
             if record and (cells := tidy_cells(record)):
                 count += 1
                 if limited and count > MAX_ROWS:
-                    raise TooLarge("too_large", f"The file has over {MAX_ROWS:,} rows. Send it in parts.")
+                    raise TooLarge("too_large", joined(f"The file has over {MAX_ROWS:,} rows. ", IN_PARTS, "."))
                 yield Row(number, cells)
             number = after + reader.line_num + 1
             row_length = 0

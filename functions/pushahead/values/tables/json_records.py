@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from pushahead.values.errors import Invalid, Json, TooLarge
+from pushahead.values.errors import IN_PARTS, Invalid, Json, TooLarge
+from pushahead.values.explanations import joined
 from pushahead.values.json_values import compact
 from pushahead.values.tables.address_cells import address_problem, listed
 from pushahead.values.tables.decoding import Text
@@ -87,7 +88,9 @@ class Records:
             if len(names) > MAX_NAMES:
                 raise bad_row(number, f"brings the file to over {MAX_NAMES:,} different field names")
             if self.text.limited and (count > MAX_RECORDS or values > MAX_VALUES or count * len(names) > MAX_CELLS):
-                raise TooLarge("too_large", "The JSON has too many records or values. Send it in parts, or as CSV.")
+                raise TooLarge(
+                    "too_large", joined("The JSON has too many records or values. ", IN_PARTS, ", or as CSV.")
+                )
         return {name: position for position, name in enumerate(names)}
 
     def _rows(self) -> Iterator[Row]:

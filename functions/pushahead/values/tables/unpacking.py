@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import IO
 
-from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.errors import IN_PARTS, Invalid, TooLarge
+from pushahead.values.explanations import joined
 
 MAX_UNPACKED_BYTES = 30_000_000  # As for a request's body.
 MAX_MEMBERS = 10_000  # Gzip files that were joined into one. Each takes time, even if it is empty.
@@ -17,8 +18,8 @@ GZIP, ZIP = b"\x1f\x8b\x08", b"PK\x03\x04"
 
 
 def too_large_unpacked() -> TooLarge:
-    advice = "Send it in parts, or use `pushahead upload`"
-    return TooLarge("too_large", f"The file unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. {advice}.")
+    problem = f"The file unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. "
+    return TooLarge("too_large", joined(problem, IN_PARTS, ", or use `pushahead upload`."))
 
 
 class Unpacked:
