@@ -2,7 +2,7 @@
 
 import pytest
 
-from pushahead.booking.kept_texts import kept_texts
+from pushahead.booking.warnings import kept_texts
 from pushahead.reservations.bookings import Booking
 from pushahead.values.inputs import merge_patch
 from tests.support.product import HOUR

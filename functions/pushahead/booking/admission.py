@@ -80,8 +80,8 @@ def admit(
         express=bool(few and few <= MAX_EXPRESS),
     )
     if given.variants not in (None, {}, []):
-        variants, doubts = clean_variants(given.variants, booking.message, booking.locales, strict=given.strict)
-        booking, warnings = booking.but(variants=variants), warnings + doubts
+        variants, about_variants = clean_variants(given.variants, booking.message, booking.locales, strict=given.strict)
+        booking, warnings = booking.but(variants=variants), warnings + about_variants
     _check_trial(booking)
     if given.template is None and (tagged := unfilled_tag(booking)):
         advice = 'Set "template": true to fill it in, or "template": false to send it as it is written'
@@ -89,7 +89,7 @@ def admit(
     check_segment_values(booking)
     warnings = warnings + segment_warnings(target) + check_template(booking)
     payload_size(booking, has_apns=has_apns)
-    return booking, warnings + _doubts(booking)
+    return booking, warnings + _message_warnings(booking)
 
 
 def _check_trial(booking: Booking) -> None:
@@ -122,23 +122,23 @@ def payload_size(booking: Booking, *, has_apns: bool) -> int:
 def _in_every_wording(booking: Booking, find: Callable[[Wording], list[ApiWarning]]) -> list[ApiWarning]:
     """What a variant inherits from the plain message is said only once."""
     plain = find(booking.wording())
-    found = ((name, doubt) for name in booking.variants or () for doubt in find(booking.wording(name)))
-    return plain + [about_variant(name, doubt) for name, doubt in found if doubt not in plain]
+    found = ((name, warning) for name in booking.variants or () for warning in find(booking.wording(name)))
+    return plain + [about_variant(name, warning) for name, warning in found if warning not in plain]
 
 
 def past_expirations(booking: Booking, send_at: datetime | None) -> list[ApiWarning]:
     return _in_every_wording(booking, lambda it: expiration_warnings(it.message, send_at))
 
 
-def _doubts(booking: Booking) -> list[ApiWarning]:
+def _message_warnings(booking: Booking) -> list[ApiWarning]:
     delivery, to = booking.delivery, booking.to
-    doubts = _in_every_wording(
+    warnings = _in_every_wording(
         booking, lambda it: markup_warnings(it.message, it.locales) + platform_warnings(it.message)
     )
     platforms = to.value.get("platforms") if isinstance(to.value, dict) else None
     if not platforms or "ios" in platforms:
-        doubts += _in_every_wording(booking, lambda it: apple_size_warnings(it.message, it.locales))
+        warnings += _in_every_wording(booking, lambda it: apple_size_warnings(it.message, it.locales))
     if (booking.locales or delivery.local_time) and not booking.to.has_devices:
         text = "Lists and uploads have no locales or zones, so everyone gets `message`, by `time_zone`."
-        doubts.append(ApiWarning(code="registry_bypassed", message=text))
-    return doubts
+        warnings.append(ApiWarning(code="registry_bypassed", message=text))
+    return warnings

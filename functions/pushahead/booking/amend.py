@@ -4,13 +4,11 @@ from contextlib import suppress
 
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations
-from pushahead.booking.drafts import as_given, patched, read_input
+from pushahead.booking.bodies import as_given, patched, read_input
 from pushahead.booking.inputs import Amendment, BookingInput
-from pushahead.booking.kept_texts import TEXT_KEPT, kept_texts
-from pushahead.booking.value_warnings import value_warnings
+from pushahead.booking.warnings import TEXT_KEPT, kept_texts, value_warnings
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.store import retrying
 from pushahead.project.callers import Caller
 from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
 from pushahead.reservations.bookings import Booking
@@ -28,33 +26,40 @@ def amend(
         raise Invalid(others[0][:100], "can't be amended; only message, locales and variants can", "unknown_field")
     call = call_id(key, by, "amend", changes)
 
-    def attempt() -> Reservation:
-        current = cloud.store.require(Reservation, id)
+    def save(current: Reservation) -> Reservation:
         if call in current.calls:
             return current
-        if not current.is_open:
-            raise WrongState("finished", f"The reservation is {current.status}, so it can't be amended.")
-        if current.booking.entries:
-            raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
+        _require_amendable(current)
         check_revision(current.revision, if_match)
         booking, warnings = checked_amendment(current, changes, cloud)
         if booking == current.booking:
             return left_as_it_is(current, call, cloud)
-        outdated: list[ApiWarning] = []
-        with suppress(Invalid):  # The old text may be what a newer check refuses.
-            outdated = _checked(current, {}, cloud)[1]
-        kept = [it for it in current.warnings if it not in (*outdated, *warnings) and it.code != TEXT_KEPT]
-        amended = current.remembering(call).but(
-            booking=booking,
-            warnings=(*kept, *warnings),
-            revision=current.revision + 1,
-            amended_revision=current.revision + 1 if current.started_at else 0,
-        )
+        amended = _amended(current, booking, warnings, cloud).remembering(call)
         saved = cloud.store.save(amended, recording("amended", current, amended, cloud, by=by))
         log(Event.AMENDED, reservation=id, revision=saved.revision, by=by.name)
         return saved
 
-    return retrying(attempt)
+    return cloud.store.update(Reservation, id, save)
+
+
+def _require_amendable(current: Reservation) -> None:
+    if not current.is_open:
+        raise WrongState("finished", f"The reservation is {current.status}, so it can't be amended.")
+    if current.booking.entries:
+        raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
+
+
+def _amended(current: Reservation, booking: Booking, warnings: list[ApiWarning], cloud: Cloud) -> Reservation:
+    outdated: list[ApiWarning] = []
+    with suppress(Invalid):  # The old text may be what a newer check refuses.
+        outdated = _checked(current, {}, cloud)[1]
+    kept = [it for it in current.warnings if it not in (*outdated, *warnings) and it.code != TEXT_KEPT]
+    return current.but(
+        booking=booking,
+        warnings=(*kept, *warnings),
+        revision=current.revision + 1,
+        amended_revision=current.revision + 1 if current.started_at else 0,
+    )
 
 
 def checked_amendment(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:

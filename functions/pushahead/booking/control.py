@@ -7,7 +7,6 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.store import retrying
 from pushahead.experiments.trial_lane import answered
 from pushahead.project.callers import Caller
 from pushahead.project.history import Action
@@ -90,8 +89,7 @@ def _change(
     call: str | None,
     if_match: frozenset[str] | None,
 ) -> Reservation:
-    def attempt() -> Reservation:
-        current = cloud.store.require(Reservation, id)
+    def save(current: Reservation) -> Reservation:
         if call in current.calls:
             return current
         check_revision(current.revision, if_match)
@@ -101,4 +99,4 @@ def _change(
         log(EVENTS[action], reservation=id, by=by)
         return saved
 
-    return retrying(attempt)
+    return cloud.store.update(Reservation, id, save)

@@ -1,11 +1,21 @@
-"""Roughly how long a send takes and what it costs, for a preview."""
+"""Roughly how many a send reaches, how long it takes and what it costs, for a preview."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from pushahead.audiences.kinds import audience_of
+from pushahead.audiences.kinds.base import HeadCount
 from pushahead.booking.timing import top_rate
+from pushahead.cloud.context import Cloud
+from pushahead.people.consent.check import flagged
+from pushahead.people.consent.lookup import look_up
+from pushahead.people.consent.rule import Rule, consent_test
+from pushahead.people.consent.suppression import Suppression, SuppressionList
+from pushahead.people.devices import Device
 from pushahead.project.settings import Settings
 from pushahead.reservations.bookings import Booking
+from pushahead.reservations.chunks import Recipient
+from pushahead.values.addresses import TOPIC_KINDS
 
 # US dollars, at list prices in a default region. docs/reference/costs.md has the basis for these and the counts below.
 READ, WRITE, INSTANCE_SECOND = 0.03e-5, 0.09e-5, 0.000029
@@ -13,6 +23,7 @@ TASK = 2 * 0.4e-6 + 0.4e-6  # Cloud Tasks bills its creation and its delivery, a
 WORKER_RATE = 3_000  # Messages a second that we assume one worker sends.
 ROUND_TRIP_SECONDS = 0.1  # How long we assume FCM takes to answer.
 PLAN_STRIDE = 0.02  # A traffic plan is followed in strides of this share of the time so far.
+LOOK_UPS = 2_000  # A head count looks up no more of a list than this, and scales up.
 
 
 def sending_seconds(recipients: int, booking: Booking, settings: Settings) -> float:
@@ -41,3 +52,22 @@ def cost_usd(recipients: int, scanned: int, seconds: float) -> float:
     reads = 5 + scanned + 4 * recipients / 1_000 + 5 * worker_seconds
     writes = 5 + 5.5 * recipients / 1_000 + 2 * worker_seconds
     return round(reads * READ + writes * WRITE + (1 + worker_seconds / 40) * TASK + worker_seconds * INSTANCE_SECOND, 6)
+
+
+def consenting_heads(booking: Booking, listed: Sequence[Recipient], cloud: Cloud) -> HeadCount:
+    """The audience's head count, less those who have said no."""
+    count = audience_of(booking.to, cloud, consent_test(booking, cloud), booking.time_zone).head_count(listed)
+    if booking.to.from_registry or booking.to.kind in TOPIC_KINDS or not count.heads:
+        return count
+    scanned, flags = count.heads if booking.category else 0, SuppressionList(cloud.store)
+    if not listed:  # It is stored already, and could be long.
+        return HeadCount(count.heads, count.exact and not booking.category and flags.is_empty, scanned)
+    addresses = [recipient.address for recipient in listed]
+    flags_at = flagged(dict(enumerate(addresses)), booking.category, flags)
+    doubtful = [addresses[index] for index, flag in flags_at.items() if flag is Suppression.LOOK_UP]
+    sample, rule = doubtful[:LOOK_UPS], Rule.of(booking, cloud)
+    known, unflagged = look_up(sample, cloud.store), {it for index, it in enumerate(addresses) if index not in flags_at}
+    allowed = (address for address in sample if rule.allows(known.get(address), address))
+    reached = {device.id if isinstance(device := known.get(it), Device) else it for it in allowed} - unflagged
+    heads = len(unflagged) + round(len(reached) * len(doubtful) / (len(sample) or 1))
+    return HeadCount(heads, len(sample) == len(doubtful), scanned)

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from pushahead.booking.admission import payload_size
-from pushahead.booking.book import propose
-from pushahead.booking.drafts import Draft
-from pushahead.booking.estimates import cost_usd, seconds_within, sending_seconds
-from pushahead.booking.head_counts import consenting_heads
+from pushahead.booking.checking import CheckedBooking, check_reservation
+from pushahead.booking.estimates import consenting_heads, cost_usd, seconds_within, sending_seconds
 from pushahead.booking.timing import top_rate
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.providers.answers import Verdict
@@ -44,32 +42,31 @@ class Preview(Value, frozen=True):
 
 
 def preview(body: Json, cloud: Cloud, *, validate: bool = False, editing: Reservation | None = None) -> Preview:
-    proposal, settings = propose(body, cloud, editing), current_settings(cloud).values
-    booking, warnings = proposal.draft.booking, list(proposal.warnings)
-    count = consenting_heads(booking, proposal.draft.recipients, cloud)
+    checked, settings = check_reservation(body, cloud, editing), current_settings(cloud).values
+    booking, warnings = checked.contents.booking, list(checked.warnings)
+    count = consenting_heads(booking, checked.contents.recipients, cloud)
     if count.exact and not count.heads:
         warnings.append(NOBODY_MATCHES)
-    tried = _try_template(proposal.draft, cloud) if booking.template else None
+    tried = _try_template(checked.contents, cloud) if booking.template else None
     if tried and all(it.code != "template_without_values" for it in warnings):
         warnings += unknown_name_warnings(tried.unknown)
-    doubts = _ask_fcm(proposal.draft, tried, cloud) if validate else None
+    from_fcm = _ask_fcm(checked.contents, tried, cloud) if validate else None
     seconds = sending_seconds(count.heads, booking, settings)
-    if slowed := _slowed_by_plan(count.heads, booking, proposal.starts_at, seconds, cloud):
+    if slowed := _slowed_by_plan(count.heads, booking, checked.starts_at, seconds, cloud):
         seconds = slowed[0]
         warnings.append(slowed[1])
-    last_start = Timetable(booking, proposal.time, current_settings(cloud)).last_expiry(proposal.starts_at) - lifetime(
-        booking
-    )
+    timetable = Timetable(booking, checked.time, current_settings(cloud))
+    last_start = timetable.last_expiry(checked.starts_at) - lifetime(booking)
+    duration = timedelta(seconds=round(seconds) + (booking.trial.wait_seconds if booking.trial else 0))
     return Preview(
         head_count=count.heads,
         exact=count.exact,
-        starts_at=proposal.starts_at,
-        estimated_finish=last_start
-        + timedelta(seconds=round(seconds) + (booking.trial.wait_seconds if booking.trial else 0)),
+        starts_at=checked.starts_at,
+        estimated_finish=last_start + duration,
         estimated_cost_usd=cost_usd(count.heads, count.scanned, min(seconds, count.heads)),
         payload_bytes=payload_size(booking, has_apns=bool(cloud.config.apns_topic)),
-        warnings=warnings + (doubts or []),
-        validated=doubts == [],
+        warnings=warnings + (from_fcm or []),
+        validated=from_fcm == [],
         samples=tried.samples if tried else [],
         missing=tried.missing if tried else {},
     )
@@ -96,32 +93,32 @@ def _slowed_by_plan(
     return seconds, ApiWarning(code="slowed_by_plan", message=text)
 
 
-def _try_template(draft: Draft, cloud: Cloud) -> "Tried":
+def _try_template(contents: CheckedBooking, cloud: Cloud) -> "Tried":
     from pushahead.booking.sampling import try_out  # It brings in Liquid, which is slow to import.
 
-    return try_out(draft.booking, draft.recipients, consent_test(draft.booking, cloud), cloud)
+    return try_out(contents.booking, contents.recipients, consent_test(contents.booking, cloud), cloud)
 
 
-def _ask_fcm(draft: Draft, tried: "Tried | None", cloud: Cloud) -> list[ApiWarning]:
+def _ask_fcm(contents: CheckedBooking, tried: "Tried | None", cloud: Cloud) -> list[ApiWarning]:
     """With the first address of a list; a topic stands in for audiences that are resolved later."""
-    booking = draft.booking
+    booking = contents.booking
     if booking.to.kind == "apns_token":
         return [ApiWarning(code="not_validated", message="APNs has no way to check a message without sending it.")]
-    doubts = list[ApiWarning]()
+    from_fcm = list[ApiWarning]()
     for variant, wording in booking.wordings().items():
         if tried and variant not in tried.by_variant:
             text = "No sampled recipient has the values that the template needs."
-            return doubts or [ApiWarning(code="not_validated", message=text)]
+            return from_fcm or [ApiWarning(code="not_validated", message=text)]
         with within_variant(variant):
-            doubts = doubts or _ask_about(tried.by_variant[variant] if tried else wording.message, draft, cloud)
-    return doubts
+            from_fcm = from_fcm or _ask_about(tried.by_variant[variant] if tried else wording.message, contents, cloud)
+    return from_fcm
 
 
-def _ask_about(text: Json, draft: Draft, cloud: Cloud) -> list[ApiWarning]:
-    booking = draft.booking
+def _ask_about(text: Json, contents: CheckedBooking, cloud: Cloud) -> list[ApiWarning]:
+    booking = contents.booking
     message = render(text, provider="fcm", text=None, tag=None, now=cloud.clock.now(), ttl_ends=None)
-    if booking.to.inline and booking.to.kind and draft.recipients:
-        answer = cloud.senders.validate(message, booking.to.kind, draft.recipients[0].address)
+    if booking.to.inline and booking.to.kind and contents.recipients:
+        answer = cloud.senders.validate(message, booking.to.kind, contents.recipients[0].address)
     else:
         answer = cloud.senders.validate(message, "topic", "pushahead-preview")
     said = f"{answer.reason} {answer.detail}".strip()

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from pushahead.booking.admission import admit
 from pushahead.booking.inputs import BookingInput
-from pushahead.booking.new import new_reservation
+from pushahead.booking.storing import new_reservation
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log

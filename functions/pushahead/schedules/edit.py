@@ -7,21 +7,28 @@ from itertools import islice
 from typing import Any
 
 from pushahead.booking.admission import past_expirations
-from pushahead.booking.drafts import as_given, draft, patched, read_input, writable
+from pushahead.booking.bodies import as_given, patched, read_input, writable
+from pushahead.booking.checking import check_booking
 from pushahead.booking.inputs import ScheduleInput
 from pushahead.booking.timing import IN_QUIET_HOURS, check_start
-from pushahead.booking.unheeded import warned
+from pushahead.booking.warnings import warned
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
-from pushahead.cloud.store import NewerFormat, retrying
+from pushahead.cloud.store import NewerFormat
 from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Write
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import Action
-from pushahead.project.idempotency import call_id, check_revision, id_for, left_as_it_is, replay_or_none
+from pushahead.project.idempotency import (
+    NewRecord,
+    call_id,
+    check_revision,
+    create_once,
+    left_as_it_is,
+)
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.bookings import Booking, Target
 from pushahead.reservations.chunk_storage import orphaning
@@ -34,7 +41,7 @@ from pushahead.schedules.views import ScheduleView
 from pushahead.values.cron import clean_cron, cron_warnings, runs_after
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.explanations import explain
-from pushahead.values.inputs import fingerprint, without
+from pushahead.values.inputs import without
 from pushahead.values.times import SendTime, rfc3339
 from pushahead.values.zones import zone, zone_name
 
@@ -47,20 +54,17 @@ READ_ONLY = frozenset(ScheduleView.model_fields.keys() - ScheduleInput.model_fie
 
 
 def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller) -> tuple[Schedule, bool]:
-    id, created_from = id_for(key, Schedule.collection, cloud), fingerprint(without(body, READ_ONLY)) if key else None
+    """The schedule, and whether it is new."""
 
-    def attempt() -> tuple[Schedule, bool]:
-        if existing := replay_or_none(Schedule, id, created_from, cloud):
-            return existing, False
+    def store(new: NewRecord) -> Schedule:
         fields, writes = _checked(writable(body, READ_ONLY), None, cloud)
         now = cloud.clock.now()
-        schedule = Schedule(
-            id=id, **fields, done_until=now, active_since=now, created_at=now, created_by=by, created_from=created_from
+        return _save(
+            "created", None, Schedule(**new, **fields, done_until=now, active_since=now), cloud, *writes, by=by
         )
-        return _save("created", None, schedule, cloud, *writes, by=by), True
 
-    schedule, new = retrying(attempt)
-    return warned(try_to_enqueue([schedule], cloud)[0], body), new
+    schedule, is_new = create_once(Schedule, store, cloud, key=key, request=without(body, READ_ONLY), by=by)
+    return warned(try_to_enqueue([schedule], cloud)[0], body), is_new
 
 
 def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | None, by: Caller) -> Schedule:
@@ -156,12 +160,11 @@ def _set_paused(
 
 
 def delete(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None = None) -> None:
-    def attempt() -> None:
-        current = cloud.store.require(Schedule, id)
+    def bury_if_seen(current: Schedule) -> None:
         check_revision(current.revision, if_match)
         bury(current, cloud, by=by)
 
-    retrying(attempt)
+    cloud.store.update(Schedule, id, bury_if_seen)
 
 
 def bury(schedule: Schedule, cloud: Cloud, *, by: Caller) -> None:
@@ -173,7 +176,7 @@ def bury(schedule: Schedule, cloud: Cloud, *, by: Caller) -> None:
 
 
 def _change(id: str, change: Callable[[Schedule], Schedule], cloud: Cloud) -> Schedule:
-    return try_to_enqueue([retrying(lambda: change(cloud.store.require(Schedule, id)))], cloud)[0]
+    return try_to_enqueue([cloud.store.update(Schedule, id, change)], cloud)[0]
 
 
 def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[str, Any], list[Write]]:
@@ -192,16 +195,20 @@ def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[s
     if current is None and until and until < first.instant:
         text = "is before the first run, {time}, so nothing would ever be sent"
         raise Invalid("until", explain("until_before_first_run", text, time=rfc3339(first.instant)))
-    drafted = draft(given, time_zone, cloud, kept=kept, current=booking)
+    checked_booking = check_booking(given, time_zone, cloud, kept=kept, current=booking)
     settings, since = current_settings(cloud), now
     if current:  # Zones have passed only if they had when the times were set.
-        since = current.edited_to(current.but(booking=drafted.booking, cron=cron), now).active_since
-    _, doubts = check_start(Timetable(drafted.booking, first, settings), since)
-    if not _always_quiet(drafted.booking, cron, first, settings):  # That some runs wait is what the hours are for.
-        doubts = [doubt for doubt in doubts if doubt.code != IN_QUIET_HOURS]
-    doubts += cron_warnings(cron) + past_expirations(drafted.booking, None) + drafted.audience_warnings(cloud)
-    booking, writes = drafted.staged(cloud)
-    fields = {"booking": booking, "cron": cron, "until": until, "warnings": (*drafted.warnings, *doubts)}
+        since = current.edited_to(current.but(booking=checked_booking.booking, cron=cron), now).active_since
+    _, more = check_start(Timetable(checked_booking.booking, first, settings), since)
+    if not _always_quiet(
+        checked_booking.booking, cron, first, settings
+    ):  # That some runs wait is what the hours are for.
+        more = [warning for warning in more if warning.code != IN_QUIET_HOURS]
+    more += (
+        cron_warnings(cron) + past_expirations(checked_booking.booking, None) + checked_booking.audience_warnings(cloud)
+    )
+    booking, writes = checked_booking.staged(cloud)
+    fields = {"booking": booking, "cron": cron, "until": until, "warnings": (*checked_booking.warnings, *more)}
     return fields | {"paused": bool(given.paused or (current and current.paused))}, writes
 
 

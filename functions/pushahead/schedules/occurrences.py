@@ -4,7 +4,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from pushahead.booking.new import new_reservation
+from pushahead.booking.storing import new_reservation
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue, waking_at
 from pushahead.cloud.logs import Event, log

@@ -1,6 +1,6 @@
 """A whole booking, to and from the form's fields. Nothing here judges it: the pipeline does."""
 
-from pushahead.booking.drafts import as_given
+from pushahead.booking.bodies import as_given
 from pushahead.reservations.bookings import Booking
 from pushahead.values.errors import Json
 from pushahead.values.inputs import without

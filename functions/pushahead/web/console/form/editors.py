@@ -7,9 +7,9 @@ from itertools import takewhile
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from pushahead.booking import amend, book
-from pushahead.booking.drafts import as_given, patched
+from pushahead.booking.bodies import as_given, patched
 from pushahead.booking.inputs import BookingInput, ReservationInput, ScheduleInput
-from pushahead.booking.new import new_reservation
+from pushahead.booking.storing import new_reservation
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Delivery, Target
 from pushahead.reservations.chunk_storage import read_chunks

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pushahead.audiences.uploads import Audience
-from pushahead.booking.book import Proposal, propose
+from pushahead.booking.checking import CheckedReservation, check_reservation
 from pushahead.booking.preview import Preview, preview
 from pushahead.people.device_queries import Devices
 from pushahead.project.current import current_settings
@@ -65,20 +65,20 @@ class Outlook:
         return cls(editor, values, push, preview(push.body, cloud(), editing=push.editing), own_id)
 
     @cached_property
-    def proposal(self) -> Proposal:
-        return propose(self.push.body, cloud(), self.push.editing)
+    def proposal(self) -> CheckedReservation:
+        return check_reservation(self.push.body, cloud(), self.push.editing)
 
     @property
     def booking(self) -> Booking:
-        return self.proposal.draft.booking
+        return self.proposal.contents.booking
 
     @cached_property
     def sample(self) -> Sample | None:
-        return Sample.of(self.proposal.draft, self.preview, cloud())
+        return Sample.of(self.proposal.contents, self.preview, cloud())
 
     @property
     def attributes(self) -> list[Attribute]:
-        if isinstance(upload := self.proposal.draft.relies_on, Audience):
+        if isinstance(upload := self.proposal.contents.relies_on, Audience):
             return [Attribute(name, [], None) for name in upload.keep]
         return self.sample.attributes() if self.sample else []
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pushahead.audiences.matching import zone_of_dates
 from pushahead.booking import book
+from pushahead.booking.checking import check_reservation
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.registry.finding import find_device
@@ -58,7 +59,7 @@ def send_test(values: Values, key: str) -> Tested:
     }
     try:
         whole = body | message.body_of(values) | {"template": values["template"] == "yes"}
-        booking = book.propose(whole, cloud(), is_test=True).draft.booking
+        booking = check_reservation(whole, cloud(), is_test=True).contents.booking
     except Invalid as error:
         if error.errors[0].field.startswith("to."):
             raise mistake("test_address", error.errors[0].message) from None

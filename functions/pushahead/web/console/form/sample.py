@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pushahead.audiences.kinds import audience_of
-from pushahead.booking.drafts import Draft
+from pushahead.booking.checking import CheckedBooking
 from pushahead.booking.preview import Preview
 from pushahead.cloud.context import Cloud
 from pushahead.people.consent.rule import consent_test
@@ -43,8 +43,8 @@ class Sample:
     offered: list[str]  # The locales that have a translation.
 
     @classmethod
-    def of(cls, draft: Draft, preview: Preview, cloud: Cloud) -> "Sample | None":
-        booking, seen = draft.booking, dict[str, Scanned | Device]()
+    def of(cls, contents: CheckedBooking, preview: Preview, cloud: Cloud) -> "Sample | None":
+        booking, seen = contents.booking, dict[str, Scanned | Device]()
         if not booking.to.from_registry:
             return None
         consents = consent_test(booking, cloud)
@@ -54,7 +54,7 @@ class Sample:
                 seen[device.id] = device
             return admitted
 
-        exact = audience_of(booking.to, cloud, note, booking.time_zone).head_count(draft.recipients).exact
+        exact = audience_of(booking.to, cloud, note, booking.time_zone).head_count(contents.recipients).exact
         return cls(list(seen.values()), preview.head_count, exact, list(booking.locales or ())) if seen else None
 
     def readers(self, tag: str) -> int | None:

@@ -1,40 +1,48 @@
-"""Checks a booking against what is stored, and prepares the writes that go with it."""
+"""Checks a booking against what is stored, and prepares the writes that go with it. It stores nothing."""
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from datetime import datetime
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.uploads import Audience
-from pushahead.booking.admission import admit, read_target
-from pushahead.booking.inputs import BookingInput
-from pushahead.booking.kept_texts import kept_texts
-from pushahead.booking.value_warnings import tidied, value_warnings
+from pushahead.booking.admission import admit, past_expirations, read_target
+from pushahead.booking.bodies import read_input, writable
+from pushahead.booking.inputs import BookingInput, ReservationInput
+from pushahead.booking.timing import check_start
+from pushahead.booking.warnings import (
+    kept_texts,
+    tidied,
+    value_warnings,
+)
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.records import Record
 from pushahead.cloud.writes import Write, saving
-from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.topics import MAX_CONDITION_TOPICS, without_opted_out
-from pushahead.messages.variants import respelt_patch
 from pushahead.people.caps.pages import hash_of
 from pushahead.people.consent.categories import category_for, check_category_optional
 from pushahead.people.consent.topics import anyone_opted_out
-from pushahead.reservations.bookings import Booking, Delivery, Target
+from pushahead.project.callers import Caller
+from pushahead.project.current import current_settings
+from pushahead.reservations.bookings import Booking, Target
 from pushahead.reservations.chunk_storage import orphaning, stage
 from pushahead.reservations.chunks import Recipient, in_chunks
-from pushahead.reservations.reservation import NOBODY_MATCHES
-from pushahead.sending.personalizing.checks import unfilled_tag, upload_warnings
+from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
+from pushahead.reservations.stops import Pause
+from pushahead.reservations.timetable import Timetable
+from pushahead.reservations.views import ReservationView
+from pushahead.sending.personalizing.checks import upload_warnings
 from pushahead.values.addresses import TOPIC_KINDS
-from pushahead.values.errors import ApiWarning, FieldError, Invalid, Json
-from pushahead.values.inputs import checked, fingerprint, merge_patch, without
-from pushahead.values.json_values import empty_maps_like
+from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.times import SendTime, parse_send_at, rfc3339
 
-Given = TypeVar("Given", bound=BookingInput)
+READ_ONLY = frozenset(ReservationView.model_fields.keys() - ReservationInput.model_fields.keys())
+TIME_WARNINGS = ("time_skipped", "time_repeated", "abbreviation_out_of_season")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class CheckedBooking:
     """A booking that has passed every check, of which nothing is stored yet."""
 
     booking: Booking
@@ -64,39 +72,7 @@ class Draft:
         return booking, writes
 
 
-def writable(body: Json, read_only: frozenset[str]) -> Json:
-    """What a GET shows can be sent back. But a status that the caller wrote may be a wish not to send."""
-    # A push that was shown as stopped had a reason, and a schedule had no runs ahead.
-    sent_back = "revision" in body and body.get("status_reason", "") is not None and not body.get("next_runs")
-    given, status = without(body, read_only), "" if sent_back else str(body.get("status")).strip().lower()
-    if status in ("cancelled", "canceled", "draft"):
-        raise Invalid("status", "can't be set. Send \"paused\": true for a draft, or POST to the push's /cancel")
-    is_draft = not sent_back and "draft" in read_only and body.get("draft")
-    return given | {"paused": True} if status == "paused" or is_draft else given
-
-
-def read_input(model: type[Given], body: Json, current: Booking | None) -> tuple[Given, Target | None]:
-    """The input, and the current target if `to` is just as we show it, so that a list needn't be sent again."""
-    to = body.get("to")
-    # In Python True == 1, so the fingerprints are compared too.
-    if current and to == current.to.shown() and fingerprint(to) == fingerprint(current.to.shown()):
-        return checked(model, body | {"to": {"all": True}}), current.to
-    try:
-        return checked(model, body), None
-    except Invalid as error:
-        raise Invalid.of([_with_legacy_advice(fault) for fault in error.errors]) from None
-
-
-def _with_legacy_advice(fault: FieldError) -> FieldError:
-    """For a legacy FCM request that is sent as the whole booking."""
-    if fault.code != "unknown_field":
-        return fault
-    if fault.field in ("notification", "data"):
-        return fault._replace(message=f"{fault.message}; its place is message.{fault.field}")
-    return fault._replace(message=legacy_advice(fault.field) or fault.message)
-
-
-def draft(
+def check_booking(
     given: BookingInput,
     time_zone: str | None,
     cloud: Cloud,
@@ -104,7 +80,7 @@ def draft(
     kept: Target | None = None,
     current: Booking | None = None,
     is_test: bool = False,
-) -> Draft:
+) -> CheckedBooking:
     to, about_list = tidied(given.to)
     target, recipients = (kept, []) if kept else read_target(to)
     # Check an unchanged target too: what a cancelled reservation relied on may have been deleted.
@@ -121,7 +97,9 @@ def draft(
         warnings += upload_warnings(booking, relies_on.keep)
     warnings += _room_for_opt_outs(target, recipients, cloud)
     replaces = current.to if current and not kept else None
-    return Draft(booking=booking, warnings=warnings, recipients=recipients, relies_on=relies_on, replaces=replaces)
+    return CheckedBooking(
+        booking=booking, warnings=warnings, recipients=recipients, relies_on=relies_on, replaces=replaces
+    )
 
 
 def _room_for_opt_outs(target: Target, recipients: list[Recipient], cloud: Cloud) -> list[ApiWarning]:
@@ -135,22 +113,48 @@ def _room_for_opt_outs(target: Target, recipients: list[Recipient], cloud: Cloud
     ]
 
 
-def patched(model: type[BookingInput], shown: Json, patch: Json) -> Json:
-    """A JSON merge patch, spelt as the stored booking is. `to` is replaced whole."""
-    if unknown := sorted(patch.keys() - model.model_fields.keys()):
-        raise Invalid(unknown[0][:100], "is not a known field")
-    patch = cast(Json, respelt_patch(empty_maps_like(without(shown, frozenset({"message"})), patch)))
-    if isinstance(patch.get("variants"), dict):
-        patch["variants"] = {name: respelt_patch(variant) for name, variant in patch["variants"].items()}
-    merged: Json = merge_patch(shown, patch)
-    return merged | {"to": patch["to"]} if "to" in patch else merged
+@dataclass(frozen=True, kw_only=True)
+class CheckedReservation:
+    """A checked booking with its time."""
+
+    contents: CheckedBooking
+    time: SendTime
+    starts_at: datetime
+    warnings: list[ApiWarning]
+    is_draft: bool
+
+    def held_if_draft(self, reservation: Reservation, by: Caller) -> Reservation:
+        return reservation.paused(Pause(kind="draft", by=by)) if self.is_draft else reservation
+
+    def stored_warnings(self, cloud: Cloud) -> tuple[ApiWarning, ...]:
+        return (*self.warnings, *self.contents.audience_warnings(cloud))
 
 
-def as_given(booking: Booking) -> Json:
-    """What a patch applies to: the input that would book it again, less the defaults that depend on what is given."""
-    given, delivery = booking.shown(), booking.delivery
-    if not booking.cap_ttl_given and delivery.cap_ttl:
-        del given["delivery"]["cap_ttl"]
-    elif not booking.cap_ttl_given and delivery.expires_after_seconds == Delivery().expires_after_seconds:
-        del given["delivery"]["cap_ttl"], given["delivery"]["expires_after_seconds"]
-    return given | ({"template": False} if unfilled_tag(booking) else {})
+def check_reservation(
+    body: Json, cloud: Cloud, current: Reservation | None = None, *, is_test: bool = False
+) -> CheckedReservation:
+    """Makes every check, and stores nothing. A test to one's own phone needs no category."""
+    now, booking = cloud.clock.now(), current.booking if current else None
+    given, kept = read_input(ReservationInput, writable(body, READ_ONLY), booking)
+    not_before = None
+    if current and _has_same_time(given, current):
+        # It isn't parsed again, so it stays valid even if it passed during a pause.
+        time = current.time
+        warnings = [warning for warning in current.warnings if warning.code in TIME_WARNINGS]
+        not_before = min(now, current.starts_at)  # It may have been held, and freed since.
+    else:
+        time, warnings = parse_send_at(given.send_at, given.time_zone, now=now)
+    time_zone = time.zone if given.time_zone else None
+    contents = check_booking(given, time_zone, cloud, kept=kept, current=booking, is_test=is_test)
+    timetable = Timetable(contents.booking, time, current_settings(cloud))
+    starts_at, about_start = check_start(timetable, now, not_before=not_before)
+    warnings = warnings + contents.warnings + about_start
+    warnings += past_expirations(contents.booking, max(time.instant, starts_at))
+    return CheckedReservation(
+        contents=contents, time=time, starts_at=starts_at, warnings=warnings, is_draft=bool(given.paused)
+    )
+
+
+def _has_same_time(given: ReservationInput, current: Reservation) -> bool:
+    shown = rfc3339(current.time.instant), current.booking.time_zone
+    return current.editable and shown == (given.send_at, given.time_zone)

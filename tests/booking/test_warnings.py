@@ -3,7 +3,7 @@
 import pytest
 
 from pushahead.booking.admission import admit, read_target
-from pushahead.booking.drafts import patched, read_input
+from pushahead.booking.bodies import patched, read_input
 from pushahead.booking.inputs import ReservationInput
 from tests.support.messages import SALE, nest
 from tests.support.problems import faults_of

@@ -1,0 +1,71 @@
+"""Makes reservations, for a caller, a schedule or a Gaurun batch, and stores a caller's bookings and edits."""
+
+from datetime import datetime
+from typing import Any
+
+from pushahead.booking.checking import CheckedReservation
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import save_and_enqueue
+from pushahead.cloud.logs import Event, log
+from pushahead.experiments.signing_keys import with_receipt_key
+from pushahead.project.callers import Caller
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.chunk_storage import orphaning
+from pushahead.reservations.history import recording
+from pushahead.reservations.queries import in_use
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.errors import WrongState
+from pushahead.values.times import SendTime, rfc3339
+
+
+def new_reservation(
+    id: str, booking: Booking, time: SendTime, starts_at: datetime, cloud: Cloud, *, by: Caller, **fields: Any
+) -> Reservation:
+    """`booking` comes from `admission.admit`. The reservation has its first wake, and is not stored yet."""
+    now = cloud.clock.now()
+    fields = {"send_id": cloud.new_id(), "created_at": now, "created_by": by, "booked_at": now} | fields
+    reservation = Reservation(id=id, booking=booking, time=time, starts_at=starts_at, **fields)
+    return with_receipt_key(reservation, cloud).awaiting_start(now)
+
+
+def store_new(
+    id: str,
+    checked: CheckedReservation,
+    cloud: Cloud,
+    *,
+    by: Caller,
+    call: str | None = None,
+    **fingerprints: str | None,
+) -> Reservation:
+    booking, writes = checked.contents.staged(cloud)
+    time, starts_at, warnings = checked.time, checked.starts_at, checked.stored_warnings(cloud)
+    reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fingerprints)
+    saved = save_and_enqueue(checked.held_if_draft(reservation.remembering(call), by), cloud, *writes)
+    log(Event.BOOKED, reservation=id, starts_at=rfc3339(saved.starts_at), by=by.name)
+    return saved
+
+
+def store_edit(current: Reservation, checked: CheckedReservation, cloud: Cloud, *, by: Caller) -> Reservation:
+    edited, now, rebooked = current, cloud.clock.now(), current.cancellation is not None
+    if rebooked:
+        if checked.contents.booking.to.value == current.id or in_use(f"unsent_of/{current.id}", cloud):
+            raise WrongState("in_use", "A reservation that is not finished has this one as its unsent_of.")
+        edited = current.reopened(send_id=cloud.new_id())
+    booking, writes = checked.contents.staged(cloud)
+    edited = edited.but(
+        booking=booking,
+        time=checked.time,
+        starts_at=checked.starts_at,
+        warnings=checked.stored_warnings(cloud),
+        revision=current.revision + 1,
+        booked_at=now if rebooked or checked.starts_at != current.starts_at else current.booked_at,
+        # A task that is already set for the same moment will do, unless it is on the other queue.
+        wakes=edited.wakes if booking.express == current.booking.express else {},
+    )
+    edited = with_receipt_key(edited, cloud)
+    old_send = [orphaning(current.send_id, cloud)] if rebooked else []
+    edited = checked.held_if_draft(edited.awaiting_start(now), by)
+    entry = recording("rebooked" if rebooked else "edited", current, edited, cloud, by=by)
+    saved = cloud.store.save(edited, entry, *writes, *old_send)
+    log(Event.EDITED, reservation=saved.id, revision=saved.revision, starts_at=rfc3339(saved.starts_at), by=by.name)
+    return saved
