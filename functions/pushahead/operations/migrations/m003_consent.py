@@ -79,7 +79,7 @@ def _stragglers(cloud: Cloud, now: datetime) -> list[Job]:
 def _fold_move(move: Move, cloud: Cloud) -> None:
     store, hashed = cloud.store, move.id[:12]
     owners = Installations(store).devices_of(store.get_all(Installation, [move.installation]).values())
-    there = _marked(hashed, cloud)
+    there = _device_with_hash(hashed, cloud)
     if not (there or owners):  # Its device has been erased, or has merged into another.
         _leave_trace(hashed, cloud, deleting(move))
         return
@@ -104,7 +104,7 @@ def _trace_erased(erasure: Erasure, cloud: Cloud) -> None:
     """Its addresses are still in lists, until the sweep has taken them out."""
     left = Devices(cloud.store).having_left(list(erasure.addresses))
     for hashed in erasure.addresses:
-        if hashed not in left and not _marked(hashed, cloud):
+        if hashed not in left and not _device_with_hash(hashed, cloud):
             _leave_trace(hashed, cloud)
 
 
@@ -115,12 +115,12 @@ def _leave_trace(hashed: str, cloud: Cloud, *also: Write) -> None:
 
 def _convert_withdrawn(withdrawal: OldWithdrawal, cloud: Cloud) -> None:
     if withdrawal.old and not withdrawal.send_id:
-        devices = side_by_side(lambda hashed: _marked(hashed, cloud), withdrawal.hashes)
+        devices = side_by_side(lambda hashed: _device_with_hash(hashed, cloud), withdrawal.hashes)
         _convert(list(filter(None, devices)), cloud)
         cloud.store.save(withdrawal)
 
 
-def _marked(hashed: str, cloud: Cloud) -> OldDevice | None:
+def _device_with_hash(hashed: str, cloud: Cloud) -> OldDevice | None:
     """A device's key begins with its hash."""
     first = next(select(OldDevice, cloud.store).found(1, (hashed,)), [])
     return first[0].record() if first and first[0].position[0].startswith(hashed) else None
@@ -134,22 +134,22 @@ def _convert(devices: list[OldDevice], cloud: Cloud) -> None:
 def _convert_some(devices: Sequence[OldDevice], cloud: Cloud) -> None:
     reads = iter([devices])
 
-    def attempt() -> None:
+    def heal_and_flag() -> None:
         latest = next(reads, None) or list(cloud.store.get_all(OldDevice, [it.id for it in devices]).values())
         pairs = zip(latest, _healed(latest, cloud), strict=True)
         _save_flagged([after for before, after in pairs if after.said_no or after != before], cloud)
 
-    retrying(attempt)
+    retrying(heal_and_flag)
     for device in devices:
         if canonical_address(device.kind, device.id) != device.id:
             retrying(partial(_respell, device.id, cloud))
 
 
 def _healed(devices: Sequence[OldDevice], cloud: Cloud) -> list[Device]:
-    store, doubtful = cloud.store, [device for device in devices if not device.whole]
-    backups = Backups(store).get_rare(digest(device.id) for device in doubtful)
+    store, incomplete = cloud.store, [device for device in devices if not device.whole]
+    backups = Backups(store).get_rare(digest(device.id) for device in incomplete)
     named = store.get_all(Installation, [digest(it.device_id) for it in backups.values() if it.device_id])
-    users = Users(store).get_rare({device.user_id for device in doubtful if device.user_id})
+    users = Users(store).get_rare({device.user_id for device in incomplete if device.user_id})
 
     def healed(device: OldDevice) -> Device:
         if backup := backups.get(digest(device.id)):
