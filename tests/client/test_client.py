@@ -15,7 +15,7 @@ from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservati
 from pushahead.operations.doctor import findings
 from pushahead.reservations import outcomes
 from pushahead.reservations.views import ReservationView
-from pushahead.schedules.views import ScheduleView
+from pushahead.schedules.schedule import ScheduleView
 from pushahead.web.api import files
 from tests.support.product import DAY, MESSAGE, tokens, until
 

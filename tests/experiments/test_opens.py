@@ -165,7 +165,7 @@ def test_opens_are_deleted_with_their_reservation_and_late_ones_are_dropped(prod
 @pytest.mark.stand_in
 def test_more_opens_than_one_task_has_time_for_are_all_deleted_and_none_is_passed_over_twice(product, monkeypatch):
     monkeypatch.setattr("pushahead.experiments.opens.DELETES_A_STEP", 2)
-    monkeypatch.setattr("pushahead.experiments.retention.WORK_SECONDS", 0)
+    monkeypatch.setattr("pushahead.experiments.opens.WORK_SECONDS", 0)
     product.settings(retention_days=1)
     assert product.ok("POST", "/v1/opens", {"receipts": list(sent(product, tokens(5))[1].values())})["recorded"] == 5
     starts = []

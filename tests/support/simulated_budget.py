@@ -146,7 +146,7 @@ class Simulation:
             return SimpleNamespace(first=lambda most: storage.read(Waiter, lambda it: it.indexed()["place"])[:most])
 
         def create(task, *_):
-            storage.call(TASK, lambda: timeline.spawn(TASK, self._task, self.sends[task.id], task.seat, False))
+            storage.call(TASK, lambda: timeline.spawn(TASK, self._task, self.sends[task.id], task.rate_lease, False))
 
         return SimpleNamespace(
             clock=SimpleNamespace(seconds=lambda: timeline.now, now=lambda: datetime.fromtimestamp(timeline.now, UTC)),

@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for segments and chunks."""
 
 from pushahead.audiences.forgetting import forget_in_chunk
 from pushahead.audiences.segments import check_segment_values

@@ -162,7 +162,7 @@ def check_segment_values(booking: Booking) -> None:
 
 
 def segment_warnings(to: Target) -> list[ApiWarning]:
-    return [doubt for it in _comparisons(to) for doubt in relative_word_warnings(*it)][:1]
+    return [warning for it in _comparisons(to) for warning in relative_word_warnings(*it)][:1]
 
 
 def _comparisons(to: Target) -> Iterator[tuple[str, str, object]]:

@@ -99,7 +99,7 @@ def _check_trial(booking: Booking) -> None:
     if booking.trial and booking.trial.then == "best" and not (booking.variants and booking.track):
         text = "can be best only with variants and track, since it compares their opens"
         raise Invalid("trial.then", explain("best_needs_opens", text))
-    # The trial, a pause after it and the rest may each last a lifetime, and withdrawals are kept only so long.
+    # The trial, a pause after it and the rest may each last a lifetime, and the change log is kept only so long.
     if booking.trial and booking.trial.wait_seconds + 3 * lifetime(booking).total_seconds() > 2 * LONGEST_SECONDS:
         raise Invalid("trial", "could take over two years; shorten wait_seconds, the spread or the expiry")
 

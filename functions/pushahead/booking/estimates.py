@@ -59,15 +59,18 @@ def consenting_heads(booking: Booking, listed: Sequence[Recipient], cloud: Cloud
     count = audience_of(booking.to, cloud, consent_test(booking, cloud), booking.time_zone).head_count(listed)
     if booking.to.from_registry or booking.to.kind in TOPIC_KINDS or not count.heads:
         return count
-    scanned, flags = count.heads if booking.category else 0, SuppressionList(cloud.store)
+    scanned, suppression = count.heads if booking.category else 0, SuppressionList(cloud.store)
     if not listed:  # It is stored already, and could be long.
-        return HeadCount(count.heads, count.exact and not booking.category and flags.is_empty, scanned)
+        return HeadCount(count.heads, count.exact and not booking.category and suppression.is_empty, scanned)
     addresses = [recipient.address for recipient in listed]
-    flags_at = flagged(dict(enumerate(addresses)), booking.category, flags)
-    doubtful = [addresses[index] for index, flag in flags_at.items() if flag is Suppression.LOOK_UP]
-    sample, rule = doubtful[:LOOK_UPS], Rule.of(booking, cloud)
-    known, unflagged = look_up(sample, cloud.store), {it for index, it in enumerate(addresses) if index not in flags_at}
+    suppressed = flagged(dict(enumerate(addresses)), booking.category, suppression)
+    to_look_up = [addresses[index] for index, entry in suppressed.items() if entry is Suppression.LOOK_UP]
+    sample, rule = to_look_up[:LOOK_UPS], Rule.of(booking, cloud)
+    known, unlisted = (
+        look_up(sample, cloud.store),
+        {it for index, it in enumerate(addresses) if index not in suppressed},
+    )
     allowed = (address for address in sample if rule.allows(known.get(address), address))
-    reached = {device.id if isinstance(device := known.get(it), Device) else it for it in allowed} - unflagged
-    heads = len(unflagged) + round(len(reached) * len(doubtful) / (len(sample) or 1))
-    return HeadCount(heads, len(sample) == len(doubtful), scanned)
+    reached = {device.id if isinstance(device := known.get(it), Device) else it for it in allowed} - unlisted
+    heads = len(unlisted) + round(len(reached) * len(to_look_up) / (len(sample) or 1))
+    return HeadCount(heads, len(sample) == len(to_look_up), scanned)

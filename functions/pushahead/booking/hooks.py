@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for erasing people from reservations."""
 
 from pushahead.booking.forgetting import forget_in_reservation
 from pushahead.project.upkeep import Forgetter

@@ -78,10 +78,10 @@ def _slowed_by_plan(
     stored = current_settings(cloud)
     if not stored.values.traffic_plan or booking.express or booking.to.kind == "apns_token":
         return None
-    ledger, start = read_provider_state("fcm", cloud), max(starts_at, cloud.clock.now()).timestamp()
+    provider_state, start = read_provider_state("fcm", cloud), max(starts_at, cloud.clock.now()).timestamp()
 
     def allowance(elapsed: float) -> int:
-        stage = traffic_stage(ledger, stored, start + elapsed)
+        stage = traffic_stage(provider_state, stored, start + elapsed)
         assert stage
         return stage.max_per_second
 

@@ -143,6 +143,6 @@ def load_config(**overrides: Any) -> Config:
         raise Misconfigured("; ".join(map(_described, error.errors()))) from None
 
 
-def _described(fault: ErrorDetails) -> str:
-    text = "is not set" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
-    return f"{PREFIX}{str(fault['loc'][0]).upper()}: {text}" if fault["loc"] else text
+def _described(problem: ErrorDetails) -> str:
+    text = "is not set" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
+    return f"{PREFIX}{str(problem['loc'][0]).upper()}: {text}" if problem["loc"] else text

@@ -27,7 +27,7 @@ class Event(Enum):
     FINISHED = "reservation.finished", INFO
     EXPIRED = "reservation.expired", ERROR
     ENQUEUE_FAILED = "alarm.failed", WARNING
-    TURN = "send.turn", INFO
+    WORKER_RAN = "send.turn", INFO
     RETRYING = "send.retrying", WARNING
     FAILED = "send.failed", ERROR
     HIGH_FAILURE_RATE = "send.high_failure_rate", ERROR

@@ -29,7 +29,7 @@ class Task(_Versioned, frozen=True, validate_by_name=True, serialize_by_alias=Tr
     kind: str  # A collection, or "chores".
     id: str
     detail: str = Field("", alias="lane")  # For a record, the lane to wake. For a chore, where to carry on.
-    seat: str = Field("", exclude_if=lambda seat: not seat)  # One in the budget that is being kept for it.
+    rate_lease: str = Field("", alias="seat", exclude_if=lambda id: not id)  # One that is being kept for it.
     name: str = Field("", alias="task")  # By which its wake knows it. Cloud Tasks' own name for it plays no part.
     # The task that its wake named when this one was made. A task may arrive before the wake is saved with its id.
     replaces: str = Field("", exclude_if=lambda replaces: not replaces)

@@ -1,1 +1,1 @@
-"""Variants and trials: counts each variant, holds the rest of an audience, and picks a winner."""
+"""Opens, variants and trials: counts taps, gives each recipient a variant, and picks a winner for the rest."""

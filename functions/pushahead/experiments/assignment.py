@@ -10,9 +10,10 @@ from pushahead.reservations.chunks import Recipient
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Placement, PlanningRule
 from pushahead.reservations.shards import Shard
-from pushahead.reservations.trials import TRIAL, TrialState
+from pushahead.reservations.trials import TrialState
 
 FIRST, REST = "trial", "rest"  # The groups of a send that has a trial.
+TRIAL = "trial"  # The lane that watches a trial and releases the rest. It begins when the plan is complete.
 
 
 class VariantRule(PlanningRule):

@@ -1,9 +1,8 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for variants, trials and opens."""
 
 from pushahead.cloud.chores import Chore
 from pushahead.experiments.assignment import TrialRule, VariantRule
-from pushahead.experiments.opens import Opens
-from pushahead.experiments.retention import CLEAR_OPENS, OPENS, clear_opens, start_clearing_opens
+from pushahead.experiments.opens import CLEAR_OPENS, OPENS, Opens, clear_opens, start_clearing_opens
 from pushahead.experiments.taps import add_receipt
 from pushahead.experiments.trial_lane import TrialLane
 from pushahead.project.upkeep import Indexes

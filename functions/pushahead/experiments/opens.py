@@ -4,18 +4,23 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Self
 
+from pushahead.cloud.chores import start_chore
 from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.queries import Collection, Selection
 from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Write
 from pushahead.experiments.receipts import Issuer
+from pushahead.reservations.chunks import Orphan
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.trials import VariantCounts
 from pushahead.values.errors import Json
 
 DELETES_A_STEP = 2_000
+OPENS = "opens:"  # An orphan with this before a send's id stands for that send's opens.
+CLEAR_OPENS = "clear_opens"  # A send can have millions, so deleting them is a chore with its own tasks.
 
 
 class Open(Record, frozen=True):
@@ -101,3 +106,17 @@ def variant_counts(reservation: Reservation, cloud: Cloud) -> dict[str, VariantC
         )
     opened = Opens(cloud.store).by_variant(reservation)
     return {name: VariantCounts(accepted=accepted.get(name, 0), opened=opened[name]) for name in names}
+
+
+def clear_opens(cloud: Cloud, *, place: str) -> None:
+    """`place` is a send's id, and the key to carry on after. Its orphan goes last, in case a task is lost."""
+    ends_at, (send_id, _, after) = cloud.clock.seconds() + WORK_SECONDS, place.partition("~")
+    while after := Opens(cloud.store).delete_some_of(send_id, after):
+        if cloud.clock.seconds() >= ends_at:
+            start_clearing_opens(f"{send_id}~{after}", cloud)
+            return
+    cloud.store.commit(Write(Orphan.collection, Orphan.key(OPENS + send_id), None))
+
+
+def start_clearing_opens(place: str, cloud: Cloud) -> None:
+    start_chore(CLEAR_OPENS, cloud, place=place, queue="chores")

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import enqueue, waking_at
+from pushahead.experiments.assignment import TRIAL
 from pushahead.experiments.opens import variant_counts
 from pushahead.experiments.winners import best_of, winner_of
 from pushahead.project.current import current_settings
@@ -18,7 +19,7 @@ from pushahead.reservations.seams import Lane
 from pushahead.reservations.shards import Shard
 from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import lifetime
-from pushahead.reservations.trials import TRIAL, Phase, TrialState
+from pushahead.reservations.trials import Phase, TrialState
 from pushahead.sending.finish import end_lane, save_stopped
 from pushahead.sending.shard_progress import stopped
 from pushahead.values.errors import Invalid, WrongState

@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for counting each batch as it finishes."""
 
 from pushahead.gaurun.stats import count_batch
 from pushahead.reservations.seams import OnStop

@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for migrations, retiming and the check after a restore."""
 
 from pushahead.cloud.chores import Chore
 from pushahead.operations import retiming

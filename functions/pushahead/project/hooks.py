@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for delivering notices."""
 
 from pushahead.project.history import History
 from pushahead.project.notices import delivery

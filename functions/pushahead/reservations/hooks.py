@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for retention, and erasing texts from the history."""
 
 from pushahead.project.history import History
 from pushahead.project.upkeep import Forgetter, Indexes, Retention

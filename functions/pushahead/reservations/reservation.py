@@ -12,7 +12,7 @@ sent, failed, expired
 import operator
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field
 
@@ -25,7 +25,8 @@ from pushahead.reservations.outcomes import EXPIRED, Counts, Tally
 from pushahead.reservations.shards import Shard
 from pushahead.reservations.stops import Cancellation, Pause, PausedBy
 from pushahead.reservations.timetable import Timetable
-from pushahead.reservations.trials import TRIAL, TrialState, Winner
+from pushahead.reservations.trials import TrialState, Winner
+from pushahead.values.addresses import Provider
 from pushahead.values.errors import ApiWarning, Json, WrongState
 from pushahead.values.explanations import StoredText, explain, sentences
 from pushahead.values.stored import Stored
@@ -229,7 +230,9 @@ class Reservation(Booked, frozen=True):
 
     def paused_if_stuck(self) -> Self:
         """One provider's set-up error pauses the reservation only when it holds up no other provider."""
-        lanes = self.wakes.keys() - ({TRIAL} if self.booking.to.has_devices else {TRIAL, PLAN})
+        lanes = self.wakes.keys() & set(get_args(Provider))
+        if PLAN in self.wakes and self.booking.to.has_devices:  # It may yet find devices of the other provider.
+            return self
         if lanes and lanes <= self.setup_errors.keys() and not self.is_halted:
             return self.paused(Pause(kind="setup", detail=sentences(self.setup_errors.values())))
         return self

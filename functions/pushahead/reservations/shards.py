@@ -94,9 +94,8 @@ class Shard(Record, frozen=True):
     wake_at: datetime | None  # When it has work, or its lease ends. None while it waits, and once it has ended.
     lease: str | None = None
     cursor: int = 0  # Recipients before this index are accepted, unless they have a state or are in flight.
-    in_flight: tuple[int, ...] = Field(
-        default=(), alias="going"
-    )  # Cleared for sending, so these are the ones in doubt after a crash.
+    # Cleared for sending, so these are the ones in doubt after a crash.
+    in_flight: tuple[int, ...] = Field(default=(), alias="going")
     states: dict[int, RecipientState] = Field(default_factory=dict, alias="notes")
     stopped: str | None = None  # Why recipients from the cursor on were skipped.
     tally: Tally

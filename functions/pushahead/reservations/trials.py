@@ -14,8 +14,6 @@ from pydantic import Field
 
 from pushahead.values.stored import Stored
 
-TRIAL = "trial"  # The lane that watches a trial and releases the rest. It begins when the plan is complete.
-
 Phase = Literal["trying", "waiting", "asking", "released", "expired"]
 
 

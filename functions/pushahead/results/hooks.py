@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for notices about pushes."""
 
 from pushahead.project.upkeep import Forgetter
 from pushahead.reservations.seams import OnStop

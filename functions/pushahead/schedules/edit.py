@@ -36,8 +36,7 @@ from pushahead.reservations.history import recording
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.timetable import Timetable, quiet_of
 from pushahead.schedules.daily_limit import without_added_runs
-from pushahead.schedules.schedule import INSTANT, RUN, Schedule, read_until
-from pushahead.schedules.views import ScheduleView
+from pushahead.schedules.schedule import INSTANT, RUN, Schedule, ScheduleView, read_until
 from pushahead.values.cron import clean_cron, cron_warnings, runs_after
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.explanations import explain

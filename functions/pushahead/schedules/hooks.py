@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for making, superseding and erasing runs."""
 
 from pushahead.project.upkeep import Forgetter, Indexes, Waker
 from pushahead.reservations.seams import FilterFactory

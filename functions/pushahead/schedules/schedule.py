@@ -15,6 +15,7 @@ from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
 from pushahead.reservations.queries import Bookings
 from pushahead.reservations.timetable import ALL_ZONES, DAY, Timetable, lifetime
+from pushahead.reservations.views import BookingView, shown_booking
 from pushahead.values.cron import runs_after
 from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.times import SendTime, parse_instant, rfc3339
@@ -169,3 +170,16 @@ class Schedules(Bookings[Schedule]):
 
     def samples(self, now: datetime) -> Sequence[Selection[Schedule]]:
         return [*super().samples(now), self.newest()]
+
+
+class ScheduleView(BookingView, frozen=True):
+    cron: str
+    until: datetime | None
+    status: Literal["active", "paused", "finished"]
+    next_runs: list[datetime] = Field(description="A run that quiet hours hold is shown at their end.")
+
+    @classmethod
+    def of(cls, schedule: Schedule, settings: StoredSettings, now: datetime) -> Self:
+        derived = {"status": schedule.status, "next_runs": schedule.next_runs(settings, now)}
+        schedule = schedule.but(warnings=tuple(schedule.warnings_at(now)))
+        return cls.model_validate(dict(schedule) | shown_booking(schedule) | derived)

@@ -35,7 +35,7 @@ def wake(task: Task, cloud: Cloud) -> None:
             _hold_for_migrations(task, cloud)
         else:
             result = _work(snapshot, task, cloud, ends_at)
-    if task.seat and not (result and result.seated):
+    if task.rate_lease and not (result and result.had_rate_lease):
         decline_lease(task, cloud)
 
 
@@ -81,9 +81,9 @@ def _send(
     is_stopped = reason_to_stop(reservation, now) or while_sending(reservation, provider, snapshot.settings, now)
     if is_stopped and not isinstance(first, EarlyClaim):  # A worker must give back a shard that is leased already.
         return WorkerResult(reservation)
-    if snapshot.ledger.id != provider:
-        snapshot = snapshot._replace(ledger=read_provider_state(provider, cloud))
-    return Worker(snapshot, provider, cloud, ends_at=ends_at, first=first, seat=task.seat).run()
+    if snapshot.provider_state.id != provider:
+        snapshot = snapshot._replace(provider_state=read_provider_state(provider, cloud))
+    return Worker(snapshot, provider, cloud, ends_at=ends_at, first=first, rate_lease=task.rate_lease).run()
 
 
 def _provider_of(lane: str) -> Provider:

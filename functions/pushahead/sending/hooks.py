@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for handling reservations' tasks, and templates."""
 
 from pushahead.project.upkeep import Indexes, Waker
 from pushahead.reservations.queries import Reservations

@@ -24,7 +24,7 @@ def leave_next_task(result: WorkerResult, provider: Provider, task: Task, cloud:
     # The lane's own task answers for the reservation, so extra workers needn't write to it or leave it tasks.
     wake = result.reservation.wakes.get(provider)
     is_extra = wake is not None and wake.task not in (None, task.name, task.replaces)
-    if is_extra and result.kept_seat:
+    if is_extra and result.kept_rate_lease:
         cloud.tasks.create(task.model_copy(update={"name": "", "detail": provider}), "bulk", cloud.clock.now())
     elif not (is_extra and result.surplus):
 

@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for starting its chores by task."""
 
 from pushahead.cloud.chores import Chore
 from pushahead.sweeping.repair import RELEASE, REPAIR, release, repair

@@ -200,7 +200,7 @@ def has_active_worker(reservation: str, lane: str, cloud: Cloud) -> bool:
 
 def decline_lease(task: Task, cloud: Cloud) -> None:
     """For a task that was promised a lease and has no use for it, so that the line keeps moving."""
-    lease = cloud.store.get(RateLease, task.seat)
+    lease = cloud.store.get(RateLease, task.rate_lease)
     if lease and lease.promised and lease.reservation == task.id:
         hand_over(lease, cloud)
 
@@ -232,6 +232,6 @@ def _start_worker(lease: RateLease, reservation: str, high_priority: bool, cloud
         cloud.store.save(promised, *also)
     except Conflict:
         return False
-    task = Task(kind=Reservation.collection, id=reservation, detail=lease.provider, seat=lease.id)
+    task = Task(kind=Reservation.collection, id=reservation, detail=lease.provider, rate_lease=lease.id)
     cloud.tasks.create(task, "bulk", cloud.clock.now())
     return True

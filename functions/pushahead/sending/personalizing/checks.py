@@ -86,7 +86,7 @@ def check_template(booking: Booking) -> list[ApiWarning]:
     check_template_values(booking)
     _check_work(booking)
     comparisons = ((field, *it) for field, template in _templates(booking) for it in template.comparisons)
-    warnings = [doubt for it in comparisons for doubt in relative_word_warnings(*it)][:1]
+    warnings = [warning for it in comparisons for warning in relative_word_warnings(*it)][:1]
     if names_read(booking) and booking.to.inline:
         text = "A list of addresses has no attributes. Book users or a segment, or upload the list with `keep`."
         warnings.append(ApiWarning(code="template_without_values", message=explain("list_without_values", text)))

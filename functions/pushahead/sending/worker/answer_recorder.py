@@ -112,7 +112,7 @@ class AnswerRecorder:
         about = {"reservation": self._reservation.id, "provider": self._provider}
         accepted, requests = self.verdicts[Verdict.ACCEPTED], self.verdicts.total() - self.verdicts[Verdict.RECALLED]
         if requests:
-            log(Event.TURN, **about, requests=requests, accepted=accepted)
+            log(Event.WORKER_RAN, **about, requests=requests, accepted=accepted)
         if self._failed >= max(HIGH_FAILURE_COUNT, HIGH_FAILURE_SHARE * (accepted + self._failed)):
             log(Event.HIGH_FAILURE_RATE, **about, failed=self._failed, accepted=accepted)
 

@@ -18,7 +18,7 @@ class Background:
     """All of one worker's."""
 
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(THREADS, "errand", initializer=trace.set, initargs=(trace.get(),))
+        self._pool = ThreadPoolExecutor(THREADS, "background", initializer=trace.set, initargs=(trace.get(),))
         self._one_ended = threading.Event()
 
     def submit(self, call: Callable[[], Result]) -> Future[Result]:

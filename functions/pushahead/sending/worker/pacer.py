@@ -20,8 +20,8 @@ BURSTS_A_SECOND = 4  # A send asks for no more budget than would finish it in a 
 
 def blocked_until(snapshot: Snapshot) -> float:
     """A hold stops everything. An outage stops only bulk sends, between one batch of probes and the next."""
-    probe_at = None if snapshot.reservation.booking.express else snapshot.ledger.probe_at
-    return max(snapshot.ledger.hold_until, probe_at or 0)
+    probe_at = None if snapshot.reservation.booking.express else snapshot.provider_state.probe_at
+    return max(snapshot.provider_state.hold_until, probe_at or 0)
 
 
 class Pacer:
@@ -48,7 +48,7 @@ class Pacer:
         return self._lease.workers
 
     @property
-    def seated(self) -> bool:
+    def has_rate_lease(self) -> bool:
         return self._lease.has_lease
 
     def join(self) -> None:
@@ -58,9 +58,9 @@ class Pacer:
             self.denial = Denial(blocked_until(snapshot), surplus=True)
         elif self._express:
             self.see(snapshot, now)
-        elif snapshot.ledger.probe_at is None:
+        elif snapshot.provider_state.probe_at is None:
             self._take(self._lease.acquire(self._lease_request(), self._limits(now)))
-        elif take_the_probe(snapshot.ledger, self._cloud):
+        elif take_the_probe(snapshot.provider_state, self._cloud):
             self.probing = True
             self.next_probe_at = self._cloud.clock.seconds() + PROBE_SECONDS
             most = min(PROBES, self._limits(now).max_rate, own_limit(snapshot.reservation) or math.inf)
@@ -72,7 +72,7 @@ class Pacer:
         self._snapshot = snapshot
         if self._express:
             self._express_rate = own_limit(snapshot.reservation) or math.inf
-        if not self.probing and (blocked_until(snapshot) > now or (self._rate and snapshot.ledger.probe_at)):
+        if not self.probing and (blocked_until(snapshot) > now or (self._rate and snapshot.provider_state.probe_at)):
             self.denial = Denial(blocked_until(snapshot))
 
     def fill(self, now: float, *, excused: bool) -> None:
@@ -125,5 +125,5 @@ class Pacer:
         return LeaseRequest(reservation.id, high_priority, own_limit(reservation), max_demand)
 
     def _limits(self, now: float) -> Limits:
-        stage = traffic_stage(self._snapshot.ledger, self._snapshot.settings, now)
+        stage = traffic_stage(self._snapshot.provider_state, self._snapshot.settings, now)
         return Limits.of(self._snapshot.settings.values, stage.max_per_second if stage else None)

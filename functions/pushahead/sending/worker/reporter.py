@@ -33,7 +33,7 @@ class Reporter:
         self._told: set[str] = set()
 
     def see(self, snapshot: Snapshot, workers: int) -> None:
-        """With more workers each reports less often, so that the ledger is written no more."""
+        """With more workers each reports less often, so that the provider's state is written no more."""
         self._marking.poll()
         self._health.poll()
         self._recorder.log_batch()

@@ -1,4 +1,4 @@
-"""Watches for whatever should stop or change a send: its reservation, the settings and the provider's ledger."""
+"""Watches for whatever should stop or change a send: its reservation, the settings and the provider's state."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,19 +20,19 @@ TRUST_SECONDS = 3.0
 class Snapshot(NamedTuple):
     reservation: Reservation
     settings: StoredSettings
-    ledger: ProviderState
+    provider_state: ProviderState
     at: float  # When the look began.
 
 
 def take_snapshot(id: str, provider: Provider, cloud: Cloud) -> Snapshot:
     """One round trip. Raises NotFound or Gone."""
     at = cloud.clock.seconds()
-    reservation, settings, ledger = all_at_once(
+    reservation, settings, provider_state = all_at_once(
         lambda: cloud.store.require(Reservation, id),
         lambda: current_settings(cloud),
         lambda: read_provider_state(provider, cloud),
     )
-    return Snapshot(reservation, settings, ledger, at)
+    return Snapshot(reservation, settings, provider_state, at)
 
 
 class Watcher:

@@ -36,8 +36,8 @@ class WorkerResult:
     memory: BreakerMemory | None = None
     resumes: int = 0  # As it was when the run began.
     surplus: bool = False  # It left because its send has workers enough, or none may send.
-    seated: bool = False
-    kept_seat: bool = False  # It ran out of time, and its seat waits for the task that carries on.
+    had_rate_lease: bool = False
+    kept_rate_lease: bool = False  # It ran out of time, and its rate lease waits for the task that carries on.
 
 
 class Worker:
@@ -51,7 +51,7 @@ class Worker:
         *,
         ends_at: float,
         first: Shard | EarlyClaim | None,
-        seat: str,
+        rate_lease: str,
     ) -> None:
         reservation = snapshot.reservation
         self._reservation = reservation
@@ -61,13 +61,13 @@ class Worker:
         self._resumes = reservation.resumes
         self._background = Background()
         self._watcher = Watcher(snapshot, provider, cloud, self._background, self._see)
-        self._pacer = Pacer(snapshot, provider, cloud, self._background, seat)
+        self._pacer = Pacer(snapshot, provider, cloud, self._background, rate_lease)
         self._claimer = Claimer(snapshot, provider, cloud, first)
         self._leases = Leases(reservation, self._claimer, cloud, self._background)
         self._recorder = AnswerRecorder(reservation, provider, cloud)
         self._reporter = Reporter(reservation, provider, self._recorder, cloud, self._background)
         self._composer: Composer
-        self._stopped = self._carrying_on = self._kept_seat = False
+        self._stopped = self._carrying_on = self._kept_rate_lease = False
 
     def run(self) -> WorkerResult:
         with ExitStack() as winding_up:
@@ -94,8 +94,8 @@ class Worker:
             memory=recorder.breaker.memory() if recorder.verdicts.total() else None,
             resumes=self._resumes,
             surplus=bool(pacer.denial and pacer.denial.surplus),
-            seated=pacer.seated,
-            kept_seat=self._kept_seat,
+            had_rate_lease=pacer.has_rate_lease,
+            kept_rate_lease=self._kept_rate_lease,
         )
 
     def _send(self) -> None:
@@ -198,7 +198,7 @@ class Worker:
         leaving = BackgroundCall[None](self._background)
         with ExitStack() as steps:  # They run from the last to the first.
             steps.callback(leaving.finish)
-            if self._recorder.troubled:  # Whoever gets the seat next must find the trouble reported.
+            if self._recorder.troubled:  # Whoever gets the rate lease next must find the trouble reported.
                 steps.callback(self._leave)
             else:
                 leaving.start(self._leave)
@@ -206,4 +206,4 @@ class Worker:
             steps.callback(self._leases.release)
 
     def _leave(self) -> None:
-        self._kept_seat = self._pacer.leave(carrying_on=self._carrying_on)
+        self._kept_rate_lease = self._pacer.leave(carrying_on=self._carrying_on)

@@ -5,8 +5,7 @@ from flask import Response
 from pushahead.booking.inputs import ScheduleInput
 from pushahead.project.current import current_settings
 from pushahead.schedules import edit
-from pushahead.schedules.schedule import Schedule, Schedules
-from pushahead.schedules.views import ScheduleView
+from pushahead.schedules.schedule import Schedule, Schedules, ScheduleView
 from pushahead.values.cursors import Page
 from pushahead.web.routing import (
     GUARDS,

@@ -10,8 +10,7 @@ from pushahead.reservations.queries import Reservations
 from pushahead.results.outcomes import views
 from pushahead.schedules import edit as verbs
 from pushahead.schedules import waiting
-from pushahead.schedules.schedule import Run, Schedule, Schedules
-from pushahead.schedules.views import ScheduleView
+from pushahead.schedules.schedule import Run, Schedule, Schedules, ScheduleView
 from pushahead.values.times import parse_instant
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.name_search import page_named
