@@ -38,7 +38,7 @@ def erase_and_die(product):
     cloud = product.local.cloud
     erasure = Erasure.of_user(ANN, [find_device(cloud, address=PHONE)], id=cloud.new_id(), now=product.now())
     cloud.store.commit(overwriting(erasure))
-    removal.erase_user(ANN, cloud)
+    removal.remove_user(ANN, cloud)
 
 
 def traces(product):

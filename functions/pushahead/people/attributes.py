@@ -102,7 +102,7 @@ def names_turned_off(*choices: Mapping[str, bool]) -> set[str]:
 
 
 def turned_off(choices: object) -> dict[str, bool]:
-    """Only the refusals among these choices, as they were spelled. It takes unchecked input too."""
+    """Only the opt-outs among these choices, as they were spelled. It takes unchecked input too."""
     return {name: on for name, on in choices.items() if on is False} if isinstance(choices, dict) else {}
 
 

@@ -4,8 +4,7 @@ import unicodedata
 from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
-from itertools import islice
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -18,12 +17,11 @@ from pydantic import (
 )
 
 from pushahead.people.attributes import AttributesPatch, CategoriesPatch, turned_off
-from pushahead.people.lenient import ADDRESS_FIELDS, LenientDeviceInput, LenientInput
+from pushahead.people.lenient import ADDRESS_FIELDS, LenientDeviceInput, read_entries
 from pushahead.values.addresses import MAX_ADDRESS_LENGTH, AddressKind, canonical_address, masked
-from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid
-from pushahead.values.inputs import Input, Model, distinct, faults_of
+from pushahead.values.errors import Invalid
+from pushahead.values.inputs import Input, distinct
 from pushahead.values.locales import normalize_locale
-from pushahead.values.tables.address_cells import shown
 from pushahead.values.tables.rows import column_key
 from pushahead.values.times import parse_instant
 from pushahead.values.zones import zone_name
@@ -31,7 +29,6 @@ from pushahead.values.zones import zone_name
 MAX_DEVICES = 10_000
 MAX_TAGS = 100
 
-Facts = TypeVar("Facts", bound=LenientInput)
 
 _PLATFORMS = {
     **dict.fromkeys(["android", "androidos", "アンドロイド"], "android"),
@@ -123,36 +120,47 @@ class DeviceUpdate(LenientDeviceInput, frozen=True, hide_input_in_errors=True):
         return self._only_if_registered
 
     def by_address(self) -> list["DeviceUpdate"]:
-        """Itself, unless it is a refusal with several addresses: then the refusal alone, for each of its names."""
-        if not (self.several_addresses or self.has_opt_out):
+        """Itself, unless it is an opt-out with several addresses: then the opt-out alone, for each of its names."""
+        if self.several_addresses:
+            return self._for_each_name()
+        if not self.has_opt_out:
             return [self]
-        off = turned_off(self.categories)
-        refusal = {"opted_out": self.opted_out or None, "categories": off, "if_user_id": self.if_user_id}
-        if not self.several_addresses:
-            # An APNs token in the wrong field is stored as it was spelt, which a push to that token wouldn't find.
-            if (token := canonical_address("apns_token", self.address)) == self.address:
-                return [self]
-            return [self, DeviceUpdate.model_validate(refusal | {"apns_token": token, "imported": self.imported})]
-        names = [*self.several_addresses.items(), *([("device_id", self.device_id)] if self.device_id else [])]
-        updates = [DeviceUpdate.model_validate(refusal | {field: name}) for field, name in names]
+        # An APNs token in the wrong field is stored as it was spelt, which a push to that token wouldn't find.
+        token = canonical_address("apns_token", self.address)
+        return [self] if token == self.address else [self, self._opt_out(apns_token=token, imported=self.imported)]
+
+    def _for_each_name(self) -> list["DeviceUpdate"]:
+        updates = [self._opt_out(**{kind: address}) for kind, address in self.several_addresses.items()]
+        if self.device_id:
+            updates.append(self._opt_out(device_id=self.device_id))
         for update in updates:
             # Registered under both addresses, a phone that has not opted out would get every other push twice.
             update._only_if_registered = not (self.opted_out and update.address)
         updates[0].warn(*self.warnings)
         return updates
 
+    def _opt_out(self, **fields: Any) -> "DeviceUpdate":
+        off = turned_off(self.categories)
+        return DeviceUpdate(opted_out=self.opted_out or None, categories=off, if_user_id=self.if_user_id, **fields)
+
     @property
     def kind(self) -> AddressKind:
-        return "token" if self.token else "fid" if self.fid else "apns_token"
+        if self.token:
+            return "token"
+        return "fid" if self.fid else "apns_token"
 
     @property
     def address(self) -> str:
         return self.token or self.fid or self.apns_token or ""
 
     @property
-    def may_be_refused(self) -> bool:
+    def can_fail(self) -> bool:
         """Whether what is stored could make it wrong."""
         return bool(self.attributes or self.categories or not self.address)
+
+    def changes_user(self, user_id: str | None) -> bool:
+        """Whether it would give a device that has this user another, or none."""
+        return "user_id" in self.model_fields_set and self.user_id != user_id
 
     def changes(self) -> dict[str, Any]:
         """The fields to store. Cleared tags are an empty list, and any other cleared field is None."""
@@ -174,57 +182,11 @@ class DeviceBatch(Input, frozen=True, hide_input_in_errors=True):
 def read_devices_json(body: object) -> list[DeviceUpdate]:
     updates = read_entries(body, "devices", DeviceUpdate, MAX_DEVICES, example='{"token": "…"}')
     # Entries apply in order, but a program that spells one token in two ways doesn't know that they are one.
-    refused = {update.address: update.as_written for update in updates if update.opted_out and update.apns_token}
-    return [
-        it.model_copy(update={"opted_out": True}) if refused.get(it.address, it.as_written) != it.as_written else it
-        for it in updates
-    ]
-
-
-def read_entries(body: object, name: str, model: type[Facts], most: int, *, example: str) -> list[Facts]:
-    """If refusing a faulty batch would lose an opt-out, its faulty entries become stand-ins instead."""
-    try:
-        return read_batch(body, name, model, most, example=example)
-    except Invalid as error:
-        if not isinstance(body, dict) or not all(fault.field.startswith(f"{name}.") for fault in error.errors):
-            raise
-        items = body.get(name)
-        if not isinstance(items, list) or not any(_entry(model, it).has_opt_out for it in items if _may_refuse(it)):
-            raise
-        return [_entry(model, item) for item in items]
-
-
-def _may_refuse(item: object) -> bool:
-    return isinstance(item, dict) and bool(item.get("opted_out") or item.get("categories"))
-
-
-def _entry(model: type[Facts], item: object) -> Facts:
-    try:
-        return model.model_validate(item)
-    except ValidationError as error:
-        return model.unusable(next(faults_of(error, "entry", show_key=shown)))
-
-
-def read_batch(body: object, name: str, model: type[Model], most: int, *, example: str) -> list[Model]:
-    if not isinstance(body, dict):
-        raise Invalid("body", f'must be a JSON object like {{"{name}": [{example}]}}')
-    unknown = (shown(str(key)) for key in islice(body, MAX_FIELD_ERRORS) if key != name)
-    faults = [FieldError(key, "is not a known field", "unknown_field") for key in unknown]
-    items = body.get(name)
-    if not isinstance(items, list) or not 1 <= len(items) <= most:
-        raise Invalid.of([FieldError(name, f"must be a list of 1 to {most:,} {name}"), *faults])
-    entries = []
-    # One at a time, so that a batch that is wrong throughout isn't checked to its end.
-    for index, item in enumerate(items):
-        try:
-            entries.append(model.model_validate(item))
-        except ValidationError as error:
-            faults.extend(faults_of(error, f"{name}.{index}", show_key=shown))
-            if len(faults) >= MAX_FIELD_ERRORS:
-                break
-    if faults:
-        raise Invalid.of(faults)
-    return entries
+    spellings = {it.address: it.as_written for it in updates if it.opted_out and it.apns_token}
+    for index, update in enumerate(updates):
+        if update.address in spellings and spellings[update.address] != update.as_written:
+            updates[index] = update.model_copy(update={"opted_out": True})
+    return updates
 
 
 def could_be_user_id(text: str) -> bool:

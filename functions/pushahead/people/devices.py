@@ -43,7 +43,7 @@ class Device(Record, frozen=True):
     device_id: str | None = Field(default=None, exclude_if=operator.not_)
     attributes: Json = Field(default_factory=dict, exclude_if=operator.not_, repr=False)
     categories: dict[str, bool] = Field(default_factory=dict, exclude_if=operator.not_)
-    # A copy of its user's record. With no user, these are the refusals that the last one left on the phone.
+    # A copy of its user's record. With no user, these are the opt-outs that the last one left on the phone.
     user_opted_out: bool = Field(default=False, exclude_if=operator.not_)
     user_categories: dict[str, bool] = Field(default_factory=dict, exclude_if=operator.not_)
     user_attributes: Json = Field(default_factory=dict, exclude_if=operator.not_, repr=False)
@@ -99,7 +99,7 @@ class Device(Record, frozen=True):
 
     @property
     def owners(self) -> tuple[str, ...]:
-        """Who may lift its refusals through an app."""
+        """Who may lift its opt-outs through an app."""
         return self.opt_out_owners or owner_hashes(self.device_id, self.user_id) or ONLY_THE_BACKEND
 
     def allows(self, category: str, default: bool) -> bool:
@@ -149,12 +149,12 @@ class Device(Record, frozen=True):
         merged = self.merged(there) if there else self
         former = merged.former | {short_hash(self.id): self.hashed_user}
         former.pop(short_hash(address), None)
-        facts: Json = {"dead": there.dead, "address_confirmed": there.address_confirmed} if there else {}
-        if there and there.user_id and self.user_id and there.user_id != self.user_id:
-            facts["user_since"] = now  # What went to one of its addresses before now was someone else's.
-        return merged.but(
-            **{"dead": False, "address_confirmed": False} | facts, id=address, former=former, moved_at=now
-        )
+        moved = merged.but(id=address, former=former, moved_at=now, dead=False, address_confirmed=False)
+        if there is None:
+            return moved
+        if there.user_id and self.user_id and there.user_id != self.user_id:
+            moved = moved.but(user_since=now)  # What went to one of its addresses before now was someone else's.
+        return moved.but(dead=there.dead, address_confirmed=there.address_confirmed)
 
     def merged(self, other: "Device") -> Self:
         """With another record of the same phone. A no from either one wins, and in most other clashes this one does."""
@@ -165,15 +165,15 @@ class Device(Record, frozen=True):
         both: list[Device] = [self, other]
         owner = max(both, key=lambda it: (not it.user_unconfirmed, it.user_id is not None, it.registered_at))
         # The other's user leaves the phone, so their no stays only if nobody takes their place.
-        speakers = [owner] if owner.user_id else both
+        counted = [owner] if owner.user_id else both
         return self.but(
             user_id=owner.user_id,
             user_since=owner.user_since or owner.registered_at,
             user_stated_at=owner.user_stated_at,
             user_unconfirmed=owner.user_unconfirmed,
             user_attributes=owner.user_attributes,
-            user_opted_out=any(it.user_opted_out for it in speakers),
-            user_categories=_no_wins(*(it.user_categories for it in speakers)),
+            user_opted_out=any(it.user_opted_out for it in counted),
+            user_categories=_no_wins(*(it.user_categories for it in counted)),
             platform=self.platform or other.platform,
             locale=self.locale or other.locale,
             time_zone=self.time_zone or other.time_zone,

@@ -18,7 +18,7 @@ OLD_ADDRESS = ValueWarning(
 
 
 def is_outdated(entry: LenientInput) -> bool:
-    return any(remark.code == OUTDATED for remark in entry.warnings)
+    return any(warning.code == OUTDATED for warning in entry.warnings)
 
 
 def importable(
@@ -43,5 +43,5 @@ def importable(
 
 def opt_outs_in(changes: Json) -> Json:
     """A no is safe to take from any entry, however old."""
-    refusals = {"opted_out": changes.get("opted_out"), "categories": turned_off(changes.get("categories"))}
-    return {name: value for name, value in refusals.items() if value}
+    opt_outs = {"opted_out": changes.get("opted_out"), "categories": turned_off(changes.get("categories"))}
+    return {name: value for name, value in opt_outs.items() if value}

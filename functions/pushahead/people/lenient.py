@@ -1,12 +1,13 @@
-"""What is said about a device or a user is taken even if part of it is odd, since refusing it could lose an opt-out."""
+"""Input about a device or a user is taken even if part of it is invalid, since an error could lose an opt-out."""
 
-from typing import Any, Self, cast, get_args
+from itertools import islice
+from typing import Any, Self, TypeVar, cast, get_args
 
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, ValidationError, model_validator
 
 from pushahead.people.attributes import turned_off
 from pushahead.values.addresses import AddressKind, address_warning, canonical_address
-from pushahead.values.errors import FieldError, Json
+from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid, Json
 from pushahead.values.inputs import MAX_FIELDS, Input, faults_of
 from pushahead.values.locales import language_warning
 from pushahead.values.placeholders import is_placeholder
@@ -18,7 +19,7 @@ ADDRESS_FIELDS: tuple[AddressKind, ...] = get_args(AddressKind)
 # Phones report these by themselves, so a caller can't mend them.
 _REPORTED = frozenset({"platform", "locale", "time_zone"})
 _MAY_BE_PLACEHOLDERS = ("user_id", "device_id", "platform", "locale", "time_zone")
-_REFUSAL_FIELDS = frozenset({*ADDRESS_FIELDS, "device_id", "opted_out", "categories"})
+_OPT_OUT_FIELDS = frozenset({*ADDRESS_FIELDS, "device_id", "opted_out", "categories"})
 ONE_ADDRESS = "needs exactly one of token, fid and apns_token"
 _SEVERAL = f"came with another address, but an entry {ONE_ADDRESS}. We took the refusal, and moved no device."
 
@@ -29,8 +30,8 @@ def placeholder_warning(field: str) -> ValueWarning:
     )
 
 
-def left_out_warning(field: str, fault: str) -> ValueWarning:
-    return ValueWarning("value_left_out", field, f"{fault.rstrip('.')}. It was left out.")
+def left_out_warning(field: str, message: str) -> ValueWarning:
+    return ValueWarning("value_left_out", field, f"{message.rstrip('.')}. It was left out.")
 
 
 class LenientInput(Input, frozen=True, hide_input_in_errors=True):
@@ -43,21 +44,21 @@ class LenientInput(Input, frozen=True, hide_input_in_errors=True):
     def warnings(self) -> tuple[ValueWarning, ...]:
         return self._warnings
 
-    def warn(self, *remarks: ValueWarning | None) -> None:
-        if new := [remark for remark in remarks if remark and remark not in self._warnings]:
+    def warn(self, *warnings: ValueWarning | None) -> None:
+        if new := [warning for warning in warnings if warning and warning not in self._warnings]:
             self._warnings = (*self._warnings, *new)
 
     @classmethod
-    def unusable(cls, fault: FieldError) -> Self:
-        """Stands in for a faulty entry of a batch that must not be refused."""
-        facts = cast(Self, cls.model_construct())
-        what = f"{fault.field}: {fault.message.rstrip('.')}."
-        facts.warn(ValueWarning("entry_left_out", "", f"was left out, so that the opt-outs could be saved. {what}"))
-        return facts
+    def invalid(cls, error: FieldError) -> Self:
+        """Takes the place of an invalid entry in a batch that must not fail."""
+        entry = cast(Self, cls.model_construct())
+        what = f"{error.field}: {error.message.rstrip('.')}."
+        entry.warn(ValueWarning("entry_left_out", "", f"was left out, so that the opt-outs could be saved. {what}"))
+        return entry
 
     @property
-    def is_unusable(self) -> bool:
-        return any(remark.code == "entry_left_out" for remark in self._warnings)
+    def is_invalid(self) -> bool:
+        return any(warning.code == "entry_left_out" for warning in self._warnings)
 
     @property
     def has_opt_out(self) -> bool:
@@ -69,39 +70,40 @@ class LenientInput(Input, frozen=True, hide_input_in_errors=True):
         return self._beside_opt_out or self.has_opt_out
 
     def mark_beside_opt_out(self) -> None:
-        """Its batch has an opt-out, which a fault in this entry would take down with it."""
+        """Its batch has an opt-out, which an error in this entry would take down with it."""
         self._beside_opt_out = True
 
 
 class LenientUserInput(LenientInput, frozen=True, hide_input_in_errors=True):
-    """An odd field is left out if the entry says no. So is an entry whose user id is a placeholder."""
+    """An invalid field is left out if the entry opts out. So is an entry whose user id is a placeholder."""
 
     @property
     def left_out(self) -> str | None:
-        if self.is_unusable:
+        if self.is_invalid:
             return "invalid"
         return "placeholder" if is_placeholder(getattr(self, "user_id", "")) else None
 
     @model_validator(mode="wrap")
     @classmethod
-    def _forgiving(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+    def _leniently(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
         try:
-            facts = check(data)
+            entry = check(data)
         except ValidationError as error:
-            odd = _odd_fields(error)
+            invalid = _invalid_fields(error)
             says_whose = {"if_user_id", *cls.model_fields.keys() & {"user_id"}}
-            if odd.keys() & {"", "opted_out", *says_whose}:
+            if invalid.keys() & {"", "opted_out", *says_whose}:
                 raise
             if not (data.get("opted_out") or turned_off(data.get("categories"))):
                 raise
-            facts = check(_without(data, odd))
-            facts.warn(*odd.values())
-        facts.warn(placeholder_warning("user_id") if facts.left_out else None)
-        return facts
+            entry = check(_without(data, invalid))
+            entry.warn(*invalid.values())
+        if entry.left_out:
+            entry.warn(placeholder_warning("user_id"))
+        return entry
 
 
 class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
-    """A placeholder, or an odd platform, locale or zone, is left out. So is any other odd field beside a refusal."""
+    """A placeholder, or an invalid platform, locale or zone, is left out. Beside an opt-out, so is any field."""
 
     _as_written: str = PrivateAttr("")
     _several_addresses: dict[AddressKind, str] = PrivateAttr({})
@@ -113,17 +115,17 @@ class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
 
     @property
     def several_addresses(self) -> dict[AddressKind, str]:
-        """Its addresses, if it is a refusal that gave more than one."""
+        """Its addresses, if it is an opt-out that gave more than one."""
         return self._several_addresses
 
     @property
     def lost_its_address(self) -> bool:
-        return not self._addresses() and any(remark.field in ADDRESS_FIELDS for remark in self._warnings)
+        return not self._addresses() and any(warning.field in ADDRESS_FIELDS for warning in self._warnings)
 
     @property
     def left_out(self) -> str | None:
         """Why the whole entry is to be passed over, if it is."""
-        if self.is_unusable:
+        if self.is_invalid:
             return "invalid"
         return "placeholder" if self.lost_its_address and not getattr(self, "device_id", None) else None
 
@@ -135,66 +137,117 @@ class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _forgiving(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+    def _leniently(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(data, dict) or len(data) > MAX_FIELDS:
             return check(data)
-        given, remarks = _without_placeholders(data)
+        given, warnings = _without_placeholders(data)
         try:
-            facts = check(given)
+            entry = check(given)
         except ValidationError as error:
-            odd = _odd_fields(error)
-            if "" in odd or "opted_out" in odd:
-                raise
-            try:
-                facts = check(_without(given, odd))
-            except ValidationError:
-                raise error from None
-            if odd.keys() - _REPORTED and not (facts.has_opt_out and facts._names_a_device()):
-                # Only what the caller must mend is named.
-                check({name: value for name, value in given.items() if name not in _REPORTED & odd.keys()})
-            remarks += odd.values()
-        if facts._addresses() > 1 and facts.has_opt_out:
-            several = {kind: address for kind in ADDRESS_FIELDS if (address := getattr(facts, kind))}
-            facts = facts.model_copy(update=dict.fromkeys(ADDRESS_FIELDS))
-            facts._several_addresses = several
-            remarks.append(ValueWarning("several_addresses", next(iter(several)), _SEVERAL))
-        locale = getattr(facts, "locale", None)
-        facts.warn(*remarks, zone_warning(getattr(facts, "time_zone", None)), locale and language_warning(locale))
+            entry, left_out = cls._salvaged(given, error, check)
+            warnings += left_out
+        if entry._addresses() > 1 and entry.has_opt_out:
+            entry = entry._with_addresses_set_aside()
+            warnings.append(ValueWarning("several_addresses", next(iter(entry.several_addresses)), _SEVERAL))
+        locale = getattr(entry, "locale", None)
+        entry.warn(*warnings, zone_warning(getattr(entry, "time_zone", None)), locale and language_warning(locale))
         if given.get("apns_token") not in (None, data.get("apns_token")):
-            facts._as_written = data["apns_token"].strip()
-        if facts._addresses() > 1 or not (facts._names_a_device() or facts.lost_its_address):
+            entry._as_written = data["apns_token"].strip()
+        if entry._addresses() > 1 or not (entry._names_a_device() or entry.lost_its_address):
             raise ValueError(ONE_ADDRESS)
-        return facts
+        return entry
+
+    @classmethod
+    def _salvaged(
+        cls, given: Json, error: ValidationError, check: ModelWrapValidatorHandler[Self]
+    ) -> tuple[Self, list[ValueWarning]]:
+        """The entry without its invalid fields, and a warning for each. Raises if they may not be left out."""
+        invalid = _invalid_fields(error)
+        if "" in invalid or "opted_out" in invalid:
+            raise error
+        try:
+            entry = check(_without(given, invalid))
+        except ValidationError:
+            raise error from None
+        if invalid.keys() - _REPORTED and not (entry.has_opt_out and entry._names_a_device()):
+            # This raises, and names only what the caller must mend.
+            check({name: value for name, value in given.items() if name not in _REPORTED & invalid.keys()})
+        return entry, list(invalid.values())
+
+    def _with_addresses_set_aside(self) -> Self:
+        entry = self.model_copy(update=dict.fromkeys(ADDRESS_FIELDS))
+        entry._several_addresses = {kind: address for kind in ADDRESS_FIELDS if (address := getattr(self, kind))}
+        return entry
+
+
+Lenient = TypeVar("Lenient", bound=LenientInput)
+
+
+def read_entries(body: object, name: str, model: type[Lenient], most: int, *, example: str) -> list[Lenient]:
+    """A JSON batch. Invalid entries fail it, unless that would lose an opt-out: then they are only left out."""
+    if not isinstance(body, dict):
+        raise Invalid("body", f'must be a JSON object like {{"{name}": [{example}]}}')
+    unknown = (shown(str(key)) for key in islice(body, MAX_FIELD_ERRORS) if key != name)
+    errors = [FieldError(key, "is not a known field", "unknown_field") for key in unknown]
+    items = body.get(name)
+    if not isinstance(items, list) or not 1 <= len(items) <= most:
+        raise Invalid.of([FieldError(name, f"must be a list of 1 to {most:,} {name}"), *errors])
+    entries = []
+    # One at a time, so that a batch that is wrong throughout isn't checked to its end.
+    for index, item in enumerate(items):
+        try:
+            entries.append(model.model_validate(item))
+        except ValidationError as error:
+            errors.extend(faults_of(error, f"{name}.{index}", show_key=shown))
+            if len(errors) >= MAX_FIELD_ERRORS:
+                break
+    if not errors:
+        return entries
+    if all(error.field.startswith(f"{name}.") for error in errors) and any(_opts_out(model, it) for it in items):
+        return [_entry(model, item) for item in items]
+    raise Invalid.of(errors)
+
+
+def _opts_out(model: type[LenientInput], item: object) -> bool:
+    is_worth_checking = isinstance(item, dict) and bool(item.get("opted_out") or item.get("categories"))
+    return is_worth_checking and _entry(model, item).has_opt_out
+
+
+def _entry(model: type[Lenient], item: object) -> Lenient:
+    try:
+        return model.model_validate(item)
+    except ValidationError as error:
+        return model.invalid(next(faults_of(error, "entry", show_key=shown)))
 
 
 def _without_placeholders(data: Json) -> tuple[Json, list[ValueWarning]]:
-    given, remarks = dict(data), []
+    given, warnings = dict(data), []
     for kind in ADDRESS_FIELDS:
         if isinstance(address := given.get(kind), str):
             given[kind] = canonical_address(kind, address)
-            if remark := address_warning(kind, given[kind].strip()):
-                remarks.append(remark)
-                if remark.code == "placeholder":
+            if warning := address_warning(kind, given[kind].strip()):
+                warnings.append(warning)
+                if warning.code == "placeholder":
                     del given[kind]
     for name in _MAY_BE_PLACEHOLDERS:
         if isinstance(value := given.get(name), str) and is_placeholder(value):
-            remarks.append(placeholder_warning(name))
+            warnings.append(placeholder_warning(name))
             del given[name]
-    return given, remarks
+    return given, warnings
 
 
-def _odd_fields(error: ValidationError) -> dict[str, ValueWarning]:
+def _invalid_fields(error: ValidationError) -> dict[str, ValueWarning]:
     """By the caller's own key. The empty one is the entry as a whole."""
     details = error.errors(include_url=False, include_input=False)
     keys = (str(detail["loc"][0]) if detail["loc"] else "" for detail in details)
-    faults = faults_of(error, show_key=shown)
-    return {key: left_out_warning(shown(key), fault.message) for key, fault in zip(keys, faults, strict=False)}
+    errors = faults_of(error, show_key=shown)
+    return {key: left_out_warning(shown(key), it.message) for key, it in zip(keys, errors, strict=False)}
 
 
-def _without(given: Json, odd: dict[str, ValueWarning]) -> Json:
-    kept = {name: value for name, value in given.items() if name not in odd}
-    if "if_user_id" in odd:  # Only a refusal is safe to apply whoever has the device.
-        kept = {name: value for name, value in kept.items() if name in _REFUSAL_FIELDS and value is not False}
-    if odd.keys() & {"categories", "if_user_id"}:
+def _without(given: Json, invalid: dict[str, ValueWarning]) -> Json:
+    kept = {name: value for name, value in given.items() if name not in invalid}
+    if "if_user_id" in invalid:  # Only an opt-out is safe to apply whoever has the device.
+        kept = {name: value for name, value in kept.items() if name in _OPT_OUT_FIELDS and value is not False}
+    if invalid.keys() & {"categories", "if_user_id"}:
         kept["categories"] = turned_off(given.get("categories"))
     return kept

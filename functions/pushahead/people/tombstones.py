@@ -1,4 +1,4 @@
-"""What is left of an address that no device has any more: that it gets nothing, and what it had refused."""
+"""What is left of an address that no device has: that it gets nothing, and what it had opted out of."""
 
 import operator
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class Tombstone(Record, frozen=True):
 
     opted_out: bool = False
     categories: dict[str, bool] = Field(default_factory=dict)  # Only those off, once it has had an address.
-    # What its user had refused, and their hash.
+    # Its user's opt-outs, and their hash.
     user_opted_out: bool = False
     user_categories: dict[str, bool] = Field(default_factory=dict)
     user: str = ""
@@ -35,12 +35,17 @@ class Tombstone(Record, frozen=True):
 
     @staticmethod
     def id_of_installation(device_id: str) -> str:
-        """A trace is also kept under the device_id, since the phone may come back with an address, or get its first."""
+        """One is also kept under the device_id, since the phone may come back with an address, or get its first."""
         return _INSTALLATION + short_hash(device_id)
 
     @classmethod
+    def ids_of(cls, address: str | None, device_id: str | None) -> list[str]:
+        ids = [short_hash(address)] if address else []
+        return [*ids, cls.id_of_installation(device_id)] if device_id else ids
+
+    @classmethod
     def of(cls, device: Device, id: str) -> Self:
-        trace = cls(
+        tombstone = cls(
             id=id,
             opted_out=device.opted_out,
             categories=turned_off(device.categories),
@@ -48,8 +53,9 @@ class Tombstone(Record, frozen=True):
             user_categories=turned_off(device.user_categories),
             has_used_fcm=device.has_used_fcm and id == short_hash(device.id),
         )
-        refuses = trace.said_no or trace.categories or trace.user_categories
-        return trace.but(user=device.hashed_user, owners=device.owners) if refuses else trace
+        if tombstone.said_no or tombstone.categories or tombstone.user_categories:
+            return tombstone.but(user=device.hashed_user, owners=device.owners)
+        return tombstone
 
     @property
     def is_of_an_address(self) -> bool:
@@ -62,7 +68,7 @@ class Tombstone(Record, frozen=True):
     def indexed(self) -> Json:
         return {"left_out_of_topics": (self.said_no and self.has_used_fcm) or ...}
 
-    def with_refusals(self, update: DeviceUpdate) -> Self:
+    def with_opt_outs_of(self, update: DeviceUpdate) -> Self:
         return self.but(
             opted_out=self.opted_out or bool(update.opted_out),
             categories=self.categories | turned_off(update.categories),
@@ -71,7 +77,6 @@ class Tombstone(Record, frozen=True):
 
     def as_device(self, update: DeviceUpdate, now: datetime) -> Device:
         """If its user comes back with it, their own record speaks for them. Otherwise their no becomes the phone's."""
-        is_back = bool(update.user_id) and short_hash(update.user_id or "") == self.user
         device = Device(
             id=update.address,
             kind=update.kind,
@@ -81,7 +86,7 @@ class Tombstone(Record, frozen=True):
             categories=self.categories,
             opt_out_owners=self.owners,
         )
-        if is_back:
+        if update.user_id and short_hash(update.user_id) == self.user:
             return device
         if self.never_registered:  # Nobody was erased, so their no lasts as it does after any sign-out.
             return device.but(user_opted_out=self.user_opted_out, user_categories=self.user_categories)

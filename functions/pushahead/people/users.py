@@ -17,9 +17,9 @@ from pushahead.people.attributes import (
     same_attributes,
     turned_off,
 )
-from pushahead.people.device_input import UserId, read_entries
+from pushahead.people.device_input import UserId
 from pushahead.people.imports import importable
-from pushahead.people.lenient import LenientUserInput, left_out_warning
+from pushahead.people.lenient import LenientUserInput, left_out_warning, read_entries
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input
 
@@ -65,7 +65,7 @@ class User(Record, frozen=True):
     attributes: Json = Field(default_factory=dict, repr=False)
     categories: dict[str, bool] = Field(default_factory=dict)
     copying: bool = False  # Some device may hold an old copy. If the request is cut short, repair finishes the work.
-    erased: bool = Field(default=False, exclude_if=operator.not_)  # Only their refusals are left, under the id's hash.
+    erased: bool = Field(default=False, exclude_if=operator.not_)  # Only their opt-outs are left, under the id's hash.
 
     @field_serializer("id")
     def _unless_erased(self, id: str) -> str:
@@ -89,14 +89,14 @@ class User(Record, frozen=True):
         except Invalid as error:  # Too many attributes or categories, with those that are stored.
             if not patch.must_not_fail:
                 raise
-            fault = error.errors[0]
-        smaller = turned_off(patch.categories) if fault.field == "categories" else {}
-        if smaller == getattr(patch, fault.field):  # The refusals are themselves too many.
-            raise Invalid.of([fault])
-        patch.warn(left_out_warning(fault.field, fault.message))
-        lesser = patch.model_copy(update={fault.field: smaller})
-        user = self.patched(lesser)
-        patch.warn(*lesser.warnings)
+            excess = error.errors[0]
+        kept = turned_off(patch.categories) if excess.field == "categories" else {}
+        if kept == getattr(patch, excess.field):  # The opt-outs are themselves too many.
+            raise Invalid.of([excess])
+        patch.warn(left_out_warning(excess.field, excess.message))
+        smaller = patch.model_copy(update={excess.field: kept})
+        user = self.patched(smaller)
+        patch.warn(*smaller.warnings)
         return user
 
     def _patched(self, patch: UserPatch) -> Self:

@@ -1,6 +1,6 @@
 """What an app may say about its device, and what it may take over from whoever had the device before.
 
-An app proves its user, but only claims its address and its device_id. So the refusals stored at an address can be
+An app proves its user, but only claims its address and its device_id. So the opt-outs stored at an address can be
 lifted only by the user or the installation that held it, and nobody inherits another's attributes.
 """
 
@@ -67,7 +67,7 @@ class AppCaller:
     address: str = ""  # The one that it claims, if any.
 
     def update(self, registration: Registration, *, keeping: Collection[Device] = ()) -> DeviceUpdate:
-        """The change to the device, less whatever would lift a refusal of the devices in `keeping`."""
+        """The change to the device, less whatever would lift an opt-out of the devices in `keeping`."""
         fields = registration.model_dump(exclude_unset=True, exclude={"attributes", "categories"})
         if any(device.opted_out for device in keeping):
             fields["opted_out"] = True
@@ -92,30 +92,29 @@ class AppCaller:
         return device.user_id == self.user_id if device.user_id else device.device_id == self.device_id
 
     def is_bound_by(self, device: Device) -> bool:
-        """Whether it holds refusals that are someone else's to lift."""
+        """Whether it holds opt-outs that are someone else's to lift."""
         names = *owner_hashes(self.device_id, self.user_id), _holder(self.device_id, self.address)
-        return _refuses(device) and set(device.owners).isdisjoint(names)
+        return _has_opt_out(device) and set(device.owners).isdisjoint(names)
 
     def owners_after(self, before: Device | None, after: Device) -> tuple[str, ...]:
-        """Who may lift the refusals at an address, if not its present holder."""
+        """Who may lift the opt-outs at an address, if not its present holder."""
         if before is None:
             return ()
         holder = _holder(self.device_id, before.id)
         if not self.is_bound_by(before):
             # Or the device_id alone would do to sign the user out, and then lift their no at their own address.
-            unproved = not self.address and self.displaces_user_of(before) and _refuses(before)
+            unproved = not self.address and self.displaces_user_of(before) and _has_opt_out(before)
             return (*owner_hashes(None, before.user_id), holder) if unproved else ()
         if holder in before.owners:
             return before.owners
-        # With refusals from two people, neither may lift the other's.
-        added = after.opted_out > before.opted_out or not names_turned_off(after.categories) <= names_turned_off(
-            before.categories
-        )
+        # With opt-outs from two people, neither may lift the other's.
+        more_off = names_turned_off(after.categories) - names_turned_off(before.categories)
+        added = more_off or (after.opted_out and not before.opted_out)
         return ONLY_THE_BACKEND if added else before.owners
 
-    def must_leave_refusals_of(self, device: Device) -> bool:
+    def must_leave_opt_outs_of(self, device: Device) -> bool:
         """Whether they stay at the address that a device leaves, in case the caller is not the one who refused."""
-        return self.is_bound_by(device) or (_refuses(device) and self.displaces_user_of(device))
+        return self.is_bound_by(device) or (_has_opt_out(device) and self.displaces_user_of(device))
 
 
 def _holder(device_id: str, address: str) -> str:
@@ -123,5 +122,5 @@ def _holder(device_id: str, address: str) -> str:
     return digest(f"holder {device_id} {address}")
 
 
-def _refuses(device: Device) -> bool:
+def _has_opt_out(device: Device) -> bool:
     return device.opted_out or bool(names_turned_off(device.categories))

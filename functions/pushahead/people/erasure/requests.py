@@ -1,6 +1,8 @@
-"""Erases a user or a device on request: the registry and their own pushes now, and the rest at the daily pass."""
+"""Erases a user or a device on request: the registry and their own pushes now, and the rest at the daily pass.
 
-from collections.abc import Callable
+The Erasure is saved first, since once the devices are gone only it knows which addresses were theirs.
+"""
+
 from contextlib import suppress
 
 from pushahead.cloud.context import Cloud
@@ -10,8 +12,8 @@ from pushahead.cloud.writes import overwriting
 from pushahead.people.device_queries import Devices
 from pushahead.people.erasure.records import Erasure, erased_at
 from pushahead.people.erasure.search import Progress, search
-from pushahead.people.registry import removal
 from pushahead.people.registry.finding import find_device, is_at
+from pushahead.people.registry.removal import remove_device, remove_user
 from pushahead.project.callers import Caller
 from pushahead.project.history import Action, new_change
 
@@ -20,43 +22,39 @@ AT_ONCE_SECONDS = 10.0  # Enough for hundreds of pushes, and well within a calle
 
 def erase_user(user_id: str, cloud: Cloud, *, by: Caller, everything: bool = True) -> int:
     """How many devices they had."""
-
-    def remove() -> int:
-        deleted = removal.erase_user(user_id, cloud)
-        record_erasure("user_erased", cloud, by=by, devices=deleted, everything=everything)
-        return deleted
-
-    if not everything:
-        return remove()
-    devices = list(Devices(cloud.store).of_users([user_id]))
-    return _erase(Erasure.of_user(user_id, devices, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
+    erasure = None
+    if everything:
+        devices = list(Devices(cloud.store).of_users([user_id]))
+        erasure = cloud.store.save(Erasure.of_user(user_id, devices, id=cloud.new_id(), now=cloud.clock.now()))
+    deleted = remove_user(user_id, cloud)
+    _record("user_erased", cloud, by=by, devices=deleted, everything=everything)
+    if erasure:
+        _forget_now(erasure, cloud)
+    return deleted
 
 
 def erase_device(cloud: Cloud, *, by: Caller, address: str | None = None, device_id: str | None = None) -> int:
     """1 if there was one, and otherwise 0."""
-
-    def remove() -> int:
-        if deleted := int(removal.erase_device(cloud, address=address, device_id=device_id)):
-            record_erasure("device_erased", cloud, by=by, devices=deleted, everything=True)
-        return deleted
-
-    if not (device := find_device(cloud, address=address, device_id=device_id)) or not is_at(device, address):
+    device = find_device(cloud, address=address, device_id=device_id)
+    if not device or not is_at(device, address):
         return 0
-    return _erase(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now()), remove, cloud)
+    erasure = cloud.store.save(Erasure.of_device(device, id=cloud.new_id(), now=cloud.clock.now()))
+    deleted = int(remove_device(cloud, address=address, device_id=device_id))
+    if deleted:
+        _record("device_erased", cloud, by=by, devices=deleted, everything=True)
+    _forget_now(erasure, cloud)
+    return deleted
 
 
-def _erase(erasure: Erasure, remove: Callable[[], int], cloud: Cloud) -> int:
-    """The record goes in first, since once the devices are gone only it knows which addresses were theirs."""
-    cloud.store.save(erasure)
-    deleted, ends_at = remove(), cloud.clock.seconds() + AT_ONCE_SECONDS
+def _forget_now(erasure: Erasure, cloud: Cloud) -> None:
+    ends_at = cloud.clock.seconds() + AT_ONCE_SECONDS
     with suppress(Unavailable):  # The pass does all of this again.
         for _ in search(erasure.hashes, erased_at([erasure]), Progress(), cloud):
             if cloud.clock.seconds() >= ends_at:
                 break
-    return deleted
 
 
-def record_erasure(action: Action, cloud: Cloud, *, by: Caller, devices: int, everything: bool = False) -> None:
+def _record(action: Action, cloud: Cloud, *, by: Caller, devices: int, everything: bool) -> None:
     """It says that someone was erased, and never who."""
     log(Event.ERASED, action=action, devices=devices, everything=everything, by=by.name)
     after = {"devices": 0} | ({"everything": True} if everything else {})

@@ -1,7 +1,6 @@
-"""Finds the device that an entry is about in a work, creates, revives or moves it, and applies the entry to it."""
+"""Finds the device that an entry is about, creates, revives or moves it, and applies the entry to it."""
 
-from collections.abc import Iterable
-
+from pushahead.cloud.context import Cloud
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.imports import OLD_ADDRESS, opt_outs_in
@@ -9,46 +8,75 @@ from pushahead.people.lenient import left_out_warning
 from pushahead.people.registry import entry_rules
 from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.tombstones import Tombstone
-from pushahead.values.addresses import provider_of, short_hash
+from pushahead.values.addresses import short_hash
 from pushahead.values.errors import Invalid
 
 FORMER_KEPT = 20  # A push to an address from before these gets no further.
 
 
-def read_users_of(work: UnitOfWork, updates: Iterable[DeviceUpdate]) -> None:
-    """Reads in one call the users that these entries will need."""
-    ids = set[str | None]()
+class MoveGuard:
+    """Remembers, from one try to the next, the entries that named the address that their device already had.
+
+    If the device has moved by the next try, such an entry lost a race with the move, and must not move it back.
+    """
+
+    def __init__(self) -> None:
+        self._seen_together: set[tuple[str | None, str]] = set()
+
+    def observe(self, update: DeviceUpdate, work: UnitOfWork) -> None:
+        device = work.stored.get(update.address)
+        if device and update.device_id and device.device_id == update.device_id:
+            self._seen_together.add((update.device_id, update.address))
+
+    def may_move(self, update: DeviceUpdate, work: UnitOfWork) -> bool:
+        return update.address in work.stored or (update.device_id, update.address) not in self._seen_together
+
+
+def read_for(updates: list[DeviceUpdate], guard: MoveGuard, cloud: Cloud) -> UnitOfWork:
+    """Reads in a few calls the devices, tombstones and users that these entries will need."""
+    work = UnitOfWork(cloud)
+    work.read({it.address for it in updates if it.address}, {it.device_id for it in updates if it.device_id})
+    user_ids = set[str | None]()
     for update in updates:
+        guard.observe(update, work)
         device = work.meant_by(update)
-        if device is None or _changes_user(update, device) or update.address not in ("", device.id):
-            ids |= {update.user_id, device.user_id if device else None}
-    work.read_users([id for id in ids if id])
+        if device is None:
+            user_ids.add(update.user_id)
+        elif update.changes_user(device.user_id) or update.address not in ("", device.id):
+            user_ids |= {update.user_id, device.user_id}
+    work.read_users([id for id in user_ids if id])
+    return work
 
 
-def apply(work: UnitOfWork, update: DeviceUpdate, *, may_move: bool = True) -> Device | None:
+def apply(work: UnitOfWork, update: DeviceUpdate, *, may_move: bool) -> Device | None:
     """The device afterwards, or None if `if_user_id` doesn't hold, or there is nothing to apply it to."""
-    device = work.meant_by(update)
-    if update.if_user_id and not (device and device.user_id == update.if_user_id):
+    found = work.meant_by(update)
+    if update.if_user_id and not (found and found.user_id == update.if_user_id):
         return None
-    if device is None and not _may_create(work, update):
+    if found is None and not _may_create(work, update):
         return None
-    address = device.id if device else None
-    if device is None or device.id == update.address:
-        device = revive(work, update) or Device(
-            id=update.address, kind=update.kind, registered_at=work.now, user_unconfirmed=True
-        )
-    elif update.device_id and update.address and may_move:
-        device = _moved(work, device, update)
-    if _changes_user(update, device):  # Their latest no must stay on the phone, even if it is not copied yet.
+    device = _at_its_address(work, update, found, may_move=may_move)
+    if update.changes_user(device.user_id):  # Their latest no must stay on the phone, even if it is not copied yet.
         device = work.with_user(device)
     if update.imported:
-        after = entry_rules.imported(device, update, work.now, is_new=address is None)
+        after = entry_rules.imported(device, update, work.now, is_new=found is None)
     else:
-        after = entry_rules.registered(device, update, work.now, is_known=address == device.id)
+        after = entry_rules.registered(device, update, work.now, is_known=found is not None and found.id == device.id)
     if update.address not in ("", after.id) and after.said_no != device.said_no:
-        _resubscribe(work, update)
-    work.put(after := work.with_user(after) if after.user_id != device.user_id else after)
+        work.resubscribe(update.kind, update.address)
+    if after.user_id != device.user_id:
+        after = work.with_user(after)
+    work.put(after)
     return after
+
+
+def _at_its_address(work: UnitOfWork, update: DeviceUpdate, found: Device | None, *, may_move: bool) -> Device:
+    if found is None or found.id == update.address:
+        revived = revive(work, update)
+        return revived or Device(id=update.address, kind=update.kind, registered_at=work.now, user_unconfirmed=True)
+    if update.device_id and update.address and may_move:
+        return _moved(work, found, update)
+    return found
 
 
 def _may_create(work: UnitOfWork, update: DeviceUpdate) -> bool:
@@ -62,70 +90,69 @@ def _may_create(work: UnitOfWork, update: DeviceUpdate) -> bool:
         return False
     if update.imported and _was_erased(work, update):
         update.warn(OLD_ADDRESS)
-        _keep_refusals(work, update, _trace_ids(update))
+        _keep_opt_outs(work, update, Tombstone.ids_of(update.address, update.device_id))
         return False
     return True
 
 
-def _traces_of(work: UnitOfWork, update: DeviceUpdate) -> list[Tombstone]:
-    return [work.tombstones[id] for id in _trace_ids(update) if id in work.tombstones] if work.tombstones else []
+def _tombstones_of(work: UnitOfWork, update: DeviceUpdate) -> list[Tombstone]:
+    if not (work.tombstones and update.address):
+        return []
+    return [work.tombstones[id] for id in Tombstone.ids_of(update.address, update.device_id) if id in work.tombstones]
 
 
 def _was_erased(work: UnitOfWork, update: DeviceUpdate) -> bool:
-    return any(not trace.never_registered for trace in _traces_of(work, update))
+    return any(not tombstone.never_registered for tombstone in _tombstones_of(work, update))
 
 
-def _keep_refusals(work: UnitOfWork, update: DeviceUpdate, ids: list[str]) -> None:
+def _keep_opt_outs(work: UnitOfWork, update: DeviceUpdate, ids: list[str]) -> None:
     """For an import that may not register its address. Its no must hold all the same."""
     if update.has_opt_out:
-        work.tombstones |= {id: work.tombstone(id).with_refusals(update) for id in ids}
+        work.tombstones |= {id: work.tombstone(id).with_opt_outs_of(update) for id in ids}
     if update.opted_out:
-        _resubscribe(work, update)
-
-
-def _resubscribe(work: UnitOfWork, update: DeviceUpdate) -> None:
-    if provider_of(update.kind) == "fcm":
-        work.resubscribing.add(update.address)
+        work.resubscribe(update.kind, update.address)
 
 
 def revive(work: UnitOfWork, update: DeviceUpdate) -> Device | None:
-    """The device at the entry's address, with whatever was refused before at that address or by that device_id."""
-    traces = [work.tombstones.pop(it.id) for it in _traces_of(work, update)] if update.address else []
+    """The device at the entry's address, with every earlier opt-out of that address or that device_id."""
+    tombstones = [work.tombstones.pop(it.id) for it in _tombstones_of(work, update)]
     left = None if work.at(update.address) else work.having_left(update.address)
     if left and left.device_id != update.device_id:
         work.disown(short_hash(update.address))
-        traces.append(Tombstone.of(left, short_hash(update.address)))
-    for trace in traces:
-        device, there = trace.as_device(update, work.now), work.at(update.address)
-        work.put(there.merged(device) if there else device)
-    if traces or left:
-        _resubscribe(work, update)
+        tombstones.append(Tombstone.of(left, short_hash(update.address)))
+    for tombstone in tombstones:
+        work.merge(tombstone.as_device(update, work.now))
+    if tombstones or left:
+        work.resubscribe(update.kind, update.address)
     return work.at(update.address)
 
 
 def _moved(work: UnitOfWork, device: Device, update: DeviceUpdate) -> Device:
     """At the entry's address, or where it was if an import may not move it."""
-    there, was_left = work.at(update.address), work.having_left(update.address)
-    has_a_past = was_left or _was_erased(work, update)
-    if update.imported and (has_a_past or not entry_rules.may_move_by_import(update, device, there)):
-        if there and update.has_opt_out:  # Either of the two may be the phone that said no.
-            work.put(there.updated(opt_outs_in(update.changes()), work.now))
-        elif not (there or was_left):
-            _keep_refusals(work, update, [short_hash(update.address)])
+    if update.imported and not _import_may_move(work, device, update):
+        _opt_out_other_address(work, update)
         return device
     there = revive(work, update)
     work.remove(device.id)
     moved = device.moved(update.address, there, work.now)
-    for hashed in list(moved.former)[:-FORMER_KEPT]:
+    former = list(moved.former.items())
+    for hashed, _ in former[:-FORMER_KEPT]:
         work.tombstones[hashed] = Tombstone.of(moved, hashed)
     if device.said_no:  # FCM may have carried its subscriptions over.
-        _resubscribe(work, update)
-    return work.with_user(moved.but(former=dict(list(moved.former.items())[-FORMER_KEPT:])))
+        work.resubscribe(update.kind, update.address)
+    return work.with_user(moved.but(former=dict(former[-FORMER_KEPT:])))
 
 
-def _changes_user(update: DeviceUpdate, device: Device) -> bool:
-    return "user_id" in update.model_fields_set and update.user_id != device.user_id
+def _import_may_move(work: UnitOfWork, device: Device, update: DeviceUpdate) -> bool:
+    if work.having_left(update.address) or _was_erased(work, update):
+        return False
+    return entry_rules.may_move_by_import(update, device, work.at(update.address))
 
 
-def _trace_ids(update: DeviceUpdate) -> list[str]:
-    return [short_hash(update.address), *([Tombstone.id_of_installation(update.device_id)] if update.device_id else [])]
+def _opt_out_other_address(work: UnitOfWork, update: DeviceUpdate) -> None:
+    """The entry's device_id and its address stay apart, and either may be the phone that said no."""
+    there = work.at(update.address)
+    if there and update.has_opt_out:
+        work.put(there.updated(opt_outs_in(update.changes()), work.now))
+    elif not (there or work.having_left(update.address)):
+        _keep_opt_outs(work, update, [short_hash(update.address)])

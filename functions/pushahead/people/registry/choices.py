@@ -12,7 +12,7 @@ from pushahead.cloud.writes import Write, overwriting, requiring
 from pushahead.people.device_input import could_be_user_id
 from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.people.devices import Device
-from pushahead.people.registry.finding import look_up
+from pushahead.people.registry.finding import read_device
 from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.tombstones import Tombstone
@@ -49,7 +49,7 @@ def choose_for_user(user_id: str, choice: Choice, cloud: Cloud, *, by: Caller) -
     """They need have no device and no record."""
     if not could_be_user_id(user_id):
         raise Invalid("", "That can't be a user id.")
-    patch_user(user_id, choice.patch, cloud, _entry("user", user_id, choice, cloud, by))
+    patch_user(user_id, choice.patch, cloud, _history_entry("user", user_id, choice, cloud, by))
 
 
 def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: Caller) -> None:
@@ -57,12 +57,14 @@ def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: Caller
     changes = choice.patch.model_dump(exclude_unset=True)
 
     def attempt() -> None:
-        work, device = look_up(cloud, address=shown.id, device_id=None)
+        work = UnitOfWork(cloud)
+        device = read_device(work, address=shown.id)
         if not device or device.user_id != shown.user_id:
             raise NotFound("not_found", "That device has a new owner or was erased, so it is unchanged. Search again.")
-        if (after := device.updated(changes, cloud.clock.now())) != device.updated({}, cloud.clock.now()):
+        after = device.updated(changes, work.now)
+        if after != device.updated({}, work.now):
             work.put(after)
-            work.save(_entry("device", device.id, choice, cloud, by))
+            work.save(_history_entry("device", device.id, choice, cloud, by))
 
     retrying(attempt)
 
@@ -71,13 +73,15 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: Caller) -> Non
     """For one that no device has. Only its hash is stored, so it never joins the registry."""
     if not (read := as_address(text)):
         raise Invalid("", "That can't be an address.")
-    (kind, address), choice = read, Choice(yes)
+    kind, address = read
+    choice = Choice(yes)
 
     def attempt() -> Device | None:
-        work, device = look_up(cloud, address=text, device_id=None)
-        unregistered = Device(id=address, kind=kind, registered_at=cloud.clock.now(), opted_out=not yes)
-        if not device and _trace_choice(work, unregistered):
-            work.save(requiring(unregistered), _entry("address", address, choice, cloud, by))
+        work = UnitOfWork(cloud)
+        device = read_device(work, address=text)
+        unregistered = Device(id=address, kind=kind, registered_at=work.now, opted_out=not yes)
+        if not device and _keep_in_tombstone(work, unregistered):
+            work.save(requiring(unregistered), _history_entry("address", address, choice, cloud, by))
         return device
 
     if device := retrying(attempt):  # It has been registered meanwhile.
@@ -86,22 +90,22 @@ def choose_for_address(text: str, cloud: Cloud, *, yes: bool, by: Caller) -> Non
         choose_for_device(device, choice, cloud, by=by)
 
 
-def _trace_choice(work: UnitOfWork, unregistered: Device) -> bool:
+def _keep_in_tombstone(work: UnitOfWork, unregistered: Device) -> bool:
     """Keeps its opt-out or opt-in without registering it. Returns whether that changed anything."""
-    wanted = Tombstone.of(unregistered, hashed := short_hash(unregistered.id))
-    trace = work.tombstone(hashed)
-    if trace.said_no == wanted.said_no:
+    hashed = short_hash(unregistered.id)
+    stored, wanted = work.tombstone(hashed), Tombstone.of(unregistered, hashed)
+    if stored.said_no == wanted.said_no:
         return False
-    work.tombstones[hashed] = trace.but(
-        opted_out=wanted.said_no,
-        user_opted_out=False,
-        owners=trace.owners or wanted.owners,
-        has_used_fcm=trace.has_used_fcm or wanted.has_used_fcm,
-    )
-    if wanted.has_used_fcm:
-        work.resubscribing.add(unregistered.id)
-    if trace.never_registered and not (wanted.said_no or trace.categories):
+    if stored.never_registered and not (wanted.said_no or stored.categories):
         del work.tombstones[hashed]
+    else:
+        work.tombstones[hashed] = stored.but(
+            opted_out=wanted.said_no,
+            user_opted_out=False,
+            owners=stored.owners or wanted.owners,
+            has_used_fcm=stored.has_used_fcm or wanted.has_used_fcm,
+        )
+    work.resubscribe(unregistered.kind, unregistered.id)
     return True
 
 
@@ -109,20 +113,20 @@ def as_address(text: str) -> tuple[AddressKind, str] | None:
     """Its kind and stored spelling, unless it can't be one. A FID counts as a token, since FCM carries both."""
     kind: AddressKind = "apns_token" if is_apns_token(text) else "token"
     address = canonical_address(kind, text)
-    is_odd = address.split() != [address] or len(address) > MAX_ADDRESS_LENGTH or address_warning(kind, address)
-    return None if is_odd else (kind, address)
+    is_malformed = address.split() != [address] or len(address) > MAX_ADDRESS_LENGTH or address_warning(kind, address)
+    return None if is_malformed else (kind, address)
 
 
 def choices_made(hashes: Collection[str], cloud: Cloud) -> list[Change]:
     """For the users and addresses that have these hashes, newest first."""
-    pages = (
-        History(cloud.store).reaching_any(some).in_pages(100) for some in in_groups(sorted(hashes), HASHES_A_QUERY)
-    )
-    found = [entry for some in pages for page in some for entry in page if entry.action in CHOICES]
+    found: list[Change] = []
+    for some in in_groups(sorted(hashes), HASHES_A_QUERY):
+        for page in History(cloud.store).reaching_any(some).in_pages(100):
+            found += [entry for entry in page if entry.action in CHOICES]
     return sorted(found, key=lambda entry: entry.at, reverse=True)
 
 
-def _entry(subject: str, name: str, choice: Choice, cloud: Cloud, by: Caller) -> Write:
+def _history_entry(subject: str, name: str, choice: Choice, cloud: Cloud, by: Caller) -> Write:
     if choice.category is None:
         action, facts = f"{subject}_opted_{'in' if choice.yes else 'out'}", {}
     else:

@@ -29,7 +29,7 @@ def mark_dead(addresses: list[str], reservation: Reservation, cloud: Cloud) -> N
             return
         batches = in_groups(addresses, DEVICES_A_COMMIT)
         marked = side_by_side(lambda batch: retrying(partial(mark, batch)), batches, threads=5)
-        # One withdrawal for them all, since every send under way reads it. If it is lost, they only fail again.
+        # One log entry for them all, since every send under way reads it. If it is lost, they only fail again.
         if dead := [address for batch in marked for address in batch]:
             cloud.store.commit(*change_log_writes(dead, cloud, send_id=reservation.send_id))
     except Unavailable as error:

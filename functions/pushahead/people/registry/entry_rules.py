@@ -61,28 +61,35 @@ def imported(device: Device, update: DeviceUpdate, now: datetime, *, is_new: boo
     changes = importable(changes, update, device.said_no, off, device.attributes)
     seen_at = update.last_seen_at or device.seen_at
     changes["last_seen_at"] = seen_at if is_new else max(seen_at, device.seen_at)
-    return _updated(device.but(kind=update.kind) if update.address == device.id else device, changes, update, now)
+    if update.address == device.id:
+        changes["kind"] = update.kind
+    return _updated(device, changes, update, now)
 
 
 def is_for_another_user(update: DeviceUpdate, device: Device) -> bool:
     """Whether an imported entry names a user that it may not give the phone to."""
-    if "user_id" not in update.model_fields_set or update.user_id == device.user_id:
+    if not update.changes_user(device.user_id):
         return False
-    would_lift_a_no = device.user_opted_out or bool(names_turned_off(device.user_categories))
-    return not device.user_unconfirmed or would_lift_a_no or bool(device.user_id and _is_older(update, device))
+    if not device.user_unconfirmed or _has_users_opt_out(device):
+        return True
+    return bool(device.user_id) and _is_older(update, device)
 
 
 def may_move_by_import(update: DeviceUpdate, device: Device, there: Device | None) -> bool:
     """To an address that has no past. `there` is what is registered at it."""
     is_newer = update.last_seen_at is not None and update.last_seen_at > device.seen_at
     # A file's token may be from before the one that the app gave us, and pushes to it would be lost.
-    if not (device.dead or is_newer or not (device.address_confirmed or _is_older(update, device))):
+    may_be_outdated = not is_newer and (device.address_confirmed or _is_older(update, device))
+    if (may_be_outdated and not device.dead) or is_for_another_user(update, device):
         return False
     if there is None:
-        return not is_for_another_user(update, device)
+        return True
     is_free = there.user_id == device.user_id or (there.user_id is None and there.user_unconfirmed)
-    is_plain = not (there.dead or there.device_id or there.user_opted_out or names_turned_off(there.user_categories))
-    return is_free and is_plain and not is_for_another_user(update, device)
+    return is_free and not (there.dead or there.device_id or _has_users_opt_out(there))
+
+
+def _has_users_opt_out(device: Device) -> bool:
+    return device.user_opted_out or bool(names_turned_off(device.user_categories))
 
 
 def _is_older(update: DeviceUpdate, device: Device) -> bool:
@@ -101,8 +108,11 @@ def _updated(device: Device, changes: Json, update: DeviceUpdate, now: datetime)
     except Invalid as error:  # Too many attributes or categories, with those that are stored.
         if not update.must_not_fail:
             raise
-        fault = error.errors[0]
-    update.warn(left_out_warning(field := fault.field.partition(".")[0], fault.message))
-    spare = update.opted_out or not update.has_opt_out
-    smaller: Json = {"attributes": {}} | ({"categories": {}} if field == "categories" and spare else {})
-    return device.updated(changes | smaller, now)
+        excess = error.errors[0]
+    field = excess.field.partition(".")[0]
+    update.warn(left_out_warning(field, excess.message))
+    changes = changes | {"attributes": {}}
+    # If its only no is among the categories, an error is better than dropping that.
+    if field == "categories" and (update.opted_out or not update.has_opt_out):
+        changes["categories"] = {}
+    return device.updated(changes, now)

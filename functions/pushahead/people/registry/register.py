@@ -1,19 +1,17 @@
 """Adds or updates a batch of devices."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import COMMIT_BYTES, Conflict, saving, size_of
+from pushahead.cloud.writes import COMMIT_BYTES, Conflict
 from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import DEVICES_A_COMMIT, Device
-from pushahead.people.registry.applying import apply
-from pushahead.people.registry.batches import Entry, Placing, counted, in_json, naming, record_import
-from pushahead.people.registry.finding import Races, work_for
+from pushahead.people.registry.applying import MoveGuard, apply, read_for
+from pushahead.people.registry.batches import Entry, Outcomes, Placing, counted, entries_of, in_json, record_import
 from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.views import Registered
 from pushahead.project.callers import Caller
@@ -22,7 +20,7 @@ from pushahead.values.addresses import short_hash
 from pushahead.values.groups import in_groups
 from pushahead.values.inputs import fingerprint
 
-COMMITS_AT_ONCE = 4  # Firestore needs minutes to spread a collection's load, so more would only meet its refusals.
+COMMITS_AT_ONCE = 4  # Firestore needs minutes to spread a collection's load, so more would only be throttled.
 
 Entries = list[Entry[DeviceUpdate]]
 
@@ -40,53 +38,57 @@ def register(
     created_from = fingerprint([(update.kind, update.address, update.changes()) for update in updates]) if key else None
     if earlier := replayed(answer_id, created_from, cloud):
         return Registered.model_validate(earlier.answer)
-    place = place or in_json("devices")
-    if any(update.has_opt_out for update in updates):
-        for update in updates:
-            update.mark_beside_opt_out()
-    batches = list(_batches([Entry(it, partial(place, index)) for index, it in enumerate(updates) if not it.left_out]))
+    batches = list(_batches(entries_of(updates, place or in_json("devices"))))
     if dry_run:
-        rehearsed = side_by_side(lambda it: retrying(partial(_rehearse, it, cloud)), batches, threads=COMMITS_AT_ONCE)
-        return counted(updates, **sum(rehearsed, Counter[str]()))
-    if len(updates) > 1:
-        # What is stored can make an entry wrong, and a refused request must change nothing.
-        doubtful = [batch for batch in batches if any(entry.update.may_be_refused for entry in batch)]
-        side_by_side(lambda batch: retrying(partial(_rehearse, batch, cloud)), doubtful, threads=COMMITS_AT_ONCE)
-    outcomes = side_by_side(lambda batch: _upsert(batch, cloud), batches, threads=COMMITS_AT_ONCE)
-    answer = counted(updates, **sum(outcomes, Counter[str]()))
-    record_import("devices_imported", updates, answer, cloud, by=by)
+        return counted(updates, _for_each(_dry_run, batches, cloud))
+    if len(updates) > 1:  # What is stored can make an entry wrong, and a request that fails must change nothing.
+        _for_each(_dry_run, [batch for batch in batches if any(it.update.can_fail for it in batch)], cloud)
+    done = counted(updates, _for_each(_upsert, batches, cloud))
+    record_import("devices_imported", updates, done, cloud, by=by)
     if created_from:
-        now = cloud.clock.now()
+        answer = StoredAnswer(
+            id=answer_id,
+            created_from=created_from,
+            created_at=cloud.clock.now(),
+            created_by=by,
+            answer=done.model_dump(),
+        )
         with suppress(Conflict):  # The same request ran twice at once.
-            cloud.store.save(
-                StoredAnswer(
-                    id=answer_id, created_from=created_from, created_at=now, created_by=by, answer=answer.model_dump()
-                )
-            )
-    return answer
+            cloud.store.save(answer)
+    return done
+
+
+def _for_each(step: Callable[[Entries, Cloud], Outcomes], batches: list[Entries], cloud: Cloud) -> list[Outcomes]:
+    return side_by_side(lambda batch: step(batch, cloud), batches, threads=COMMITS_AT_ONCE)
 
 
 def _batches(entries: Entries) -> Iterator[Entries]:
+    # Opt-outs go in the order of their hashes, so that each commit touches only a few pages of the suppression list.
+    groups = sorted(
+        _by_device(entries), key=lambda it: short_hash(it[0].update.address) if it[0].update.opted_out else ""
+    )
+    for some in in_groups(groups, DEVICES_A_COMMIT):
+        yield [entry for group in some for entry in group]
+
+
+def _by_device(entries: Entries) -> Iterable[Entries]:
     """Entries that share an address or a device_id, directly or through others, stay together and in order."""
-    links: dict[str, str] = {}
+    parents: dict[str, str] = {}  # A union-find of their names.
 
     def root(name: str) -> str:
-        while (parent := links.setdefault(name, name)) != name:
-            links[name] = links[parent]
-            name = links[parent]
+        while (parent := parents.setdefault(name, name)) != name:
+            parents[name] = parents[parent]
+            name = parents[parent]
         return name
 
     for entry in entries:
         first, *others = _names(entry.update)
         for other in others:
-            links[root(other)] = root(first)
+            parents[root(other)] = root(first)
     groups: dict[str, Entries] = {}
     for entry in entries:
         groups.setdefault(root(_names(entry.update)[0]), []).append(entry)
-    # Opt-outs go in the order of their flags, so that each commit touches only a few pages of those.
-    ordered = sorted(groups.values(), key=lambda it: short_hash(it[0].update.address) if it[0].update.opted_out else "")
-    for some in in_groups(ordered, DEVICES_A_COMMIT):
-        yield [entry for group in some for entry in group]
+    return groups.values()
 
 
 def _names(update: DeviceUpdate) -> list[str]:
@@ -94,33 +96,33 @@ def _names(update: DeviceUpdate) -> list[str]:
     return [f"{kind} {name}" for kind, name in names.items() if name]
 
 
-def _rehearse(entries: Entries, cloud: Cloud) -> Counter[str]:
-    return _drafted(entries, cloud, Races())[1]
+def _dry_run(entries: Entries, cloud: Cloud) -> Outcomes:
+    _, outcomes = retrying(lambda: _applied(entries, MoveGuard(), cloud))
+    return outcomes
 
 
-def _upsert(entries: Entries, cloud: Cloud) -> Counter[str]:
-    done, races = Counter[str](), Races()
+def _upsert(entries: Entries, cloud: Cloud) -> Outcomes:
+    total, guard = Outcomes(), MoveGuard()
     while entries:
-        taken, counts = retrying(partial(_upsert_some, entries, cloud, races))
-        entries, done = entries[taken:], done + counts
-    return done
+        taken, outcomes = retrying(partial(_upsert_some, entries, guard, cloud))
+        entries = entries[taken:]
+        total += outcomes
+    return total
 
 
-def _upsert_some(entries: Entries, cloud: Cloud, races: Races) -> tuple[int, Counter[str]]:
+def _upsert_some(entries: Entries, guard: MoveGuard, cloud: Cloud) -> tuple[int, Outcomes]:
     """Stores as many entries as fit one commit, and says how many that was."""
     most = DEVICES_A_COMMIT
     while True:
-        some = _about(most, entries)
-        work, counts = _drafted(some, cloud, races)
-        # A deleted document counts towards the commit's size. Half is left for all that goes with the devices.
-        if most == 1 or sum(size_of(saving(it)) for it in work.devices() + work.deleted()) <= COMMIT_BYTES / 2:
-            break
+        some = _first(most, entries)
+        work, outcomes = _applied(some, guard, cloud)
+        if most == 1 or work.size() <= COMMIT_BYTES / 2:  # Half is left for all that goes with the devices.
+            work.save()
+            return len(some), outcomes
         most //= 2
-    work.save()
-    return len(some), counts
 
 
-def _about(most: int, entries: Entries) -> Entries:
+def _first(most: int, entries: Entries) -> Entries:
     """The first entries, up to where they would name more than `most` devices."""
     named: set[str] = set()
     for index, entry in enumerate(entries):
@@ -130,16 +132,18 @@ def _about(most: int, entries: Entries) -> Entries:
     return entries
 
 
-def _drafted(entries: Entries, cloud: Cloud, races: Races) -> tuple[UnitOfWork, Counter[str]]:
-    work = work_for([entry.update for entry in entries], cloud, races)
+def _applied(entries: Entries, guard: MoveGuard, cloud: Cloud) -> tuple[UnitOfWork, Outcomes]:
+    """Nothing is saved yet. A device counts once, however many entries are about it."""
+    work = read_for([entry.update for entry in entries], guard, cloud)
     outcomes: dict[str, str] = {}  # By the device's latest address.
-    for update, place in entries:
-        before = work.meant_by(update)
-        with naming(place):
-            after = apply(work, update, may_move=races.may_move(update, work))
-        name = before.id if before else _names(update)[0]
+    for entry in entries:
+        before = work.meant_by(entry.update)
+        with entry.placing_errors():
+            after = apply(work, entry.update, may_move=guard.may_move(entry.update, work))
+        name = before.id if before else _names(entry.update)[0]
         if after:
-            outcomes[after.id] = "created" if outcomes.pop(name, None) == "created" or not before else "updated"
+            earlier = outcomes.pop(name, None)
+            outcomes[after.id] = "created" if earlier == "created" or not before else "updated"
         else:
             outcomes.setdefault(name, "skipped")
-    return work, Counter(outcomes.values())
+    return work, Outcomes(outcomes.values())

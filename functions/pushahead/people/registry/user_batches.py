@@ -1,12 +1,12 @@
 """Adds or updates a batch of users."""
 
-from functools import partial
+from collections.abc import Callable
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.people.device_queries import USERS_A_QUERY
-from pushahead.people.registry.batches import Entry, Placing, counted, in_json, naming, record_import
+from pushahead.people.registry.batches import Entry, Outcomes, Placing, counted, entries_of, in_json, record_import
 from pushahead.people.registry.user_changes import copy_to_devices
 from pushahead.people.users import User, Users, UserUpdate
 from pushahead.people.views import Registered
@@ -17,59 +17,66 @@ from pushahead.values.groups import in_groups
 BATCHES_AT_ONCE = 8
 
 Entries = list[Entry[UserUpdate]]
+Patched = list[tuple[User | None, User]]  # Each user before and after.
 
 
 def update_users(
     updates: list[UserUpdate], cloud: Cloud, *, by: Caller, place: Placing | None = None, dry_run: bool = False
 ) -> Registered:
     """Entries for one user apply in order."""
-    place, by_user = place or in_json("users"), dict[str, Entries]()
-    has_refusal = any(update.has_opt_out for update in updates)
-    for index, update in enumerate(updates):
-        if has_refusal:
-            update.mark_beside_opt_out()
-        by_user.setdefault(update.user_id, []).append(Entry(update, partial(place, index)))
-    groups = list(by_user.values())
-    batches = [[entry for group in some for entry in group] for some in in_groups(groups, USERS_A_QUERY)]
-    if len(batches) > 1 or dry_run:
-        # What is stored can put a user over the limits, and a refused request must change nothing.
-        new = sum(side_by_side(lambda batch: _rehearse(batch, cloud), batches, threads=BATCHES_AT_ONCE))
-        if dry_run:
-            return counted(updates, created=new, updated=len(groups) - new)
-    created = sum(side_by_side(lambda batch: _update(batch, cloud), batches, threads=BATCHES_AT_ONCE))
-    done = counted(updates, created=created, updated=len(groups) - created)
+    batches = _batches(entries_of(updates, place or in_json("users")))
+    if dry_run:
+        return counted(updates, _for_each(_dry_run, batches, cloud))
+    if len(batches) > 1:  # What is stored can put a user over the limits, and a request that fails must change nothing.
+        _for_each(_dry_run, batches, cloud)
+    done = counted(updates, _for_each(_upsert, batches, cloud))
     record_import("users_imported", updates, done, cloud, by=by)
     return done
 
 
-def _rehearse(entries: Entries, cloud: Cloud) -> int:
-    """How many users would be new."""
-    return sum(before is None or before.erased for before, _ in _patched(entries, cloud))
+def _for_each(step: Callable[[Entries, Cloud], Outcomes], batches: list[Entries], cloud: Cloud) -> list[Outcomes]:
+    return side_by_side(lambda batch: step(batch, cloud), batches, threads=BATCHES_AT_ONCE)
 
 
-def _update(entries: Entries, cloud: Cloud) -> int:
-    """How many users were new."""
+def _batches(entries: Entries) -> list[Entries]:
+    by_user: dict[str, Entries] = {}
+    for entry in entries:
+        by_user.setdefault(entry.update.user_id, []).append(entry)
+    return [[entry for group in some for entry in group] for some in in_groups(list(by_user.values()), USERS_A_QUERY)]
 
-    def attempt() -> tuple[list[User], int]:
-        changed, same, patched = list[User](), list[User](), _patched(entries, cloud)
-        for before, after in patched:
-            if before and after.says_the_same_as(before):
-                same.append(before)  # An earlier try may have left its copying unfinished.
-            else:
-                changed.append(after.but(copying=True))
-        saved = cloud.store.save_all(changed) if changed else []
-        return saved + same, sum(before is None or before.erased for before, _ in patched)
 
-    users, created = retrying(attempt)
+def _dry_run(entries: Entries, cloud: Cloud) -> Outcomes:
+    return _outcomes(_patched(entries, cloud))
+
+
+def _upsert(entries: Entries, cloud: Cloud) -> Outcomes:
+    users, outcomes = retrying(lambda: _save(entries, cloud))
     copy_to_devices(users, cloud)
-    return created
+    return outcomes
 
 
-def _patched(entries: Entries, cloud: Cloud) -> list[tuple[User | None, User]]:
-    """Each user before and after."""
-    stored, users = Users(cloud.store).get_all({update.user_id for update, _ in entries}), dict[str, User]()
-    for update, place in entries:
-        id = update.user_id
-        with naming(place):
-            users[id] = (users.get(id) or stored.get(id) or User(id=id)).patched(update)
+def _save(entries: Entries, cloud: Cloud) -> tuple[list[User], Outcomes]:
+    patched = _patched(entries, cloud)
+    changed: list[User] = []
+    unchanged: list[User] = []  # An earlier try may have left their copying unfinished.
+    for before, after in patched:
+        if before and after.says_the_same_as(before):
+            unchanged.append(before)
+        else:
+            changed.append(after.but(copying=True))
+    saved = cloud.store.save_all(changed) if changed else []
+    return saved + unchanged, _outcomes(patched)
+
+
+def _patched(entries: Entries, cloud: Cloud) -> Patched:
+    stored = Users(cloud.store).get_all({entry.update.user_id for entry in entries})
+    users: dict[str, User] = {}
+    for entry in entries:
+        id = entry.update.user_id
+        with entry.placing_errors():
+            users[id] = (users.get(id) or stored.get(id) or User(id=id)).patched(entry.update)
     return [(stored.get(id), user) for id, user in users.items()]
+
+
+def _outcomes(patched: Patched) -> Outcomes:
+    return Outcomes("created" if before is None or before.erased else "updated" for before, _ in patched)

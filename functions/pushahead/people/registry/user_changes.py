@@ -36,7 +36,8 @@ def patch_user(user_id: str, patch: UserPatch, cloud: Cloud, *also: Write) -> Us
 
 
 def user_and_devices(user_id: str, cloud: Cloud) -> tuple[User, list[Device]]:
-    user, devices = Users(cloud.store).get(user_id), list(Devices(cloud.store).of_users([user_id]))
+    user = Users(cloud.store).get(user_id)
+    devices = list(Devices(cloud.store).of_users([user_id]))
     if (user is None or user.erased) and not devices:
         raise NotFound("not_found", "There is no user with that id.")
     return user or User(id=user_id), devices
