@@ -85,7 +85,7 @@ def test_a_token_from_a_clock_that_is_a_little_ahead_is_taken(product):
         assert put(product, app=app_check_token(iat=issued)).status_code == status
 
 
-def test_no_odd_claim_crashes_the_check_or_names_a_user_who_cannot_be_stored(product, keys):
+def test_no_malformed_claim_crashes_the_check_or_names_a_user_who_cannot_be_stored(product, keys):
     checker = Tokens(product.local.cloud.config, unsigned=True)
     checks = (
         (checker.user_of, partial(id_token, "ann")),
@@ -152,6 +152,13 @@ def test_held_keys_outlast_an_outage_and_a_new_key_is_learned(product, keys, mon
     keys.trouble, keys.id_keys = None, ["stranger"]
     assert put(product, id_token("ann")).status_code == 401
     assert put(product, id_token("ann", key="stranger")).status_code == 200
+
+
+def test_a_firebase_admin_that_has_moved_its_transport_is_stopped_before_it_fetches_keys(product, monkeypatch):
+    assert Tokens(product.local.cloud.config).user_of(id_token("ann")) == "ann"
+    monkeypatch.setattr("firebase_admin._token_gen.TokenVerifier.__init__", lambda self, app: None)
+    with pytest.raises(RuntimeError, match="can't be given keys"):
+        Tokens(product.local.cloud.config).user_of(id_token("ann"))
 
 
 def test_local_mode_takes_the_emulators_tokens_and_never_asks_google(start_product):

@@ -48,7 +48,7 @@ def rule_of(name: str, cloud: Cloud) -> Category:
 
 
 def turned_off_since(name: str, moment: datetime, cloud: Cloud) -> bool:
-    """Whether its default may have gone from on to off. That changes no device, so it leaves no withdrawal."""
+    """Whether its default may have gone from on to off. That changes no device, so it is not in the change log."""
     if rule_of(name, cloud).default:
         return False
     settings = current_settings(cloud)

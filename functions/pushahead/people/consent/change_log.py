@@ -1,4 +1,4 @@
-"""The devices that a send must look at again, because they have changed since it read the registry."""
+"""The log of devices that a send must look at again, because they have changed since it read the registry."""
 
 import threading
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from pushahead.values.errors import Json
 
 # We read this far back before a send's start, since a change commits some time after it is stamped.
 OVERLAP = timedelta(minutes=2)
-# A send reads the withdrawals since it started, and can last for the longest spread plus the longest expiry.
+# A send reads the log from its own start, and can last for the longest spread plus the longest expiry.
 CHANGES_KEPT = timedelta(seconds=2 * LONGEST_SECONDS, days=7)
 SENDS_REMEMBERED = 16
 
@@ -58,26 +58,27 @@ def change_log_writes(addresses: list[str], cloud: Cloud, *, send_id: str | None
 
 
 class ChangesSeen(NamedTuple):
-    """The withdrawals that one send knows of."""
+    """What one send has read of the log."""
 
     hashes: frozenset[str] = frozenset()
     at: datetime | None = None
 
 
 class ChangeLogCache:
-    """One for the process. It remembers what recent sends have read, so a later turn reads only what is new."""
+    """One for the process. It remembers what recent sends have read, so a later run reads only what is new."""
 
     def __init__(self) -> None:
-        self._heard: dict[str, ChangesSeen] = {}
+        self._seen: dict[str, ChangesSeen] = {}
         self._lock = threading.Lock()
 
     def catch_up(self, reservation: Reservation, cloud: Cloud) -> ChangesSeen:
-        before, now = self._heard.get(reservation.send_id, ChangesSeen()), cloud.clock.now()
+        send_id, now = reservation.send_id, cloud.clock.now()
+        before = self._seen.get(send_id, ChangesSeen())
         since = before.at or reservation.started_at or reservation.starts_at
         pages = ChangeLog(cloud.store).since(since - OVERLAP).in_pages(500)
-        new = (withdrawal.hashes for page in pages for withdrawal in page if withdrawal.send_id != reservation.send_id)
-        heard = ChangesSeen(before.hashes.union(*new), now)
+        new = (entry.hashes for page in pages for entry in page if entry.send_id != send_id)
+        seen = ChangesSeen(before.hashes.union(*new), now)
         with self._lock:
-            others = [item for item in self._heard.items() if item[0] != reservation.send_id]
-            self._heard = dict([*others, (reservation.send_id, heard)][-SENDS_REMEMBERED:])
-        return heard
+            others = [item for item in self._seen.items() if item[0] != send_id]
+            self._seen = dict([*others, (send_id, seen)][-SENDS_REMEMBERED:])
+        return seen

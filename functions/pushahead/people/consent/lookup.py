@@ -10,7 +10,7 @@ from pushahead.values.addresses import short_hash
 
 
 def look_up(addresses: Collection[str], store: Store) -> dict[str, Device | Tombstone]:
-    """For each, the device that has it, or else the one that has left it, or else its trace.
+    """For each, the device that has it, or else the one that has left it, or else its tombstone.
 
     The reads follow the order in which an address passes through those states, so one that changes is still found.
     """

@@ -31,8 +31,12 @@ class Rule:
 
     def is_for(self, device: Device, address: str, user_id: str | None) -> bool:
         """Whether a push that was meant for this address and user is for whoever has the device now."""
-        meant_for = short_hash(user_id) if user_id else self.by_address and device.former.get(short_hash(address))
-        return self.for_anyone or not meant_for or meant_for == device.hashed_user
+        if self.for_anyone:
+            return True
+        if user_id:
+            return short_hash(user_id) == device.hashed_user
+        last_user = device.former.get(short_hash(address)) if self.by_address else None
+        return not last_user or last_user == device.hashed_user
 
     def allows(self, known: Device | Tombstone | None, address: str, user_id: str | None = None) -> bool:
         """`known` is what `look_up` gives for the address."""

@@ -17,13 +17,15 @@ from pushahead.people.devices import Device
 from pushahead.people.tombstones import Tombstone
 from pushahead.project.current import restore_is_unchecked
 
-FIRST_WAIT, LONGEST_WAIT = 10.0, 300.0  # Seconds. FCM asks for at least ten before any retry.
+FIRST_WAIT_SECONDS = 10.0  # FCM asks for at least this before any retry.
+LONGEST_WAIT_SECONDS = 300.0
 TRIES_BEFORE_ALERT = 4
 # An erased address must be stored nowhere after two days, even if FCM has not been told by then.
 ERASED_KEPT = timedelta(hours=36)
 SETTLED = (Verdict.ACCEPTED, Verdict.DEAD, Verdict.REJECTED)  # No topic of ours reaches an address that FCM rejects.
 # FCM's own advice is to give up on an address after an hour of such errors. It must not hold every push for good.
-PATIENCE, ABOUT_THE_ADDRESS = timedelta(hours=1), (Verdict.SERVER_ERROR, Verdict.BAD_PAYLOAD, Verdict.THROTTLED)
+PATIENCE = timedelta(hours=1)
+ABOUT_THE_ADDRESS = (Verdict.SERVER_ERROR, Verdict.BAD_PAYLOAD, Verdict.THROTTLED)
 
 
 def wake(task: Task, cloud: Cloud) -> None:
@@ -32,8 +34,8 @@ def wake(task: Task, cloud: Cloud) -> None:
         return
     if (change := cloud.store.get(TopicChange, task.id)) is None:
         return
-    now, at = cloud.clock.now(), change.wakes[LANE].at
-    if at <= now:
+    at = change.wakes[LANE].at
+    if at <= cloud.clock.now():
         change, wait = _tell_fcm(change, cloud)
         at = cloud.clock.now() + timedelta(seconds=wait)
     with suppress(Conflict):  # Another task has done the same.
@@ -47,21 +49,25 @@ def _tell_fcm(change: TopicChange, cloud: Cloud) -> tuple[TopicChange, float]:
     """What is left to do, and in how many seconds."""
     told = _said_no(look_up(change.addresses, cloud.store), change.addresses)
     answers = cloud.senders.set_subscriptions(OPTED_OUT_TOPIC, told)
+    failed = {address for address in told if answers[address].verdict not in SETTLED}
     # Had someone changed their mind meanwhile, our request may have overtaken the one that says so.
     known = look_up(change.addresses, cloud.store)
-    left = [it for it, no in _said_no(known, told).items() if no != told[it] or answers[it].verdict not in SETTLED]
-    if cloud.clock.now() > change.created_at + ERASED_KEPT:
+    left = [address for address, no in _said_no(known, told).items() if no != told[address] or address in failed]
+    age = cloud.clock.now() - change.created_at
+    if age > ERASED_KEPT:
         left = [address for address in left if not isinstance(known.get(address), Tombstone)]
-    if not (failures := [answers[address] for address in left if answers[address].verdict not in SETTLED]):
+    failures = [answers[address] for address in left if address in failed]
+    if not failures:
         return change.but(addresses=left), 0
     if change.tries >= TRIES_BEFORE_ALERT or any(it.verdict is Verdict.SETUP for it in failures):
         log(Event.TOPICS_FAILED, count=len(failures), reason=failures[0].reason)
-    backoff = min(FIRST_WAIT * 2 ** min(change.tries, 10), LONGEST_WAIT) * cloud.random.uniform(1, 1.2)
-    is_hopeless = cloud.clock.now() > change.created_at + PATIENCE
-    holds = any(told[it] and not (is_hopeless and answers[it].verdict in ABOUT_THE_ADDRESS) for it in left)
-    return change.but(addresses=left, tries=change.tries + 1, holds_pushes=holds), max(
-        backoff, *(it.retry_after or 0 for it in failures)
-    )
+    holds = any(told[it] and not (age > PATIENCE and answers[it].verdict in ABOUT_THE_ADDRESS) for it in left)
+    wait = max(_backoff(change.tries, cloud), *(it.retry_after or 0 for it in failures))
+    return change.but(addresses=left, tries=change.tries + 1, holds_pushes=holds), wait
+
+
+def _backoff(tries: int, cloud: Cloud) -> float:
+    return min(FIRST_WAIT_SECONDS * 2.0 ** min(tries, 10), LONGEST_WAIT_SECONDS) * cloud.random.uniform(1, 1.2)
 
 
 def _said_no(known: dict[str, Device | Tombstone], addresses: Collection[str]) -> dict[str, bool]:

@@ -1,7 +1,7 @@
 """The addresses that a list can't simply be sent to, in few enough documents for a send to read them all.
 
 A page has a field for each such address, named after its hash, so no opt-out ever conflicts with another.
-SuppressionList only repeat what devices and traces say. So a page that grows too large can be emptied, and all of its
+The list only repeats what devices and tombstones say. So a page that grows too large can be emptied, and all of its
 addresses are then looked up.
 """
 
@@ -18,11 +18,12 @@ from pushahead.people.devices import Device
 from pushahead.people.tombstones import Tombstone
 from pushahead.values.groups import in_groups
 
-FLAGS = "flags"
+COLLECTION = "flags"
 PAGE_DIGITS = 2  # Of a hash, so there are 256 pages. More would cost every send, and fewer would hold too little.
 MOST_A_PAGE = 10_000  # A fifth of what a document holds, which leaves room for a day's growth.
 OVERFULL = "overfull"
-PAGES_A_READ, READS_AT_ONCE = 16, 4  # Bounds memory.
+PAGES_A_READ = 16  # Bounds memory.
+READS_AT_ONCE = 4
 FEW_PAGES = 4
 
 
@@ -33,17 +34,17 @@ class Suppression(IntEnum):
 
 def suppressions_of(records: Iterable[Device | Tombstone]) -> dict[str, Suppression]:
     """By hash."""
-    flags = dict[str, Suppression]()
+    found = dict[str, Suppression]()
     for record in records:
         if isinstance(record, Device):
             own, *former = record.hashes
             for hashed in former:
-                flags.setdefault(hashed, Suppression.LOOK_UP)
+                found.setdefault(hashed, Suppression.LOOK_UP)
             if record.said_no:
-                flags[own] = Suppression.SKIP
+                found[own] = Suppression.SKIP
         elif record.is_of_an_address:
-            flags[record.id] = Suppression.SKIP
-    return flags
+            found[record.id] = Suppression.SKIP
+    return found
 
 
 def suppression_writes(before: Mapping[str, Suppression], after: Mapping[str, Suppression]) -> list[Write]:
@@ -52,34 +53,36 @@ def suppression_writes(before: Mapping[str, Suppression], after: Mapping[str, Su
         if before.get(hashed) != after.get(hashed):
             # A field's name can't begin with a digit.
             pages.setdefault(hashed[:PAGE_DIGITS], {})[f"m{hashed}"] = after.get(hashed)
-    return [number_maps.changing(FLAGS, key, fields) for key, fields in pages.items()]
+    return [number_maps.changing(COLLECTION, key, fields) for key, fields in pages.items()]
 
 
 def empty_overfull_pages(store: Store) -> None:
-    for pages in number_maps.read_in_pages(FLAGS, PAGES_A_READ, store):
+    for pages in number_maps.read_in_pages(COLLECTION, PAGES_A_READ, store):
         for key in [key for key, fields in pages.items() if len(fields) > MOST_A_PAGE]:
-            store.commit(number_maps.replacing(FLAGS, key, {OVERFULL: 1}))
+            store.commit(number_maps.replacing(COLLECTION, key, {OVERFULL: 1}))
 
 
 class SuppressionList:
-    """Reads each page when it is first needed, and never again. So it must not be kept for longer than a turn."""
+    """Reads each page when it is first needed, and never again. So keep it no longer than a worker run."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pages: dict[str, Sequence[int] | None] = {}  # Each hash with its flag as the last bit. None: overfull.
+        self._pages: dict[str, Sequence[int] | None] = {}  # As `_packed` gives them.
         self._has_all = self._has_sampled = False
 
     def read(self, hashes: Iterable[str]) -> None:
         wanted = sorted({hashed[:PAGE_DIGITS] for hashed in hashes} - self._pages.keys())
         if len(wanted) > FEW_PAGES // 2 and not self._has_sampled:
             self._sample()
-        if wanted := [] if self._has_all else [key for key in wanted if key not in self._pages]:
-            for pages in side_by_side(self._fetch, in_groups(wanted, PAGES_A_READ), threads=READS_AT_ONCE):
-                self._pages |= pages
+        if self._has_all:
+            return
+        unread = [key for key in wanted if key not in self._pages]
+        for pages in side_by_side(self._fetch, in_groups(unread, PAGES_A_READ), threads=READS_AT_ONCE):
+            self._pages |= pages
 
     @property
     def is_empty(self) -> bool:
-        """Whether the project has no flag at all."""
+        """Whether the project suppresses no address at all."""
         if not self._has_sampled:
             self._sample()
         return self._has_all and not self._pages
@@ -89,26 +92,30 @@ class SuppressionList:
         self.read(hashes)
         found = {}
         for hashed in hashes:
-            if (page := self._pages.get(hashed[:PAGE_DIGITS], ())) is None:
+            page = self._pages.get(hashed[:PAGE_DIGITS], ())
+            if page is None:
                 found[hashed] = Suppression.LOOK_UP
             elif page:
                 number = int(hashed, 16)
-                if (at := bisect_left(page, number << 1)) < len(page) and page[at] >> 1 == number:
+                at = bisect_left(page, number << 1)
+                if at < len(page) and page[at] >> 1 == number:
                     found[hashed] = Suppression(page[at] & 1)
         return found
 
     def _sample(self) -> None:
-        """A query is billed only for what it finds, so a project with no flags, or a few, pays next to nothing."""
-        first = next(number_maps.read_in_pages(FLAGS, FEW_PAGES, self._store), {})
+        """A query is billed only for what it finds, so a project with few pages pays next to nothing."""
+        first = next(number_maps.read_in_pages(COLLECTION, FEW_PAGES, self._store), {})
         self._pages |= {key: _packed(fields) for key, fields in first.items()}
-        self._has_sampled, self._has_all = True, len(first) < FEW_PAGES
+        self._has_sampled = True
+        self._has_all = len(first) < FEW_PAGES
 
     def _fetch(self, keys: Sequence[str]) -> dict[str, Sequence[int] | None]:
-        found = {key: _packed(fields) for key, fields in number_maps.read(FLAGS, keys, self._store)}
+        found = {key: _packed(fields) for key, fields in number_maps.read(COLLECTION, keys, self._store)}
         return {key: found.get(key, ()) for key in keys}
 
 
 def _packed(fields: Mapping[str, int]) -> Sequence[int] | None:
+    """Each hash as a number, in order, with its Suppression as the last bit. None if the page has been emptied."""
     if OVERFULL in fields:
         return None
-    return array("Q", sorted(int(name[1:], 16) << 1 | flag for name, flag in fields.items()))
+    return array("Q", sorted(int(name[1:], 16) << 1 | kind for name, kind in fields.items()))

@@ -26,7 +26,7 @@ ERASURES_A_PASS = 2_000  # Bounds memory, and what each task reads before it can
 COPYING = timedelta(minutes=10)  # Far longer than any handler runs.
 
 
-class _Place(Value, frozen=True):
+class _Checkpoint(Value, frozen=True):
     """It travels in the task that continues the pass."""
 
     began: datetime
@@ -37,28 +37,30 @@ class _Place(Value, frozen=True):
 
 def start_if_needed(cloud: Cloud) -> None:
     if Erasures(cloud.store).until(cloud.clock.now()).exists():
-        _continue_at("", cloud)
+        start_chore(ERASE, cloud, place="", queue="chores")
 
 
 def run(cloud: Cloud, *, place: str = "") -> None:
     """Nothing is settled until the end, so if a task is lost the next sweep starts again."""
     if migrations_of(cloud).unfinished(current_settings(cloud)):
         return  # It would miss the records that are not indexed yet.
-    now, ends_at = cloud.clock.now(), cloud.clock.seconds() + WORK_SECONDS
-    at = _Place(began=now, until=now)
+    now = cloud.clock.now()
+    ends_at = cloud.clock.seconds() + WORK_SECONDS
+    at = _Checkpoint(began=now, until=now)
     with suppress(ValidationError):  # With no place that we can read, starting over does no harm.
-        at = _Place.model_validate_json(place)
+        at = _Checkpoint.model_validate_json(place)
     if not (page := Erasures(cloud.store).until(at.until).found_first(ERASURES_A_PASS, at.after)):
         return
     erasures = [found.record() for found in page]
-    at, erased = at.but(until=erasures[-1].at), erased_at(erasures)
+    erased = erased_at(erasures)
+    at = at.but(until=erasures[-1].at)
     for progress in search([*erased, ANYONE], erased, at.progress, cloud):
         at = at.but(progress=progress)
         if cloud.clock.seconds() >= ends_at:
-            _continue_at(at.model_dump_json(by_alias=True), cloud)
+            _continue_at(at, cloud)
             return
     if len(page) == ERASURES_A_PASS:
-        _continue_at(_Place(began=now, after=page[-1].position, until=now).model_dump_json(by_alias=True), cloud)
+        _continue_at(_Checkpoint(began=now, after=page[-1].position, until=now), cloud)
     if not at.progress.failed:
         side_by_side(lambda erasure: _settle(erasure, at.began, cloud), erasures)
 
@@ -71,5 +73,5 @@ def _settle(erasure: Erasure, began: datetime, cloud: Cloud) -> None:
             cloud.store.commit(deleting(erasure))
 
 
-def _continue_at(place: str, cloud: Cloud) -> None:
-    start_chore(ERASE, cloud, place=place, queue="chores")
+def _continue_at(at: _Checkpoint, cloud: Cloud) -> None:
+    start_chore(ERASE, cloud, place=at.model_dump_json(by_alias=True), queue="chores")

@@ -7,7 +7,7 @@ from typing import Self
 from pushahead.cloud.queries import Collection, Selection
 from pushahead.cloud.records import Record
 from pushahead.people.devices import Device
-from pushahead.values.addresses import ErasedAt, digest
+from pushahead.values.addresses import SHORT_HASH_LENGTH, ErasedAt, digest
 from pushahead.values.errors import Json
 
 
@@ -23,9 +23,8 @@ class Erasure(Record, frozen=True):
 
     @classmethod
     def of_user(cls, user_id: str, devices: Iterable[Device], *, id: str, now: datetime) -> Self:
-        return cls(
-            id=id, at=now, user=digest(user_id), addresses=tuple(hashed for it in devices for hashed in it.hashes)
-        )
+        addresses = tuple(hashed for device in devices for hashed in device.hashes)
+        return cls(id=id, at=now, user=digest(user_id), addresses=addresses)
 
     @classmethod
     def of_device(cls, device: Device, *, id: str, now: datetime) -> Self:
@@ -33,7 +32,7 @@ class Erasure(Record, frozen=True):
 
     @property
     def hashes(self) -> tuple[str, ...]:
-        return (self.user[:12], *self.addresses) if self.user else self.addresses
+        return (self.user[:SHORT_HASH_LENGTH], *self.addresses) if self.user else self.addresses
 
     def indexed(self) -> Json:
         return {"at": self.at}

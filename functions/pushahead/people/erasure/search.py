@@ -29,21 +29,29 @@ class Progress(Value, frozen=True):
 
 def search(hashes: Iterable[str], erased: ErasedAt, start: Progress, cloud: Cloud) -> Iterator[Progress]:
     """Yields after each page, so that the caller can stop there and carry on later."""
-    hashes, failed = sorted(hashes), start.failed
+    failed = start.failed
+    for forgetter, step in _steps(sorted(hashes), start, cloud):
+        if selection := forgetter.holding(step.hashes, cloud):
+            for page in selection.found(RECORDS_A_PAGE, (step.after,) if step.after else None):
+                failed |= not all(side_by_side(partial(_forget, forgetter, erased, cloud), page))
+                yield step.but(after=page[-1].position[0], failed=failed)
+        yield step.but(after="", failed=failed)
+
+
+def _steps(hashes: list[str], start: Progress, cloud: Cloud) -> Iterator[tuple[Forgetter, Progress]]:
+    """The queries that are left after `start`: one for each subject and group of hashes."""
     forgetters = sorted(cloud.hooks(Forgetter), key=lambda it: not it.urgent)
     names = [it.name for it in forgetters]
-    for forgetter in forgetters[names.index(start.subject) if start.subject in names else 0 :]:
-        at = start if forgetter.name == start.subject else Progress(subject=forgetter.name)
-        done = max(at.hashes, default="")
-        later = (
-            at.but(hashes=tuple(it), after="") for it in in_groups([m for m in hashes if m > done], HASHES_A_QUERY)
-        )
-        for query in (*([at] if at.after else []), *later):
-            selection = forgetter.holding(query.hashes, cloud)
-            for page in selection.found(RECORDS_A_PAGE, (query.after,) if query.after else None) if selection else ():
-                failed |= not all(side_by_side(partial(_forget, forgetter, erased, cloud), page))
-                yield query.but(after=page[-1].position[0], failed=failed)
-            yield query.but(after="", failed=failed)
+    first = names.index(start.subject) if start.subject in names else 0
+    for forgetter in forgetters[first:]:
+        left = hashes
+        if forgetter.name == start.subject:
+            if start.after:
+                yield forgetter, start
+            done = max(start.hashes, default="")
+            left = [hashed for hashed in hashes if hashed > done]
+        for some in in_groups(left, HASHES_A_QUERY):
+            yield forgetter, Progress(subject=forgetter.name, hashes=tuple(some))
 
 
 def _forget(forgetter: Forgetter, erased: ErasedAt, cloud: Cloud, found: Found[Any]) -> bool:
