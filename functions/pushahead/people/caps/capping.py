@@ -57,60 +57,66 @@ class CapFilter(RecipientFilter):
 
 class _Claim:
     def __init__(self, category: str, request: Request, cloud: Cloud) -> None:
-        self._category, self._request, self._store = category, request, cloud.store
+        self._category = category
+        self._request = request
+        self._store = cloud.store
         self._read: dict[str, Shard | None] = {}  # Other shards, each read after the request's `now`.
 
     def count_left_behind(self, former: Mapping[str, str]) -> None:
         """Finds the places at addresses that devices have left. `former` leads from each short hash to the new key."""
         elsewhere = defaultdict[str, set[str]](set)
         for page in self._pages_of(set(former), FIRST_BITS):
-            unsettled = {charge.shard for _, charge in page.holding(former, self._request) if not charge.settled}
+            unsettled = {it.shard for _, it in page.holding(former, self._request) if not it.settled}
             checked = page.checked(self._holders(unsettled), self._request.now)
-            for hashed, charge in checked.holding(former, self._request):
-                elsewhere[former[hashed]].add(charge.shard)
+            for hashed, allocation in checked.holding(former, self._request):
+                elsewhere[former[hashed]].add(allocation.shard)
         self._request = self._request._replace(elsewhere=elsewhere)
 
     def _pages_of(self, hashes: set[str], bits: int) -> Iterator[CapPage]:
-        ids, split = {hashed: Span.of(hashed, bits).page_id(self._category) for hashed in hashes}, set[str]()
+        ids = {hashed: Span.of(hashed, bits).page_id(self._category) for hashed in hashes}
+        split = set[str]()
         for some in in_groups(sorted(set(ids.values())), PAGES_A_READ):
             for page in self._store.get_all(CapPage, some).values():
-                split |= {page.id} if page.split else set()
+                if page.split:
+                    split.add(page.id)
                 yield page
         if split:
             yield from self._pages_of({hashed for hashed in hashes if ids[hashed] in split}, bits + SPLIT_BITS)
 
     def take_places(self, wanted: Wanted) -> list[int]:
         """Returns the indexes of those who got none."""
-        refused = list[int]()
+        capped = list[int]()
         while spans := sorted(wanted):
             groups = [{span: wanted[span] for span in some} for some in in_groups(spans, PAGES_A_COMMIT)]
             results = side_by_side(lambda it: retrying(partial(self._attempt, it)), groups, threads=COMMITS_AT_ONCE)
-            refused += [index for indexes, _ in results for index in indexes]
+            capped += [index for indexes, _ in results for index in indexes]
             wanted = {span: places for _, narrower in results for span, places in narrower.items()}
-        return refused
+        return capped
 
     def _attempt(self, wanted: Wanted) -> tuple[list[int], Wanted]:
-        """Who was refused, and who is still to be looked for because their page has been split."""
+        """Who is capped, and who is still to be looked for because their page has been split."""
         ids = {span: span.page_id(self._category) for span in wanted}
         stored = self._store.get_all(CapPage, ids.values())
         pages = {span: stored.get(id) or CapPage(id=id) for span, id in ids.items()}
         in_the_way = {span: page.in_the_way(wanted[span], self._request) for span, page in pages.items()}
         holders = self._holders({id for ids in in_the_way.values() for id in ids})
 
-        refused, changed, narrower = list[int](), list[list[CapPage]](), dict[Span, dict[str, int]]()
+        capped: list[int] = []
+        changed: list[list[CapPage]] = []
+        narrower: dict[Span, dict[str, int]] = {}
         for span, before in pages.items():
             if before.split:
                 narrower |= by_span(wanted[span], span.bits + SPLIT_BITS)
                 continue
             checked = before.checked({id: holders[id] for id in in_the_way[span]}, self._request.now)
-            after, over = checked.charged(wanted[span], self._request)
-            refused += over
+            after, over = checked.allocated(wanted[span], self._request)
+            capped += over
             if after != before:
                 changed.append(after.divided(self._category, span) if after.overfull else [after])
         # A page and the pages that it splits into must land together.
         for batch in batched(changed, lambda family: sum(size_of(saving(page)) for page in family)):
             self._store.save_all([page for family in batch for page in family])
-        return refused, narrower
+        return capped, narrower
 
     def _holders(self, ids: set[str]) -> dict[str, Shard | None]:
         """None stands for a shard that has been deleted."""

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
+from pydantic import Field
+
 from pushahead.cloud import queries as selection
 from pushahead.cloud.queries import Selection
 from pushahead.cloud.records import Record
@@ -15,9 +17,12 @@ from pushahead.values.errors import Json
 from pushahead.values.stored import Stored
 
 # A category starts with 256 pages. Fewer would make one-off pushes queue, and more would cost every send.
-FIRST_BITS, SPLIT_BITS = 8, 2
+FIRST_BITS = 8
+SPLIT_BITS = 2
 # One shard adds at most 60 KB, so a page stays far from a document's 1 MiB.
-SPLIT_BYTES, BYTES_A_PLACE, BYTES_A_CHARGE = 256_000, 24, 100
+SPLIT_BYTES = 256_000
+BYTES_A_PLACE = 24
+BYTES_AN_ALLOCATION = 100
 HASH_BITS = 64
 # How late a push may have gone, as a share of the window, and still make way for one that is due a whole window later.
 LATENESS = 1 / 24
@@ -66,14 +71,17 @@ def by_span(places: Mapping[str, int], bits: int) -> dict[Span, dict[str, int]]:
     return spans
 
 
-class Charge(Stored, frozen=True):
+class Allocation(Stored, frozen=True):
     """The places that one claim of a shard took."""
 
     shard: str
-    until: float  # None of these pushes leaves later than this, unless a new charge replaces its place.
+    until: float  # None of these pushes leaves later than this, unless a new allocation replaces its place.
     places: dict[str, int]  # Each address's hash, and its index in the shard.
     settled: bool = False  # The shard can tell us no more about it.
     due: float = 0  # The time that its push was booked for.
+
+    def without(self, keys: Collection[str]) -> Self:
+        return self.but(places={key: index for key, index in self.places.items() if key not in keys})
 
     def counts_against(self, request: Request) -> bool:
         """A daily push doesn't leave on the same second each day, and must not lose to yesterday's for that."""
@@ -104,75 +112,75 @@ class CapPage(Record, frozen=True):
     collection = "caps"
     hashes_id = True
 
-    charges: tuple[Charge, ...] = ()
+    allocations: tuple[Allocation, ...] = Field(default=(), alias="charges")
     per_seconds: int = 0  # The window when it was last written.
-    split: bool = False  # Its charges have moved to narrower pages. It stays for good, to point the way.
+    split: bool = False  # Its allocations have moved to narrower pages. It stays for good, to point the way.
 
     @property
     def overfull(self) -> bool:
-        return sum(BYTES_A_CHARGE + BYTES_A_PLACE * len(charge.places) for charge in self.charges) > SPLIT_BYTES
+        return sum(BYTES_AN_ALLOCATION + BYTES_A_PLACE * len(it.places) for it in self.allocations) > SPLIT_BYTES
 
     def indexed(self) -> Json:
-        last = max((charge.until for charge in self.charges), default=0)
+        last = max((allocation.until for allocation in self.allocations), default=0)
         return {"stale_at": None if self.split else datetime.fromtimestamp(last + self.per_seconds, UTC)}
 
     def in_the_way(self, wanted: Collection[str], request: Request) -> set[str]:
         """The other shards that may have a place to give back to one of these devices, which has none left."""
         full = self._full(wanted, request)
-        unsettled = (it for it in self.charges if not it.settled and it.counts_against(request))
-        return {charge.shard for charge in unsettled if not full.isdisjoint(charge.places)}
+        unsettled = (it for it in self._counted(request) if not it.settled)
+        return {allocation.shard for allocation in unsettled if not full.isdisjoint(allocation.places)}
 
-    def holding(self, hashes: Collection[str], request: Request) -> Iterator[tuple[str, Charge]]:
-        """Each place that counts for one of these hashes of addresses, as the hash and the charge that has it."""
-        for charge in self.charges:
-            if charge.counts_against(request):
-                yield from (
-                    (key[:SHORT_HASH_LENGTH], charge) for key in charge.places if key[:SHORT_HASH_LENGTH] in hashes
-                )
+    def holding(self, hashes: Collection[str], request: Request) -> Iterator[tuple[str, Allocation]]:
+        """Each place that counts for one of these hashes of addresses, as the hash and the allocation that has it."""
+        for allocation in self._counted(request):
+            for key in allocation.places:
+                if (hashed := key[:SHORT_HASH_LENGTH]) in hashes:
+                    yield hashed, allocation
 
     def checked(self, shards: Mapping[str, Shard | None], now: float) -> Self:
-        charges = (it.checked(shards[it.shard], now) if it.shard in shards else it for it in self.charges)
-        return self.but(charges=tuple(charges))
+        allocations = (it.checked(shards[it.shard], now) if it.shard in shards else it for it in self.allocations)
+        return self.but(allocations=tuple(allocations))
 
-    def charged(self, wanted: Mapping[str, int], request: Request) -> tuple[Self, list[int]]:
+    def allocated(self, wanted: Mapping[str, int], request: Request) -> tuple[Self, list[int]]:
         """The page with a place for each recipient who has room, and the indexes of those who have none.
 
         A shard that comes again moves its own places to the present, so it never counts twice.
         """
-        shard_id, cap, now = request.shard, request.cap, request.now
-        recent = [charge for charge in self.charges if charge.until + cap.per_seconds > now]
-        lasting = (it for it in recent if it.shard == shard_id and it.until >= now + CLAIM_SECONDS)
-        asking = wanted.keys() - {key for charge in lasting for key in charge.places}
+        window = request.cap.per_seconds
+        recent = [it for it in self.allocations if it.until + window > request.now]
+        lasting = (it for it in recent if it.shard == request.shard and it.until >= request.now + CLAIM_SECONDS)
+        asking = wanted.keys() - {key for it in lasting for key in it.places}
         full = self._full(asking, request)
-        refused = [wanted[key] for key in full]
-        if not (taken := {key: wanted[key] for key in sorted(asking - full)}):
-            return self, refused
-        kept = (
-            it.but(places={key: index for key, index in it.places.items() if key not in taken})
-            if it.shard == shard_id
-            else it
-            for it in recent
-        )
+        capped = [wanted[key] for key in full]
+        taken = {key: wanted[key] for key in sorted(asking - full)}
+        if not taken:
+            return self, capped
+        kept = (it.without(taken) if it.shard == request.shard else it for it in recent)
         # Twice as long as this claim needs, so that the claims that soon follow it write nothing.
-        new = Charge(shard=shard_id, until=now + 2 * CLAIM_SECONDS, places=taken, due=request.due)
-        return self.but(charges=(*(it for it in kept if it.places), new), per_seconds=cap.per_seconds), refused
+        new = Allocation(shard=request.shard, until=request.now + 2 * CLAIM_SECONDS, places=taken, due=request.due)
+        return self.but(allocations=(*(it for it in kept if it.places), new), per_seconds=window), capped
 
     def divided(self, category: str, span: Span) -> list["CapPage"]:
         """Itself emptied, and the narrower pages that take over."""
-        parts: dict[Span, list[Charge]] = {}
-        for charge in self.charges:
-            for part, places in by_span(charge.places, span.bits + SPLIT_BITS).items():
-                parts.setdefault(part, []).append(charge.but(places=places))
+        parts: dict[Span, list[Allocation]] = {}
+        for allocation in self.allocations:
+            for part, places in by_span(allocation.places, span.bits + SPLIT_BITS).items():
+                parts.setdefault(part, []).append(allocation.but(places=places))
         narrower = (
-            CapPage(id=part.page_id(category), charges=tuple(charges), per_seconds=self.per_seconds)
-            for part, charges in parts.items()
+            CapPage(id=part.page_id(category), allocations=tuple(allocations), per_seconds=self.per_seconds)
+            for part, allocations in parts.items()
         )
-        return [self.but(charges=(), split=True), *narrower]
+        return [self.but(allocations=(), split=True), *narrower]
+
+    def _counted(self, request: Request) -> list[Allocation]:
+        return [it for it in self.allocations if it.counts_against(request)]
 
     def _full(self, wanted: Collection[str], request: Request) -> set[str]:
-        counted, counts = [charge for charge in self.charges if charge.counts_against(request)], Counter[str]()
-        for charge in counted:
-            counts.update(charge.places.keys())
+        """Those of these devices that have no place left."""
+        counted = self._counted(request)
+        counts = Counter[str]()
+        for allocation in counted:
+            counts.update(allocation.places.keys())
         for key in request.elsewhere.keys() & wanted:  # A push that followed the device has a place at both.
             counts[key] = len(request.elsewhere[key] | {it.shard for it in counted if key in it.places})
         return {key for key in wanted if counts[key] >= request.cap.max}
