@@ -113,7 +113,7 @@ class AppCaller:
         return ONLY_THE_BACKEND if added else before.owners
 
     def must_leave_opt_outs_of(self, device: Device) -> bool:
-        """Whether they stay at the address that a device leaves, in case the caller is not the one who refused."""
+        """Whether they stay at the address that a device leaves, in case the caller is not the one who opted out."""
         return self.is_bound_by(device) or (_has_opt_out(device) and self.displaces_user_of(device))
 
 
