@@ -259,7 +259,7 @@ def test_a_put_that_changes_nothing_reads_twice_at_most_and_writes_once_a_day(pr
     assert [cost()[1] > 0, cost()[1]] == [True, 0]
 
 
-def test_an_odd_zone_or_a_placeholder_for_the_token_does_not_block_an_opt_out(product):
+def test_an_invalid_zone_or_a_placeholder_for_the_token_does_not_block_an_opt_out(product):
     phone = Installation(product, A, "ann")
     assert phone.call("PUT", {"token": "(null)"}).json()["warnings"][0]["code"] == "placeholder"
     assert product.items("/v1/devices") == []

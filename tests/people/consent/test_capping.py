@@ -74,7 +74,7 @@ def partly_sent(product, to):
     return id
 
 
-def test_those_whom_a_cancel_spared_are_not_charged(product):
+def test_those_whom_a_cancel_spared_keep_their_places(product):
     cap(product, 1)
     product.verb(partly_sent(product, tokens(5)), "cancel")
     product.advance(1)
@@ -97,7 +97,7 @@ def test_a_paused_send_holds_no_places_and_asks_again_when_resumed(product):
     assert send(product, tokens(5)) == {"CAPPED": len(waiting), "accepted": 5 - len(waiting)}
 
 
-def test_someone_who_had_said_no_was_not_charged(product):
+def test_someone_who_had_said_no_took_no_place(product):
     cap(product, 1)
     for on, ending in ((False, "WITHDRAWN"), (True, "accepted")):
         register(product, "a", categories={"offers": on})
@@ -134,7 +134,7 @@ def test_a_slow_send_holds_places_only_a_minute_ahead(start_product):
     assert max(product.seen().values()) == 1
 
 
-def test_a_shard_that_is_screened_in_portions_reaches_everyone_once(product, monkeypatch):
+def test_a_shard_that_is_filtered_in_portions_reaches_everyone_once(product, monkeypatch):
     monkeypatch.setattr(screener, "CLAIM_SECONDS", 0.1)
     cap(product, 1)
     assert send(product, tokens(90), delivery={"max_per_second": 200}) == {"accepted": 90}

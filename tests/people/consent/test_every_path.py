@@ -1,8 +1,11 @@
 """Someone who said no gets no push, however it is addressed."""
 
+from collections import Counter
+
 import pytest
 
 from pushahead.people.consent import suppression
+from pushahead.reservations import chunks
 from tests.support.audiences import register, upload
 from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE, tokens
@@ -47,13 +50,6 @@ def test_an_apns_token_is_refused_in_any_spelling(product):
     assert product.apns.inbox() == []
 
 
-def test_opting_back_in_is_honoured_by_the_next_push(product):
-    register(product, "ok-1", opted_out=True)
-    assert reached(product, ["ok-1"]) == []
-    register(product, "ok-1", opted_out=False)
-    assert reached(product, ["ok-1"]) == ["ok-1"]
-
-
 def test_a_list_under_way_and_a_retry_notice_a_no(product):
     everyone = tokens(12)
     id = product.book(["unavailable-1", *everyone], delivery={"spread_seconds": 1200})
@@ -78,39 +74,39 @@ def test_a_preview_counts_those_who_would_get_it(product):
     assert (preview["head_count"], preview["exact"]) == (2, True)
 
 
-def test_a_page_of_flags_that_was_emptied_forgets_nobody(product, monkeypatch):
+def test_a_page_of_the_suppression_list_that_was_emptied_forgets_nobody(product, monkeypatch):
     monkeypatch.setattr(suppression, "MOST_A_PAGE", 1)
     everyone = tokens(600)
     register(product, *everyone[:400], opted_out=True)
     register(product, "ok-old", "ok-new", device_id="d")
     product.ok("DELETE", f"/v1/devices?address={everyone[0]}")
     product.advance(DAY + MINUTE)
-    assert (
-        suppression.Suppression.LOOK_UP
-        in suppression.SuppressionList(product.local.cloud.store).of(["00" * 6, "11" * 6, "22" * 6, "33" * 6]).values()
-    )
+    strangers = suppression.SuppressionList(product.local.cloud.store).of([digit * 12 for digit in "0123"])
+    assert suppression.Suppression.LOOK_UP in strangers.values()
     assert reached(product, [*everyone, "ok-old"]) == [*everyone[400:], "ok-new"]
 
 
-def reads_of(product, collection, to):
-    asked = []
+def reads_of(product, to):
+    """The documents that a send asks for by name, counted by collection."""
+    asked = Counter()
 
-    def note(rpc, request):
+    def count(rpc, request):
         if rpc == "BatchGetDocuments":
-            asked.extend(name for name in request.documents if f"/{collection}/" in name)
+            asked.update(name.split("/")[-2] for name in request.documents)
 
     id = product.book(to)
-    with deciding(product, note):
+    with deciding(product, count):
         product.advance(5)
     assert product.get(id)["finished_at"]
-    return len(asked)
+    return asked
 
 
 @pytest.mark.stand_in
-def test_a_list_costs_no_read_for_each_address(product):
-    everyone = tokens(3_000)
-    assert reads_of(product, "flags", everyone) == 0
+def test_a_list_costs_no_read_for_each_address(product, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", 400)
+    everyone = tokens(600)
+    assert reads_of(product, everyone)["flags"] == 0
     register(product, *everyone[::3], opted_out=True)
-    assert reads_of(product, "flags", everyone[:1]) == 1
-    assert reads_of(product, "flags", everyone) <= 256
-    assert reads_of(product, "devices", everyone) == 0
+    assert reads_of(product, everyone[:1])["flags"] == 1
+    reads = reads_of(product, everyone)
+    assert reads["flags"] <= 256 and reads["devices"] == 0

@@ -1,10 +1,13 @@
 """A push to a topic leaves out those who have opted out."""
 
+from functools import partial
+
 import pytest
 
 from pushahead.local.faults import Fault
 from tests.support.audiences import register
-from tests.support.faults import failing
+from tests.support.clock import skip
+from tests.support.faults import failing, once, writes_to
 from tests.support.firebase import Installation
 from tests.support.problems import refusal
 from tests.support.product import DAY, HOUR, MINUTE
@@ -62,6 +65,13 @@ def test_a_lost_task_is_made_up_for_by_repair(product, impatient):
     assert left_out(product, 6 * MINUTE) == {"ok-1"}
 
 
+@pytest.mark.stand_in
+def test_fcm_is_told_at_once_even_if_the_commits_reply_is_lost(product, impatient):
+    once(product, partial(writes_to, "devices"), lambda: Fault.AFTER)
+    assert product.call("POST", "/v1/devices", {"devices": [{"token": "ok-1", "opted_out": True}]}).status_code == 503
+    assert left_out(product) == {"ok-1"}
+
+
 def test_a_push_waits_for_fcm_to_hear_of_an_earlier_opt_out(product):
     subscribe(product, "ok-1", "ok-2")
     product.fcm.subscription_script = lambda address, attempt: "unavailable" if attempt < 3 else None
@@ -75,7 +85,9 @@ def test_while_fcm_refuses_every_change_a_push_waits_and_an_alert_says_why(produ
     product.fcm.subscription_script = lambda address, attempt: "forbidden"
     register(product, "ok-1", opted_out=True)
     id = product.book(NEWS)
-    product.advance(HOUR + 10 * MINUTE)
+    product.advance(5)
+    skip(product, HOUR)
+    product.advance(MINUTE)
     assert product.counts(id) == {"pending": 1} and product.events("topics.change_failed")
     product.fcm.subscription_script = None
     assert (left_out(product, 10 * MINUTE), product.counts(id)) == ({"ok-1"}, {"accepted": 1})

@@ -128,7 +128,7 @@ def test_the_variants_of_a_send_that_is_under_way_keep_their_counts(product):
     assert (product.counts(id), product.get(id)["variant_counts"]) == ({"accepted": 3}, before)
 
 
-def test_an_upload_loses_their_rows_and_refusals_and_keeps_its_count(product, monkeypatch):
+def test_an_upload_loses_their_rows_and_opt_outs_and_keeps_its_count(product, monkeypatch):
     monkeypatch.setattr(audiences, "SLICE_ADDRESSES", 30)  # Several slices read each chunk.
     to = upload_with_names(product, f"ok-unregistered-1,{ANN},{NAME}", *(f"{it},,Cy" for it in CROWD))
     refusing = upload(product, CROWD)

@@ -27,6 +27,8 @@ def test_values_are_stored_in_one_spelling():
         "time_zone": "Asia/Tokyo",
         "opted_out": False,
     }
+    as_given = {"locale": "zh-Hant-TW", "time_zone": "Asia/Calcutta"}
+    assert changes(**as_given) == as_given
 
 
 def test_tags_are_trimmed_and_distinct_and_keep_their_case():
@@ -68,7 +70,7 @@ def test_values_at_their_limits_are_accepted():
         ({"opt_in": True}, "devices.1.opt_in"),
     ],
 )
-def test_a_fault_names_its_device_and_field(fields, field):
+def test_an_error_names_its_device_and_field(fields, field):
     assert [fault.field for fault in faults({"devices": [{"token": "a"}, {"token": "b", **fields}]})] == [field]
 
 
@@ -87,7 +89,7 @@ def test_a_batch_of_the_wrong_shape_is_refused(body, field):
     assert [fault.field for fault in faults(body)] == [field]
 
 
-def test_up_to_a_hundred_faults_are_reported_at_once():
+def test_up_to_a_hundred_errors_are_reported_at_once():
     assert [fault.field for fault in faults({"devices": [{}] * 150})] == [f"devices.{n}" for n in range(100)]
 
 

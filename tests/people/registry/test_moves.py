@@ -22,10 +22,10 @@ def test_a_move_keeps_everything_and_the_old_address_gets_nothing(product):
     assert product.seen() == {"new": 1}
 
 
-@pytest.mark.parametrize("refuser", ["old", "new"])
-def test_no_wins_a_merge(product, refuser):
+@pytest.mark.parametrize("address", ["old", "new"])
+def test_no_wins_a_merge(product, address):
     register(product, {"token": "old", "device_id": "d"}, {"token": "new", "device_id": "e"}, categories={"news": True})
-    register(product, refuser, opted_out=True, categories={"News": False})
+    register(product, address, opted_out=True, categories={"News": False})
     register(product, "new", device_id="d")
     [device] = registered(product).values()
     assert (device["token"], device["opted_out"], set(device["categories"].values())) == ("new", True, {False})
@@ -78,12 +78,13 @@ def test_one_device_is_found_and_erased(product, query):
     assert registered(product).keys() == {"ok-2", "ok-3"}
 
 
-@pytest.mark.parametrize("cell", ["2026-03-01T09:00+09:00", "2026/3/1 0:00", "2026-03-01", "1772323200000"])
-def test_a_file_gives_the_last_sighting_and_attributes(product, cell):
-    file = f"token,Last Seen,attributes.plan,categories.news\nok-1,{cell},gold,no\n".encode()
-    product.ok("POST", "/v1/devices", file, CSV | {"Idempotency-Key": "k"})
-    said = {"last_seen_at": "2026-03-01T00:00:00Z", "attributes": {"plan": "gold"}, "categories": {"news": False}}
-    assert said.items() <= registered(product)["ok-1"].items()
+def test_a_file_gives_the_last_sighting_and_attributes(product):
+    cells = ["2026-03-01T09:00+09:00", "2026/3/1 0:00", "2026-03-01", "1772323200000"]
+    for token, cell in zip(tokens(4), cells, strict=True):
+        file = f"token,Last Seen,attributes.plan,categories.news\n{token},{cell},gold,no\n".encode()
+        product.ok("POST", "/v1/devices", file, CSV | {"Idempotency-Key": token})
+        said = {"last_seen_at": "2026-03-01T00:00:00Z", "attributes": {"plan": "gold"}, "categories": {"news": False}}
+        assert said.items() <= registered(product)[token].items(), cell
 
 
 def test_tidying_up_a_replaced_token_leaves_its_device_alone(product):

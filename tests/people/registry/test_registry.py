@@ -27,12 +27,14 @@ def test_a_field_left_out_keeps_its_value_and_null_clears_it(product):
     assert fields(registered(product)["ok-1"]) == FULL | {"user_id": None, "tags": []}
 
 
-def test_locales_and_zones_are_taken_as_apps_send_them(product):
-    register(product, {"fid": " f-1 ", "user_id": 7, "platform": "iOS", "locale": "ja_JP", "time_zone": "asia/tokyo"})
-    register(product, {"apns_token": "ab" * 32, "locale": "zh-Hant-TW", "time_zone": "Asia/Calcutta"})
-    devices = registered(product)
-    assert fields(devices["f-1"]) == FULL | {"user_id": "7", "tags": []}
-    assert (devices["ab" * 32]["locale"], devices["ab" * 32]["time_zone"]) == ("zh-Hant-TW", "Asia/Calcutta")
+def test_every_spelling_of_an_apns_token_is_one_device(product):
+    plain = "0a1b2c3d" * 8
+    upper, described = plain.upper(), f"<{' '.join(['0a1b2c3d'] * 8)}>"
+    assert register(product, {"apns_token": upper}, {"apns_token": described})["count"] == 1
+    send(product, {"apns_tokens": [plain, upper, described]})
+    assert [item["address"].lower() for item in product.apns.inbox()] == [plain]
+    register(product, {"apns_token": upper, "opted_out": True}, {"apns_token": plain, "opted_out": False})
+    assert registered(product, f"address={quote(described)}")[plain]["opted_out"]
 
 
 def test_rows_for_one_address_apply_in_order(product):

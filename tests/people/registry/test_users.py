@@ -5,6 +5,7 @@ from io import BytesIO
 import pytest
 from openpyxl import Workbook
 
+from pushahead.cloud import writes
 from pushahead.local.faults import Fault
 from pushahead.people.consent.change_log import ChangeLog
 from pushahead.people.devices import Device
@@ -12,7 +13,8 @@ from pushahead.values.addresses import short_hash
 from tests.support.audiences import CSV, register
 from tests.support.faults import deciding, once, writes_to
 from tests.support.problems import refusal
-from tests.support.product import MINUTE
+from tests.support.product import MINUTE, tokens
+from tests.support.reservations import reached
 
 NO_NEWS = {"categories": {"news": False}}
 changes_devices = partial(writes_to, "devices")
@@ -54,14 +56,20 @@ def test_the_record_applies_to_a_phone_only_while_it_is_the_users(product, cloud
     assert not gets_news(cloud, "before") and gets_news(cloud, "after")
 
 
-@pytest.mark.parametrize(("choice", "withdraws"), [(False, True), (None, True), (True, False)])
-def test_sends_under_way_hear_of_a_yes_that_is_taken_back(product, cloud, choice, withdraws):
+@pytest.mark.parametrize(("choice", "is_logged"), [(False, True), (None, True), (True, False)])
+def test_sends_under_way_learn_of_a_yes_that_is_taken_back(product, cloud, choice, is_logged):
     patch(product, {"categories": {"news": True}})
     register(product, "ok-1", user_id="ann")
     patch(product, {"categories": {"news": choice}, "attributes": {"a": 1}})
-    assert [it.hashes for it in ChangeLog(cloud.store).until(product.now()).first(9)] == [
-        [short_hash("ok-1")]
-    ] * withdraws
+    logged = [entry.hashes for entry in ChangeLog(cloud.store).until(product.now()).first(9)]
+    assert logged == [[short_hash("ok-1")]] * is_logged
+
+
+def test_a_change_reaches_more_devices_than_one_commit_holds(product, monkeypatch):
+    register(product, *tokens(5), user_id="ann")
+    monkeypatch.setattr(writes, "COMMIT_WRITES", 2)
+    assert [device["opted_out"] for device in patch(product, {"opted_out": True})["devices"]] == [True] * 5
+    assert reached(product, tokens(6)) == tokens(1, start=5)
 
 
 @pytest.mark.stand_in
@@ -93,21 +101,18 @@ def test_repair_finishes_a_copy_that_was_cut_short(product, cloud):
     assert not gets_news(cloud, "ok-1")
 
 
-@pytest.mark.parametrize(
-    ("body", "field"),
-    [
+def test_bad_input_is_named_but_not_quoted(product):
+    for body, field in [
         ({"attributes": {"a": {"b": "secret"}}}, "attributes.a"),
         ({"attributes": {"a": ["secret", 1]}}, "attributes.a"),
         ({"attributes": {"a": "secret" * 1_000, "b": "secret" * 1_000}}, "attributes"),
         ({"attributes": dict.fromkeys(map(str, range(101)), 1)}, "attributes"),
         ({"categories": {"news": "no"}}, "categories.news"),
         ({"tags": []}, "tags"),
-    ],
-)
-def test_bad_input_is_named_but_not_quoted(product, body, field):
-    reply = product.call("PATCH", "/v1/users/ann", body)
-    assert refusal(reply) == (422, field)
-    assert "secret" not in reply.text + str(product.log_lines)
+    ]:
+        reply = product.call("PATCH", "/v1/users/ann", body)
+        assert refusal(reply) == (422, field)
+        assert "secret" not in reply.text + str(product.log_lines)
 
 
 def test_a_user_who_would_pass_the_limit_refuses_the_whole_batch(product):

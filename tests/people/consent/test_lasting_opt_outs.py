@@ -31,13 +31,15 @@ def test_a_users_no_covers_later_phones_until_the_user_lifts_it(product):
     assert reached(product, ALL) == reached(product, ["ok-1"]) == ["ok-1"]
 
 
-def test_a_users_yes_does_not_lift_a_devices_own_no(product):
+def test_a_devices_own_no_is_lifted_by_its_own_yes_and_not_by_its_users(product):
     register(product, "ok-1", user_id="ann", opted_out=True)
     patch(product, opted_out=False)
     assert reached(product, ["ok-1"]) == []
+    register(product, "ok-1", opted_out=False)
+    assert reached(product, ["ok-1"]) == ["ok-1"]
 
 
-def test_an_odd_field_does_not_block_a_users_opt_out(product):
+def test_an_invalid_field_does_not_block_a_users_opt_out(product):
     user = patch(product, opted_out=True, attributes={"a": {"b": 1}})
     assert (user["opted_out"], user["warnings"][0]["code"]) == (True, "value_left_out")
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from pushahead.people.apps.registrations import Registration
+from pushahead.people.device_input import DeviceUpdate, read_devices_json
+from pushahead.values.errors import Invalid
 from tests.support.audiences import CSV, registered
 from tests.support.reservations import send
 
@@ -15,6 +18,59 @@ ROWS = [
     ["ok-2", "", "Etc/Unknown", "soon", "true"],
     ["ExponentPushToken[abc]", "", "EST", "", ""],
 ]
+
+
+def read(**fields):
+    update = DeviceUpdate.model_validate({"token": "a"} | fields)
+    return update.changes(), [(warning.code, warning.field) for warning in update.warnings]
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("time_zone", "Etc/Unknown"), ("time_zone", 9), ("locale", "C"), ("locale", ""), ("platform", "fridge")],
+)
+def test_an_invalid_platform_locale_or_zone_is_left_out(field, value):
+    assert read(**{field: value}, tags=["a"]) == ({"tags": ["a"]}, [("value_left_out", field)])
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("tags", "a,b"), ("user_id", ""), ("attributes", {"a": {}}), ("last_seen_at", "soon"), ("colour", 1), ("fid", "")],
+)
+def test_no_invalid_field_blocks_an_opt_out(field, value):
+    for opt_out in ({"opted_out": True}, {"categories": {"news": False}}):
+        assert read(**{field: value}, **opt_out) == (opt_out, [("value_left_out", field)])
+    with pytest.raises(Invalid):
+        read_devices_json({"devices": [{"token": "a", field: value}]})
+
+
+def test_an_invalid_category_spares_those_turned_off():
+    assert read(categories={"news": False, "sport": [1]})[0] == {"categories": {"news": False}}
+
+
+def test_an_invalid_condition_lets_only_the_opt_out_through():
+    changes, _ = read(if_user_id=[], user_id=None, opted_out=True, categories={"news": True})
+    assert changes == {"opted_out": True, "categories": {}}
+
+
+def test_a_placeholder_is_left_out():
+    assert read(user_id="undefined") == ({}, [("placeholder", "user_id")])
+    assert DeviceUpdate(token="(null)").left_out == "placeholder"
+    by_id = DeviceUpdate(token="null", device_id="d", opted_out=True)
+    assert (by_id.left_out, by_id.address) == (None, "")
+    assert DeviceUpdate(token="null", fid="f").address == "f"
+
+
+def test_an_address_in_the_wrong_field_is_not_quoted():
+    [warning] = DeviceUpdate(token="a", time_zone="0a1b2c3d" * 4).warnings
+    assert "0a1b2c3d" * 2 not in warning.message
+
+
+def test_an_apps_invalid_fields_are_left_out_too():
+    given = {"token": "a", "time_zone": "Etc/Unknown", "opted_out": True, "attributes": {"vip": True}, "tags": []}
+    registration = Registration.model_validate(given).with_attributes_in([])
+    assert registration.model_dump(exclude_none=True) == {"token": "a", "opted_out": True}
+    assert {warning.field for warning in registration.warnings} == {"time_zone", "attributes", "tags"}
 
 
 def codes(reply):
@@ -38,14 +94,14 @@ def test_junk_is_left_out_with_a_warning_of_each_kind(product, as_csv):
     assert (stored["ok-2"]["opted_out"], stored["ok-2"]["time_zone"]) == (True, None)
 
 
-def test_a_faulty_entry_does_not_cost_another_its_opt_out(product):
-    devices = [{"token": "ok-1", "tags": 7}, {"device_id": "unknown"}, {"token": "ok-2", "opted_out": True}]
+def test_an_invalid_entry_does_not_cost_another_its_opt_out(product):
+    devices = [{"token": "ok-1", "tags": 7}, 7, {"device_id": "unknown"}, {"token": "ok-2", "opted_out": True}]
     reply = product.ok("POST", "/v1/devices", {"devices": devices})
-    assert (reply["left_out"], codes(reply)) == ({"invalid": 1}, ["entry_left_out", "value_left_out"])
+    assert (reply["left_out"], codes(reply)) == ({"invalid": 2}, ["entry_left_out", "value_left_out"])
     assert {token: it["opted_out"] for token, it in registered(product).items()} == {"ok-2": True}
 
 
-def test_a_refusal_with_two_addresses_holds_for_both_and_makes_no_second_live_device(product):
+def test_an_opt_out_with_two_addresses_holds_for_both_and_makes_no_second_live_device(product):
     product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-1"}, {"token": "ok-2"}]})
     devices = [
         {"token": "ok-1", "fid": "f-1", "device_id": "new", "opted_out": True, "last_seen_at": "2026-01-02"},
@@ -56,15 +112,15 @@ def test_a_refusal_with_two_addresses_holds_for_both_and_makes_no_second_live_de
     assert stored == {"ok-1": (True, {}), "f-1": (True, {}), "ok-2": (False, {"news": False})}
 
 
-def test_no_fault_in_a_users_batch_or_patch_keeps_a_category_on(product):
+def test_no_error_in_a_users_batch_or_patch_keeps_a_category_on(product):
     off, more = {"categories": {"news": False}}, {"attributes": {"more": 1}}
     full = dict.fromkeys(map(str, range(100)), 1)
     product.ok("POST", "/v1/users", {"users": [{"user_id": id, "attributes": full} for id in "abc"]})
     users = [{"user_id": "x", "colour": 1}, {"user_id": "a", **more}, {"user_id": "b", **off, **more}]
     reply = product.ok("POST", "/v1/users", {"users": users})
     assert (reply["left_out"], codes(reply)) == ({"invalid": 1}, ["entry_left_out", "value_left_out"])
-    for id, odd in {"c": more, "d": {"attributes": {"a": {}}}, "e": {"user_id": "e"}}.items():
-        assert codes(product.ok("PATCH", f"/v1/users/{id}", off | odd)) == ["value_left_out"]
+    for id, invalid in {"c": more, "d": {"attributes": {"a": {}}}, "e": {"user_id": "e"}}.items():
+        assert codes(product.ok("PATCH", f"/v1/users/{id}", off | invalid)) == ["value_left_out"]
     product.ok("POST", "/v1/users", b'{"user_id": "f", "likes": [{}], "categories": {"news": false}}\n')
     for id in "bcdef":
         user = product.ok("GET", f"/v1/users/{id}")
