@@ -14,7 +14,7 @@ from pushahead.messages.templates.work import Meter
 from pushahead.people.device_queries import Scanned
 from pushahead.values.comparands import order_problem, relative_date_problem
 from pushahead.values.comparing import Terms, as_time, comparison, exists, order_against
-from pushahead.values.times import written_time
+from pushahead.values.times import parse_instant
 from pushahead.values.zones import zone
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
@@ -321,8 +321,8 @@ def test_a_time_compares_the_same_however_it_is_spelt(one, other, offset, here):
         assert {order_against(it, Terms(here))(held) for it in spellings(other)} == {(one > other) - (one < other)}
         orders = {order_against(it, Terms(here))(held) for it in (day.isoformat(), f"{day:%B %d, %Y}")}
         assert orders == {(own_day > day) - (own_day < day)}
-    assert as_time(spellings(one)[0]) == written_time(spellings(one)[0]) == one
-    assert date(*as_time(day.isoformat())) == written_time(day.isoformat())
+    assert as_time(spellings(one)[0]) == parse_instant(spellings(one)[0], "") == one
+    assert date(*as_time(day.isoformat())) == parse_instant(day.isoformat(), "").date()
 
 
 @seeded

@@ -6,7 +6,8 @@ import pytest
 
 from pushahead.schedules.schedule import read_until
 from pushahead.values.errors import Invalid
-from pushahead.values.times import parse_instant, parse_send_at, rfc3339
+from pushahead.values.times import parse_instant, parse_send_at, rfc3339, rough_instant
+from pushahead.values.written_times import UnclearDate
 
 NOW = datetime.fromisoformat("2027-01-01T00:00Z")
 TWO_UTC = [
@@ -43,8 +44,8 @@ TWO_UTC = [
 
 
 def read(raw, time_zone=None):
-    when, cautions = parse_send_at(raw, time_zone, now=NOW)
-    return rfc3339(when.instant), [caution.code for caution in cautions]
+    when, warnings = parse_send_at(raw, time_zone, now=NOW)
+    return rfc3339(when.instant), [warning.code for warning in warnings]
 
 
 @pytest.mark.parametrize("raw", TWO_UTC)
@@ -85,7 +86,7 @@ def test_time_zone_settles_what_the_text_leaves_open(raw, time_zone):
         ("1803866400000", None, "2027-03-01T02:00:00Z"),
     ],
 )
-def test_a_refusal_names_its_cause(raw, time_zone, cause):
+def test_an_error_names_its_cause(raw, time_zone, cause):
     with pytest.raises(Invalid, match=cause):
         read(raw, time_zone)
 
@@ -94,12 +95,30 @@ def test_a_winter_abbreviation_in_summer_is_warned_of():
     assert read("2027-07-01 11:00 EST") == ("2027-07-01T16:00:00Z", ["abbreviation_out_of_season"])
 
 
+@pytest.mark.parametrize(
+    ("raw", "instant"),
+    [
+        ("1/23/27 15:04", "2027-01-23T15:04:00Z"),
+        ("23.01.27 15:04 JST", "2027-01-23T06:04:00Z"),
+        ("2027-01-23 15:04 CST", "2027-01-23T15:04:00Z"),
+    ],
+)
+def test_a_rough_reading_takes_a_short_year_or_an_unclear_abbreviation(raw, instant):
+    assert rfc3339(rough_instant(raw)) == instant
+
+
+@pytest.mark.parametrize("raw", ["2/3/27", "2/3/2027", "6.10.0", "March 2027"])
+def test_a_rough_reading_never_guesses_the_day(raw):
+    with pytest.raises(UnclearDate):
+        rough_instant(raw)
+
+
 def test_until_includes_a_bare_day_in_any_spelling():
     assert rfc3339(read_until("March 1, 2027", "Asia/Tokyo")) == "2027-03-01T14:59:59Z"
     assert rfc3339(read_until("20270301T020000Z", "Asia/Tokyo")) == "2027-03-01T02:00:00Z"
 
 
-def test_no_jumble_of_times_raises_anything_but_a_refusal():
+def test_no_jumble_of_times_raises_anything_but_invalid():
     random, pieces = Random(1), [*" ".join(TWO_UTC).split(), "0001", "9999-12-31", "23:59", "[", "+99", "9" * 30]
     for _ in range(500):
         with suppress(Invalid):

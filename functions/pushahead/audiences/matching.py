@@ -9,8 +9,9 @@ from pushahead.audiences.segments import Condition, Segment
 from pushahead.cloud.context import Cloud
 from pushahead.people.device_queries import Scanned
 from pushahead.project.current import current_settings
-from pushahead.values.comparing import Terms, comparison, exists, names_a_version
+from pushahead.values.comparing import Terms, comparison, exists
 from pushahead.values.locales import locale_matches
+from pushahead.values.versions import names_a_version
 from pushahead.values.zones import zone
 
 Subject = TypeVar("Subject")

@@ -19,7 +19,7 @@ from pushahead.people.device_input import Address, UserId
 from pushahead.reservations.bookings import LONGEST_SECONDS, Source
 from pushahead.values.inputs import Input, PerSecond, WholeNumber
 from pushahead.values.quiet_hours import QuietHoursInput
-from pushahead.values.times import number_advice
+from pushahead.values.written_times import number_advice
 
 MAX_INLINE = 100_000
 

@@ -8,21 +8,20 @@ import math
 import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, tzinfo
+from datetime import datetime, tzinfo
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from pushahead.values.placeholders import SURE_NULLS
-from pushahead.values.times import written_time
+from pushahead.values.versions import as_version
+from pushahead.values.written_times import LONGEST_TIME, has_year_and_number, time_in
 
 Test = Callable[[Any], bool]
 Order = Callable[[Any], int | None]  # -1, 0 or 1 for less, equal or greater, and None for values that don't compare.
 Time = datetime | tuple[int, ...]  # A tuple is a whole year, month or day.
 
 ORDERS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 LONGEST_READ = 200  # A longer text is only ever text, which bounds the work that one value can cause.
 
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
@@ -36,31 +35,9 @@ _CLEAR_BOOLEANS = frozenset({"t", "f", "yes", "Yes", "YES", "no", "No", "1", "0"
 # Narrower than Decimal(), which also takes "nan", "infinity" and "1_000".
 _NUMBER = re.compile(r"[+-]?(?:(?P<whole>\d++)|(?:\d++(?:\.\d*+)?|\.\d++)(?P<exponent>[eE][+-]?\d{1,3})?)")
 _CODE = re.compile(r"\s*0\d|[\s\d]*[eE]")  # A postcode such as 01234, or a hexadecimal id such as 12e3.
-_VERSION = re.compile(
-    r"""
-    (?! \d\d\.\d\d\.(?:19|20)\d\d (?![\d.]) )  # That is a date.
-    (?: v | (?=\d++\.\d) ) (?P<numbers> \d++ (?:\.\d++)?+ (?P<third>\.\d++){0,6}+ )
-    (?: (?: - | [ ._]? (?=alpha|beta|rc|dev|pre|[ab]\d) ) (?P<stage> [0-9a-z.-]{1,40}+ (?:[ ]\d++)? )
-      | (?(third) [ ._]? (?!build) (?P<patch> [a-z][0-9a-z.-]{0,39}+ ) | (?!) )  # 1.5 kg is no version.
-    )?
-    (?: (?: \+ | _(?=\d) | [ ]build[ ]? | [ ]?(?P<bracket>\() (?:build[ ]?)? ) (?P<build> [0-9a-z.-]{1,40}+ ) )?
-    (?(bracket) \) )
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_MOST_LABELS = 5  # Of the numbers in a version's suffix. The rest of it is text.
-_NAMES_A_VERSION = re.compile(r"(?<![A-Za-z])(?:version|VERSION|(?:app|os|sdk)version)|Version")
-_ISO_TIME = re.compile(
-    r"\d{4}([-/])\d\d\1\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::\d\d)?)?)?", re.ASCII
-)
 _MONTH = re.compile(r"((?:19|20)\d\d)[-/](0[1-9]|1[0-2])", re.ASCII)
-_PLAIN_DAY = re.compile(r"(\d{4})(?:([-/])|年)(\d\d?)(?(2)\2|月)(\d\d?)(?(2)|日)", re.ASCII)
-_MONTH_NAME = re.compile("|".join(MONTHS))
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|^\d{4}([-/])\d\d?\1\d\d?(?!\d)", re.ASCII)
-_DAY = re.compile(r"\d(?<!\d\d)\d?(?!\d)")
-_TWO_NUMBERS = re.compile(f"{_DAY.pattern}.*?{_DAY.pattern}", re.DOTALL)
-_YEAR_FIRST, _DIGITS = re.compile(r"\D*+\d{4}(?!\d)"), re.compile(r"(\d+)")
-LONGEST_TIME = 80  # JavaScript's is the longest.
+_YEAR_FIRST = re.compile(r"\D*+\d{4}(?!\d)")
+_DIGITS = re.compile(r"(\d+)")
 
 
 class Terms(NamedTuple):
@@ -68,15 +45,6 @@ class Terms(NamedTuple):
 
     zone: tzinfo | None = None  # Of a time that has no offset. With None, it takes that of the other time.
     versions: bool = False  # Whether 6.10 is a version, and so above 6.9.
-
-
-class Version(NamedTuple):
-    rank: tuple[Any, ...]
-    build: tuple[Any, ...]
-
-
-def names_a_version(attribute: str) -> bool:
-    return bool(_NAMES_A_VERSION.search(attribute))
 
 
 def exists(value: object) -> bool:
@@ -111,28 +79,6 @@ def as_boolean(value: object) -> bool | None:
     return _BOOLEANS[word] if word in _BOOLEANS else _BOOLEANS.get(as_number(value))
 
 
-def _as_version(value: object) -> Version | None:
-    text = value.strip() if isinstance(value, str) else repr(value) if type(value) in (int, float) else ""
-    if len(text) > LONGEST_READ:
-        return None
-    if text.isdecimal():
-        text += ".0"
-    if not (found := _VERSION.fullmatch(text)):
-        return None
-    numbers, (stage, patch, build) = list(map(int, found["numbers"].split("."))), found.group("stage", "patch", "build")
-    while numbers and not numbers[-1]:
-        numbers.pop()
-    place = -1 if stage else 1 if patch else 0  # A beta comes before its release, and 1.1.1k after.
-    return Version((tuple(numbers), place, _labels(stage or patch)), _labels(build))
-
-
-def _labels(text: str | None) -> tuple[tuple[int, Any], ...]:
-    if not text:
-        return ()
-    parts = [it.strip(" .-") for it in _DIGITS.split(text, _MOST_LABELS)]
-    return tuple([(0, int(it)) if it.isdecimal() else (1, it) for it in parts if it])
-
-
 def _is_year(value: object) -> bool:
     if isinstance(value, str):
         return len(value) == 4 and value.isdecimal() and value.isascii() and value[0] != "0"
@@ -144,38 +90,14 @@ def as_time(value: Any) -> Time | None:
         return (int(value),)
     if not isinstance(value, str) or len(value) > LONGEST_TIME:
         return None
-    try:  # These give what `written_time` does, many times faster.
-        if found := _PLAIN_DAY.fullmatch(value):
-            day = date(int(found[1]), int(found[3]), int(found[4]))
-            return day.year, day.month, day.day
-        if _ISO_TIME.fullmatch(value):
-            return datetime.fromisoformat(value.replace("/", "-"))
-    except ValueError:
-        return None
-    if month := _MONTH.fullmatch(value.strip()):
+    if len(value.strip()) == len("2026-04") and (month := _MONTH.fullmatch(value.strip())):
         return int(month[1]), int(month[2])
-    return _other_time(value) if _has_month_and_day(value) else None
-
-
-def is_slow_to_read(value: object) -> bool:
-    """Whether `as_time` has to try it against all the ways in which programs print a time."""
-    if not isinstance(value, str) or _PLAIN_DAY.fullmatch(value) or _ISO_TIME.fullmatch(value):
-        return False
-    return _has_month_and_day(value)
-
-
-def _has_month_and_day(text: str) -> bool:
-    return _is_dated(text) and bool(_TWO_NUMBERS.search(text) or _MONTH_NAME.search(text.lower()))
+    time = time_in(value)
+    return time if time is None or isinstance(time, datetime) else (time.year, time.month, time.day)
 
 
 def _is_dated(text: str) -> bool:
-    return len(text) <= LONGEST_TIME and bool(_YEAR.search(text) and _DAY.search(text)) and as_number(text) is None
-
-
-@lru_cache(maxsize=4_096)
-def _other_time(text: str) -> Time | None:
-    time: date | None = written_time(text)
-    return time if time is None or isinstance(time, datetime) else (time.year, time.month, time.day)
+    return has_year_and_number(text) and as_number(text) is None
 
 
 def spans_of(value: object, zone: tzinfo | None) -> tuple[Any, ...]:
@@ -184,7 +106,7 @@ def spans_of(value: object, zone: tzinfo | None) -> tuple[Any, ...]:
         return ()
     if isinstance(time, tuple):
         # Against 2026, 2026.4.30 is a version.
-        return (time, time[:2]) if "." in str(value) and _as_version(value) else (time, time[:2], time[:1])
+        return (time, time[:2]) if "." in str(value) and as_version(value) else (time, time[:2], time[:1])
     wall = _local(time, zone).replace(tzinfo=None)
     spans = wall, (wall.year, wall.month, wall.day), (wall.year, wall.month), (wall.year,)
     return (time, *spans) if time.tzinfo else spans
@@ -228,7 +150,7 @@ def _order_of_periods(one: list[str], other: list[str]) -> int | None:
 
 
 def _sign(one: Any, other: Any) -> int:
-    return -1 if one < other else 1 if one > other else 0
+    return -1 if one < other else int(one > other)
 
 
 def composed(text: str) -> str:
@@ -240,7 +162,7 @@ def is_words(value: object) -> bool:
     """Whether it is text and nothing else. A date that can't be read is not, since its letters don't give its order."""
     if not isinstance(value, str) or not exists(value) or _says_boolean(value):
         return False
-    return as_number(value) is None and not (_as_version(value) or _is_dated(value))
+    return as_number(value) is None and not (as_version(value) or _is_dated(value))
 
 
 def _says_boolean(value: object) -> bool:
@@ -258,16 +180,21 @@ def _clarity(boolean: object) -> int:
 
 def whole_numbers_near(value: object) -> list[str]:
     """The only texts of plain digits that could equal it, unless it is a time."""
-    number, version, boolean = as_number(value), _as_version(value), as_boolean(value)
+    number, version, boolean = as_number(value), as_version(value), as_boolean(value)
     readings = number, version and (*version.rank[0], 0)[0], boolean
     return list(dict.fromkeys(str(int(it)) for it in readings if it is not None))
 
 
 def order_against(value: object, terms: Terms) -> Order:
     """How another value stands to this one. Neither is a list."""
-    number, version, time, boolean = as_number(value), _as_version(value), as_time(value), as_boolean(value)
-    text, words = composed(value) if isinstance(value, str) else None, is_words(value)
-    zone, as_version_first, period = terms.zone, terms.versions and version, _as_period(value)
+    number = as_number(value)
+    version = as_version(value)
+    time = as_time(value)
+    period = _as_period(value)
+    boolean = as_boolean(value)
+    text = composed(value) if isinstance(value, str) else None
+    words = is_words(value)
+    as_version_first = terms.versions and version
     # A float that differs from the nearest float has its order already, which saves making it exact.
     rough = float(number) if number is not None and not as_version_first and -(2**53) < number < 2**53 else None
 
@@ -275,15 +202,15 @@ def order_against(value: object, terms: Terms) -> Order:
         if type(held) is float and rough is not None and held != rough:
             return -1 if held < rough else 1
         own: Any
-        if number is not None and (own := as_number(held)) is not None and not (as_version_first and _as_version(held)):
+        if number is not None and (own := as_number(held)) is not None and not (as_version_first and as_version(held)):
             if own != number:
                 return -1 if own < number else 1
             differs = text is not None and isinstance(held, str) and held.strip() != text.strip()
             return None if differs and (_CODE.match(held) or _CODE.match(str(text))) else 0
-        if version and (own := _as_version(held)):
+        if version and (own := as_version(held)):
             return _sign(own, version) if own.build and version.build else _sign(own.rank, version.rank)
         if time and (own := as_time(held)):
-            return _order_of_times(own, time, zone)
+            return _order_of_times(own, time, terms.zone)
         if boolean is not None and as_boolean(held) is boolean and _clarity(value) + _clarity(held) >= 2:
             return 0
         if text is not None and isinstance(held, str) and ((own := composed(held)) == text or words):
@@ -295,11 +222,11 @@ def order_against(value: object, terms: Terms) -> Order:
 
 def has_order(text: str) -> bool:
     """Whether any value is below it or above it."""
-    return as_number(text) is not None or any(read(text) for read in (is_words, _as_version, as_time, _as_period))
+    return as_number(text) is not None or any(read(text) for read in (is_words, as_version, as_time, _as_period))
 
 
 def _rank(value: object) -> Hashable:
-    version = _as_version(value)
+    version = as_version(value)
     return version and version.rank
 
 
@@ -340,10 +267,13 @@ def comparison(op: str, value: Any, terms: Terms) -> Test:
     if op in (">", ">=") and value == "":  # A common way to ask for any text at all.
         return lambda held: isinstance(held, str) and exists(held)
     if op in ORDERS:
+        if not exists(value):
+            return lambda held: False
         order, wanted = order_against(value, terms), ORDERS[op]
-        return (lambda held: order(held) in wanted) if exists(value) else lambda held: False
+        return lambda held: order(held) in wanted
     choices = value if op == "in" else [value]
-    equal, or_nothing = _one_of(list(filter(exists, choices)), terms), not all(map(exists, choices))
+    equal = _one_of(list(filter(exists, choices)), terms)
+    or_nothing = not all(map(exists, choices))
     if op == "contains":
         return lambda held: isinstance(held, list) and any(map(equal, held))
     if_equal = op != "!="

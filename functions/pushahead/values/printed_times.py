@@ -1,4 +1,4 @@
-"""Times as programs print them, respelt with the year first.
+"""Times as programs print them, respelt with the year first for written_times.py.
 
 dateutil reads the date and the clock. It is kept away from zones: it takes GMT+9 to be west of Greenwich, and reads an
 abbreviation by the machine's own zone. It also guesses whatever is missing, which we refuse to do.
@@ -17,7 +17,7 @@ from pushahead.values.errors import ApiWarning
 from pushahead.values.zones import zone, zone_name
 
 # JavaScript's name for the zone, Go's monotonic clock and Temporal's calendar.
-_REMARKS = re.compile(r"\([^()]*\)$|\sM=[+-][\d.]+$|\[U-CA=ISO8601\]")
+_NOTES = re.compile(r"\([^()]*\)$|\sM=[+-][\d.]+$|\[U-CA=ISO8601\]")
 _KANJI_DATE = re.compile(r"(\d{4})年\s*(\d\d?)月\s*(\d\d?)日")
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(\d\d)(?!\d)")  # Oracle's.
 _CLOCK = re.compile(r"(\d:\d\d(:\d\d([.,]\d+)?)?|(?<=\d{8})T\d{4}(\d\d(\.\d+)?)?)(\s*[AP]\.?M\b\.?)?|\d\s*[AP]M\b")
@@ -26,10 +26,12 @@ _OFFSET = re.compile(r"(?<!\w)(?:GMT|UTC?)?([+-])(\d\d?)(?::?(\d\d))?(?![\d:])")
 _JOINED_OFFSET = re.compile(r"(?<=[A-Z]T)(?=[+-]\d\d:?\d\d)")  # As in JST+0900. POSIX's JST-9 has the other sign.
 _WORD = re.compile(r"\b[A-Z]+\b")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?\d{4}\b")
+_ALL_SHORT = re.compile(r"(?<![\d:./-])(\d\d?)[-/.](\d\d?)[-/.]\d\d?\b")
 _SHORT_YEAR = re.compile(r"\b\d\d?[- ][A-Z]{3}[- ]\d\d ")  # RFC 822 and Oracle both put the day first.
 _RFC_2822 = re.compile(r"([A-Z]{3}, )?\d\d? [A-Z]{3} \d{4} [\d:]+ [A-Z]{3}")
 # RFC 2822 gives these to North America. It has CST too, but programs in China print that in the same form.
 _RFC_2822_HOURS = {"PST": -8, "CDT": -5}
+_LONGEST_ABBREVIATION = 5
 _UTC = ("Z", "UT", "UTC", "GMT")
 _WORDS = parser.parserinfo()
 # Both are leap years and long months, so that any day fits. A part that differs between the readings was missing.
@@ -43,27 +45,31 @@ class Respelt(NamedTuple):
     warnings: tuple[ApiWarning, ...] = ()
 
 
-def respell(printed: str, time_zone: str | None) -> Respelt:
+class Unclear(ValueError):
+    """The date lacks a part, or either the day or the month could be first."""
+
+
+class _Tail(NamedTuple):
+    """What follows the clock."""
+
+    name: str  # Of a zone.
+    offset: str
+    abbreviation: str
+    rest: str  # Such as the year, which Java prints last.
+
+
+def respell(printed: str, time_zone: str | None, *, roughly: bool) -> Respelt:
     """`printed` is in upper case. Raises ValueError with the cause, if it could mean no time or several."""
-    text = _DOTTED_CLOCK.sub(r"\1:\2:\3", _KANJI_DATE.sub(r"\1-\2-\3 ", _REMARKS.sub("", printed))).strip(' "')
+    text = _KANJI_DATE.sub(r"\1-\2-\3 ", _NOTES.sub("", printed))
+    text = _DOTTED_CLOCK.sub(r"\1:\2:\3", text).strip(' "')
     if not text.isascii():
         raise ValueError(_UNREADABLE)
     if not (clock := _CLOCK.search(text)):
-        return Respelt(_wall(text, has_clock=False).date().isoformat())
+        return Respelt(_wall(text, has_clock=False, roughly=roughly).date().isoformat())
 
-    tail = text[clock.end() :]
-    names = {"".join(found) for found in _ZONE.findall(tail)}
-    tail = _JOINED_OFFSET.sub(" ", _ZONE.sub(" ", tail))
-    offsets = {f"{sign}{hours:0>2}:{minutes or '00'}" for sign, hours, minutes in _OFFSET.findall(tail)}
-    tail = _OFFSET.sub(" ", tail)
-    letters = {word for word in _WORD.findall(tail) if _WORDS.month(word) is None and _WORDS.weekday(word) is None}
-    tail = _WORD.sub(lambda word: " " if word[0] in letters else word[0], tail)
-    if max(len(names), len(offsets), len(letters)) > 1:
-        raise ValueError("it has more than one zone or offset, or words that are neither")
-    wall = _wall(f"{text[: clock.end()]} {tail}", has_clock=True)
-    name, offset, abbreviation = (next(iter(found), "") for found in (names, offsets, letters))
+    name, offset, abbreviation, rest = _split_tail(text[clock.end() :])
+    wall = _wall(f"{text[: clock.end()]} {rest}", has_clock=True, roughly=roughly)
     own_zone = zone_name(name) if name and not _OFFSET.fullmatch(name) else None
-
     warnings: tuple[ApiWarning, ...] = ()
     says_utc = abbreviation in _UTC or "UNIVERSAL" in printed
     if says_utc and offset in ("", "+00:00"):
@@ -72,23 +78,41 @@ def respell(printed: str, time_zone: str | None) -> Respelt:
         if _RFC_2822.fullmatch(text) and abbreviation in _RFC_2822_HOURS and not time_zone:
             offset = _written(timedelta(hours=_RFC_2822_HOURS[abbreviation]))
         else:
-            offset, warnings = _offset_of(abbreviation, wall, own_zone or time_zone)
+            try:
+                offset, warnings = _offset_of(abbreviation, wall, own_zone or time_zone)
+            except ValueError:
+                if not (roughly and len(abbreviation) <= _LONGEST_ABBREVIATION):
+                    raise
     elif own_zone and not offset and time_zone not in (None, own_zone):
         offset = _written(wall.replace(tzinfo=zone(own_zone)).utcoffset())  # So that the two must agree.
     return Respelt(wall.isoformat() + offset, own_zone, warnings)
 
 
-def _wall(text: str, *, has_clock: bool) -> datetime:
-    numbers = _YEAR_LAST.search(text)
-    if numbers and 12 >= int(numbers[1]) != int(numbers[2]) <= 12:
-        raise ValueError(f"{numbers[0]} is ambiguous, since either the day or the month could be first")
+def _split_tail(tail: str) -> _Tail:
+    names = {"".join(found) for found in _ZONE.findall(tail)}
+    tail = _JOINED_OFFSET.sub(" ", _ZONE.sub(" ", tail))
+    offsets = {f"{sign}{hours:0>2}:{minutes or '00'}" for sign, hours, minutes in _OFFSET.findall(tail)}
+    tail = _OFFSET.sub(" ", tail)
+    letters = {word for word in _WORD.findall(tail) if _WORDS.month(word) is None and _WORDS.weekday(word) is None}
+    rest = _WORD.sub(lambda word: " " if word[0] in letters else word[0], tail)
+    if max(len(names), len(offsets), len(letters)) > 1:
+        raise ValueError("it has more than one zone or offset, or words that are neither")
+    return _Tail("".join(names), "".join(offsets), "".join(letters), rest)
+
+
+def _wall(text: str, *, has_clock: bool, roughly: bool) -> datetime:
+    numbers = _YEAR_LAST.search(text) or _ALL_SHORT.search(text)
+    if numbers and _could_swap(int(numbers[1]), int(numbers[2])):
+        raise Unclear(f"{numbers[0]} is ambiguous, since either the day or the month could be first")
     short = bool(_SHORT_YEAR.search(text))
     try:
         wall, other = (parser.parse(text, default=it, tzinfos=_no_zone, dayfirst=short) for it in _DEFAULTS)
     except (ValueError, ArithmeticError):
         raise ValueError(_UNREADABLE) from None
     if wall.date() != other.date():
-        raise ValueError("it lacks a year, a month or a day")
+        raise Unclear("it lacks a year, a month or a day")
+    if roughly:
+        return wall
     if has_clock != (wall.hour == other.hour):
         raise ValueError(_UNREADABLE)
     if not short and f"{wall.year:04}" not in text:
@@ -97,6 +121,10 @@ def _wall(text: str, *, has_clock: bool) -> datetime:
         if _WORDS.weekday(word) not in (None, wall.weekday()):
             raise ValueError(f"{wall.date()} is a {wall:%A}, so the date or the day of the week is wrong")
     return wall
+
+
+def _could_swap(first: int, second: int) -> bool:
+    return first != second and max(first, second) <= 12
 
 
 def _no_zone(name: str | None, offset: int | None) -> None:

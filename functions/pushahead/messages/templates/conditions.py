@@ -16,12 +16,12 @@ from pushahead.values.comparing import (
     as_time,
     comparison,
     exists,
-    is_slow_to_read,
     is_true,
     is_words,
-    names_a_version,
 )
 from pushahead.values.errors import Json
+from pushahead.values.versions import names_a_version
+from pushahead.values.written_times import is_slow_to_read
 
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _ASKING = 2_500  # For each condition.

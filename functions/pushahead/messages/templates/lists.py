@@ -10,7 +10,8 @@ from datetime import date, tzinfo
 from itertools import chain
 
 from pushahead.messages.templates.work import Meter, Price, work_to_compose
-from pushahead.values.comparing import LONGEST_READ, LONGEST_TIME, MONTHS, composed, spans_of, whole_numbers_near
+from pushahead.values.comparing import LONGEST_READ, composed, spans_of, whole_numbers_near
+from pushahead.values.written_times import LONGEST_TIME, MONTHS
 
 _NUMERAL = re.compile(
     r"""\s*+ (?: [-+v]? (\d*+\.[\d.]*+ | \d++ (?=(?:e[-+]?\d{1,3})?\s*$) | (?<=v)\d++)
