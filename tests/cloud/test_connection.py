@@ -10,7 +10,7 @@ import pytest
 from pushahead.cloud import firestore, outages, tasks
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.gaurun.counters import adding, totals
+from pushahead.gaurun.stats import adding, totals
 from pushahead.local.faults import Fault
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation

@@ -19,7 +19,7 @@ from pushahead.cloud.records import FORMAT, Record
 from pushahead.cloud.tasks import CHORES, TASK_FORMAT
 from pushahead.cloud.wakes import Wakeful
 from pushahead.cloud.writes import Write
-from pushahead.gaurun.counters import COUNTERS
+from pushahead.gaurun.stats import COUNTERS
 from pushahead.local import tasks
 from pushahead.local.faults import Fault
 from pushahead.local.firestore import storage

@@ -4,6 +4,7 @@ There is one for each provider and queue, so neither provider's trouble holds th
 and a hundred entries cost about what one does.
 """
 
+from datetime import datetime
 from functools import cache
 from typing import NamedTuple, cast
 
@@ -15,7 +16,8 @@ from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, Write, saving, size_of
-from pushahead.gaurun.protocol import PLATFORM_NAMES, Batch, Push, grouped, translate
+from pushahead.gaurun.protocol import Batch
+from pushahead.gaurun.pushes import PLATFORM_NAMES, Push, grouped, translate
 from pushahead.gaurun.stats import journal_accepted
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
@@ -38,6 +40,15 @@ class Booked(NamedTuple):
     partly_dropped: list[int]  # Indexes of the entries that go to only some of their tokens.
 
 
+class _Staged(NamedTuple):
+    """A reservation that is not yet saved, with the writes of its list."""
+
+    reservation: Reservation
+    pushes: list[Push]
+    list_id: str
+    writes: list[Write]
+
+
 def push(batch: Batch, cloud: Cloud, *, key: str | None, by: Caller) -> Booked:
     id, created_from = id_for(key, "push", cloud), fingerprint(batch.model_dump()) if key else None
 
@@ -49,55 +60,72 @@ def push(batch: Batch, cloud: Cloud, *, key: str | None, by: Caller) -> Booked:
 
 
 def _store(id: str, batch: Batch, cloud: Cloud, *, created_from: str | None, by: Caller) -> StoredAnswer:
-    now, dropped, valid = cloud.clock.now(), dict[int, str](), list[Push]()
-    bad_tokens, allows_empty = dict[int, int](), cache(lambda: current_settings(cloud).values.allows_empty_message)
-    for index, notification in enumerate(batch.notifications):
-        try:
-            push = translate(notification, has_apns=bool(cloud.config.apns_topic), allows_empty=allows_empty, now=now)
-        except Invalid as invalid:
-            dropped[index] = str(invalid)[:200]
-            continue
-        valid.append(push)
-        if push.bad_tokens:
-            bad_tokens[index] = push.bad_tokens
+    now = cloud.clock.now()
+    pushes, dropped = _translated(batch, cloud, now)
+    staged = [
+        _stage(f"{id}-{number}", group, cloud, now=now, by=by) for number, group in enumerate(grouped(pushes.values()))
+    ]
+    answer = {"reservations": [it.reservation.id for it in staged], "dropped": list(dropped)}
+    if partly_dropped := [index for index, push in pushes.items() if push.bad_tokens]:
+        answer["partly_dropped"] = partly_dropped
+    stored = StoredAnswer(id=id, created_from=created_from, created_at=now, created_by=by, answer=answer)
+    _save(staged, [stored] if created_from else [], cloud)
 
-    time, _ = parse_send_at("now", None, now=now)
-    groups, reservations, lists = grouped(valid), list[Reservation](), dict[str, list[Write]]()
-    for number, pushes in enumerate(groups):
-        recipients = (
-            Recipient(address, text_key=str(n)) for n, push in enumerate(pushes) for address in push.addresses
-        )
-        stored, writes = stage(in_chunks(recipients), pushes[0].kind, cloud)
-        lists[stored.id] = writes
-        booking, facts = _booking(pushes, stored, cloud), {"origin": "gaurun", "started_at": now}  # It is never edited.
-        reservations.append(new_reservation(f"{id}-{number}", booking, time, time.instant, cloud, by=by, **facts))
-    answer = {"reservations": [reservation.id for reservation in reservations], "dropped": list(dropped)}
-    if bad_tokens:
-        answer["partly_dropped"] = list(bad_tokens)
-    outcome = StoredAnswer(id=id, created_from=created_from, created_at=now, created_by=by, answer=answer)
-    if records := [*reservations, *([outcome] if created_from else [])]:
-        writes = _fitting(lists, COMMIT_BYTES - sum(size_of(saving(it)) for it in reservations), cloud)
-        saved = cast(list[Reservation], cloud.store.save_all(records, *writes)[: len(reservations)])
-        for reservation, pushes in zip(saved, groups, strict=True):
-            journal_accepted(reservation, pushes, cloud)
-        try_to_enqueue(saved, cloud)
     for index, cause in dropped.items():
         log(Event.ENTRY_DROPPED, index=index, identifier=batch.notifications[index].identifier[:200], cause=cause)
-    for index, count in bad_tokens.items():
-        log(Event.TOKENS_DROPPED, index=index, identifier=batch.notifications[index].identifier[:200], count=count)
-    return outcome
+    for index in partly_dropped:
+        push = pushes[index]
+        log(Event.TOKENS_DROPPED, index=index, identifier=push.entry.identifier, count=push.bad_tokens)
+    return stored
 
 
-def _fitting(lists: dict[str, list[Write]], room: int, cloud: Cloud) -> list[Write]:
+def _translated(batch: Batch, cloud: Cloud, now: datetime) -> tuple[dict[int, Push], dict[int, str]]:
+    """The valid entries, and why each of the others is dropped. Both are by index."""
+    has_apns = bool(cloud.config.apns_topic)
+    allows_empty = cache(lambda: current_settings(cloud).values.allows_empty_message)
+    pushes: dict[int, Push] = {}
+    dropped: dict[int, str] = {}
+    for index, notification in enumerate(batch.notifications):
+        try:
+            pushes[index] = translate(notification, has_apns=has_apns, allows_empty=allows_empty, now=now)
+        except Invalid as invalid:
+            dropped[index] = str(invalid)[:200]
+    return pushes, dropped
+
+
+def _stage(id: str, pushes: list[Push], cloud: Cloud, *, now: datetime, by: Caller) -> _Staged:
+    recipients = (Recipient(address, text_key=str(n)) for n, push in enumerate(pushes) for address in push.addresses)
+    stored, writes = stage(in_chunks(recipients), pushes[0].kind, cloud)
+    time, _ = parse_send_at("now", None, now=now)
+    booking = _booking(pushes, stored, cloud)
+    # It counts as started, since it is never edited.
+    reservation = new_reservation(id, booking, time, time.instant, cloud, by=by, origin="gaurun", started_at=now)
+    return _Staged(reservation, pushes, stored.id, writes)
+
+
+def _save(staged: list[_Staged], answers: list[StoredAnswer], cloud: Cloud) -> None:
+    if not (staged or answers):
+        return
+    reservations = [it.reservation for it in staged]
+    room = COMMIT_BYTES - sum(size_of(saving(it)) for it in reservations)
+    records = cloud.store.save_all([*reservations, *answers], *_fitting(staged, room, cloud))
+    saved = cast(list[Reservation], records[: len(staged)])
+    for reservation, group in zip(saved, staged, strict=True):
+        journal_accepted(reservation, group.pushes, cloud)
+    try_to_enqueue(saved, cloud)
+
+
+def _fitting(staged: list[_Staged], room: int, cloud: Cloud) -> list[Write]:
     """What must land with the reservations. A list that has no room beside them goes first, as an orphan."""
     together: list[Write] = []
-    for id, writes in lists.items():
+    for _, _, list_id, writes in staged:
         size = sum(map(size_of, writes))
         if size > max(0, room):
-            cloud.store.commit(orphaning(id, cloud), *writes)
-            together.append(Write(Orphan.collection, id, None))
+            cloud.store.commit(orphaning(list_id, cloud), *writes)
+            together.append(Write(Orphan.collection, list_id, None))
         else:
-            together, room = together + writes, room - size
+            together += writes
+            room -= size
     return together
 
 

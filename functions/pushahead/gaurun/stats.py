@@ -1,10 +1,14 @@
 """What Gaurun's users watch: its counters and its journal."""
 
+from collections.abc import Iterable, Mapping
+
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
-from pushahead.cloud.writes import SideEffect
-from pushahead.gaurun import counters
-from pushahead.gaurun.protocol import PLATFORM_NAMES, Push
+from pushahead.cloud.number_maps import read_in_pages
+from pushahead.cloud.records import FORMAT
+from pushahead.cloud.store import Store
+from pushahead.cloud.writes import SideEffect, Write
+from pushahead.gaurun.pushes import PLATFORM_NAMES, Push
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Entry
 from pushahead.reservations.chunk_storage import read_chunk
@@ -15,9 +19,20 @@ from pushahead.values.addresses import masked
 from pushahead.values.errors import Json
 from pushahead.values.times import rfc3339
 
-COUNTERS = 64  # At the express queue's 100 tasks a second, each is written under twice a second.
+COUNTERS = "counters"
+# The totals are spread over these. At the express queue's 100 tasks a second, each is written under twice a second.
+COUNTER_DOCUMENTS = 64
 ENDS = ("success", "error")
 NO_QUEUE_LIMIT = 2**31 - 1  # Firestore is the queue, and monitors divide by this.
+
+
+def adding(key: str, amounts: Mapping[str, int]) -> Write:
+    return Write(COUNTERS, key, {"v": FORMAT}, increments=amounts)
+
+
+def totals(names: Iterable[str], store: Store) -> dict[str, int]:
+    documents = [it for page in read_in_pages(COUNTERS, 100, store) for it in page.values()]
+    return {name: sum(document.get(name, 0) for document in documents) for name in names}
 
 
 def count_batch(batch: Reservation, cloud: Cloud) -> SideEffect | None:
@@ -26,7 +41,7 @@ def count_batch(batch: Reservation, cloud: Cloud) -> SideEffect | None:
         return None
     platform, accepted = _platform(batch), batch.tally.count("accepted")
     increments = {f"{platform}_success": accepted, f"{platform}_error": batch.tally.size - accepted}
-    write = counters.adding(f"gaurun-{cloud.random.randrange(COUNTERS)}", increments)
+    write = adding(f"gaurun-{cloud.random.randrange(COUNTER_DOCUMENTS)}", increments)
     return SideEffect([write], lambda: _journal_outcomes(batch, cloud))
 
 
@@ -48,14 +63,14 @@ def _journal_outcomes(batch: Reservation, cloud: Cloud) -> None:
 
 
 def stats(cloud: Cloud) -> Json:
-    totals = counters.totals((f"{name}_{end}" for name in PLATFORM_NAMES.values() for end in ENDS), cloud.store)
+    counts = totals((f"{name}_{end}" for name in PLATFORM_NAMES.values() for end in ENDS), cloud.store)
     return {
         "queue_max": NO_QUEUE_LIMIT,
         "queue_usage": Reservations(cloud.store).queued_batch_pushes(),
         "pusher_max": current_settings(cloud).values.max_in_flight,
         "pusher_count": Reservations(cloud.store).listed(statuses=["sending"], origin="gaurun").count(),
         **{
-            platform: {f"push_{end}": totals[f"{platform}_{end}"] for end in ENDS}
+            platform: {f"push_{end}": counts[f"{platform}_{end}"] for end in ENDS}
             for platform in PLATFORM_NAMES.values()
         },
     }

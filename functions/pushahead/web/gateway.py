@@ -15,7 +15,8 @@ from pushahead.project.current import current_settings
 from pushahead.values.errors import Invalid, Json, TooLarge, Unauthenticated
 from pushahead.values.inputs import checked
 from pushahead.web.bounded_request import bounded_request
-from pushahead.web.problems import RETRY_AFTER_SECONDS, Problem, as_response, function_app
+from pushahead.web.function_app import function_app
+from pushahead.web.problems import RETRY_AFTER_SECONDS, Problem, as_response
 from pushahead.web.routing import Routes, answer, cloud, json_body
 
 PREFIX = "/v1/app/"
@@ -112,13 +113,15 @@ def _user() -> str | None:
         tokens.check_app(app_check)
     user_id = tokens.user_of(id_token.strip()) if is_bearer else None
     # The settings are read even for a caller with no token, so that the doctor's 401 shows Firestore within reach.
-    if not app_check and current_settings(cloud(), even_if_paused=True).values.needs_app_check(
-        local=cloud().config.emulated
-    ):
+    if not app_check and _needs_app_check():
         raise Unauthenticated("unauthenticated", f"This needs an App Check token, as `{APP_CHECK}: TOKEN`.")
     if not (is_bearer or (app_check and authorization is None)):
         raise Unauthenticated("unauthenticated", "This needs a Firebase ID token, as `Authorization: Bearer TOKEN`.")
     return user_id
+
+
+def _needs_app_check() -> bool:
+    return current_settings(cloud(), even_if_paused=True).values.needs_app_check(local=cloud().config.emulated)
 
 
 def _body() -> Json:

@@ -1,22 +1,15 @@
 """Turns whatever went wrong into an RFC 9457 problem."""
 
-import re
-from contextlib import suppress
 from http import HTTPStatus
 
-from flask import Flask, Response, request
+from flask import Response
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from pushahead.cloud import logs
-from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Oversized, Rejected, Unavailable
-from pushahead.project.current import current_settings
 from pushahead.values.errors import PARAMS, REASON, ApiError, Invalid, Json
 from pushahead.values.explanations import Text, params_of, reason_of
-from pushahead.web.bounded_request import MAX_BODY_BYTES, BoundedRequest, bounded_request
-from pushahead.web.lazy_rule import LazyRule
 
 RETRY_AFTER_SECONDS = 5
 _HTTP_CODES = {
@@ -97,31 +90,3 @@ def as_response(problem: Problem, headers: dict[str, str]) -> Response:
     return Response(
         problem.model_dump_json(exclude_none=True), problem.status, headers, content_type="application/problem+json"
     )
-
-
-def function_app(cloud: Cloud) -> Flask:
-    """What the functions share: a size limit, problems for errors, and log lines tied to their request."""
-    app = Flask("pushahead", static_folder=None)
-    app.url_rule_class = LazyRule
-    app.request_class = BoundedRequest
-    # Flask would answer OPTIONS without asking for a key.
-    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES + 1, PROVIDE_AUTOMATIC_OPTIONS=False)
-    app.url_map.merge_slashes = False  # An empty id must not redirect a request to some other route.
-    app.extensions["cloud"] = cloud
-    app.register_error_handler(Exception, problem_response)
-
-    @app.before_request
-    def join_trace() -> None:
-        header = request.headers.get("X-Cloud-Trace-Context") or request.headers.get("traceparent", "")
-        id = re.search(r"[0-9a-f]{32}", header)
-        logs.trace.set(f"projects/{cloud.config.project}/traces/{id[0]}" if id else None)
-
-    def notice_restore() -> None:
-        """Before anything is written, so that the check can tell by their times which records came with the backup."""
-        with suppress(Unavailable):
-            current_settings(cloud, even_if_paused=True)
-
-    app.before_request(lambda: bounded_request().check_url())
-    if cloud.config.previous_database:
-        app.before_request(notice_restore)
-    return app

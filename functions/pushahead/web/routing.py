@@ -40,7 +40,7 @@ class Route:
     headers: tuple[str, ...] = ()
     app_tokens: bool = False  # The handler wants Firebase's tokens in place of a key.
     unchecked_query: type[BaseModel] | None = None  # Only described: the handler reads it in its own way.
-    refusal: type[BaseModel] | None = None  # The body of an error, if it is not a problem.
+    error_body: type[BaseModel] | None = None  # If errors are not problems.
     as_csv: bool = False  # It is the twin of a route that offers CSV.
 
     @property
@@ -54,16 +54,16 @@ class Route:
 
 
 class Routes:
-    def __init__(self, name: str, *, refusal: type[BaseModel] | None = None) -> None:
+    def __init__(self, name: str, *, error_body: type[BaseModel] | None = None) -> None:
         self.blueprint = Blueprint(name, __name__)
-        self._refusal = refusal
+        self._error_body = error_body
         self.declared: list[Route] = []
 
     def on(self, method: str, path: str, role: Role | None, **description: Any) -> Callable[[Handler], Handler]:
         """A handler's docstring is its summary in OpenAPI. With `query`, it gets the checked model as that argument."""
 
         def declare(handler: Handler) -> Handler:
-            route = Route(method, path, role, handler, refusal=self._refusal, **description)
+            route = Route(method, path, role, handler, error_body=self._error_body, **description)
             self._serve(route)
             if route.offers_csv:  # A generated client reads an operation's reply in one way only, so CSV gets its own.
                 self._serve(replace(route, path=f"{path}.csv", as_csv=True))
@@ -117,15 +117,19 @@ def json_body() -> Json:
 
 def idempotency_key() -> str | None:
     key = request.headers.get("Idempotency-Key")
-    if key is not None and not 0 < len(key := key.strip()) <= MAX_KEY_LENGTH:
+    if key is None:
+        return None
+    if not 0 < len(key.strip()) <= MAX_KEY_LENGTH:
         raise Invalid("Idempotency-Key", f"must be 1 to {MAX_KEY_LENGTH:,} characters")
-    return key
+    return key.strip()
 
 
 def if_match() -> frozenset[str] | None:
     """The revisions in If-Match, without the quotes or W/ that a client or a proxy may have added."""
     header = request.headers.get("If-Match")
-    return None if header is None else frozenset(tag.strip().removeprefix("W/").strip('"') for tag in header.split(","))
+    if header is None:
+        return None
+    return frozenset(tag.strip().removeprefix("W/").strip('"') for tag in header.split(","))
 
 
 class Guards(TypedDict):

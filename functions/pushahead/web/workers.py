@@ -7,7 +7,8 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.tasks import read_task
-from pushahead.web.problems import function_app, problem_response
+from pushahead.web.function_app import function_app
+from pushahead.web.problems import problem_response
 
 # Ours take a few hundred. A longer body is cut here, and so is unreadable.
 MAX_TASK_BYTES = 1_000_000

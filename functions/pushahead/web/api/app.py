@@ -7,21 +7,9 @@ from flask import Flask, Response, request
 from pushahead.cloud.context import Cloud
 from pushahead.project.keys import Keys
 from pushahead.web import console, gateway
-from pushahead.web.api import (
-    audiences,
-    devices,
-    erasure,
-    gaurun,
-    history,
-    imports,
-    opens,
-    operations,
-    reservations,
-    schedules,
-    users,
-)
+from pushahead.web.api import audiences, devices, gaurun, operations, reservations, schedules, users
 from pushahead.web.api.openapi import openapi
-from pushahead.web.problems import function_app
+from pushahead.web.function_app import function_app
 from pushahead.web.routing import answer, authenticate
 
 GROUPS = (
@@ -29,11 +17,7 @@ GROUPS = (
     audiences.routes,
     devices.routes,
     users.routes,
-    imports.routes,
-    erasure.routes,
-    opens.routes,
     schedules.routes,
-    history.routes,
     operations.routes,
     gaurun.routes,
 )

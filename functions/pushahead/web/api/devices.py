@@ -1,14 +1,25 @@
 """The routes for the device registry."""
 
-from flask import Response
+from typing import Annotated
 
-from pushahead.people.device_input import Address, DeviceId, UserId
+from flask import Response
+from pydantic import Field
+
+from pushahead.people.device_input import Address, DeviceBatch, DeviceId, UserId
 from pushahead.people.device_queries import Devices
+from pushahead.people.devices import Device
+from pushahead.people.erasure import requests
+from pushahead.people.files.device_columns import OtherColumns
+from pushahead.people.files.devices import read_devices
+from pushahead.people.registry.batches import warnings_about
 from pushahead.people.registry.finding import find_device, is_at
-from pushahead.people.views import DeviceView
+from pushahead.people.registry.register import register
+from pushahead.people.views import DeviceView, Erased
 from pushahead.values.cursors import Page
+from pushahead.values.errors import Invalid
 from pushahead.values.inputs import Input
-from pushahead.web.routing import Paging, Routes, answer, cloud
+from pushahead.web.api.files import FILE_TYPES, FileOptions, Loaded, placing, reported, the_file
+from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, idempotency_key
 
 routes = Routes("devices")
 
@@ -22,15 +33,49 @@ class DeviceFilter(Paging, OneDevice, frozen=True):
     user_id: UserId | None = None
     dead: bool | None = None
 
+    def admits(self, device: Device) -> bool:
+        return (
+            is_at(device, self.address) and self.user_id in (None, device.user_id) and self.dead in (None, device.dead)
+        )
+
+
+class DeviceFile(FileOptions, frozen=True):
+    other_columns: Annotated[OtherColumns, AnyCase] = Field("refuse", description="What to do with unknown columns.")
+
+
+@routes.on(
+    "POST",
+    "/v1/devices",
+    "register",
+    query=DeviceFile,
+    body={"application/json": DeviceBatch, **FILE_TYPES},
+    answers={200: Loaded},
+    headers=("Idempotency-Key",),
+)
+def register_devices(query: DeviceFile) -> Response:
+    """Add or update devices, from JSON, a file or another service's export."""
+    reading = read_devices(**the_file(), columns=query.columns, other_columns=query.other_columns)
+    entries = reading.entries()
+    updates, place = [entry.value for entry in entries], placing(reading, entries, "devices")
+    done = register(updates, cloud(), key=idempotency_key(), by=caller(), place=place, dry_run=query.dry_run)
+    return answer(reported(done, reading, warnings_about(updates, place)))
+
 
 @routes.on("GET", "/v1/devices", "read", query=DeviceFilter, answers={200: Page[DeviceView]})
 def list_devices(query: DeviceFilter) -> Response:
     """Look up devices."""
     if query.address or query.device_id:
-        one, cursor = find_device(cloud(), address=query.address, device_id=query.device_id), None
-        one = one if one and is_at(one, query.address) else None
-        found = [one] if one and query.user_id in (None, one.user_id) and query.dead in (None, one.dead) else []
-    else:
-        wanted = Devices(cloud().store).listed(user_ids=[query.user_id] if query.user_id else (), dead=query.dead)
-        found, cursor = wanted.page(query.limit, query.cursor)
+        one = find_device(cloud(), address=query.address, device_id=query.device_id)
+        return answer(Page(items=[DeviceView.of(one)] if one and query.admits(one) else [], next_cursor=None))
+    wanted = Devices(cloud().store).listed(user_ids=[query.user_id] if query.user_id else (), dead=query.dead)
+    found, cursor = wanted.page(query.limit, query.cursor)
     return answer(Page(items=[DeviceView.of(device) for device in found], next_cursor=cursor))
+
+
+@routes.on("DELETE", "/v1/devices", "write", query=OneDevice, answers={200: Erased})
+def erase_device(query: OneDevice) -> Response:
+    """Erase the device that has an address or a device_id, from everything that is stored."""
+    if not (query.address or query.device_id):
+        raise Invalid("address", "is required, unless device_id is given", "required")
+    deleted = requests.erase_device(cloud(), by=caller(), address=query.address, device_id=query.device_id)
+    return answer(Erased(deleted=deleted))

@@ -64,7 +64,9 @@ def the_file() -> dict[str, Any]:
 
 def placing(reading: Reading[Any], entries: list[Entry[Any]], name: str) -> Placing:
     rows = [entry.row for entry in entries]
-    return (lambda index, fault: in_json(name)(rows[index], fault)) if reading.is_batch else in_rows(rows)
+    if reading.is_batch:
+        return lambda index, error: in_json(name)(rows[index], error)
+    return in_rows(rows)
 
 
 def reported(done: Registered, reading: Reading[Any], more: Sequence[ApiWarning] = ()) -> Loaded:

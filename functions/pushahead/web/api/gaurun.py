@@ -22,11 +22,11 @@ class Pushers(BaseModel):
     max: int = Field(ge=0, lt=2**63, description="0 restores the default. Anything over 1,000 counts as 1,000.")
 
 
-routes = Routes("gaurun", refusal=GaurunReply)
+routes = Routes("gaurun", error_body=GaurunReply)
 
 
 @routes.blueprint.errorhandler(Exception)
-def refused(error: Exception) -> Response:
+def error_response(error: Exception) -> Response:
     problem, headers = problem_of(error)
     response = answer(GaurunReply(message=problem.detail), problem.status)
     response.headers.update(headers)
@@ -82,5 +82,5 @@ def refuse_other_methods() -> Response | None:
     try:
         authenticate()
     except ApiError as stranger:
-        return refused(stranger)
+        return error_response(stranger)
     return answer(GaurunReply(message=f"method must be {right}"), 400)

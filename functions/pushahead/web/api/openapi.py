@@ -44,7 +44,7 @@ def openapi(routes: Sequence[Route]) -> Json:
     wanted: dict[tuple[type[BaseModel], JsonSchemaMode], None] = {(Problem, "serialization"): None}
     for route in routes:
         wanted |= {(model, "validation"): None for model in route.body.values() if model}
-        wanted |= {(model, "serialization"): None for model in (*route.answers.values(), route.refusal) if model}
+        wanted |= {(model, "serialization"): None for model in (*route.answers.values(), route.error_body) if model}
     references, definitions = models_json_schema(list(wanted), ref_template="#/components/schemas/{model}")
     # Generators name classes by title, and two models can share one.
     schemas = {name: _for_clients(schema) | {"title": name} for name, schema in definitions["$defs"].items()}
@@ -135,11 +135,12 @@ def _parameters(route: Route) -> list[Json]:
 
 
 def _responses(route: Route, references: References) -> Json:
-    media_type = "application/json" if route.refusal else "application/problem+json"
-    refusal = {media_type: {"schema": references[route.refusal or Problem, "serialization"]}}
-    responses: Json = {"default": {"description": "A refusal, or a fault.", "content": refusal}}
+    media_type = "application/json" if route.error_body else "application/problem+json"
+    error_body = {media_type: {"schema": references[route.error_body or Problem, "serialization"]}}
+    responses: Json = {"default": {"description": "An error.", "content": error_body}}
     for status, model in route.answers.items():
-        response = responses[str(status)] = dict[str, Any](description=HTTPStatus(status).phrase)
+        response: Json = {"description": HTTPStatus(status).phrase}
+        responses[str(status)] = response
         if route.as_csv:
             response["content"] = {"text/csv": {"schema": _TEXT}}
         elif status != HTTPStatus.NO_CONTENT:

@@ -2,15 +2,23 @@
 
 from flask import Response
 
+from pushahead.booking.inputs import Id
 from pushahead.operations import settings
 from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.operations.doctor.findings import Diagnosis
 from pushahead.operations.restoring import check
 from pushahead.operations.settings import SettingsView
+from pushahead.project.history import ChangeView, History
 from pushahead.project.settings_input import SettingsPatch
-from pushahead.web.routing import Routes, answer, caller, cloud, json_body
+from pushahead.values.cursors import Page
+from pushahead.web.routing import Paging, Routes, answer, caller, cloud, json_body
 
 routes = Routes("operations")
+
+
+class HistoryFilter(Paging, frozen=True):
+    reservation_id: Id | None = None
+    schedule_id: Id | None = None
 
 
 @routes.on("GET", "/health", None, answers={200: None})
@@ -44,3 +52,12 @@ def check_restore() -> Response:
 def doctor() -> Response:
     """Check indexes, queues, FCM permission, the sweep and repair."""
     return answer(diagnose(cloud()))
+
+
+@routes.on("GET", "/v1/history", "read", query=HistoryFilter, answers={200: Page[ChangeView]})
+def list_history(query: HistoryFilter) -> Response:
+    """List who changed what, newest first."""
+    wanted = History(cloud().store).newest(reservation_id=query.reservation_id, schedule_id=query.schedule_id)
+    found, cursor = wanted.page(query.limit, query.cursor)
+    items = [ChangeView.of(it) for it in found if query.schedule_id in (None, it.schedule_id)]
+    return answer(Page(items=items, next_cursor=cursor))

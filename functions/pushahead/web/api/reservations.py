@@ -1,4 +1,4 @@
-"""The routes for reservations."""
+"""The routes for reservations, their results and their opens."""
 
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
@@ -10,6 +10,7 @@ from pushahead.booking import book, control
 from pushahead.booking.amend import amend
 from pushahead.booking.inputs import Amendment, Id, ReservationInput, ResumeInput
 from pushahead.booking.preview import Preview, preview
+from pushahead.experiments.taps import Recorded, Taps, record_many
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Origin, Reservation, Status
@@ -18,7 +19,7 @@ from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import results, view, views
 from pushahead.results.result_csv import result_csv
 from pushahead.values.cursors import Page
-from pushahead.values.inputs import Input, checked, parse_object
+from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant
 from pushahead.web.routing import (
     GUARDS,
@@ -172,9 +173,12 @@ def pause_reservation(id: str) -> Response:
 def resume_reservation(id: str) -> Response:
     """Carry on with a paused reservation. After a trial that asks, the body may name the variant for the rest."""
     # The body can only name a variant, so it is read only for a reservation with a trial or variants.
-    booking = cloud().store.require(Reservation, id).booking if (body := request.get_data()).strip() else None
-    given = checked(ResumeInput, parse_object(body) if booking and (booking.trial or booking.variants) else {})
-    return _shown(control.resume(id, cloud(), variant=given.variant, **guards()))
+    variant = None
+    if request.get_data().strip():
+        booking = cloud().store.require(Reservation, id).booking
+        if booking.trial or booking.variants:
+            variant = checked(ResumeInput, json_body()).variant
+    return _shown(control.resume(id, cloud(), variant=variant, **guards()))
 
 
 @routes.on("GET", "/v1/reservations/<id>/results", "read", query=ResultFilter, answers={200: Page[Result]})
@@ -193,6 +197,12 @@ def list_results(id: str, query: ResultFilter) -> Response:
         following = urlencode(request.args.to_dict() | {"cursor": page.next_cursor})
         response.headers["Link"] = f'<{request.path}?{following}>; rel="next"'
     return response
+
+
+@routes.on("POST", "/v1/opens", "register", body={"application/json": Taps}, answers={200: Recorded})
+def record_opens() -> Response:
+    """Report that pushes were opened, by their receipts. A recipient counts once, however often it is reported."""
+    return answer(record_many(checked(Taps, json_body()), cloud()))
 
 
 @routes.on("POST", "/v1/preview", "write", query=PreviewOptions, body=INPUT, answers={200: Preview})

@@ -5,16 +5,20 @@ from pydantic import Field
 from werkzeug.routing import PathConverter
 
 from pushahead.people.device_input import UserId
+from pushahead.people.erasure import requests
+from pushahead.people.files.users import read_users
 from pushahead.people.registry import user_changes as users
 from pushahead.people.registry.batches import warnings_about
-from pushahead.people.users import UserPatch
-from pushahead.people.views import DeviceView, UserView
+from pushahead.people.registry.user_batches import update_users
+from pushahead.people.users import UserBatch, UserPatch
+from pushahead.people.views import DeviceView, Erased, UserView
 from pushahead.results.messages import SentMessage, messages
 from pushahead.values.cursors import Page
 from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant
-from pushahead.web.routing import Paging, Routes, answer, cloud, json_body
+from pushahead.web.api.files import FILE_TYPES, FileOptions, Loaded, placing, reported, the_file
+from pushahead.web.routing import Paging, Routes, answer, caller, cloud, json_body
 
 
 class AnyText(PathConverter):
@@ -37,18 +41,39 @@ class Period(Paging, frozen=True):
     until: str | None = Field(None, description="sent_at is before this.")
 
 
+class Extent(Input, frozen=True):
+    everything: bool = Field(True, description="False leaves them in pushes, results, uploads and schedules.")
+
+
+@routes.on(
+    "POST",
+    "/v1/users",
+    "write",
+    query=FileOptions,
+    body={"application/json": UserBatch, **FILE_TYPES},
+    answers={200: Loaded},
+)
+def update_many_users(query: FileOptions) -> Response:
+    """Add or update users, from JSON or a file."""
+    reading = read_users(**the_file(), columns=query.columns)
+    entries = reading.entries()
+    updates, place = [entry.value for entry in entries], placing(reading, entries, "users")
+    done = update_users(updates, cloud(), by=caller(), place=place, dry_run=query.dry_run)
+    return answer(reported(done, reading, warnings_about(updates, place)))
+
+
 @routes.on("PATCH", "/v1/users/<text:id>", "write", body={"application/json": UserPatch}, answers={200: UserView})
 def update_user(id: str) -> Response:
     """Opt a user out or in, or change their attributes and categories, by a JSON merge patch."""
-    user_id, patch = checked_user_id(id), checked(UserPatch, json_body())
+    user_id, patch = _checked_id(id), checked(UserPatch, json_body())
     users.patch_user(user_id, patch, cloud())
-    return answer(_shown(user_id, warnings_about([patch], lambda _, fault: fault)))
+    return answer(_shown(user_id, warnings_about([patch], lambda _, error: error)))
 
 
 @routes.on("GET", "/v1/users/<text:id>", "read", answers={200: UserView})
 def get_user(id: str) -> Response:
     """Read a user, with their devices."""
-    return answer(_shown(checked_user_id(id), []))
+    return answer(_shown(_checked_id(id), []))
 
 
 @routes.on("GET", "/v1/users/<text:id>/messages", "read", query=Period, answers={200: Page[SentMessage]})
@@ -56,9 +81,14 @@ def list_user_messages(id: str, query: Period) -> Response:
     """List what was sent to a user's devices, newest first."""
     start = parse_instant(query.start, "from") if query.start else None
     until = parse_instant(query.until, "until") if query.until else None
-    return answer(
-        messages(checked_user_id(id), cloud(), start=start, until=until, limit=query.limit, cursor=query.cursor)
-    )
+    return answer(messages(_checked_id(id), cloud(), start=start, until=until, limit=query.limit, cursor=query.cursor))
+
+
+@routes.on("DELETE", "/v1/users/<text:id>", "write", query=Extent, answers={200: Erased})
+def erase_user(id: str, query: Extent) -> Response:
+    """Erase a user and their devices, from everything that is stored."""
+    deleted = requests.erase_user(_checked_id(id), cloud(), by=caller(), everything=query.everything)
+    return answer(Erased(deleted=deleted))
 
 
 def _shown(user_id: str, warnings: list[ApiWarning]) -> UserView:
@@ -74,5 +104,5 @@ def _shown(user_id: str, warnings: list[ApiWarning]) -> UserView:
     )
 
 
-def checked_user_id(id: str) -> str:
+def _checked_id(id: str) -> str:
     return checked(Named, {"id": id}).id
