@@ -28,8 +28,8 @@ def delivered(product):
     return {item["address"]: item["message"] for item in product.local.inbox()}
 
 
-def test_each_refusal_has_gauruns_words_and_sends_nothing(product):
-    refusals = [
+def test_each_error_has_gauruns_words_and_sends_nothing(product):
+    errors = [
         *((method, None, "method must be POST") for method in ("GET", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE")),
         ("POST", b"", "request body is empty"),
         *(("POST", body, MALFORMED) for body in (b"{", b"[]", b"\xff", b"[" * 100_000, {"notifications": {}})),
@@ -40,7 +40,7 @@ def test_each_refusal_has_gauruns_words_and_sends_nothing(product):
         *(("POST", body, "empty notification") for body in ({}, {"notifications": []}, {"notifications": None})),
         ("POST", {"notifications": [entry()] * 101}, "number of notifications(101) over limit(100)"),
     ]
-    for method, body, message in refusals:
+    for method, body, message in errors:
         reply = product.call(method, "/push", body)
         assert (reply.status_code, reply.json()) == (400, {"message": message}), (method, str(body)[:80])
     assert delivered(product) == {}

@@ -6,13 +6,14 @@ from firebase_admin import messaging
 from jsonschema import Draft202012Validator
 
 from pushahead.messages.schema import message_json_schema
-from pushahead.messages.validation import camel_patch, clean_locales, clean_message
+from pushahead.messages.translations import clean_locales
+from pushahead.messages.validation import camel_patch, clean_message
 from tests.support.messages import SALE, clean, nest
 from tests.support.problems import first_fault
 
 
 def codes(raw, strict=True):
-    return [caution.code for caution in clean_message(raw, strict=strict)[1]]
+    return [warning.code for warning in clean_message(raw, strict=strict)[1]]
 
 
 def as_firebase_admin_encodes_it():
@@ -80,8 +81,8 @@ def as_firebase_admin_encodes_it():
 
 
 def test_everything_firebase_admin_can_say_is_stored_in_camel_case():
-    message, cautions = clean_message(as_firebase_admin_encodes_it(), strict=True)
-    assert cautions == []
+    message, warnings = clean_message(as_firebase_admin_encodes_it(), strict=True)
+    assert warnings == []
     assert message == {
         "notification": {"title": "Sale", "body": "Today", "image": "https://a.test/n.png"},
         "data": {"post_id": "42"},
@@ -268,9 +269,9 @@ def test_deep_nesting_is_refused():
 
 def test_an_unknown_field_is_refused_with_a_guess_unless_strict_is_off():
     raw = {"notification": {"body": "b", "titel": "t"}}
-    fault = first_fault(clean, raw)
-    assert fault.field == "message.notification.titel"
-    assert "did you mean title?" in fault.message
+    error = first_fault(clean, raw)
+    assert error.field == "message.notification.titel"
+    assert "did you mean title?" in error.message
     assert (clean(raw, False), codes(raw, False)) == (raw, ["unknown_field"])
 
 
@@ -301,7 +302,7 @@ def test_priority_ten_is_refused_only_for_a_data_only_message():
         (nest("apns.payload.aps.content-available", 1), "apns_priority_unset"),
     ],
 )
-def test_a_doubt_is_only_a_warning(raw, code):
+def test_a_risk_is_only_a_warning(raw, code):
     assert clean(raw) == raw
     assert codes(raw) == [code]
 

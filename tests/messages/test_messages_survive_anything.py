@@ -4,9 +4,11 @@ from datetime import UTC, datetime
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pushahead.messages.render import check_payload, render
+from pushahead.messages.payloads import check_payload
+from pushahead.messages.render import render
 from pushahead.messages.schema import MESSAGE, Shape
-from pushahead.messages.validation import camel_patch, clean_locales
+from pushahead.messages.translations import clean_locales
+from pushahead.messages.validation import camel_patch
 from pushahead.values.errors import Invalid
 from tests.support.messages import SALE, clean, nest
 

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pushahead.messages.render import check_payload, render
+from pushahead.messages.payloads import check_payload
+from pushahead.messages.render import render
 from tests.support.messages import SALE
 from tests.support.problems import faults_of
 

@@ -61,19 +61,19 @@ def test_an_object_printed_in_place_of_its_token_is_a_placeholder(text):
     ],
 )
 def test_the_wrong_kind_of_token_is_named_but_not_quoted(kind, address, cause):
-    remark = address_warning(kind, address)
-    assert (remark.code, cause in remark.message, address in remark.message) == ("wrong_token_kind", True, False)
+    warning = address_warning(kind, address)
+    assert (warning.code, cause in warning.message, address in warning.message) == ("wrong_token_kind", True, False)
 
 
 @pytest.mark.parametrize(("kind", "address"), [("token", FCM), ("apns_token", HEX), ("fid", "c" * 22)])
-def test_an_ordinary_address_draws_no_remark(kind, address):
+def test_an_ordinary_address_draws_no_warning(kind, address):
     assert address_warning(kind, address) is None
 
 
-def test_remarks_are_summed_by_kind():
-    remarks = ValueWarnings()
+def test_warnings_are_summed_by_kind():
+    warnings = ValueWarnings()
     for index in range(1_500):
-        remarks.add(ValueWarning("placeholder", "token", "is junk."), f"devices.{index}.token")
-    assert [it.message for it in remarks.warnings()] == [
+        warnings.add(ValueWarning("placeholder", "token", "is junk."), f"devices.{index}.token")
+    assert [it.message for it in warnings.warnings()] == [
         "devices.0.token: is junk. The request has 1,499 more like it."
     ]

@@ -12,8 +12,8 @@ from pushahead.audiences.segments import Segment
 from pushahead.messages.templates.language import compiled
 from pushahead.messages.templates.work import Meter
 from pushahead.people.device_queries import Scanned
-from pushahead.values.comparands import order_problem, relative_date_problem
 from pushahead.values.comparing import Terms, as_time, comparison, exists, order_against
+from pushahead.values.condition_checks import order_problem, relative_date_problem
 from pushahead.values.times import parse_instant
 from pushahead.values.zones import zone
 

@@ -147,8 +147,8 @@ def test_a_dialect_that_is_unclear_or_beyond_us_is_refused_with_the_cause(cron, 
     ],
 )
 def test_a_misleading_cron_is_told_how_often_it_really_runs(cron, frequency):
-    (doubt,) = cron_warnings(cron)
-    assert doubt.message.startswith(f"It runs {frequency}. ")
+    (warning,) = cron_warnings(cron)
+    assert warning.message.startswith(f"It runs {frequency}. ")
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ NEW_YORK = "America/New_York"
 
 
 def read(raw, time_zone=None, now=NOW):
-    when, cautions = parse_send_at(raw, time_zone, now=now)
+    when, warnings = parse_send_at(raw, time_zone, now=now)
     assert when.instant.tzinfo is UTC
-    return rfc3339(when.instant), when.wall.isoformat(), when.zone, [caution.code for caution in cautions]
+    return rfc3339(when.instant), when.wall.isoformat(), when.zone, [warning.code for warning in warnings]
 
 
 def refused_field(raw, time_zone=None):
@@ -167,7 +167,7 @@ def test_a_half_hour_gap_moves_a_time_by_half_an_hour():
     ),
     st.none() | st.sampled_from(ZONES),
 )
-def test_no_text_raises_anything_but_a_refusal(raw, time_zone):
+def test_no_text_raises_anything_but_invalid(raw, time_zone):
     with suppress(Invalid):
         parse_send_at(raw, time_zone, now=NOW)
     with suppress(Invalid):

@@ -31,6 +31,6 @@ def test_what_is_no_offset_is_refused(text):
         zone_name(text)
 
 
-def test_only_abbreviations_that_ignore_summer_time_draw_a_remark():
+def test_only_abbreviations_that_ignore_summer_time_draw_a_warning():
     names = ["EST", "MST", "CET", "EST5EDT", "UTC", "America/New_York", "+09:00", None]
     assert [name for name in names if zone_warning(name)] == ["EST", "MST"]

@@ -16,7 +16,7 @@ from pydantic import (
 from pushahead.people.attributes import AttributeName
 from pushahead.people.device_input import Locale, Platform, Tags
 from pushahead.reservations.bookings import Booking, Target
-from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_warnings
+from pushahead.values.condition_checks import order_problem, relative_date_problem, relative_word_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.inputs import Input, WholeNumber, distinct
 

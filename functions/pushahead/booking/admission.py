@@ -7,11 +7,12 @@ from operator import attrgetter
 from pushahead.audiences.segments import check_segment_values, segment_warnings
 from pushahead.booking.inputs import BookingInput, To
 from pushahead.messages.markup import markup_warnings
-from pushahead.messages.platform_warnings import apple_size_warnings, expiration_warnings, platform_warnings
+from pushahead.messages.payloads import apple_size_warnings, check_payload
+from pushahead.messages.platform_warnings import expiration_warnings, platform_warnings
 from pushahead.messages.receipts import ANY_RECEIPT, check_room_for_receipt, with_receipt
-from pushahead.messages.render import check_payload
 from pushahead.messages.topics import clean_condition, clean_topic
-from pushahead.messages.validation import clean_locales, clean_message
+from pushahead.messages.translations import clean_locales
+from pushahead.messages.validation import clean_message
 from pushahead.messages.variants import about_variant, clean_variants, within_variant
 from pushahead.reservations.bookings import (
     INLINE_KINDS,

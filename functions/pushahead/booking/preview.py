@@ -11,7 +11,8 @@ from pushahead.booking.estimates import consenting_heads, cost_usd, seconds_with
 from pushahead.booking.timing import top_rate
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.providers.answers import Verdict
-from pushahead.messages.render import MAX_TOPIC_PAYLOAD_BYTES, render
+from pushahead.messages.payloads import MAX_TOPIC_PAYLOAD_BYTES
+from pushahead.messages.render import render
 from pushahead.messages.variants import within_variant
 from pushahead.people.consent.rule import consent_test
 from pushahead.project.current import current_settings

@@ -50,7 +50,8 @@ class _Staged(NamedTuple):
 
 
 def push(batch: Batch, cloud: Cloud, *, key: str | None, by: Caller) -> Booked:
-    id, created_from = id_for(key, "push", cloud), fingerprint(batch.model_dump()) if key else None
+    id = id_for(key, "push", cloud)
+    created_from = fingerprint(batch.model_dump()) if key else None
 
     def attempt() -> StoredAnswer:
         return replayed(id, created_from, cloud) or _store(id, batch, cloud, created_from=created_from, by=by)
@@ -132,7 +133,8 @@ def _fitting(staged: list[_Staged], room: int, cloud: Cloud) -> list[Write]:
 def _booking(pushes: list[Push], stored: StoredList, cloud: Cloud) -> Booking:
     kind = pushes[0].kind
     to = Target(source="apns_tokens" if kind == "apns_token" else "tokens", stored=stored, kind=kind, size=stored.size)
-    name, entries = f"Gaurun batch: {len(pushes)} {PLATFORM_NAMES[kind]}", tuple(push.entry for push in pushes)
+    name = f"Gaurun batch: {len(pushes)} {PLATFORM_NAMES[kind]}"
+    entries = tuple(push.entry for push in pushes)
     given = checked(
         BookingInput, {"to": {"all": True}, "message": entries[0].message, "name": name, "delivery": DELIVERY}
     )

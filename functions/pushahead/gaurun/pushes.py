@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pushahead.booking.inputs import To
 from pushahead.gaurun.protocol import Notification
-from pushahead.messages.render import check_payload
+from pushahead.messages.payloads import check_payload
 from pushahead.messages.validation import clean_message
 from pushahead.people.device_input import Address
 from pushahead.reservations.bookings import MAX_EXPRESS, Entry
@@ -55,7 +55,8 @@ def translate(notification: Notification, *, has_apns: bool, allows_empty: Calla
     addresses = list(dict.fromkeys(canonical_address(kind, it) for it in checked(To, {"tokens": usable}).tokens or ()))
     message, _ = clean_message(_ios(notification, now) if kind == "apns_token" else _android(notification), strict=True)
     check_payload(message, locales=None, kind=kind, cap_ttl=False)
-    text, identifier = notification.message[:JOURNAL_TEXT], notification.identifier[:JOURNAL_TEXT]
+    text = notification.message[:JOURNAL_TEXT]
+    identifier = notification.identifier[:JOURNAL_TEXT]
     return Push(kind, addresses, Entry(message=message, text=text, identifier=identifier), len(tokens) - len(usable))
 
 

@@ -39,7 +39,8 @@ def count_batch(batch: Reservation, cloud: Cloud) -> SideEffect | None:
     """Adds a finished batch's outcomes to the counters, and writes them to the journal."""
     if batch.origin != "gaurun" or batch.tally is None:
         return None
-    platform, accepted = _platform(batch), batch.tally.count("accepted")
+    platform = _platform(batch)
+    accepted = batch.tally.count("accepted")
     increments = {f"{platform}_success": accepted, f"{platform}_error": batch.tally.size - accepted}
     write = adding(f"gaurun-{cloud.random.randrange(COUNTER_DOCUMENTS)}", increments)
     return SideEffect([write], lambda: _journal_outcomes(batch, cloud))

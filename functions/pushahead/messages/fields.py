@@ -33,13 +33,13 @@ class FieldReader:
         self.strict = strict
         self.warnings: list[ApiWarning] = []
         self.passed_unknown_fields = False
-        self._faults: list[FieldError] = []
+        self._errors: list[FieldError] = []
 
     def read_whole(self, raw: object, shape: Shape, field: str) -> Json:
-        """Names every faulty field at once, so that a legacy payload can be mended in one go."""
+        """Names every wrong field at once, so that a legacy payload can be mended in one go."""
         cleaned = self.read_object(raw, shape, field)
-        if self._faults:
-            raise Invalid.of(self._faults)
+        if self._errors:
+            raise Invalid.of(self._errors)
         return cleaned
 
     def warn(self, code: str, field: str, message: str) -> None:
@@ -61,7 +61,7 @@ class FieldReader:
                     cleaned[name] = self._read(value, shape.fields[name], child(field, key))
                 except Invalid as error:
                     cleaned[name] = None
-                    self._faults += error.errors
+                    self._errors += error.errors
         for name in shape.required:
             if name not in cleaned:
                 raise Invalid(child(field, name), f"is missing; FCM needs all of {', '.join(shape.required)}")
@@ -86,10 +86,10 @@ class FieldReader:
         legacy = legacy_advice(key)
         if not self.strict:
             self.passed_unknown_fields = True
-            doubt = "is passed on unchecked; if FCM doesn't know it either, the send will fail"
-            self.warn("unknown_field", field, f"{legacy}. It {doubt}" if legacy else doubt)
-        elif len(self._faults) < MAX_FIELD_ERRORS:
-            self._faults.append(FieldError(field, legacy or _guess(key, shape)))
+            risk = "is passed on unchecked; if FCM doesn't know it either, the send will fail"
+            self.warn("unknown_field", field, f"{legacy}. It {risk}" if legacy else risk)
+        elif len(self._errors) < MAX_FIELD_ERRORS:
+            self._errors.append(FieldError(field, legacy or _guess(key, shape)))
         return value
 
     def _choice(self, text: str, choice: Choice, field: str) -> str:
@@ -124,7 +124,7 @@ class FieldReader:
 
 
 def _guess(key: str, shape: Shape) -> str:
-    from difflib import get_close_matches  # Only a refusal pays for this import.
+    from difflib import get_close_matches  # Only an error pays for this import.
 
     close = get_close_matches(key[:80], list(shape.fields), n=1, cutoff=0.7)
     fix = f"did you mean {close[0]}?" if close else "your own keys belong in message.data."
@@ -181,13 +181,13 @@ def _ttl(value: object, field: str) -> str:
 
 
 def _timestamp(value: object, field: str) -> str:
-    fault = Invalid(field, 'must be an RFC 3339 time with its offset, such as "2027-03-01T02:00:00Z"')
+    error = Invalid(field, 'must be an RFC 3339 time with its offset, such as "2027-03-01T02:00:00Z"')
     if not isinstance(value, str) or not _TIMESTAMP.fullmatch(value.upper()):
-        raise fault
+        raise error
     try:
         datetime.fromisoformat(value.upper()).astimezone(UTC)
     except (ValueError, OverflowError):
-        raise fault from None
+        raise error from None
     return value.upper()
 
 

@@ -19,7 +19,8 @@ Place = tuple[str, ...]
 
 def own_text_places(name: str) -> dict[Platform, list[Place]]:
     """Where each platform can have a "title" or "body" in place of the notification's. The first that is set wins."""
-    loc_key, alert = "title-loc-key" if name == "title" else "loc-key", (*APS, "alert")
+    loc_key = "title-loc-key" if name == "title" else "loc-key"
+    alert = (*APS, "alert")
     blocks = ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION
     return {
         "android": [(*block, key) for block in blocks for key in (f"{name}LocKey", name)],

@@ -6,11 +6,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pushahead.messages.parts import APS, WEB_NOTIFICATION, header, header_field, part
-from pushahead.messages.render import ANY_TIME, MAX_PAYLOAD_BYTES, MAX_VOIP_PAYLOAD_BYTES, render
 from pushahead.messages.validation import EARLIEST_LIKELY_EXPIRATION
 from pushahead.values.errors import ApiWarning, Json
 from pushahead.values.explanations import about, explain
-from pushahead.values.json_values import compact, excerpt
+from pushahead.values.json_values import excerpt
 from pushahead.values.times import rfc3339
 
 _PUSH_TYPES = [
@@ -29,7 +28,7 @@ _PUSH_TYPES = [
 _TOPIC_ENDINGS = {"voip": ".voip", "liveactivity": ".push-type.liveactivity", "location": ".location-query"}
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _YEAR_5000 = 95_617_584_000  # A Unix time past this is in milliseconds.
-_ADDED_BYTES = 200  # More than rendering adds to a message's own JSON.
+
 
 Rule = tuple[str, Callable[[Any], bool]]
 
@@ -46,7 +45,8 @@ def _each(rule: Rule, keys: str) -> dict[str, Rule]:
     return dict.fromkeys(keys.split(), rule)
 
 
-_TEXT, _NUMBER = _is("a string", str), _is("a number", int, float)
+_TEXT = _is("a string", str)
+_NUMBER = _is("a number", int, float)
 _TEXTS: Rule = "an array of strings", lambda value: type(value) is list and all(type(it) is str for it in value)
 _SWITCH: Rule = "the number 1 or 0", lambda value: value in (0, 1)  # Devices take true for 1.
 _TYPES: dict[tuple[str, ...], dict[str, Rule]] = {
@@ -81,7 +81,7 @@ _TYPES: dict[tuple[str, ...], dict[str, Rule]] = {
 
 
 def platform_warnings(message: Json) -> list[ApiWarning]:
-    doubts = [
+    warnings = [
         ApiWarning(code="apns_header_invalid", message=about(header_field(message, "apns", name), problem))
         for name, problem in _header_problems(message)
     ]
@@ -91,8 +91,8 @@ def platform_warnings(message: Json) -> list[ApiWarning]:
                 text = about(
                     ".".join(("message", *path, key)), f"should be {rules[key][0]}, or it may be refused or ignored"
                 )
-                doubts.append(ApiWarning(code="platform_value_invalid", message=text))
-    return doubts
+                warnings.append(ApiWarning(code="platform_value_invalid", message=text))
+    return warnings
 
 
 def _header_problems(message: Json) -> Iterator[tuple[str, str]]:
@@ -123,23 +123,3 @@ def expiration_warnings(message: Json, send_at: datetime | None) -> list[ApiWarn
         when="before the push is sent" if send_at else "however late a run is",
     )
     return [ApiWarning(code="apns_expiration_past", message=text)]
-
-
-def apple_size_warnings(message: Json, locales: Json | None) -> list[ApiWarning]:
-    """FCM counts keys and values, but Apple counts the whole JSON, with its punctuation and escapes."""
-    limit = MAX_VOIP_PAYLOAD_BYTES if header(message, "apns", "apns-push-type") == "voip" else MAX_PAYLOAD_BYTES
-    room = limit - _ADDED_BYTES - _bytes(message)
-    texts = {"message": None} | {f"locales.{locale}": text for locale, text in (locales or {}).items()}
-    for field, text in texts.items():
-        if _bytes(text) <= room:
-            continue
-        size = _bytes(render(message, provider="apns", text=text, tag=None, now=ANY_TIME, ttl_ends=None)["payload"])
-        if size > limit:
-            words = f"makes {size:,} bytes of JSON for Apple devices, and Apple refuses over {limit:,}"
-            words += f"; shorten it by {size - limit:,} or more"
-            return [ApiWarning(code="apns_payload_too_large", message=about(field, words))]
-    return []
-
-
-def _bytes(value: object) -> int:
-    return len(compact(value).encode())

@@ -1,7 +1,7 @@
-"""What goes on the wire for a stored message, and whether it will fit."""
+"""What goes on the wire for a stored message."""
 
 from copy import deepcopy
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from pushahead.messages.parts import (
     ANDROID_NOTIFICATION,
@@ -15,21 +15,10 @@ from pushahead.messages.parts import (
     shows,
 )
 from pushahead.messages.schema import MAX_TTL_SECONDS
-from pushahead.messages.validation import MAX_MESSAGE_BYTES
-from pushahead.values.addresses import TOPIC_KINDS, Provider, TargetKind
-from pushahead.values.errors import Invalid, Json
-from pushahead.values.explanations import explain
-from pushahead.values.json_values import check_json, child, compact
+from pushahead.values.addresses import Provider
+from pushahead.values.errors import Json
 
-MAX_PAYLOAD_BYTES = 4096  # At FCM and at APNs alike.
-MAX_VOIP_PAYLOAD_BYTES = 5120  # Only straight to APNs.
-# FCM documents this for topics. A condition is a send to topics, so we hold it to the same.
-MAX_TOPIC_PAYLOAD_BYTES = 2048
-
-_MAX_TTL = timedelta(seconds=MAX_TTL_SECONDS)
-# Placeholders for measuring a payload's size. They are as long as the real values can be.
-_ANY_TAG = "0" * 32
-ANY_TIME = datetime(2030, 1, 1, tzinfo=UTC)
+MAX_TTL = timedelta(seconds=MAX_TTL_SECONDS)
 
 
 def render(
@@ -42,8 +31,8 @@ def render(
     if tag:
         _add_tag(rendered, tag)
     if ttl_ends:
-        _cap_ttl(rendered, now, min(ttl_ends, now + _MAX_TTL))
-    return _apns_request(rendered) if provider == "apns" else rendered
+        _cap_ttl(rendered, now, min(ttl_ends, now + MAX_TTL))
+    return apns_request(rendered) if provider == "apns" else rendered
 
 
 def _make(message: Json, *path: str) -> Json:
@@ -83,24 +72,24 @@ def _set_header(message: Json, platform: str, name: str, value: str) -> None:
     _make(message, platform, "headers")[header_name(message, platform, name)] = value
 
 
-def _apns_payload(message: Json) -> Json:
+def apns_payload(message: Json) -> Json:
     notification = part(message, "notification")
     payload: Json = {**part(message, "data"), "aps": {}}
     if alert := {key: notification[key] for key in ("title", "body") if notification.get(key)}:
         payload["aps"]["alert"] = alert
-    if image := _apns_image(message):
+    if image := apns_image(message):
         # Firebase's notification service extension looks for the image here.
         payload["aps"]["mutable-content"] = 1
         payload["fcm_options"] = {"image": image}
     return _merged(payload, part(message, "apns", "payload"))
 
 
-def _apns_image(message: Json) -> str | None:
+def apns_image(message: Json) -> str | None:
     return part(message, "apns", "fcmOptions").get("image") or part(message, "notification").get("image")
 
 
-def _apns_request(message: Json) -> Json:
-    payload = _apns_payload(message)
+def apns_request(message: Json) -> Json:
+    payload = apns_payload(message)
     given = part(message, "apns", "headers")
     headers = {name.lower(): value for name, value in given.items() if name.lower().startswith("apns-")}
     background = (
@@ -120,83 +109,3 @@ def _merged(base: Json, over: Json) -> Json:
         else:
             merged[key] = value
     return merged
-
-
-def check_payload(
-    message: Json,
-    *,
-    locales: Json | None,
-    kind: TargetKind | None,
-    cap_ttl: bool,
-    tagged: bool = True,
-    apns: bool = False,
-) -> int:
-    """The largest payload that any device can get, in bytes.
-
-    A `kind` of None means registered devices, and `apns` then says whether some may be reached directly.
-    """
-    check_json(message, "message", max_bytes=MAX_MESSAGE_BYTES)
-    through_fcm = kind != "apns_token"
-    direct = kind == "apns_token" or (kind is None and apns)
-    if direct:
-        _check_maps_to_apns(message, only_apns=not through_fcm)
-    limit = MAX_TOPIC_PAYLOAD_BYTES if kind in TOPIC_KINDS else MAX_PAYLOAD_BYTES
-    voip = (header(message, "apns", "apns-push-type") or "").strip() == "voip"
-    limits = {"APNs": MAX_VOIP_PAYLOAD_BYTES} if voip else {}
-    tag, ttl_ends = _ANY_TAG if tagged else None, ANY_TIME + _MAX_TTL if cap_ttl else None
-
-    largest = 0
-    texts = {"message": None} | {child("locales", locale): text for locale, text in (locales or {}).items()}
-    for field, text in texts.items():
-        rendered = render(message, provider="fcm", text=text, tag=tag, now=ANY_TIME, ttl_ends=ttl_ends)
-        sizes = _fcm_sizes(rendered) if through_fcm else {}
-        if direct:  # Apple counts the whole body, punctuation included.
-            sizes["APNs"] = len(compact(_apns_request(rendered)["payload"]).encode())
-        platform, size = max(sizes.items(), key=lambda item: item[1] - limits.get(item[0], limit))
-        if size > (most := limits.get(platform, limit)):
-            words = "makes a payload of {size:,} bytes for {platform}, counting what Pushahead adds, and the limit"
-            words += ("" if limit == MAX_PAYLOAD_BYTES else " for topics") + " is {limit:,}; shorten it by {excess:,}"
-            raise Invalid(
-                field, explain("payload_too_large", words, size=size, platform=platform, limit=most, excess=size - most)
-            )
-        largest = max(largest, *sizes.values())
-    return largest
-
-
-def _check_maps_to_apns(message: Json, *, only_apns: bool) -> None:
-    data = part(message, "data")
-    if "aps" in data or ("fcm_options" in data and _apns_image(message)):
-        key = "aps" if "aps" in data else "fcm_options"
-        raise Invalid(f"message.data.{key}", "is a key that the APNs payload itself needs; rename it")
-    for name, value in part(message, "apns", "headers").items():
-        if not value.isascii():
-            raise Invalid(child("message.apns.headers", name), "must be ASCII to go straight to APNs")
-    if not only_apns:
-        return
-    if part(message, "apns").get("liveActivityToken"):
-        raise Invalid("message.apns.liveActivityToken", "works only through FCM; put it in to.apns_tokens instead")
-    if _apns_payload(message) == {"aps": {}}:
-        raise Invalid("message", "has nothing for an Apple device; add notification, data or apns.payload")
-
-
-def _fcm_sizes(message: Json) -> dict[str, int]:
-    """FCM says only that keys and values count. Delivery options, such as the TTL, never reach the app."""
-    android = part(message, "androidV2") or part(message, "android")
-    android_notification = part(message, *ANDROID_V2_NOTIFICATION) or part(message, *ANDROID_NOTIFICATION)
-    web = part(message, "webpush")
-    notification, data = part(message, "notification"), part(message, "data")
-    return {
-        "Android": _weight(notification | android_notification) + _weight(android.get("data") or data),
-        "Apple devices": _weight(_apns_payload(message)),
-        "the web": _weight(notification | part(web, "notification"))
-        + _weight(web.get("data") or data)
-        + _weight(part(web, "fcmOptions").get("link", "")),
-    }
-
-
-def _weight(value: object) -> int:
-    if isinstance(value, dict):
-        return sum(_weight(key) + _weight(item) for key, item in value.items() if item != {})
-    if isinstance(value, list):
-        return sum(map(_weight, value))
-    return len((value if isinstance(value, str) else compact(value)).encode())

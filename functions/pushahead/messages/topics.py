@@ -59,7 +59,8 @@ def _topics_in(condition: str) -> list[str]:
         position = token.end()
     rest = condition[position:].strip()
     if rest or wants_operand or depth:
-        expected = "'name' in topics" if wants_operand else "&&, || or )" if depth else "&& or ||"
+        operators = "&&, || or )" if depth else "&& or ||"
+        expected = "'name' in topics" if wants_operand else operators
         where = f'at "{excerpt(rest)}"' if rest else "at its end"
         raise Invalid(
             "to.condition", f"needs {expected} {where}; write it like 'news' in topics && !('sport' in topics)"

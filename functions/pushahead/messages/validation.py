@@ -4,12 +4,7 @@ import re
 
 from pushahead.messages.fields import FieldReader
 from pushahead.messages.parts import (
-    ANDROID_NOTIFICATION,
-    ANDROID_V2_NOTIFICATION,
-    APS,
     NOTIFICATIONS,
-    TEXT_KEYS,
-    WEB_NOTIFICATION,
     alerts,
     header,
     header_field,
@@ -20,15 +15,10 @@ from pushahead.messages.schema import MESSAGE, Kind, Plain, Shape
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.explanations import explain
 from pushahead.values.inputs import as_int_if_whole
-from pushahead.values.json_values import as_object, check_json, child, empty_as_map, type_name
-from pushahead.values.locales import normalize_locale
+from pushahead.values.json_values import as_object, check_json, empty_as_map, type_name
 
 # Enough for a full payload for each platform, together with its options.
 MAX_MESSAGE_BYTES = 32 * 1024
-MAX_LOCALES = 100
-# The texts are stored in the reservation's document, which Firestore caps at 1 MiB.
-MAX_LOCALES_BYTES = 256 * 1024
-
 _TARGETS = ("token", "tokens", "fid", "fids", "topic", "condition")
 
 # Platform, header, what its value must match, and that rule in words.
@@ -54,7 +44,7 @@ _APS_SPELLINGS = {
 
 
 def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[ApiWarning]]:
-    """The message as we store it, and any doubts about it. Cleaning it again changes nothing."""
+    """The message as we store it, and any warnings about it. Cleaning it again changes nothing."""
     given = as_object(raw, "message")
     for key in _TARGETS:
         if given.get(key) is not None:
@@ -144,7 +134,8 @@ def _check_apns(message: Json, reader: FieldReader) -> None:
     special = header(message, "apns", "apns-push-type") not in (None, "alert", "background")
     if special or part(message, "apns").get("liveActivityToken") or shows(message, "notification") or alerts(aps):
         return
-    priority, field = header(message, "apns", "apns-priority"), header_field(message, "apns", "apns-priority")
+    priority = header(message, "apns", "apns-priority")
+    field = header_field(message, "apns", "apns-priority")
     if priority == "10":
         raise Invalid(field, 'can\'t be 10 in a data-only message; use "5", or add a notification')
     if priority is None and aps.get("content-available"):
@@ -169,55 +160,3 @@ def _respell(patch: object, kind: Kind | None) -> object:
         # Given both spellings, keep both, so that clean_message refuses them rather than one winning silently.
         respelt[key if name in patch else name] = _respell(value, kind.fields.get(name))
     return respelt
-
-
-def clean_locales(raw: object, message: Json) -> Json:
-    """The texts by normalised locale. `message` must be cleaned already."""
-    given = {} if raw is None else as_object(raw, "locales")
-    if len(given) > MAX_LOCALES:
-        raise Invalid("locales", f"has {len(given):,} entries; the most is {MAX_LOCALES}")
-    check_json(given, "locales", max_bytes=MAX_LOCALES_BYTES)
-    locales: Json = {}
-    for key, entry in given.items():
-        if entry is None:
-            continue
-        field = child("locales", key)
-        try:
-            locale = normalize_locale(key)
-        except ValueError as error:
-            raise Invalid(field, str(error)) from None
-        if locale in locales:
-            raise Invalid(field, f"is a second entry for {locale}; keep one")
-        locales[locale] = _clean_text(entry, field)
-    if locales:
-        _check_translatable(message)
-    return locales
-
-
-def _clean_text(entry: object, field: str) -> Json:
-    text = {key: value for key, value in as_object(entry, field).items() if value is not None}
-    for key, value in text.items():
-        if key not in ("title", "body"):
-            raise Invalid(child(field, key), "can't vary by locale; only title and body can")
-        if not isinstance(value, str):
-            raise Invalid(child(field, key), f"must be a string, not {type_name(value)}")
-    if not any(text.values()):
-        raise Invalid(field, "has no text; give it a title, a body or both")
-    return text
-
-
-def _check_translatable(message: Json) -> None:
-    own_texts = [
-        (*path, key)
-        for path in (ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, WEB_NOTIFICATION, (*APS, "alert"))
-        for key in TEXT_KEYS
-        if part(message, *path).get(key)
-    ]
-    if isinstance(part(message, *APS).get("alert"), str):
-        own_texts.append((*APS, "alert"))
-    if own_texts:
-        raise Invalid(
-            "locales", f"would be overridden by message.{'.'.join(own_texts[0])}; move that to message.notification"
-        )
-    if not shows(message, "notification"):
-        raise Invalid("locales", "has no text to replace in a data-only message; add message.notification")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from pushahead.messages.parts import part
-from pushahead.messages.validation import camel_patch, clean_locales, clean_message
+from pushahead.messages.translations import clean_locales
+from pushahead.messages.validation import camel_patch, clean_message
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.explanations import explain
 from pushahead.values.inputs import merge_patch
@@ -30,7 +31,7 @@ def within_variant(name: str | None) -> Iterator[None]:
 
 
 def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: bool) -> tuple[Json, list[ApiWarning]]:
-    """The patches as we store them, and any doubts that the plain message doesn't raise. It must be cleaned already."""
+    """The patches as we store them, and the warnings that are theirs alone. `message` must be cleaned already."""
     given = {name: patch for name, patch in as_object(raw, "variants").items() if patch is not None}
     if not FEWEST_VARIANTS <= len(given) <= MOST_VARIANTS:
         text = "needs {min} to {max} entries, and has {count:,}"
@@ -38,23 +39,24 @@ def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: 
             "variants", explain("variant_count", text, min=FEWEST_VARIANTS, max=MOST_VARIANTS, count=len(given))
         )
     check_json(given, "variants", max_bytes=MAX_VARIANTS_BYTES)
-    base, known = {"message": message, "locales": locales or {}}, clean_message(message, strict=strict)[1]
+    base = {"message": message, "locales": locales or {}}
+    known = clean_message(message, strict=strict)[1]
     patches, warnings = Json(), list[ApiWarning]()
     for name in sorted(given):
         patch = _read_patch(name, given[name])
         merged = merge_patch(base, patch)
         with within_variant(name):
-            own, doubts = clean_message(merged.get("message", {}), strict=strict)
+            own, found = clean_message(merged.get("message", {}), strict=strict)
             cleaned = {"message": own, "locales": clean_locales(merged.get("locales"), own)}
         patches[name] = _patch_between(base, cleaned, patch)
-        doubts = [doubt for doubt in doubts if doubt not in known] + _untranslated(base, cleaned)
-        warnings += [about_variant(name, doubt) for doubt in doubts]
+        found = [warning for warning in found if warning not in known] + _untranslated(base, cleaned)
+        warnings += [about_variant(name, warning) for warning in found]
     return patches, warnings
 
 
-def about_variant(name: str, doubt: ApiWarning) -> ApiWarning:
-    return doubt.but(
-        message=explain("in_variant", "In variants.{variant}: {warning}", variant=name, warning=doubt.message)
+def about_variant(name: str, warning: ApiWarning) -> ApiWarning:
+    return warning.but(
+        message=explain("in_variant", "In variants.{variant}: {warning}", variant=name, warning=warning.message)
     )
 
 
@@ -67,7 +69,8 @@ def respelt_patch(patch: object) -> object:
         respelt["message"] = camel_patch(patch["message"])
     if isinstance(locales := patch.get("locales"), dict):
         with suppress(ValueError):  # Cleaning names a bad locale, and one that is given twice.
-            if len(normalised := {normalize_locale(locale): text for locale, text in locales.items()}) == len(locales):
+            normalised = {normalize_locale(locale): text for locale, text in locales.items()}
+            if len(normalised) == len(locales):
                 respelt["locales"] = normalised
     return respelt
 
@@ -86,7 +89,7 @@ def _patch_between(base: Json, wanted: Json, given: Json) -> Json:
     patch: Json = dict.fromkeys(key for key in base if key not in wanted)
     for key, value in wanted.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict):
-            if inner := _patch_between(base[key], value, stated if isinstance(stated := given.get(key), dict) else {}):
+            if inner := _patch_between(base[key], value, part(given, key)):
                 patch[key] = inner
         elif key in given or key not in base or value != base[key]:
             patch[key] = value
@@ -94,12 +97,13 @@ def _patch_between(base: Json, wanted: Json, given: Json) -> Json:
 
 
 def _untranslated(base: Json, variant: Json) -> list[ApiWarning]:
-    before, after = part(base, "message", "notification"), part(variant, "message", "notification")
+    before = part(base, "message", "notification")
+    after = part(variant, "message", "notification")
     changed = [key for key in ("title", "body") if before.get(key) != after.get(key)]
-    for locale, text in variant["locales"].items():
+    for locale, own in variant["locales"].items():
         for key in changed:
-            if key in text and text[key] == part(base, "locales", locale).get(key):
+            if key in own and own[key] == part(base, "locales", locale).get(key):
                 words = "the {part} changes, but locales.{locale}.{part} doesn't, so those readers see no difference."
-                doubt = explain("variant_not_translated", words, part=key, locale=locale)
-                return [ApiWarning(code="variant_not_translated", message=doubt)]
+                text = explain("variant_not_translated", words, part=key, locale=locale)
+                return [ApiWarning(code="variant_not_translated", message=text)]
     return []

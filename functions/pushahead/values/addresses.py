@@ -37,7 +37,7 @@ _FOREIGN = {
 _ANY_FOREIGN = re.compile("|".join(_FOREIGN.values()), re.DOTALL)
 # It has a digit, as no placeholder does, and a letter that no UUID or APNs token has, or else too few characters.
 _USUAL = rf"(?=\D*+\d)(?!arn:)(?:[\w:-]{{1,31}}+|(?![\da-fA-FxX-]*+$)[\w:-]{{32,{MAX_ADDRESS_LENGTH}}}+)"
-# A quick test that passes nearly every real address, and none that is faulty or deserves a remark.
+# A quick test that passes nearly every real address, and none that is invalid or deserves a warning.
 IS_USUAL = {
     "token": re.compile(_USUAL, re.ASCII).fullmatch,
     "fid": re.compile(r"(?=\D*+\d)[\w-]{1,31}+", re.ASCII).fullmatch,

@@ -180,7 +180,9 @@ def _clarity(boolean: object) -> int:
 
 def whole_numbers_near(value: object) -> list[str]:
     """The only texts of plain digits that could equal it, unless it is a time."""
-    number, version, boolean = as_number(value), as_version(value), as_boolean(value)
+    number = as_number(value)
+    version = as_version(value)
+    boolean = as_boolean(value)
     readings = number, version and (*version.rank[0], 0)[0], boolean
     return list(dict.fromkeys(str(int(it)) for it in readings if it is not None))
 
@@ -244,7 +246,8 @@ def _one_of(values: Sequence[Any], terms: Terms) -> Test:
     indexes = [(read, index) for read in (as_number, _rank, as_boolean) if (index := _index(values, read, terms))]
     are_all_numbers = not terms.versions and all(as_number(value) is not None for value in values)
     spans = [found for value in values if (found := spans_of(value, terms.zone))]
-    times, around_times = {it[0] for it in spans}, {span for it in spans for span in it}
+    times = {it[0] for it in spans}
+    around_times = {span for it in spans for span in it}
 
     def equal(held: Any) -> bool:
         if isinstance(held, str) and composed(held) in texts:

@@ -44,29 +44,43 @@ class CronDescription(NamedTuple):
 
 def describe_cron(cron: str) -> CronDescription:
     """`cron` must be cleaned already."""
-    parsed, day_fields = CronSim(cron, _ANY_TIME), cron.split()[2:]
+    parsed = CronSim(cron, _ANY_TIME)
+    _, hours, *day_fields = cron.split()
+    frequency = _times_a_day(parsed, round_the_clock=hours.startswith("*"))
+    if days := _which_days(day_fields):
+        frequency += f", on {days}"
+    return CronDescription(parsed.explain(), frequency)
+
+
+def _times_a_day(cron: CronSim, *, round_the_clock: bool) -> str:
+    minutes = sorted(hour * 60 + minute for hour in cron.hours for minute in cron.minutes)
+    if len(minutes) == 1:
+        return "once a day"
+    tomorrows_first = [minutes[0] + 24 * 60] if round_the_clock else []
+    gaps = _gaps(minutes + tomorrows_first)
+    if any(gap % 60 for gap in gaps):
+        return f"{len(minutes):,} times a day, {_apart(gaps, 'minute')}"
+    return f"{len(minutes):,} times a day, {_apart([gap // 60 for gap in gaps], 'hour')}"
+
+
+def _which_days(day_fields: list[str]) -> str | None:
+    """None for every day."""
     midnights = CronSim(" ".join(["0", "0", *day_fields]), _ANY_TIME)
     # Sixty years hold two runs of the rarest cron.
     days = [day.toordinal() for day in islice(takewhile(lambda day: day.year < 2061, midnights), 500)]
-    day_gaps = [later - earlier for earlier, later in pairwise(days)]
-    daily = set(day_gaps) == {1}
+    gaps = _gaps(days)
+    if set(gaps) <= {1}:
+        return None
+    weekdays = len({day % 7 for day in days})
+    if max(gaps) <= 7 and all(days[n + weekdays] - days[n] == 7 for n in range(len(days) - weekdays)):
+        return f"{_counted(weekdays, 'day')} a week"
+    yearly = 365.25 * len(gaps) / sum(gaps)
+    share = f"{_counted(round(yearly), 'day')} a year" if yearly > 0.9 else f"1 day in {1 / yearly:.0f} years"
+    return f"about {share}, {_apart(gaps, 'day')}"
 
-    minutes = sorted(hour * 60 + minute for hour in parsed.hours for minute in parsed.minutes)
-    frequency = "once a day" if len(minutes) == 1 else f"{len(minutes):,} times a day"
-    if len(minutes) > 1:
-        round_the_clock = [minutes[0] + 24 * 60] if cron.split()[1].startswith("*") else []
-        gaps = [later - earlier for earlier, later in pairwise(minutes + round_the_clock)]
-        in_hours = not any(gap % 60 for gap in gaps)
-        frequency += f", {_apart([gap // 60 for gap in gaps], 'hour') if in_hours else _apart(gaps, 'minute')}"
-    if day_gaps and not daily:
-        weekdays = len({day % 7 for day in days})
-        if max(day_gaps) <= 7 and all(days[n + weekdays] - days[n] == 7 for n in range(len(days) - weekdays)):
-            frequency += f", on {_counted(weekdays, 'day')} a week"
-        else:
-            yearly = 365.25 * len(day_gaps) / sum(day_gaps)
-            share = f"{_counted(round(yearly), 'day')} a year" if yearly > 0.9 else f"1 day in {1 / yearly:.0f} years"
-            frequency += f", on about {share}, {_apart(day_gaps, 'day')}"
-    return CronDescription(parsed.explain(), frequency)
+
+def _gaps(numbers: list[int]) -> list[int]:
+    return [later - earlier for earlier, later in pairwise(numbers)]
 
 
 def _counted(count: int, unit: str) -> str:
@@ -74,7 +88,8 @@ def _counted(count: int, unit: str) -> str:
 
 
 def _apart(gaps: list[int], unit: str) -> str:
-    return f"{'' if min(gaps) == max(gaps) else f'{min(gaps):,} to '}{_counted(max(gaps), unit)} apart"
+    least = "" if min(gaps) == max(gaps) else f"{min(gaps):,} to "
+    return f"{least}{_counted(max(gaps), unit)} apart"
 
 
 def cron_warnings(cron: str) -> list[ApiWarning]:
@@ -98,7 +113,8 @@ def cron_warnings(cron: str) -> list[ApiWarning]:
 def _misleads(term: str, field: CronField) -> bool:
     if not (stepped := _STEP.fullmatch(term)) or (step := int(stepped[3])) == 1:
         return False
-    start, end = field.number(stepped[1] or ""), field.number(stepped[2] or "")
+    start = field.number(stepped[1] or "")
+    end = field.number(stepped[2] or "")
     if start is not None and end is not None and end - start + 1 < len(field.values):
         return step > end - start
     return field.name == "day of month" or len(field.values) % step != 0  # Months differ in length.

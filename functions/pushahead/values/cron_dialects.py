@@ -56,10 +56,13 @@ def plain_cron(raw: str) -> str:
         fields = _without_seconds_and_year(fields)
     if len(fields) != 5:
         raise Invalid("cron", f"must have {FORM}, or be one of {', '.join(_NICKNAMES)}")
-    return " ".join(
-        "*" if given == "?" and field.name.startswith("day") else ",".join(_term(it, field) for it in given.split(","))
-        for given, field in zip(fields, FIELDS, strict=True)
-    )
+    return " ".join(map(_plain_field, fields, FIELDS))
+
+
+def _plain_field(given: str, field: CronField) -> str:
+    if given == "?" and field.name.startswith("day"):
+        return "*"
+    return ",".join(_term(it, field) for it in given.split(","))
 
 
 def _without_seconds_and_year(fields: list[str]) -> list[str]:
@@ -67,12 +70,15 @@ def _without_seconds_and_year(fields: list[str]) -> list[str]:
     if len(fields) == 6 and "?" in (fields[2], fields[4]):
         fields = ["0", *fields]
     elif len(fields) == 6 and fields[5] == "*" and fields[3] != "?":
-        first, last = excerpt(" ".join(fields[1:])), excerpt(" ".join(fields[:5]))
+        first = excerpt(" ".join(fields[1:]))
+        last = excerpt(" ".join(fields[:5]))
         raise Invalid(
             "cron",
             f'has six fields, which is ambiguous; write "{first}" if seconds are first, or "{last}" if a year is last',
         )
-    seconds, five, year = fields[0], fields[1:6], fields[6:]
+    seconds = fields[0]
+    five = fields[1:6]
+    year = fields[6:]
     if year not in ([], ["*"]) or re.match(r"\d{4}", five[4]):
         raise Invalid("cron", "names a year; leave that field out, and end the schedule with until")
     if seconds not in ("0", "00"):

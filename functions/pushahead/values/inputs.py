@@ -164,7 +164,7 @@ def checked(model: type[Model], data: object) -> Model:
 
 
 def faults_of(error: ValidationError, *place: str, show_key: Callable[[str], str] = str) -> Iterator[FieldError]:
-    """Pydantic's errors as faults under `place`. `show_key` can mask the caller's keys, where they may be addresses."""
+    """Pydantic's errors as field errors under `place`. `show_key` can mask keys that may be addresses."""
     for detail in error.errors(include_url=False, include_input=False)[:MAX_FIELD_ERRORS]:
         path = [show_key(step)[:100] if isinstance(step, str) else str(step) for step in detail["loc"]]
         code: FieldErrorCode = "wrong_type" if detail["type"].endswith("_type") else "invalid"

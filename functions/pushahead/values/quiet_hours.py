@@ -95,12 +95,14 @@ class Quiet(NamedTuple):
 
 def _advance(moment: datetime, target: time, zone: tzinfo) -> datetime:
     """When the clocks next show `target`, or when they change if that comes first: a jump can cross either edge."""
-    wall, offset = wall_at(moment, zone), offset_at(moment, zone)
+    wall = wall_at(moment, zone)
+    offset = offset_at(moment, zone)
     reached = moment.astimezone(UTC) + (datetime.combine(wall.date(), target) - wall) % _DAY
     if offset_at(reached, zone) == offset:
         return reached
     # zoneinfo doesn't list its changes, so find this one by halving.
-    before, after = int(moment.timestamp()), int(reached.timestamp())
+    before = int(moment.timestamp())
+    after = int(reached.timestamp())
     while after - before > 1:
         middle = (before + after) // 2
         if offset_at(datetime.fromtimestamp(middle, UTC), zone) == offset:

@@ -82,7 +82,9 @@ def _checked_zone(time_zone: str | None) -> str | None:
 
 
 def _resolve(written: WrittenTime, field: str) -> tuple[SendTime, list[ApiWarning]]:
-    wall, offset, name = written.wall, written.offset, written.zone
+    wall = written.wall
+    offset = written.offset
+    name = written.zone
     try:
         if offset == "Z":
             return _seen_from(wall.replace(tzinfo=UTC), name or "UTC"), []

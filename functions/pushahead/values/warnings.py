@@ -1,4 +1,4 @@
-"""What is doubtful about single values, summed so that a reply has one warning of each kind."""
+"""Warnings about single values, summed so that a reply has one warning of each kind."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -19,13 +19,13 @@ class ValueWarnings:
         self._counts = Counter[tuple[str, str]]()
         self._first: dict[tuple[str, str], str] = {}
 
-    def add(self, remark: ValueWarning | None, where: str = "") -> None:
+    def add(self, warning: ValueWarning | None, where: str = "") -> None:
         """`where` names the value's place in the request, such as "devices.3.locale" or "row 5.locale"."""
-        if remark is None:
+        if warning is None:
             return
-        kind = remark.code, remark.field
+        kind = warning.code, warning.field
         if kind in self._first or len(self._first) < MAX_KINDS:
-            self._first.setdefault(kind, f"{where or remark.field}: {remark.message}")
+            self._first.setdefault(kind, f"{where or warning.field}: {warning.message}")
             self._counts[kind] += 1
 
     def warnings(self) -> list[ApiWarning]:

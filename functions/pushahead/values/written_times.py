@@ -89,7 +89,8 @@ def read_time(text: str, field: str, time_zone: str | None, *, roughly: bool = F
             kind = UnclearDate if isinstance(error, Unclear) else Invalid
             problem = "can't be read from '{text}': {cause}; write it like " + EXAMPLE
             raise kind(field, explain("time_unreadable", problem, text=excerpt(text), cause=str(error))) from None
-        time_zone, warnings = time_zone or respelt.zone, respelt.warnings
+        time_zone = time_zone or respelt.zone
+        warnings = respelt.warnings
     return WrittenTime(_wall(written, field), bool(written["hour"]), _offset(written, field), time_zone, warnings)
 
 

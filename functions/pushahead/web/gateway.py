@@ -105,7 +105,8 @@ def _caller(device_id: str) -> AppCaller:
 def _user() -> str | None:
     """Who is signed in, if anyone. A token that fails is refused and not ignored, or it would sign its user out."""
     tokens: Tokens = current_app.extensions["tokens"]
-    authorization, app_check = request.headers.get("Authorization"), request.headers.get(APP_CHECK)
+    authorization = request.headers.get("Authorization")
+    app_check = request.headers.get(APP_CHECK)
     scheme, _, id_token = (authorization or "").partition(" ")
     is_bearer = scheme.lower() == "bearer" and bool(id_token.strip())
     # Before any read, so that a made-up token costs none.

@@ -92,6 +92,7 @@ def test_a_bad_value_is_refused_by_name(unchanged):
     assert invalid_fields(unchanged.call("POST", ALL, disagreeing)) == ["send_at"]
 
 
+@pytest.mark.slow
 def test_no_odd_value_in_any_field_causes_a_500(product):
     message = titled("Sale") | {"data": {"a": "1"}, "apns": {"headers": {"a": "1"}, "payload": {"aps": {"alert": {}}}}}
     body = product.body({"segment": {"tags": ["a"], "locales": ["ja"]}}, 45 * DAY, message=message, strict=True)

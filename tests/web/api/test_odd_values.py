@@ -1,4 +1,4 @@
-"""Whatever is put in a field, the answer is a success or a refusal, and what succeeds can be read and sent."""
+"""Whatever is put in a field, the answer is a success or an error, and what succeeds can be read and sent."""
 
 import json
 from urllib.parse import quote
@@ -9,6 +9,8 @@ from tests.support.audiences import upload
 from tests.support.messages import nest
 from tests.support.product import DAY
 from tests.support.schedules import schedule, schedule_body
+
+pytestmark = pytest.mark.slow
 
 TEXTS = ["", " ", "\0", "\ud800", "x" * 5_000, "😀" * 256, "__a__", "../a", "-1", "٣", "9" * 5_000]
 TIMES = ["0001-01-01", "9999-12-31", "9999-12-31T23:59:59-14:00"]

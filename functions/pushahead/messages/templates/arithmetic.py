@@ -43,8 +43,10 @@ def _modulo(one: Number, other: Number) -> Decimal:
     return _EXACT.add(rest, other) if rest and (rest < 0) != (other < 0) else rest or Decimal(0)
 
 
-plus, minus = _either(operator.add, _EXACT.add), _either(operator.sub, _EXACT.subtract)
-times, divided_by = _either(operator.mul, _EXACT.multiply), _either(operator.floordiv, _EXACT.divide)
+plus = _either(operator.add, _EXACT.add)
+minus = _either(operator.sub, _EXACT.subtract)
+times = _either(operator.mul, _EXACT.multiply)
+divided_by = _either(operator.floordiv, _EXACT.divide)
 modulo = _either(operator.mod, _modulo)
 
 

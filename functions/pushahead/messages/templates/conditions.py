@@ -57,7 +57,8 @@ def compared(left: Operand, op: str, right: Operand, zone: tzinfo | None) -> Con
         return Condition(lambda values, meter: test(get(values, meter), meter), work)
 
     def holds(values: Json, meter: Meter) -> bool:
-        one, other = left.get(values, meter), right.get(values, meter)
+        one = left.get(values, meter)
+        other = right.get(values, meter)
         if isinstance(other, list):
             if isinstance(one, list) or op not in ("=", "!="):
                 meter.spend(_ASKING + _MATCHING_ITEM * len(other))
@@ -75,8 +76,12 @@ def _price(op: str, value: Any) -> Price:
 
 
 def _against(op: str, value: Any, terms: Terms) -> Callable[[Any, Meter], bool]:
-    test, text, is_time = comparison("=" if op == "contains" else op, value, terms), as_text(value), as_time(value)
-    price, is_given, sought = _price(op, value), exists(value), None
+    test = comparison("=" if op == "contains" else op, value, terms)
+    text = as_text(value)
+    is_time = as_time(value)
+    price = _price(op, value)
+    is_given = exists(value)
+    sought = None
 
     def tested(held: Any, meter: Meter) -> bool:
         meter.spend(_ASKING + _reading(held, price) + (_reading_time(held, meter) if is_time else 0))

@@ -98,12 +98,13 @@ def step_of(name: str, arguments: list[Operand], size: int, *, named: bool) -> S
         it.name is not None or it.literal is None or len(str(it.literal)) > LONGEST_REPEATED for it in arguments
     ):
         raise NotAllowed(f"must give {name} quoted text of at most {LONGEST_REPEATED} characters")
-    by_size = filter.price.per_character > 0
-    getters, takes_missing = [it.get for it in arguments], name == "default"
+    measure = _measured if filter.price.per_character else lambda value, meter: 0
+    getters = [it.get for it in arguments]
+    takes_missing = name == "default"
 
     def apply(value: Any, values: Json, meter: Meter) -> Any:
         given = [value, *[get(values, meter) for get in getters]]
-        size, *sizes = [len(it) if type(it) is str else _measured(it, meter) if by_size else 0 for it in given]
+        size, *sizes = [len(it) if type(it) is str else measure(it, meter) for it in given]
         meter.spend(_work(filter, size, sizes))
         if None in given and not takes_missing:
             return None

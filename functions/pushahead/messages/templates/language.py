@@ -30,7 +30,9 @@ from pushahead.messages.templates.work import EACH_TEXT, MOST_CHARACTERS, Meter,
 from pushahead.values.errors import Json
 from pushahead.values.json_values import compact, excerpt
 
-LONGEST_TEXT, MOST_TAGS, MOST_FILTERS = 8_000, 100, 10
+LONGEST_TEXT = 8_000
+MOST_TAGS = 100
+MOST_FILTERS = 10
 _TAGS = ("if", "elsif", "else", "endif", "unless", "endunless", "case", "when", "endcase", "raw", "endraw")
 _TAG = re.compile(r"\{\{.*?\}\}|\{%-?\s*+(\w*+).*?%\}", re.DOTALL)
 _PIECE = re.compile(
@@ -184,11 +186,16 @@ class _Compiler:
         return found
 
     def _output(self, expression: Any) -> Piece:
-        filters, in_json, names_before = expression.filters or [], self._in_json, len(self.names)
+        filters = expression.filters or []
+        in_json = self._in_json
+        names_before = len(self.names)
         if len(filters) > MOST_FILTERS:
             raise NotAllowed(f"has over {MOST_FILTERS} filters in a row")
         first = self._operand(expression.left, to_be_counted=bool(filters) and filters[0].name == "size")
-        get, work, size, steps = first.get, first.work, first.size, []
+        get = first.get
+        work = first.work
+        size = first.size
+        steps = []
         for node in filters:
             arguments = [self._operand(it.value) for it in node.args]
             step = step_of(node.name, arguments, size, named=any(hasattr(it, "name") for it in node.args))
@@ -221,7 +228,8 @@ class _Compiler:
         if isinstance(node, logical.BooleanExpression):
             return self._condition(node.expression)
         if isinstance(node, logical.LogicalAndExpression | logical.LogicalOrExpression):
-            (one, work), (other, more_work) = self._condition(node.left), self._condition(node.right)
+            (one, work) = self._condition(node.left)
+            (other, more_work) = self._condition(node.right)
             if isinstance(node, logical.LogicalAndExpression):
                 return Condition(lambda values, meter: one(values, meter) and other(values, meter), work + more_work)
             return Condition(lambda values, meter: one(values, meter) or other(values, meter), work + more_work)
@@ -247,7 +255,8 @@ class _Compiler:
                     return block.write(values, missing, meter)
             return otherwise.write(values, missing, meter)
 
-        tests, blocks = [it[0].work for it in branches], [it[2].work for it in branches]
+        tests = [it[0].work for it in branches]
+        blocks = [it[2].work for it in branches]
         return Piece(write, sum(tests) + max(otherwise.work, *blocks))
 
     def _case(self, node: CaseNode) -> Piece:

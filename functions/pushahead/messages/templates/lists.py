@@ -111,7 +111,8 @@ class Items:
         """The items that name the year, by their month and day as written, and by whether they have a clock."""
         if year not in self._years:
             self._pay(_SEEKING_YEAR, self._not_whole())
-            written, index = f"{year:04}", self._years.setdefault(year, {})
+            written = f"{year:04}"
+            index = self._years.setdefault(year, {})
             dated = [it for it in self._not_whole() if written in it and len(it) <= LONGEST_TIME]
             self._pay(_FILING_DAY, dated)
             for item in dated:
@@ -133,7 +134,9 @@ class Items:
         for ordinal in chain(within, (it for it in beside if 1 <= it <= date.max.toordinal())):
             self._meter.spend(_SEEKING_DAY)
             if index := self._by_day((at := date.fromordinal(ordinal)).year):
-                number, name, its_day = str(at.month), MONTHS[at.month - 1], str(at.day)
+                number = str(at.month)
+                name = MONTHS[at.month - 1]
+                its_day = str(at.day)
                 for parts in ((number, its_day), (name, its_day), (its_day, name), (its_day, number)):
                     yield from index.get((parts, False), ()) if ordinal in within else ()
                     yield from index.get((parts, True), ())

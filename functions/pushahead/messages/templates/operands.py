@@ -47,7 +47,8 @@ def operand(node: Any, *, to_be_counted: bool = False) -> Operand:
     if not isinstance(head, str) or rest[1:] or not all(type(it) is int or it in _PARTS for it in rest):
         advice = "attributes are flat, so write the name alone, or follow it with .size, .first, .last or [0]"
         raise NotAllowed(f"reads {excerpt(str(node))}, but {advice}")
-    name, keeps_empty = normalize("NFC", head), to_be_counted or rest == ["size"]
+    name = normalize("NFC", head)
+    keeps_empty = to_be_counted or rest == ["size"]
 
     def get(values: Json, meter: Meter) -> Any:
         value = values.get(name)

@@ -60,7 +60,9 @@ def _edges(text: str, cut: int) -> tuple[int, int]:
 
 
 def truncate(value: Any, length: Any, ending: Any = "...") -> str:
-    text, most, ending = as_text(value), _whole(length), as_text(ending)
+    text = as_text(value)
+    most = _whole(length)
+    ending = as_text(ending)
     return text[: _edges(text, max(0, most - len(ending)))[0]] + ending if len(text) > most else text
 
 
@@ -94,7 +96,8 @@ def split(value: Any, separator: Any) -> list[str]:
 
 
 def join(value: Any, separator: Any = " ") -> str:
-    parts, separator = value if isinstance(value, list) else [as_text(value)], as_text(separator)
+    parts = value if isinstance(value, list) else [as_text(value)]
+    separator = as_text(separator)
     if (len(parts) - 1) * len(separator) > MOST_CHARACTERS:
         raise Oversized
     return str(separator.join(parts))

@@ -8,7 +8,7 @@ known, on the machine of docs/reference/performance.md. The benchmark's `slowest
 import re
 from typing import Any, NamedTuple
 
-# A message is filled in twice, to screen its recipient and to send it, and the two must take under 5 ms.
+# A message is filled in twice, to filter its recipient and to send it, and the two must take under 5 ms.
 MOST_WORK = 1_800_000
 EACH_TEXT = 4_000  # For putting one of a message's texts into the request.
 ORDINARY_SIZE = 40  # What a booking takes each value's size to be.

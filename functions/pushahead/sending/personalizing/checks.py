@@ -16,7 +16,7 @@ from pushahead.messages.templates.fields import (
 )
 from pushahead.messages.templates.work import MOST_WORK
 from pushahead.reservations.bookings import Booking, Wording
-from pushahead.values.comparands import order_problem, relative_date_problem, relative_word_warnings
+from pushahead.values.condition_checks import order_problem, relative_date_problem, relative_word_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.explanations import about, explain
 from pushahead.values.json_values import excerpt

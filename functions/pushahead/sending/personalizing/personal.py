@@ -1,7 +1,7 @@
 """Fills in one message for each recipient, or says why it can't be sent to them."""
 
+from pushahead.messages.payloads import MAX_PAYLOAD_BYTES, check_payload
 from pushahead.messages.receipts import ANY_RECEIPT, with_receipt
-from pushahead.messages.render import MAX_PAYLOAD_BYTES, check_payload
 from pushahead.messages.templates.fields import WORDS, texts_in, with_texts
 from pushahead.messages.templates.language import templates_in, work_of
 from pushahead.messages.templates.work import EACH_TEXT, MOST_WORK, Meter, Oversized, Price

@@ -37,7 +37,8 @@ class PartNumber(Input, frozen=True):
 
 
 def _file(kind: AddressKind, keep: tuple[str, ...], columns: str | None) -> AddressList:
-    charset, is_csv = request.mimetype_params.get("charset"), request.mimetype == "text/csv"
+    charset = request.mimetype_params.get("charset")
+    is_csv = request.mimetype == "text/csv"
     body = request.get_data(cache=False)
     return read_address_list(body, kind, charset=charset, is_csv=is_csv, keep=keep, columns=columns)
 
@@ -65,7 +66,8 @@ def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
 def create_audience(query: Upload) -> Response:
     """Upload a list of addresses, or a file with a column of them."""
     kind = cast(AddressKind, query.kind.removesuffix("s"))
-    file, by = _file(kind, kept_names(query.keep, query.columns), query.columns), caller()
+    file = _file(kind, kept_names(query.keep, query.columns), query.columns)
+    by = caller()
     if query.dry_run:
         unsaved = Audience(
             id="",
@@ -86,7 +88,8 @@ def create_audience(query: Upload) -> Response:
 @routes.on("PUT", "/v1/audiences/<id>/parts/<n>", "write", query=PartOptions, body=FILE, answers={200: Uploaded})
 def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
     """Add more addresses. The same part number again replaces that part."""
-    number, audience = checked(PartNumber, {"n": n}).n, cloud().store.require(Audience, id)
+    number = checked(PartNumber, {"n": n}).n
+    audience = cloud().store.require(Audience, id)
     if set(map(column_key, kept_names(None, query.columns))) - set(map(column_key, audience.keep)):
         raise Invalid("columns", "a part can keep only the columns that the audience was created with")
     file = _file(audience.kind, audience.keep, query.columns)

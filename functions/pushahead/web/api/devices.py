@@ -56,7 +56,8 @@ def register_devices(query: DeviceFile) -> Response:
     """Add or update devices, from JSON, a file or another service's export."""
     reading = read_devices(**the_file(), columns=query.columns, other_columns=query.other_columns)
     entries = reading.entries()
-    updates, place = [entry.value for entry in entries], placing(reading, entries, "devices")
+    updates = [entry.value for entry in entries]
+    place = placing(reading, entries, "devices")
     done = register(updates, cloud(), key=idempotency_key(), by=caller(), place=place, dry_run=query.dry_run)
     return answer(reported(done, reading, warnings_about(updates, place)))
 

@@ -58,7 +58,8 @@ class Loaded(Registered, frozen=True):
 
 def the_file() -> dict[str, Any]:
     """The request's body, as the arguments of a reader of devices or users."""
-    stream, charset = io.BytesIO(request.get_data(cache=False)), request.mimetype_params.get("charset")
+    stream = io.BytesIO(request.get_data(cache=False))
+    charset = request.mimetype_params.get("charset")
     return {"stream": stream, "charset": charset, "is_json": request.is_json, "limited": True}
 
 
@@ -71,7 +72,8 @@ def placing(reading: Reading[Any], entries: list[Entry[Any]], name: str) -> Plac
 
 def reported(done: Registered, reading: Reading[Any], more: Sequence[ApiWarning] = ()) -> Loaded:
     reading.note_skipped(done.skipped)
-    left_out, warnings = dict(reading.left_out), [*reading.warnings, *more]
+    left_out = dict(reading.left_out)
+    warnings = [*reading.warnings, *more]
     if not reading.is_batch:
         return Loaded(
             **dict(done), left_out=left_out, warnings=warnings, columns=reading.columns, encoding=reading.encoding

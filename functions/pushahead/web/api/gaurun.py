@@ -38,7 +38,8 @@ def error_response(error: Exception) -> Response:
 )
 def push() -> Response:
     """Send a batch now. Pushahead-Dropped lists the entries, counted from 0, that were invalid."""
-    body, protocol = request.get_data(cache=False), request.environ.get("SERVER_PROTOCOL")
+    body = request.get_data(cache=False)
+    protocol = request.environ.get("SERVER_PROTOCOL")
     stats.journal(
         "accepted-request", cloud(), uri=request.path, method="POST", proto=protocol, content_length=len(body)
     )

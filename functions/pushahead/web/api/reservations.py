@@ -184,7 +184,8 @@ def resume_reservation(id: str) -> Response:
 @routes.on("GET", "/v1/reservations/<id>/results", "read", query=ResultFilter, answers={200: Page[Result]})
 def list_results(id: str, query: ResultFilter) -> Response:
     """List what became of each recipient. With format=csv or format=ndjson, a Link header gives the next page."""
-    whole, filters = query.format != "csv" or query.columns == "all", query.model_dump(exclude={"format", "columns"})
+    whole = query.format != "csv" or query.columns == "all"
+    filters = query.model_dump(exclude={"format", "columns"})
     page = results(cloud().store.require(Reservation, id), cloud(), with_opens=whole, **filters)
     if query.format == "json":
         return answer(page)

@@ -52,7 +52,8 @@ def get_schedule(id: str) -> Response:
 def list_schedules(query: Paging) -> Response:
     """List schedules, newest first."""
     found, cursor = Schedules(cloud().store).newest().page(query.limit, query.cursor)
-    settings, now = current_settings(cloud()), cloud().clock.now()
+    settings = current_settings(cloud())
+    now = cloud().clock.now()
     return answer(Page(items=[ScheduleView.of(schedule, settings, now) for schedule in found], next_cursor=cursor))
 
 

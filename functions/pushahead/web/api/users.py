@@ -57,7 +57,8 @@ def update_many_users(query: FileOptions) -> Response:
     """Add or update users, from JSON or a file."""
     reading = read_users(**the_file(), columns=query.columns)
     entries = reading.entries()
-    updates, place = [entry.value for entry in entries], placing(reading, entries, "users")
+    updates = [entry.value for entry in entries]
+    place = placing(reading, entries, "users")
     done = update_users(updates, cloud(), by=caller(), place=place, dry_run=query.dry_run)
     return answer(reported(done, reading, warnings_about(updates, place)))
 
@@ -65,7 +66,8 @@ def update_many_users(query: FileOptions) -> Response:
 @routes.on("PATCH", "/v1/users/<text:id>", "write", body={"application/json": UserPatch}, answers={200: UserView})
 def update_user(id: str) -> Response:
     """Opt a user out or in, or change their attributes and categories, by a JSON merge patch."""
-    user_id, patch = _checked_id(id), checked(UserPatch, json_body())
+    user_id = _checked_id(id)
+    patch = checked(UserPatch, json_body())
     users.patch_user(user_id, patch, cloud())
     return answer(_shown(user_id, warnings_about([patch], lambda _, error: error)))
 

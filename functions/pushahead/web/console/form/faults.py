@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from pushahead.messages.render import MAX_PAYLOAD_BYTES
+from pushahead.messages.payloads import MAX_PAYLOAD_BYTES
 from pushahead.values.errors import FieldError, Invalid
 from pushahead.values.locales import normalize_locale
 from pushahead.web.console.form import fields, segment

@@ -44,7 +44,8 @@ def relative_date_problem(op: str, value: object) -> str | None:
 
     An attribute may really hold "today" or "30 days", so those are refused only where they would be put in order.
     """
-    text, forms = _tidy(value), (_SUM, _WORD, _DURATION) if op in ORDERS else (_SUM,)
+    text = _tidy(value)
+    forms = (_SUM, _WORD, _DURATION) if op in ORDERS else (_SUM,)
     if op == "contains" or not any(form.fullmatch(text) for form in forms):
         return None
     return f'compares with "{excerpt(str(value))}", but a date can\'t be relative; write the day, like "2027-03-01"'
