@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from pushahead.people.files import addresses, remarked
+from pushahead.people.files import addresses, imports
 from pushahead.people.files.devices import read_devices
 from pushahead.people.files.exports import is_other_channel
 from pushahead.people.files.users import read_users
@@ -25,7 +25,7 @@ def test_kept_columns_limit_a_requests_rows(monkeypatch):
 
 
 def test_attributes_and_the_items_of_lists_limit_a_requests_file(monkeypatch):
-    monkeypatch.setattr(remarked, "MAX_VALUES", 3)
+    monkeypatch.setattr(imports, "MAX_VALUES", 3)
     file = b'{"user_id": "ann", "teams": ["a", "b", "c"]}\n{"user_id": "bo", "plan": "gold"}'
     with pytest.raises(TooLarge, match="in parts"):
         read_users(io.BytesIO(file), limited=True).entries()

@@ -10,11 +10,12 @@ from unicodedata import normalize
 
 from pushahead.people.attributes import MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES
 from pushahead.people.files.answers import Answers
-from pushahead.people.files.cells import nested_field, with_date_restored
+from pushahead.people.files.cells import nested_field
 from pushahead.people.files.columns import CONSENT, Columns, field_for
 from pushahead.people.files.consent import Consent
+from pushahead.people.files.dates import with_date_restored
 from pushahead.people.files.exports import Layout, export_fields, export_table, is_other_channel, recognised
-from pushahead.people.files.reading import NOTHING_LOADED, Entry, LeftOut, Reading
+from pushahead.people.files.reading import NOTHING_LOADED, Entry, Items, LeftOut, Reading
 from pushahead.people.lenient import ADDRESS_FIELDS
 from pushahead.values.addresses import IS_USUAL, AddressKind, address_warning, canonical_address
 from pushahead.values.errors import IN_PARTS, Invalid, TooLarge
@@ -27,9 +28,9 @@ from pushahead.values.tables.rows import Row, Table, bad_row, column_key
 from pushahead.values.tables.sources import Source
 from pushahead.values.tables.unpacking import Unpacked
 
-Items = Iterator[Entry[str] | LeftOut]
-
 MAX_KEPT_CELLS = 1_500_000  # For one request. Storing a row costs as much as five more cells.
+_NO_HEADER = Row(1, [])
+_ALSO_LISTED = "this opts out an address that another row lists, so it is left out."
 _TWICE = "another row opts the same address out, so it is left out."
 
 
@@ -72,8 +73,9 @@ def read_audience(
     `is_csv` says that the caller led us to expect a header. `keep` names the columns for each entry's `kept`.
     """
 
-    def read(reading: Reading[str]) -> Items:
-        source, anyone = reading.open(Unpacked(stream, limited=False), charset), False
+    def read(reading: Reading[str]) -> Items[str]:
+        source = reading.open(Unpacked(stream, limited=False), charset)
+        anyone = False
         items = _reader(source, kind, reading, Columns(columns), keep, is_csv=is_csv)
         with closing(Answers()) as answers:
             if set(CONSENT) & set(reading.columns.values()):
@@ -103,12 +105,14 @@ def read_address_list(
 ) -> AddressList:
     """For a request, whose addresses fit in memory, so that they are read once."""
 
-    def read(reading: Reading[str]) -> Items:
+    def read(reading: Reading[str]) -> Items[str]:
         source = reading.open(Unpacked(io.BytesIO(body), limited=True), charset)
         return _reader(source, kind, reading, Columns(columns), keep, is_csv=is_csv)(reading)
 
     reading = Reading(read)
-    addresses, refused, rows = list[str](), dict[str, int](), dict[str, dict[str, str]]()
+    addresses: list[str] = []
+    refused: dict[str, int] = {}  # Each with its first row.
+    rows: dict[str, dict[str, str]] = {}
     most_rows = MAX_KEPT_CELLS // (len(keep) + 5)
     for item in reading:
         if not isinstance(item, LeftOut):
@@ -120,11 +124,9 @@ def read_address_list(
                     raise TooLarge("too_large", joined(problem, IN_PARTS, ", or use `pushahead upload`."))
         elif item.address:
             refused.setdefault(item.address, item.row)
-    for address in filter(refused.__contains__, addresses) if refused else ():
+    for address in filter(refused.__contains__, addresses):
         reading.left_out["opted_out"] += 1
-        reading.warn(
-            "opt_out_wins", "this opts out an address that another row lists, so it is left out.", refused[address]
-        )
+        reading.warn("opt_out_wins", _ALSO_LISTED, refused[address])
     addresses = [address for address in addresses if address not in refused]
     if not addresses:
         reading.warn(*NOTHING_LOADED)
@@ -137,14 +139,16 @@ def read_addresses(body: bytes, kind: AddressKind, *, charset: str | None = None
 
 def _reader(
     source: Source, kind: AddressKind, reading: Reading[str], columns: Columns, keep: Sequence[str], *, is_csv: bool
-) -> Callable[[Reading[str]], Items]:
+) -> Callable[[Reading[str]], Items[str]]:
     """Settles how the file is laid out. Each call of the result reads its rows from the top."""
     table = source.table(columns.key_test(ADDRESS_FIELDS, names_addresses))
-    if not (table := table or export_table(source, columns)):
+    table = table or export_table(source, columns)
+    if not table:
         other = source.table(bool)
-        is_list = not other or (len(other.header.filled) == 1 and shown(other.header.filled[0]).endswith("…"))
-        reading.found(None if is_list else other)
-        columns.positions(other.header if other and not is_list else Row(1, []))
+        if other and len(other.header.filled) == 1 and shown(other.header.filled[0]).endswith("…"):
+            other = None  # Its first row is an address, which must not be shown as a header.
+        reading.found(other)
+        columns.positions(other.header if other else _NO_HEADER)
         return partial(_plain_list, source, kind, keep, is_csv=is_csv)
     reading.found(table)
     return _AddressColumn(table, kind, columns.positions(table.header), keep, reading).items
@@ -152,7 +156,7 @@ def _reader(
 
 def _plain_list(
     source: Source, kind: AddressKind, keep: Sequence[str], reading: Reading[str], *, is_csv: bool
-) -> Items:
+) -> Items[str]:
     number = 0
     placeholders: list[int] = []
     is_usual = IS_USUAL[kind]
@@ -165,16 +169,16 @@ def _plain_list(
             elif len(row.cells) == 1 and is_placeholder_address(row.cells[0]):
                 _warn_about(row.cells[0], kind, row.number, reading)
                 placeholders.append(row.number)
+            elif kind == "apns_token":
+                yield Row(row.number, [canonical_address(kind, it) for it in row.cells])
             else:
-                yield (
-                    Row(row.number, [canonical_address(kind, it) for it in row.cells]) if kind == "apns_token" else row
-                )
+                yield row
 
     rows = plain_list(tidy(source.rows()), kind, is_csv=is_csv)
     first = list(islice(rows, 1))  # It refuses a table that has no column of addresses.
     reading.found(None)
     reading.settle({}, [])
-    _kept_positions(Row(1, []), keep, {})
+    _kept_positions(_NO_HEADER, keep, {})
     for number, cell in chain(first, rows):
         if not is_usual(cell):
             if problem := address_problem(cell):
@@ -226,13 +230,16 @@ class _AddressColumn:
     def __init__(
         self, table: Table, kind: AddressKind, declared: Mapping[int, str], keep: Sequence[str], reading: Reading[str]
     ) -> None:
-        header, layout = table.header, recognised(table.header)
+        header = table.header
+        layout = recognised(header)
         position = _declared_position(header, declared, kind)
         self._layout = layout if layout and _is_as_exported(header, layout, kind, declared) else None
         if position is None:
             others = Row(header.number, ["" if at in declared else name for at, name in enumerate(header.cells)])
             position = self._layout.address if self._layout else address_position(others, kind)
-        self._table, self._kind, self._position = table, kind, position
+        self._table = table
+        self._kind = kind
+        self._position = position
         self._kept = _kept_positions(header, keep, declared)
         self._consent = Consent(table, layout, declared, {position, *_not_consent(header, layout)})
         reading.export = self._layout.export.name if self._layout else None
@@ -242,44 +249,58 @@ class _AddressColumn:
         }
         reading.settle(kept | self._consent.meanings | {position: kind}, list(self._consent.unclear.values()))
 
-    def items(self, reading: Reading[str]) -> Items:
-        table, kind, position, layout, kept = self._table, self._kind, self._position, self._layout, self._kept
-        titles, width, anyone = table.titles, len(table.header.cells), False
-        is_usual, has_consent = IS_USUAL[kind], bool(self._consent.meanings)
-        for row in table.rows():
-            # A short row may have lost a cell before the address, unless the address comes first.
-            if len(row.cells) != width and (table.is_long(row) or (position > 0 and table.is_short(row))):
-                raise bad_row(row.number, table.raggedness(row))
-            # It may also have lost one before a kept column, and then someone would be called by their coupon.
-            if kept and len(row.cells) != width and table.is_short(row):
-                raise bad_row(row.number, table.raggedness(row))
-            unusual = not is_usual(cell := row.cells[position])
-            if unusual and not (cell := canonical_address(kind, cell)):
+    def items(self, reading: Reading[str]) -> Items[str]:
+        is_usual = IS_USUAL[self._kind]
+        width = len(self._table.header.cells)
+        anyone = False
+        for row in self._table.rows():
+            if len(row.cells) != width:
+                self._check_width(row)
+            address = row.cells[self._position]
+            is_odd = not is_usual(address)  # Nearly every address is usual, and needs no other check.
+            if is_odd:
+                address = canonical_address(self._kind, address)
+            if not address:
                 yield LeftOut(row.number, "no_address")
                 continue
-            if titles:
-                check_titles(titles, position, cell)
-            titles, anyone = [], True
-            channel = layout and layout.channel(row)
-            if (not channel or channel.kind != kind) if layout else (unusual and is_other_channel(cell)):
-                yield LeftOut(row.number, "other_channel")
-            elif unusual and is_placeholder_address(cell):
-                _warn_about(cell, kind, row.number, reading)
-                yield LeftOut(row.number, "placeholder")
-            elif unusual and (problem := list_problem(table.header.cells[position], cell) or address_problem(cell)):
-                if not layout:
-                    raise bad_row(row.number, problem, position + 1)
-                yield LeftOut(row.number, "bad_address")
-            elif has_consent and (reason := self._forbids(row, reading)):
-                yield LeftOut(row.number, reason, cell)
+            if not anyone:
+                check_titles(self._table.titles, self._position, address)
+                anyone = True
+            if (is_odd or self._layout) and (reason := self._unusable(row, address, reading, is_odd=is_odd)):
+                yield LeftOut(row.number, reason)
+            elif self._consent.meanings and (reason := self._forbids(row, reading)):
+                yield LeftOut(row.number, reason, address)
             else:
-                if unusual:
-                    _warn_about(cell, kind, row.number, reading)
-                if values := _kept_cells(row, kept) if kept else None:
-                    reading.doubt_spellings(values, row.number)
-                yield Entry(row.number, cell, values)
+                if is_odd:
+                    _warn_about(address, self._kind, row.number, reading)
+                yield Entry(row.number, address, _kept_cells(row, self._kept, reading) if self._kept else None)
         if not anyone:
             raise Invalid("body", "the file has a header but no addresses", "no_rows")
+
+    def _check_width(self, row: Row) -> None:
+        # A short row may have lost a cell before the address, unless the address comes first. It may also have lost
+        # one before a kept column, and then someone would be called by their coupon.
+        needs_every_cell = self._position > 0 or self._kept
+        if self._table.is_long(row) or (needs_every_cell and self._table.is_short(row)):
+            raise bad_row(row.number, self._table.raggedness(row))
+
+    def _unusable(self, row: Row, address: str, reading: Reading[str], *, is_odd: bool) -> str | None:
+        """The reason why nothing can be sent to the row's address."""
+        if self._layout:
+            channel = self._layout.channel(row)
+            if not channel or channel.kind != self._kind:
+                return "other_channel"
+        elif is_other_channel(address):
+            return "other_channel"
+        if not is_odd:
+            return None
+        if is_placeholder_address(address):
+            _warn_about(address, self._kind, row.number, reading)
+            return "placeholder"
+        problem = list_problem(self._table.header.cells[self._position], address) or address_problem(address)
+        if problem and not self._layout:  # An export must load unedited.
+            raise bad_row(row.number, problem, self._position + 1)
+        return "bad_address" if problem else None
 
     def _forbids(self, row: Row, reading: Reading[str]) -> str | None:
         """The reason to leave the row out."""
@@ -300,7 +321,7 @@ def _not_consent(header: Row, layout: Layout | None) -> set[int]:
     return known | (set(export_fields(header, layout)) if layout else set())
 
 
-def _kept_cells(row: Row, kept: dict[str, int]) -> dict[str, str]:
+def _kept_cells(row: Row, kept: dict[str, int], reading: Reading[str]) -> dict[str, str]:
     cells = {name: with_date_restored(name, row.cell(at)) for name, at in kept.items()}
     if len("".join(cells.values()).encode(errors="replace")) > MAX_ATTRIBUTE_BYTES:
         raise bad_row(row.number, f"has over {MAX_ATTRIBUTE_BYTES // 1024} KB in the columns to keep")
@@ -308,9 +329,10 @@ def _kept_cells(row: Row, kept: dict[str, int]) -> dict[str, str]:
         # A rounded code would go out wrong. An error value only counts as missing, when the text is made.
         if cell[:1].isdigit() and (problem := damage(cell)):
             raise bad_row(row.number, problem, kept[name] + 1)
+    reading.warn_of_spellings(cells, row.number)
     return cells
 
 
 def _warn_about(address: str, kind: AddressKind, row: int, reading: Reading[str]) -> None:
-    if remark := address_warning(kind, address):
-        reading.warn(remark.code, f"the address {remark.message}", row)
+    if warning := address_warning(kind, address):
+        reading.warn(warning.code, f"the address {warning.message}", row)

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import sqlite3
 
-CATEGORY_TWICE = "another row turns the same category off, so it stays off."
-
 
 class Answers:
     """What earlier rows said, by any name. It spills to a temporary file, so memory doesn't grow with the rows."""
@@ -36,7 +34,7 @@ class Answers:
             self.put(name, yes)
         return yes and earlier is not False, earlier not in (None, yes)
 
-    def settle_categories(self, owner: str, choices: dict[str, bool | None]) -> tuple[dict[str, bool | None], bool]:
+    def settle_categories(self, owner: str, choices: dict[str, bool | None]) -> dict[str, bool | None]:
         """One look-up serves all of a row's categories, unless its owner has turned one off."""
         has_refused = self.get(f"categories of {owner}") is False
         settled = dict(choices)
@@ -48,7 +46,7 @@ class Answers:
                 settled[name] = False
         if False in choices.values():
             self.put(f"categories of {owner}", False)
-        return settled, settled != choices
+        return settled
 
     def close(self) -> None:
         if self._database:

@@ -53,13 +53,15 @@ class Columns:
 
     def positions(self, header: Row) -> dict[int, str]:
         """A name that matches nothing is refused, since it may be a misspelt column of consent."""
-        exact, alike = dict[str, list[int]](), dict[str, list[int]]()
+        exact: dict[str, list[int]] = {}
+        alike: dict[str, list[int]] = {}
         for position, name in enumerate(header.cells if self.meanings else ()):
             exact.setdefault(name, []).append(position)
             alike.setdefault(column_key(name) or name, []).append(position)
         found: dict[int, str] = {}
         for name, meaning in self.meanings.items():
-            if not (positions := exact.get(name) or alike.get(column_key(name))):
+            positions = exact.get(name) or alike.get(column_key(name))
+            if not positions:
                 others = f": it has {listed(header.filled)}" if header.filled else ", since it has no header"
                 raise Invalid("columns", f'the file has no column "{shown(name)}"{others}')
             for position in positions:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
@@ -68,26 +68,18 @@ class Consent:
 
     def __init__(self, table: Table, layout: Layout | None, declared: Mapping[int, str], known: Container[int]) -> None:
         """`declared` are the meanings that the caller gave, and `known` the columns that are something else."""
-        self._header, self._vouched_for = table.header, {*declared, *(range(len(table.header.cells)) if layout else ())}
+        self._header = table.header
+        self._vouched_for = range(len(table.header.cells)) if layout else declared
         self.unclear: dict[int, FieldError] = {}  # The file must be refused for these columns.
-        self.only_consent: set[int] = set()  # The others may be worth keeping as attributes too.
-        of_export, read, undecided = _of_export(layout), dict[int, tuple[str, Rule]](), dict[int, Header]()
-        for position, name in enumerate(table.header.cells):
-            header = header_says(name)
-            usual, meaning = of_export.get(position) or _BY_HEADER.get(header), declared.get(position)
-            if usual and meaning in (None, usual[0]):
-                read[position] = usual
-            elif meaning in CONSENT:
-                read[position] = _BY_HEADER[Header.OPT_IN if meaning == "subscribed" else Header.OPT_OUT]
-            elif not (meaning or position in known or header == Header.ELSEWHERE):
-                undecided[position] = header
-        self.only_consent.update(read)
+        read, undecided = _by_header(table.header, layout, declared, known)
+        self.only_consent = set(read)  # The others may be worth keeping as attributes too.
         for position, found in _survey(table, undecided).items():
-            if _is_about_consent(undecided[position], found):
-                if odd := _not_plain(undecided[position], found):
-                    self.unclear[position] = _unclear(table.header, position, odd)
-                else:
-                    read[position] = _BY_HEADER[Header.OPT_IN]
+            if not _is_about_consent(undecided[position], found):
+                continue
+            if odd := _not_plain(undecided[position], found):
+                self.unclear[position] = _unclear(table.header, position, odd)
+            else:
+                read[position] = _BY_HEADER[Header.OPT_IN]
         if len(read) > MAX_CONSENT_COLUMNS:
             problem = f"the header has over {MAX_CONSENT_COLUMNS} columns of consent"
             raise Invalid("body", problem, row=table.header.number)
@@ -97,7 +89,7 @@ class Consent:
         self._last = max(read, default=-1)
 
     def answer(self, row: Row) -> tuple[Answer, int]:
-        """And the position of the column that decides. A no outweighs a doubt, and a doubt a yes."""
+        """And the position of the column that decides. A no outweighs an unclear cell, and that a yes."""
         found: tuple[Answer, int] = None, 0
         for position, rule in self._rules.items():
             if (cell := row.cell(position)) and (answer := rule(cell)):
@@ -107,8 +99,8 @@ class Consent:
                     found = answer, position
         return found
 
-    def opted_out(self, row: Row, reading: Reading[V]) -> bool | None:
-        """For the registry. An opt-out lasts, so doubt makes one only in an export or a declared column."""
+    def changes(self, row: Row, reading: Reading[V]) -> dict[str, bool]:
+        """For the registry. An opt-out lasts, so an unclear cell makes one only in an export or a declared column."""
         answer, position = self.answer(row)
         if answer == "unclear":
             name = self._header.cells[position]
@@ -119,7 +111,7 @@ class Consent:
             reading.warn(
                 "unclear_consent", f'"{shown(name)}" is neither a yes nor a no, so it is opted out.', row.number
             )
-        return None if answer is None else answer != "yes"
+        return {"opted_out": answer != "yes"} if answer else {}
 
     def may_have_slipped(self, row: Row) -> bool:
         """Rows often stop at their last value, but one that stops early on a yes or no has probably skipped a cell."""
@@ -127,11 +119,31 @@ class Consent:
         return short and row.cells[-1].casefold() in cells.BOOLEANS
 
 
+def _by_header(
+    header: Row, layout: Layout | None, declared: Mapping[int, str], known: Container[int]
+) -> tuple[dict[int, tuple[str, Rule]], dict[int, Header]]:
+    """The columns that are surely about consent, and those whose cells must tell."""
+    of_export = _of_export(layout)
+    read: dict[int, tuple[str, Rule]] = {}
+    undecided: dict[int, Header] = {}
+    for position, name in enumerate(header.cells):
+        said = header_says(name)
+        usual = of_export.get(position) or _BY_HEADER.get(said)
+        meaning = declared.get(position)
+        if usual and meaning in (None, usual[0]):
+            read[position] = usual
+        elif meaning in CONSENT:
+            read[position] = _BY_HEADER[Header.OPT_IN if meaning == "subscribed" else Header.OPT_OUT]
+        elif not (meaning or position in known or said == Header.ELSEWHERE):
+            undecided[position] = said
+    return read, undecided
+
+
 def _of_export(layout: Layout | None) -> dict[int | None, tuple[str, Rule]]:
     if not layout:
         return {}
     rules = {layout.position(name): _BY_HEADER[Header.OPT_OUT] for name in layout.export.opt_outs}
-    for name, pattern in layout.export.refusals.items():
+    for name, pattern in layout.export.forbidding.items():
         meaning = "unsubscribed" if header_says(name) == Header.OPT_OUT else "subscribed"
         rules[layout.position(name)] = meaning, partial(_unless_matching, pattern)
     return rules
@@ -140,23 +152,25 @@ def _of_export(layout: Layout | None) -> dict[int | None, tuple[str, Rule]]:
 def _survey(table: Table, headers: Mapping[int, Header]) -> dict[int, Found]:
     """To the last row, since the first who unsubscribed may be anywhere."""
     columns: dict[int, Found] = {position: {} for position in headers}
-    rows, width = table.rows(), max(headers, default=-1) + 1
+    rows = table.rows()
+    width = max(headers, default=-1) + 1
     with suppress(Invalid):  # Reading the rows will meet it again, in its turn.
         while headers and (some := list(islice(rows, _ROWS_AT_ONCE))):
-            distinct: list[dict[str, Row]] = [{} for _ in range(width)]
+            first_rows: list[dict[str, Row]] = [{} for _ in range(width)]
             for row in some:
-                for first_rows, cell in zip(distinct, row.cells, strict=False):
-                    first_rows.setdefault(cell, row)
+                for of_column, cell in zip(first_rows, row.cells, strict=False):
+                    of_column.setdefault(cell, row)
             for position, found in columns.items():
-                first_rows, wanted = distinct[position], None
-                if headers[position] == Header.SILENT and Cell.OTHER in found:
-                    # Most columns are like this, and now only a word about consent could change how they are read.
-                    if not may_speak_of_consent("\n".join(first_rows)):
-                        continue
-                    wanted = may_speak_of_consent
-                for cell in filter(wanted, first_rows):
-                    found.setdefault(cell_says(cell), first_rows[cell])
+                for cell in _worth_reading(first_rows[position], headers[position], found):
+                    found.setdefault(cell_says(cell), first_rows[position][cell])
     return columns
+
+
+def _worth_reading(distinct: Collection[str], header: Header, found: Found) -> Iterable[str]:
+    if not (header == Header.SILENT and Cell.OTHER in found):
+        return filter(None, distinct)
+    # Most columns are like this, and now only a word about consent could change how they are read.
+    return filter(may_speak_of_consent, distinct) if may_speak_of_consent("\n".join(distinct)) else ()
 
 
 def _is_about_consent(header: Header, found: Found) -> bool:
@@ -179,7 +193,8 @@ def _not_plain(header: Header, found: Found) -> Row | None:
 
 
 def _unclear(header: Row, position: int, row: Row) -> FieldError:
-    name, cell = header.cells[position], row.cell(position)
+    name = header.cells[position]
+    cell = row.cell(position)
     word = cell if len(cell) <= 10 else shown(cell)
     problem = f'may be about consent, but we can\'t tell whether "{word}" in row {row.number} allows a push'
     if not column_key(name):

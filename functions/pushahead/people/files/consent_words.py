@@ -1,12 +1,12 @@
-"""What a header or a cell says about consent, taken alone. No list is complete, so doubt is one of the answers."""
+"""What a header or a cell says about consent, taken alone. No list is complete, so "unclear" is one of the answers."""
 
 import re
 import unicodedata
 from enum import Enum, auto
 from functools import lru_cache
 
-from pushahead.people.files.cells import BOOLEANS, words_of
-from pushahead.values.tables.rows import column_key
+from pushahead.people.files.cells import BOOLEANS
+from pushahead.values.tables.rows import column_key, column_words
 
 
 class Header(Enum):
@@ -28,7 +28,7 @@ class Cell(Enum):
     FALSE = auto()
     TRUE = auto()
     MENTION = auto()  # Asked how to unsubscribe: about consent, but neither a yes nor a no.
-    DOUBT = auto()  # Bounced: the same, but only as a status.
+    UNCLEAR = auto()  # Bounced: the same, but only as a status.
     OTHER = auto()
 
 
@@ -61,14 +61,14 @@ _PLAIN_HEADERS = {
         f"{_ABOUT}{_WHOSE}(?:(?:{_YES}|{_ON}|subscription|authori[sz]ation)?{_STATE}|subscription|subscriber)"
     ),
 }
-_REFUSING = (
+_OPTING_OUT = (
     r"unsubscri|\b(?:unsub(?:s|bed)?|opt(?:ed|s)?[ -]?outs?|no ?push)\b"
     r"|\bdo ?n[o' ]?t ?(?:contact|send|push|notify|disturb)"
     "|オプトアウト|(?:配信|通知|受信|購読)を?(?:停止|拒否|解除|不可|不要)|abgemeldet|abmeldung|désabonn|désinscri"
     "|退订|退訂|取消订阅|수신 ?거부|отпис"
 )
-_REFUSAL = re.compile(
-    rf"{_REFUSING}|suppress|\b(?:black|block|deny) ?list|\bdn[cd]\b|\b(?:contactable|no contact|stop)$"
+_ABOUT_OPTING_OUT = re.compile(
+    rf"{_OPTING_OUT}|suppress|\b(?:black|block|deny) ?list|\bdn[cd]\b|\b(?:contactable|no contact|stop)$"
 )
 _TOPIC = re.compile(
     r"push|notif|\bopt(?:ed)? ?in|subscrib|consent|permission|marketing|\balerts?$|プッシュ|通知|配信|許諾|同意"
@@ -95,39 +95,42 @@ _PLAIN_CELLS = {
     Cell.OFF: re.compile(f"{_ABOUT}(?:{_OFF}|declined|refused|not(?:allowed|granted)|オフ)(?:中|済み?)?"),
     Cell.ON: re.compile(f"{_ON}|granted|authori[sz]ed|provisional|ephemeral|accepted|オン"),
 }
-_MENTION = re.compile(rf"{_REFUSING}|\b(?:denied|(?:un|not ?)authori[sz]ed|(?:non|not|never)?subscribed|opted ?in)\b")
-_DOUBT = re.compile(f"{_OFF}|bounce|cleaned|cancel|suspend|banned|stop|paused|archived|withdraw|unregister|complain")
+_MENTION = re.compile(rf"{_OPTING_OUT}|\b(?:denied|(?:un|not ?)authori[sz]ed|(?:non|not|never)?subscribed|opted ?in)\b")
+_UNCLEAR = re.compile(f"{_OFF}|bounce|cleaned|cancel|suspend|banned|stop|paused|archived|withdraw|unregister|complain")
 # Every ASCII cell that says NO or MENTION has one of these.
 _STEMS = re.compile("unsub|subscribed|opt|denied|authori|contact|send|push|notify|disturb|abgemeld|abmeld")
-_REMARK = re.compile(r" ?[(\[]| (?:by|on|at|via|since|-) ")  # As in "Unsubscribed (by user)".
+_NOTE = re.compile(r" ?[(\[]| (?:by|on|at|via|since|-) ")  # As in "Unsubscribed (by user)".
 
 
 def header_says(name: str) -> Header:
     if len(name) > _LONGEST:
         return Header.SILENT
-    key, words = column_key(name), words_of(name)
-    if plain := next((header for header, pattern in _PLAIN_HEADERS.items() if pattern.fullmatch(key)), None):
-        return plain
+    key = column_key(name)
+    words = column_words(name)
+    for header, pattern in _PLAIN_HEADERS.items():
+        if pattern.fullmatch(key):
+            return header
     if _ELSEWHERE.search(words) and "push" not in key:
         return Header.ELSEWHERE
-    if names_a_refusal(name) and not _A_LINK.search(words):
+    if names_an_opt_out(name) and not _A_LINK.search(words):
         return Header.SUGGESTIVE
     is_choice = _TOPIC.search(words) and (_SWITCHED_OFF.search(key) or not _A_FACT.search(words))
     return Header.SUGGESTIVE if is_choice else Header.SILENT
 
 
-def names_a_refusal(name: str) -> bool:
-    return bool(_REFUSAL.search(words_of(name)))
+def names_an_opt_out(name: str) -> bool:
+    return bool(_ABOUT_OPTING_OUT.search(column_words(name)))
 
 
 @lru_cache(maxsize=1024)
 def _short_cell_says(text: str) -> Cell | None:
     if (flag := BOOLEANS.get(text)) is not None:
         return Cell.TRUE if flag else Cell.FALSE
-    key, key_before_remark = column_key(text), column_key(_REMARK.split(text)[0])
+    key = column_key(text)
+    key_before_note = column_key(_NOTE.split(text)[0])
     for cell, pattern in _PLAIN_CELLS.items():
-        # A remark can't turn a no into a yes, but "Subscribed (pending)" is no yes.
-        if pattern.fullmatch(key_before_remark if cell in (Cell.NO, Cell.OFF) else key):
+        # A note can't turn a no into a yes, but "Subscribed (pending)" is no yes.
+        if pattern.fullmatch(key_before_note if cell in (Cell.NO, Cell.OFF) else key):
             return cell
     return None
 
@@ -138,9 +141,9 @@ def cell_says(cell: str) -> Cell:
         return plain
     if "://" in text or (" " not in text and "@" in text):  # A link or an address for unsubscribing.
         return Cell.OTHER
-    return (
-        Cell.MENTION if _MENTION.search(text.replace("_", " ")) else Cell.DOUBT if _DOUBT.search(text) else Cell.OTHER
-    )
+    if _MENTION.search(text.replace("_", " ")):
+        return Cell.MENTION
+    return Cell.UNCLEAR if _UNCLEAR.search(text) else Cell.OTHER
 
 
 def may_speak_of_consent(cells: str) -> bool:

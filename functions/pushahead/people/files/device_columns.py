@@ -34,22 +34,18 @@ class DeviceColumns:
     """What the caller says outranks an export's layout, and that outranks a column's name."""
 
     def __init__(self, table: Table, declared: Mapping[int, str], other_columns: OtherColumns) -> None:
-        self._header, export = table.header, recognised(table.header)
+        self._header = table.header
+        export = recognised(table.header)
         self.layout = export if export and export.agrees_with(declared, "token") else None
-        self.faults: list[FieldError] = []
+        self.errors: list[FieldError] = []
         usual = export_fields(self._header, self.layout) if self.layout else _named_fields(self._header)
-        if self.layout:
+        if self.layout:  # Giving back the meanings that we reported must change nothing.
             as_usual = self._export_meanings(self.layout, usual)
             declared = {at: it for at, it in declared.items() if it != as_usual.get(at)}
-        told = {
-            at: field_for(it, self._header.cells[at]) for at, it in declared.items() if it not in (*CONSENT, "ignore")
-        }
-        taken = set(told.values())
-        # By position, in order of preference.
-        self.fields = told | {at: it for at, it in usual.items() if at not in declared and it not in taken}
+        self.fields = _fields(self._header, declared, usual)
         known = {*self.fields, *(self._export_meanings(self.layout, {}) if self.layout else ())}
         self.consent = Consent(table, export, declared, known)
-        self.faults += self.consent.unclear.values()
+        self.errors += self.consent.unclear.values()
         self._take_others({*known, *declared, *self.consent.only_consent, *self.consent.unclear}, other_columns)
         cells.check_width(len(self.fields), self._header)
         if not self.layout:
@@ -74,21 +70,28 @@ class DeviceColumns:
             if other_columns == "attributes":
                 self.fields[position] = f"attributes.{name}"
             elif other_columns == "refuse" and not (self.layout or position in self.consent.meanings):
-                self.faults.append(
+                self.errors.append(
                     FieldError("body", _unknown(name), "unknown_field", self._header.number, position + 1)
                 )
-                if len(self.faults) >= MAX_FIELD_ERRORS:
+                if len(self.errors) >= MAX_FIELD_ERRORS:
                     return
 
     def _refuse_repeats(self) -> None:
-        names, first = self._header.cells, dict[str, int]()
+        names = self._header.cells
+        first: dict[str, int] = {}
         for position, field in sorted(self.fields.items()):
             if first.setdefault(field, position) != position:
-                fix = joined("say what one of them is ", by_saying(shown(names[position]), "attribute", "ignore"))
-                message = joined(
-                    f"the columns {listed([names[first[field]], names[position]])} both mean {field}: ", fix
-                )
-                self.faults.append(FieldError("body", message, row=self._header.number, column=position + 1))
+                problem = f"the columns {listed([names[first[field]], names[position]])} both mean {field}"
+                fix = by_saying(shown(names[position]), "attribute", "ignore")
+                message = joined(f"{problem}: say what one of them is ", fix)
+                self.errors.append(FieldError("body", message, row=self._header.number, column=position + 1))
+
+
+def _fields(header: Row, declared: Mapping[int, str], usual: Mapping[int, str]) -> dict[int, str]:
+    """By position, in order of preference."""
+    told = {at: field_for(it, header.cells[at]) for at, it in declared.items() if it not in (*CONSENT, "ignore")}
+    taken = set(told.values())
+    return told | {at: field for at, field in usual.items() if at not in declared and field not in taken}
 
 
 def _named_fields(header: Row) -> dict[int, str]:

@@ -21,27 +21,30 @@ class Channel(NamedTuple):
     platform: str | None = None
 
 
-ANDROID, IOS, FCM = Channel("token", "android"), Channel("by_shape", "ios"), Channel("token")
-APNS, EITHER = Channel("apns_token", "ios"), Channel("by_shape")
+ANDROID = Channel("token", "android")
+IOS = Channel("by_shape", "ios")
+FCM = Channel("token")
+APNS = Channel("apns_token", "ios")
+EITHER = Channel("by_shape")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Export:
     name: str
-    marks: tuple[str, ...]  # It is recognised by its address column and all the columns of any one of these.
+    signatures: tuple[str, ...]  # It is recognised by its address column and all the columns of any one of these.
     address: str
     channel: str = ""  # The column that says what kind of address a row has.
     channels: Mapping[str, Channel]  # By that column's value. Any other is a channel that we can't send to.
     fields: Mapping[str, str]  # Our field for each of its columns. The first that is filled counts.
     attributes: tuple[str, ...] = ()  # Columns that hold a JSON object of attributes, or prefixes of single ones.
-    refusals: Mapping[str, str] = field(default_factory=dict)  # The values that forbid a push, as a pattern.
+    forbidding: Mapping[str, str] = field(default_factory=dict)  # The values that forbid a push, as a pattern.
     opt_outs: tuple[str, ...] = ()  # Columns in which true forbids one. Those in consent_words.py count in every file.
 
 
 EXPORTS = (
     Export(
         name="OneSignal",
-        marks=("device_type invalid_identifier", "device_type notification_types", "device_type session_count"),
+        signatures=("device_type invalid_identifier", "device_type notification_types", "device_type session_count"),
         address="identifier",
         channel="device_type",
         channels={"0": IOS, "1": ANDROID},
@@ -54,14 +57,13 @@ EXPORTS = (
             "last_active": "last_seen_at",
         },
         attributes=("tags",),
-        refusals={
-            "notification_types": r"(?!\+?[1-9]).+|.+-"
-        },  # All but a positive number, however a minus is written.
+        # All but a positive number, however a minus is written.
+        forbidding={"notification_types": r"(?!\+?[1-9]).+|.+-"},
         opt_outs=("invalid_identifier",),
     ),
     Export(
         name="Amazon Pinpoint",
-        marks=("ChannelType",),
+        signatures=("ChannelType",),
         address="Address",
         channel="ChannelType",
         # Sandbox and VoIP tokens don't take an app's ordinary pushes.
@@ -74,11 +76,16 @@ EXPORTS = (
             "EffectiveDate": "last_seen_at",
         },
         attributes=("Attributes", "Metrics", "User.UserAttributes"),
-        refusals={"OptOut": "(?!(none|false|0)$).+", "EndpointStatus": "(?!active$).+"},
+        forbidding={"OptOut": "(?!(none|false|0)$).+", "EndpointStatus": "(?!active$).+"},
     ),
     Export(
         name="Parse",
-        marks=("deviceType objectId", "deviceType _id installationId", "deviceType channels", "deviceType pushType"),
+        signatures=(
+            "deviceType objectId",
+            "deviceType _id installationId",
+            "deviceType channels",
+            "deviceType pushType",
+        ),
         address="deviceToken",
         channel="deviceType",
         channels={"android": ANDROID, "ios": IOS, "fcm": FCM, "gcm": FCM, "web": Channel("token", "web")}
@@ -95,7 +102,7 @@ EXPORTS = (
     ),
     Export(
         name="fcm-django",
-        marks=("active date_created type", "active device_id type"),
+        signatures=("active date_created type", "active device_id type"),
         address="registration_id",
         channels={"": FCM},
         fields={"user_id": "user_id", "user": "user_id", "type": "platform"},
@@ -103,7 +110,7 @@ EXPORTS = (
     # A table each for FCM, APNs, WNS and Web Push. Only the addresses tell them apart.
     Export(
         name="django-push-notifications",
-        marks=("active date_created", "active application_id", "active cloud_message_type"),
+        signatures=("active date_created", "active application_id", "active cloud_message_type"),
         address="registration_id",
         channel="browser",
         channels={"": EITHER},
@@ -126,8 +133,10 @@ class Layout:
     """Where an export's columns are in one file."""
 
     def __init__(self, export: Export, positions: dict[str, int]) -> None:
-        self.export, self._positions = export, positions
-        self.address, self._channel = positions[column_key(export.address)], self.position(export.channel)
+        self.export = export
+        self._positions = positions
+        self.address = positions[column_key(export.address)]
+        self._channel = self.position(export.channel)
         self._channel_of = lru_cache(maxsize=64)(lambda cell: export.channels.get(cell.lower().removesuffix(".0")))
 
     def position(self, name: str) -> int | None:
@@ -140,23 +149,21 @@ class Layout:
 
     def channel(self, row: Row) -> Channel | None:
         """With the kind settled. None if we can't send to the row's address."""
-        address, channel = row.cell(self.address), self._channel_of(row.cell(self._channel))
+        address = row.cell(self.address)
+        channel = self._channel_of(row.cell(self._channel))
         if channel is None or is_other_channel(address):
             return None
         if channel.kind != "by_shape":
             return channel
-        return (
-            Channel("apns_token", channel.platform or "ios")
-            if _APNS_TOKEN.fullmatch(address)
-            else Channel("token", channel.platform)
-        )
+        return APNS if _APNS_TOKEN.fullmatch(address) else Channel("token", channel.platform)
 
 
 def recognised(header: Row) -> Layout | None:
     positions = {column_key(name): position for position, name in reversed(list(enumerate(header.cells)))}
     for export in EXPORTS:
-        if any(all(column_key(it) in positions for it in (export.address, *mark.split())) for mark in export.marks):
-            return Layout(export, positions)
+        for signature in export.signatures:
+            if all(column_key(name) in positions for name in (export.address, *signature.split())):
+                return Layout(export, positions)
     return None
 
 

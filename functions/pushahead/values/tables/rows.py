@@ -70,6 +70,12 @@ def column_key(name: str) -> str:
     return _NOT_IN_A_KEY.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
+def column_words(name: str) -> str:
+    """A column's name in lower case, with one space between words, however they were joined."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", unicodedata.normalize("NFKC", name))
+    return spaced.casefold().strip()
+
+
 def table_in(head: list[Row], rows_after: Callable[[int], Iterator[Row]], is_key_column: HeaderTest) -> Table | None:
     """The table whose header is one of the first rows, `head`. `rows_after` reads on from a row's number."""
     headers = [row for row in head if any(map(is_key_column, row.filled))]
