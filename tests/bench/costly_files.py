@@ -73,7 +73,7 @@ def export(tags):
 
 
 def with_attributes(count):
-    return sheet(["<c " + " ".join(f'a{n:x}=""' for n in range(count)) + "/>"])
+    return sheet(["<c " + " ".join(f'a{n:x}=""' for n in range(10_000)) + "/>"] * (count // 10_000))
 
 
 def records(count, **fields):

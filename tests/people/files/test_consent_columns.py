@@ -53,7 +53,7 @@ def willing(request):
         ("permission_status", ["AUTHORIZED", "provisional", "1"], ["UNAUTHORIZED", "DENIED", "off", "0"]),
         ("push_subscribe", ["opted_in", "subscribed"], ["unsubscribed"]),
         ("c7", ["", "Active"], ["DENIED", "do not contact"]),
-        ("opted_out", ["false", "N/A", "(null)", "Subscribed"], ["true", "2026-01-02", "Unsubscribed"]),
+        ("opted_out", ["false", "N/A", "(null)", "none", "NaT", "Subscribed"], ["true", "2026-01-02", "Unsubscribed"]),
         (
             "unsubscribed_at",
             ["N/A", "(null)", "undefined", "-", "0", "0000-00-00 00:00:00", "0001-01-01T00:00:00Z"],
@@ -89,9 +89,9 @@ def test_a_plain_no_is_heeded(willing, header, yes, no):
 def test_an_unclear_column_is_refused_with_its_fix(willing, header, cells):
     with pytest.raises(Invalid) as caught:
         willing(header, cells)
-    (fault,) = caught.value.errors
-    assert (fault.code, fault.column) == ("unclear_column", 2)
-    assert f'"{header}"' in fault.message and f"columns={header}:subscribed" in fault.message
+    (error,) = caught.value.errors
+    assert (error.code, error.column) == ("unclear_column", 2)
+    assert f'"{header}"' in error.message and f"columns={header}:subscribed" in error.message
     assert willing(header, cells, columns=f"{header}:ignore") == cells
 
 
@@ -146,6 +146,16 @@ def test_a_users_no_outweighs_another_row_and_a_status_is_still_an_attribute():
     found = [(it.value.opted_out, it.value.attributes) for it in reading]
     assert found == [(True, None), (True, {"status": "active"}), (True, {"status": "inactive"})]
     assert [it.code for it in reading.warnings] == ["opt_out_wins"]
+
+
+def test_a_blank_row_of_a_user_who_said_no_is_a_no_too():
+    reading = read_users(io.BytesIO(b"user_id,opted_out\nann,true\nann,\nbo,"))
+    assert [it.value.opted_out for it in reading] == [True, True, None]
+
+
+def test_a_file_of_users_with_no_ids_says_that_nothing_was_loaded():
+    reading = read_users(io.BytesIO(b"user_id,opted_out\n,true"))
+    assert (reading.entries(), [it.code for it in reading.warnings]) == ([], ["nothing_loaded"])
 
 
 def workbook(**sheets):

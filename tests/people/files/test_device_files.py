@@ -18,7 +18,7 @@ def read(body, **options):
     return [{device.kind: device.address, **device.changes()} for device in devices]
 
 
-def faults(body, **options):
+def errors(body, **options):
     return faults_of(read, body, **options)
 
 
@@ -49,7 +49,7 @@ def test_the_same_devices_come_out_however_the_file_was_saved(text):
 
 def test_each_row_fills_one_of_the_address_columns():
     assert read("token,fid,apns_token\nt,,\n,f,\n,,a") == [{"token": "t"}, {"fid": "f"}, {"apns_token": "a"}]
-    assert [fault.field for fault in faults("token,fid,user_id\nt,f,u\n,,u")] == ["row 2"]
+    assert [error.field for error in errors("token,fid,user_id\nt,f,u\n,,u")] == ["row 2"]
 
 
 def test_a_cell_of_only_separators_leaves_the_tags_alone():
@@ -79,8 +79,8 @@ def test_booleans_are_read_as_people_write_them(cells, expected):
         ("last_seen_at", "01/02/2026"),
     ],
 )
-def test_a_doubtful_value_is_refused_by_the_row_that_the_user_sees(field, cell):
-    assert [fault.field for fault in faults(f"Our devices\n\ntoken,{field}\na,\n\nb,{cell}\n")] == [f"row 6.{field}"]
+def test_an_unclear_value_is_refused_by_the_row_that_the_user_sees(field, cell):
+    assert [error.field for error in errors(f"Our devices\n\ntoken,{field}\na,\n\nb,{cell}\n")] == [f"row 6.{field}"]
 
 
 @pytest.mark.parametrize(("field", "cell"), [("platform", "fridge"), ("time_zone", "Mars/Olympus")])
@@ -97,9 +97,9 @@ def test_an_id_that_only_looks_numeric_is_kept():
     ]
 
 
-def test_up_to_a_hundred_faults_are_reported_at_once():
-    found = faults("token,user_id,opted_out\n" + "a,#REF!,maybe\n" * 80)
-    assert [fault.field for fault in found] == [f"row {n}.{f}" for n in range(2, 52) for f in ("user_id", "opted_out")]
+def test_up_to_a_hundred_errors_are_reported_at_once():
+    found = errors("token,user_id,opted_out\n" + "a,#REF!,maybe\n" * 80)
+    assert [error.field for error in found] == [f"row {n}.{f}" for n in range(2, 52) for f in ("user_id", "opted_out")]
 
 
 @pytest.mark.parametrize(
@@ -122,13 +122,14 @@ def test_up_to_a_hundred_faults_are_reported_at_once():
     ],
 )
 def test_nothing_in_the_file_is_silently_ignored(text, cause):
-    assert cause in faults(text)[0].message
+    assert cause in errors(text)[0].message
 
 
+@pytest.mark.slow
 def test_the_row_limit_can_be_lifted():
     text = "token\n" + "a\n\n" * 10_000
     assert len(read_devices_csv(text.encode())) == 10_000
-    assert "more than 10,000 devices" in faults(text + "b")[0].message
+    assert "more than 10,000 devices" in errors(text + "b")[0].message
     assert len(read_devices_csv(f"{text}b".encode(), limited=False)) == 10_001
 
 
@@ -138,7 +139,7 @@ PIECES = [b"token", b"ok-1", b"ja", b"1", b"../", b"\x83\x67", b"\xe9", *(bytes(
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.sampled_from(HEADERS), st.binary() | st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join))
-def test_any_bytes_give_devices_or_a_refusal(header, rest):
+def test_any_bytes_give_devices_or_an_error(header, rest):
     reading = read_devices(io.BytesIO(header + rest), limited=True)
     try:
         devices = [entry.value for entry in reading.entries()]

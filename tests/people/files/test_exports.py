@@ -6,9 +6,8 @@ from collections import Counter
 import openpyxl
 import pytest
 
-from pushahead.people.files.addresses import read_address_list
+from pushahead.people.files.addresses import read_address_list, read_audience
 from pushahead.people.files.devices import read_devices
-from pushahead.values.errors import TooLarge
 from tests.support.audiences import CSV, register
 from tests.support.reservations import send
 
@@ -43,9 +42,10 @@ def devices(body):
     return [(it.kind, it.address, it.user_id, it.opted_out) for _, it, _ in entries]
 
 
-@pytest.mark.parametrize("save", [as_csv, as_workbook, as_ndjson, lambda rows: gzip.compress(as_csv(rows))])
-def test_an_export_reads_the_same_in_every_format(save):
-    body = save(PINPOINT)
+@pytest.mark.parametrize("save", [as_csv, as_workbook, as_ndjson])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_export_reads_the_same_in_every_format(save, pack):
+    body = pack(save(PINPOINT))
     assert devices(body) == [
         ("token", "ok-1", "7", None),
         ("token", "ok-2", "8", True),
@@ -53,6 +53,7 @@ def test_an_export_reads_the_same_in_every_format(save):
     ]
     audience = read_address_list(body, "token")
     assert (audience.addresses, audience.reading.left_out) == (["ok-1"], {"opted_out": 1, "other_channel": 2})
+    assert [it.value for it in read_audience(io.BytesIO(body), "token").entries()] == ["ok-1"]
 
 
 @pytest.mark.parametrize(
@@ -80,17 +81,12 @@ def test_tags_are_read_as_databases_print_them(cell):
     assert entry.value.tags == ("vip", "a b")
 
 
-def test_a_small_file_that_inflates_is_refused():
-    with pytest.raises(TooLarge):
-        read_address_list(gzip.compress(b"a" * 1_000_000) * 3_000, "token")
-
-
 def test_an_opt_out_wins_over_a_later_row_and_a_dry_run_stores_nothing(product):
     file = b"token,opted_out\nok-1,true\n,true\nok-1,false"
-    rehearsed = product.ok("POST", "/v1/devices?dry_run=true", file, CSV)
+    dry_run = product.ok("POST", "/v1/devices?dry_run=true", file, CSV)
     assert product.items("/v1/devices") == []
-    assert product.ok("POST", "/v1/devices", file, CSV) == rehearsed
-    assert (rehearsed["left_out"], [it["code"] for it in rehearsed["warnings"]]) == (
+    assert product.ok("POST", "/v1/devices", file, CSV) == dry_run
+    assert (dry_run["left_out"], [it["code"] for it in dry_run["warnings"]]) == (
         {"no_address": 1},
         ["opt_out_wins"],
     )

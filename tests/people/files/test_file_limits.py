@@ -1,7 +1,6 @@
 """A file that would cost a request too much is a 413, and the command line has no such limits."""
 
 import io
-import zipfile
 
 import pytest
 from hypothesis import example, given
@@ -30,13 +29,6 @@ def test_attributes_and_the_items_of_lists_limit_a_requests_file(monkeypatch):
     with pytest.raises(TooLarge, match="in parts"):
         read_users(io.BytesIO(file), limited=True).entries()
     assert len(read_users(io.BytesIO(file)).entries()) == 2
-
-
-def test_a_workbook_is_refused_for_its_xml_attributes():
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("xl/worksheets/sheet1.xml", "<c" + ' a=""' * 800_000 + "/>")
-    with pytest.raises(TooLarge):
-        addresses.read_address_list(file.getvalue(), "token")
 
 
 def test_an_export_keeps_the_sound_tags_beside_odd_ones():

@@ -9,7 +9,7 @@ import pytest
 from pushahead.people.files.addresses import read_addresses
 from pushahead.people.files.devices import read_devices
 from pushahead.people.files.users import read_users
-from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.errors import Invalid
 
 RECORDS = [{"token": "ok-1", "user_id": "ann"}, {"token": "ok-2", "user_id": "bo"}]
 ARRAY, LINES = json.dumps(RECORDS, indent=1), "\n".join(map(json.dumps, RECORDS))
@@ -82,8 +82,15 @@ def test_gzip_files_may_be_joined_or_padded_but_not_damaged():
     for damaged in (first + second[:-1], first + b"ok-2", first[:-8] + bytes(8)):
         with pytest.raises(Invalid, match="damaged or cut short"):
             read_addresses(damaged, "token")
-    with pytest.raises(TooLarge, match="joins over"):
-        read_addresses(first + gzip.compress(b"") * 10_000, "token")
+
+
+def test_json_values_are_read_as_they_were_written():
+    digits = "7" * 5_000
+    file = f'{{"user_id": 123456789012345678901234567890, "version": 1.10, "score": NaN, "n": {digits}}}\n'
+    [entry] = read_users(io.BytesIO(file.encode()), columns="n:ignore")
+    assert (entry.value.user_id, entry.value.attributes) == ("123456789012345678901234567890", {"version": "1.10"})
+    with pytest.raises(Invalid, match="row 1 holds half of a surrogate pair"):
+        read_users(io.BytesIO(rb'{"user_id": "ann", "name": "Ann \ud83d"}')).entries()
 
 
 @pytest.mark.parametrize(

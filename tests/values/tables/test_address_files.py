@@ -16,9 +16,9 @@ def read(body, kind="token", **options):
 
 
 def complaint(body, kind="token", **options):
-    (fault,) = faults_of(read, body, kind, **options)
-    assert fault.field == "body"
-    return fault.message
+    (error,) = faults_of(read, body, kind, **options)
+    assert error.field == "body"
+    return error.message
 
 
 @pytest.mark.parametrize("is_csv", [False, True])
@@ -174,6 +174,22 @@ def test_what_is_not_a_list_is_refused_for_what_it_is(body, cause):
     assert cause in complaint(body)
 
 
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (b"token\n", ("no_rows", None, None)),
+        (b"%PDF-1.7", ("file_format", None, None)),
+        (b"\xef\xbb\xbftoken\r\nok-1\r\n\xff", ("encoding", 3, None)),
+        ("token\nok-1\n".encode("utf-16") + b"x", ("encoding", 3, None)),
+        (b"name,token\n\nAnn,#N/A", ("invalid", 3, 2)),
+    ],
+)
+def test_an_error_gives_its_code_and_place_as_data(body, expected):
+    with pytest.raises(Invalid) as caught:
+        read_addresses(body, "token")
+    assert [(error.code, error.row, error.column) for error in caught.value.errors] == [expected]
+
+
 def test_the_longest_address_is_accepted():
     assert read("a" * 4096) == ["a" * 4096]
 
@@ -204,7 +220,7 @@ PIECES = [
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.binary() | st.lists(st.sampled_from(PIECES), max_size=30).map(b"".join), st.booleans())
-def test_any_bytes_give_addresses_or_a_refusal(body, is_csv):
+def test_any_bytes_give_addresses_or_an_error(body, is_csv):
     try:
         addresses = read(body, is_csv=is_csv)
     except Invalid:

@@ -16,7 +16,7 @@ from itertools import islice
 from typing import Any
 
 from pushahead.values.errors import ApiError, Invalid, TooLarge
-from pushahead.values.tables.rows import HEAD_ROWS, HeaderTest, Row, Table, table_in, tidy_cells
+from pushahead.values.tables.rows import HEAD_ROWS, MAX_ROW_LENGTH, HeaderTest, Row, Table, table_in, tidy_cells
 from pushahead.values.tables.unpacking import MAX_UNPACKED_BYTES, Unpacked, too_large_unpacked
 
 # For one request. The time and memory that openpyxl takes follow the XML's elements, not its bytes.
@@ -26,6 +26,7 @@ MAX_PARTS = 1_000
 MAX_CELLS = 3_000_000  # With the empty ones, which take no room in the file.
 _STYLE_COST = 5  # An element outside the sheets and their texts takes about this many times as long.
 _CELL_PARTS = re.compile(r"xl/(?:worksheets/[^/]+|sharedStrings\.xml|calcChain\.xml)")
+_OVERLONG = re.compile(b"<[^<]{%d}" % MAX_ROW_LENGTH)  # Excel's longest cell has 32,767 characters.
 _TOKEN = re.compile(r"[\w:-]{64,}", re.ASCII)
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits.
 
@@ -121,6 +122,8 @@ def _check_size(packed: bytes) -> None:
     for name, xml in _parts(packed):
         if b"<!DOCTYPE" in xml.replace(b"\0", b""):  # Its entities could inflate, and no spreadsheet writes one.
             raise zipfile.BadZipFile
+        if _CELL_PARTS.fullmatch(name) and _OVERLONG.search(xml):
+            raise TooLarge("too_large", f"The workbook has a cell of over {MAX_ROW_LENGTH // 10**6} MB. Shorten it.")
         if not name.startswith(("xl/media/", "docProps/thumbnail")):
             cost = 1 if _CELL_PARTS.fullmatch(name) else _STYLE_COST
             elements += cost * (xml.count(b"<") - xml.count(b"</"))
