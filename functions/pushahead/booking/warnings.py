@@ -47,7 +47,11 @@ def tidied(to: To) -> tuple[To, list[ApiWarning]]:
         if not (warning and warning.code == "placeholder"):
             kept.append(text)
     if not kept:  # A list can't be empty, so it is booked as it came.
-        return to, [ApiWarning(code="placeholder", message=f"to.{source}: {_NOBODY}")]
+        return to, [
+            ApiWarning(
+                code="placeholder", message=explain("only_placeholders", "{field}: " + _NOBODY, field=f"to.{source}")
+            )
+        ]
     return to.model_copy(update={source: kept}), found.warnings()
 
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from pushahead.values.errors import Invalid
+from pushahead.values.explanations import explain
 from pushahead.values.json_values import excerpt
 
 FORM = 'five fields (minute, hour, day of month, month, day of week), such as "0 9 * * MON-FRI"'
@@ -48,7 +49,7 @@ FIELDS = (
 def plain_cron(raw: str) -> str:
     text = raw.strip() if len(raw) <= _MAX_LENGTH else ""
     if text.upper().startswith(("TZ=", "CRON_TZ=")):
-        raise Invalid("cron", "starts with a zone; put that in time_zone instead")
+        raise Invalid("cron", explain("cron_has_zone", "starts with a zone; put that in time_zone instead"))
     if wrapped := _AWS_WRAPPER.fullmatch(text):
         text = wrapped[1]
     fields = _NICKNAMES.get(text.lower(), text).split()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import computed_field, model_validator
 
-from pushahead.values.explanations import Text, explain, from_json, params_of, reason_of
+from pushahead.values.explanations import Text, explain, from_json, joined, params_of, reason_of
 from pushahead.values.stored import Stored
 
 Json = dict[str, Any]
@@ -110,7 +110,7 @@ class Invalid(ApiError):
         row: int | None = None,
         column: int | None = None,
     ) -> None:
-        super().__init__("invalid", f"{field}: {message}" if field else message)
+        super().__init__("invalid", joined(f"{field}: ", message) if field else message)
         self.errors = [FieldError(field, message, code, row, column)]
 
     @staticmethod

@@ -72,8 +72,13 @@ def here() -> str:
     return visit.HOME
 
 
+def words() -> wording.Words:
+    return wording.Words(wording.Times(zone(visit.viewer_zone()), cloud().clock.now()))
+
+
 def render(template: str, status: int = 200, **context: Any) -> Response:
     zone_name, now = visit.viewer_zone(), cloud().clock.now()
+    times = wording.Times(zone(zone_name), now)
     settings = cache(lambda: current_settings(cloud()))
     shared = {
         "visitor": g.get("api_key"),
@@ -88,7 +93,8 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
         "zone": zone_name,
         "follows_browser": not visit.settled_zone(),
         "now": now,
-        "times": wording.Times(zone(zone_name), now),
+        "times": times,
+        "words": wording.Words(times),
         "all_stopped": cache(lambda: not g.get("storage_failed") and settings().values.paused),
         "database_restored": lambda: settings().restore is not None,
     }

@@ -16,11 +16,11 @@ from pushahead.results.outcomes import views
 from pushahead.values.errors import Invalid, Json, WrongState
 from pushahead.values.inputs import checked, fingerprint
 from pushahead.web.console import categories
-from pushahead.web.console.pages import go, link, page, render
+from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.following import WHOLE_PAGE_SECONDS
 from pushahead.web.console.schedules import all_waiting
 from pushahead.web.console.typed import typed_zone, whole_number
-from pushahead.web.console.wording import duration, plain
+from pushahead.web.console.wording import duration
 from pushahead.web.routing import caller, cloud
 
 NUMBERS = ("max_per_second", "ramp_seconds", "max_workers", "max_in_flight", "retention_days")
@@ -117,7 +117,7 @@ def _save(patch: Json, part: str) -> Response:
 def _refusal(error: Invalid | WrongState, part: str, typed: dict[str, str], **state: Any) -> Response:
     errors = {"": str(error)}
     if isinstance(error, Invalid):
-        errors = {field if field in typed else "": plain(message) for field, message, *_ in error.errors}
+        errors = {field if field in typed else "": words().sentence(message) for field, message, *_ in error.errors}
     return _page(error.status, refused=part, typed=typed, errors=errors, **state)
 
 

@@ -66,13 +66,7 @@ def _addresses(text: str, kind: AddressKind) -> list[str]:
     try:
         return read_addresses(text.encode(), kind, charset="utf-8") if text.strip() else []
     except Invalid as error:
-        raise mistake("addresses", _for_pasted(error)) from None
-
-
-def _for_pasted(error: Invalid) -> str:
-    """A pasted table has no way to say what a column is, but its header is easy to change."""
-    message = re.sub(r"with columns=HEADER:(\w+)", r"by giving it the header \1", error.errors[0].message)
-    return re.sub("with columns=.*", "by giving it the header subscribed or unsubscribed, or remove it", message)
+        raise mistake("addresses", error.errors[0].message) from None
 
 
 def _user_ids(text: str) -> list[str]:
@@ -84,7 +78,7 @@ def _user_ids(text: str) -> list[str]:
         if column := _id_column(text):
             return column
     except Invalid as error:
-        raise mistake("users", _for_pasted(error)) from None
+        raise mistake("users", error.errors[0].message) from None
     if len(lines) == 1:
         return segment.words_in({"users": lines[0] if '"' in lines[0] else _SEPARATOR.sub(",", lines[0])}, "users")
     lines = [line.strip(",; \t") for line in lines]

@@ -188,7 +188,7 @@ class ScheduleEditor(Editor[Schedule]):
 
     def _push(self, body: Json) -> Push:
         if not (next(runs_of(body), None) or self.current):
-            raise Invalid("until", "is before the first run, so nothing would ever be sent")
+            raise Invalid("until", "This is before the first run, so nothing would ever be sent")
         time = next(runs_of(body | {"until": None}))
         body = without(body, frozenset({"cron", "until"})) | {"send_at": rfc3339(time.instant)}
         if self.current is None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pushahead.values.errors import ApiError, Invalid, Json
+from pushahead.values.errors import ApiError, Invalid, Json, Unreadable
 from pushahead.values.inputs import fingerprint, parse_object
 from pushahead.web.console.wording import pretty
 
@@ -191,9 +191,10 @@ def as_json(value: Json) -> str:
 def read_json(values: Values, name: str) -> Json:
     try:
         return parse_object(values[name].encode()) if values[name].strip() else {}
-    except ApiError as error:
-        where = str(error).partition("read: ")[2].rstrip(".")
-        raise mistake(name, f"This must be a JSON object{f': {where}' if where else ''}") from None
+    except Unreadable as error:
+        raise mistake(name, str(error)) from None
+    except ApiError:
+        raise mistake(name, "This must be a JSON object") from None
 
 
 def same(one: object, other: object) -> bool:

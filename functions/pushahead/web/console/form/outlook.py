@@ -20,8 +20,8 @@ from pushahead.values.cron import CronDescription, clean_cron, cron_warnings, de
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console.form import audience, segment, timing
 from pushahead.web.console.form.editors import Editor, Push, runs_of
+from pushahead.web.console.form.errors import form_words
 from pushahead.web.console.form.fields import Values
-from pushahead.web.console.form.phrases import plain
 from pushahead.web.console.form.sample import Attribute, Sample
 from pushahead.web.console.wording import counted
 from pushahead.web.routing import cloud
@@ -89,7 +89,8 @@ class Outlook:
             for name, count in self.preview.missing.items()
         ]
         said_elsewhere = (NOBODY_MATCHES.code, "slowed_by_plan")
-        return lacking + [it.message for it in self.preview.warnings if it.code not in said_elsewhere]
+        words = form_words(self.values)
+        return lacking + [words.warning(it) for it in self.preview.warnings if it.code not in said_elsewhere]
 
     @cached_property
     def pace(self) -> str | None:
@@ -142,8 +143,8 @@ class Outlook:
 
     def about_braces(self) -> list[Doubt]:
         """The form always says whether its text is a template, so this question stands in for the API's refusal."""
-        unfilled = [it.message for it in self.preview.warnings if it.code == "template_not_set"]
-        return [Doubt(plain(text, self.values)) for text in unfilled] if self._changes("template") else []
+        unfilled = [it for it in self.preview.warnings if it.code == "template_not_set"]
+        return [Doubt(form_words(self.values).warning(it)) for it in unfilled] if self._changes("template") else []
 
     def _changes(self, *names: str) -> bool:
         return self.editor.current is None or not self._patch.keys().isdisjoint(names)

@@ -12,11 +12,11 @@ from pushahead.project.current import current_settings
 from pushahead.values.errors import Json
 from pushahead.values.zones import zone
 from pushahead.web.console import visit
-from pushahead.web.console.form import faults, fields, message, outlook, rehearsal, segment
+from pushahead.web.console.form import fields, message, outlook, rehearsal, segment
 from pushahead.web.console.form.audience import ADDRESS_NOUNS
 from pushahead.web.console.form.editors import Editor
+from pushahead.web.console.form.errors import about_text, about_timing, form_words
 from pushahead.web.console.form.fields import Values
-from pushahead.web.console.form.phrases import plain
 from pushahead.web.console.form.sample import attribute_names
 from pushahead.web.console.pages import PASTED_LISTS, render
 from pushahead.web.console.sessions import new_token
@@ -52,8 +52,8 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
         **dict.fromkeys(("outlook", "questions", "asked", "tested", "stale", "earlier", "restored")),
         "land": "verdict",
         # Beside a mistake, the figures come from a harmless stand-in for it, and those that it affects are left out.
-        "timed": not faults.about_timing(errors),
-        "worded": not faults.about_text(errors),
+        "timed": not about_timing(errors),
+        "worded": not about_text(errors),
         "wants_attributes": values["template"] == "yes" or "attributes" in form or "scripted" not in form,
         "runs": outlook.runs(values) if editor.recurring else None,
         "versions": rehearsal.versions(values),
@@ -62,7 +62,7 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
         "rows": partial(fields.rows, values),
         "texts": partial(message.texts, values),
         "in_use": lambda *names: any(name in errors or fields.is_filled(values, name) for name in names),
-        "said": partial(plain, values=values),
+        "words": form_words(values),
         "times_in": lambda name: Times(zone(name), now),
         "address_kinds": list(ADDRESS_NOUNS.items()),
         "no_category": fields.NO_CATEGORY,

@@ -15,11 +15,11 @@ from pushahead.schedules.schedule import Schedule
 from pushahead.values.errors import ApiError, Invalid, Stale, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
-from pushahead.web.console.form import audience, faults, fields, message
+from pushahead.web.console.form import audience, fields, message
 from pushahead.web.console.form.editors import AmendEditor, CopyEditor, Editor, ReservationEditor, ScheduleEditor
+from pushahead.web.console.form.errors import about_audience, all_errors, errors_of, form_words
 from pushahead.web.console.form.fields import Values
 from pushahead.web.console.form.outlook import Outlook
-from pushahead.web.console.form.phrases import plain
 from pushahead.web.console.form.rehearsal import send_test
 from pushahead.web.console.form.screen import NO_CHOICES, show
 from pushahead.web.console.pages import go, link, page
@@ -82,13 +82,13 @@ def _handle(editor: Editor[Any]) -> Response:
         visit.check_form(g.csrf)  # Here, so that a form from an earlier session comes back with what was typed.
         return _act(editor, values, *request.form.get("action", "").partition(" ")[::2])
     except Invalid as error:
-        return show(editor, values, error.status, errors=faults.errors_of(error, values))
+        return show(editor, values, error.status, errors=errors_of(error, values))
     except Stale as error:
         return show(editor, values, error.status, stale=True)
     except ApiError as error:
         if error.code == "idempotency_key_reused":
             return show(editor, values, error.status, earlier=_own_id(editor), key=new_token())
-        said = OLD_FORM if error.code == "csrf" else plain(str(error), values)
+        said = OLD_FORM if error.code == "csrf" else form_words(values).sentence(str(error))
         return show(editor, values, error.status, errors={"": said})
     except Unavailable as error:
         problem, _ = problem_of(error)
@@ -112,9 +112,9 @@ def _act(editor: Editor[Any], values: Values, action: str, subject: str) -> Resp
 
 
 def _book(editor: Editor[Any], values: Values, action: str) -> Response:
-    errors, ahead = faults.all_faults(values, partial(Outlook.of, editor, _own_id(editor)))
+    errors, ahead = all_errors(values, partial(Outlook.of, editor, _own_id(editor)))
     if errors or ahead is None:
-        ahead = None if faults.about_audience(errors) else ahead
+        ahead = None if about_audience(errors) else ahead
         return show(editor, values, Invalid.status, errors=errors, outlook=ahead)
     if action not in ("save", "draft") and "confirmed" not in request.form:
         return show(editor, values, outlook=ahead, land="summary")
@@ -141,7 +141,7 @@ def _category_unchosen(values: Values) -> bool:
 
 
 def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
-    errors, warnings = faults.all_faults(values, editor.check)
+    errors, warnings = all_errors(values, editor.check)
     if errors:
         return show(editor, values, Invalid.status, errors=errors)
     if action != "save":

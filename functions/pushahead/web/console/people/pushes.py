@@ -1,6 +1,5 @@
 """What a person was sent, and why a push left them out."""
 
-import re
 from datetime import datetime
 from typing import NamedTuple
 
@@ -61,7 +60,9 @@ def _causes(person: Person, send: Reservation, cloud: Cloud) -> tuple[str, ...]:
         return ("They have no device.",)
     if not (known := [it for it in person.devices if (it.user_since or it.registered_at) <= send.started_at]):
         return ("The push went out before they had any of these devices.",)
-    causes = dict.fromkeys(why_left_out(device, send, cloud) for device in known)
-    # On this page, "it" could be taken for the push.
-    subject = "One device" if len(causes) > 1 else "Each device" if len(known) > 1 else "The device"
-    return tuple(re.sub(r"^It(s?)\b", lambda it: subject + ("'s" if it[1] else ""), cause) for cause in causes)
+    # One device for each cause. On this page, "it" could be taken for the push.
+    examples = {why_left_out(device, send, cloud): device for device in known}
+    subject = "The device" if len(known) == 1 else "Each device"
+    if len(examples) > 1:
+        subject = "One device"
+    return tuple(why_left_out(device, send, cloud, subject) for device in examples.values())

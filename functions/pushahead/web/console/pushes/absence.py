@@ -34,33 +34,44 @@ def left_out(text: str, listed: Collection[str], reservation: Reservation, cloud
     return [(it.id, why_left_out(it, reservation, cloud)) for it in devices if it.id not in listed]
 
 
-def whose_no(device: Device) -> str:
+def whose_no(device: Device, it: str = "It") -> str:
     """For a device that has said no."""
     if device.opted_out:
-        return "It has opted out of all pushes."
-    return "Its user has opted out of all pushes." if device.user_id else "Its last user opted out before signing out."
+        return f"{it} has opted out of all pushes."
+    return (
+        f"{_its(it)} user has opted out of all pushes."
+        if device.user_id
+        else f"{_its(it)} last user opted out before signing out."
+    )
 
 
-def why_left_out(device: Device, reservation: Reservation, cloud: Cloud) -> str:
+def why_left_out(device: Device, reservation: Reservation, cloud: Cloud, it: str = "It") -> str:
+    """`it` is what to call the device."""
     booking, began = reservation.booking, reservation.started_at
     to, category = booking.to, booking.category
     if device.said_no:
-        return whose_no(device)
+        return whose_no(device, it)
     if device.dead:
-        return "Its address is dead: the app was removed, or the token has lapsed."
+        return f"{_its(it)} address is dead: the app was removed, or the token has lapsed."
     if category and not device.allows(category, rule_of(category, cloud).default):
-        return f"It has the category “{category}” off."
+        return f"{it} has the category “{category}” off."
     if to.source == "segment":
         time_zone = zone_of_dates(booking.time_zone, cloud)
         matches = matcher(Segment.model_validate(to.value), now=began or cloud.clock.now(), time_zone=time_zone)
         if not matches(Scanned.of(device)):
-            return "It is not in the segment."
+            return f"{it} is not in the segment."
     if to.source == "users" and isinstance(to.value, list) and device.user_id not in to.value:
-        return "Its user is not among those that the push was for."
+        return f"{_its(it)} user is not among those that the push was for."
     if to.source == "unsent_of":
-        return "It is not among those that the earlier push missed."
+        return f"{it} is not among those that the earlier push missed."
     if not reservation.plan.complete or reservation.cancellation:
-        return "The push was stopped first." if reservation.status in ("cancelled", "expired") else "It may yet get it."
+        return (
+            "The push was stopped first." if reservation.status in ("cancelled", "expired") else f"{it} may yet get it."
+        )
     if to.source == "users" and to.stored:
-        return "Its user was not on the push's list, or it was registered later."
-    return "It was registered or changed after the push had started."
+        return f"{_its(it)} user was not on the push's list, or it was registered later."
+    return f"{it} was registered or changed after the push had started."
+
+
+def _its(it: str) -> str:
+    return "Its" if it == "It" else f"{it}'s"

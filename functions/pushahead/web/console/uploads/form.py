@@ -4,7 +4,6 @@ Nothing is stored between the look and the saving. The browser sends the file ag
 """
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,26 +14,16 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from pushahead.people.files.reading import InvalidFile, Reading
 from pushahead.values.errors import ApiError, ApiWarning, FieldError, Invalid, TooLarge
+from pushahead.values.explanations import joined
 from pushahead.values.inputs import Input, checked, fingerprint
 from pushahead.web.bounded_request import MAX_BODY_BYTES, bounded_request
 from pushahead.web.console import visit
-from pushahead.web.console.pages import go, render
+from pushahead.web.console.pages import go, render, words
 from pushahead.web.console.sessions import new_token
 from pushahead.web.console.uploads.columns import ENCODINGS, column_choices
 
 ROWS_SHOWN = 5
 TOO_LARGE = f"The file is over {MAX_BODY_BYTES // 10**6} MB. Split it, or have it sent with `pushahead upload`."
-# The readers advise callers of the API. Here the same choices are fields of the form.
-_ADVICE = {
-    r"keep such columns with .* other_columns=ignore,": "keep it or leave it out under “Other columns”,",
-    r"with columns=.*?(?=\.?$|\. No opt-out)": "under “Columns”",
-    r'name its encoding, as in "Content-Type: .*': "choose its encoding under “More options”",
-    r"upload with kind=\w+": "choose another “Kind of address”",
-    r"^keep: ": "Columns to keep: ",
-    r" See left_out for why\.": "",
-    r"\bsend it in parts": "split it into several files",
-    r"\bSend it in parts": "Split it into several files",
-}
 
 
 class FileChoices(Input, frozen=True, extra="ignore"):
@@ -72,7 +61,7 @@ def take_file(
     def form(
         status: int = 200, review: Review | None = None, reading: Reading[Any] | None = None, **state: object
     ) -> Response:
-        context = {"faults": [], "warnings": [], "most_bytes": MAX_BODY_BYTES, "too_large": TOO_LARGE}
+        context = {"problems": [], "warnings": [], "most_bytes": MAX_BODY_BYTES, "too_large": TOO_LARGE}
         columns = column_choices(reading, request.form.getlist("columns"), meanings) if reading else []
         context |= {"reading": reading, "columns": columns, "encodings": ENCODINGS}
         return render(template, status, values=defaultdict(str, typed), errors={}, review=review, **context | state)
@@ -84,7 +73,7 @@ def take_file(
     try:
         visit.check_form(g.csrf)
     except RequestEntityTooLarge:
-        return form(TooLarge.status, faults=[TOO_LARGE])
+        return form(TooLarge.status, problems=[TOO_LARGE])
     typed = {name: value.strip() for name, value in request.form.items() if value.strip()}
     typed["columns"] = ",".join(filter(None, request.form.getlist("columns")))
     try:
@@ -96,10 +85,10 @@ def take_file(
             return go(review.save(f"console/{token}/{seen}"))
     except Invalid as error:
         reading = error.reading if isinstance(error, InvalidFile) else None
-        return form(error.status, reading=reading, faults=[_placed(fault) for fault in error.errors])
+        return form(error.status, reading=reading, problems=[_placed(it) for it in error.errors])
     except ApiError as error:
-        return form(error.status, faults=[_reworded(str(error))])
-    warnings = [_reworded(warning.message) for warning in (*review.reading.warnings, *review.warnings)]
+        return form(error.status, problems=[_sentence(str(error))])
+    warnings = [_sentence(warning.message) for warning in (*review.reading.warnings, *review.warnings)]
     return form(
         review=review, reading=review.reading, file_name=file.name, warnings=warnings, approval=f"{seen} {new_token()}"
     )
@@ -114,12 +103,14 @@ def _chosen_file() -> File:
     return File(sent.filename, content)
 
 
-def _placed(fault: FieldError) -> str:
-    place = fault.field.replace(".", ", ", 1) if fault.field.startswith("row ") else fault.field
-    return _reworded(fault.message if place in ("", "body") else f"{place}: {fault.message}")
+def _placed(error: FieldError) -> str:
+    if error.field in ("", "body"):
+        return _sentence(error.message)
+    place = "Columns to keep" if error.field == "keep" else error.field
+    if error.row:  # As in "row 5.locale".
+        place = place.replace(".", ", ", 1)
+    return _sentence(joined(place, ": ", error.message))
 
 
-def _reworded(message: str) -> str:
-    for pattern, words in _ADVICE.items():
-        message = re.sub(pattern, words, message)
-    return f"{message[:1].upper()}{message[1:].rstrip('.')}."
+def _sentence(message: str) -> str:
+    return f"{words().sentence(message).rstrip('.')}."

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from pushahead.web.console.wording.amounts import counted, duration, number, pretty, share, shortened
-from pushahead.web.console.wording.api_terms import plain
 from pushahead.web.console.wording.bookings import audience, category_terms, delivery_terms, headline, notification
 from pushahead.web.console.wording.changes import action_name, change_lines
+from pushahead.web.console.wording.errors import Words
 from pushahead.web.console.wording.states import OUTCOMES, explained, state, state_name
 from pushahead.web.console.wording.times import Times, in_words, place
 from pushahead.web.console.wording.trials import trial_plan, trial_progress, verdict_headline
 
-__all__ = ["DONE", "FILTERS", "NOT_DONE", "Times", "counted", "duration", "notification", "plain", "pretty"]
+__all__ = ["DONE", "FILTERS", "NOT_DONE", "Times", "Words", "counted", "duration", "notification", "pretty"]
 
 # A redirect names one of these, so that a link can't put its own words on a page.
 DONE = {
@@ -44,7 +44,6 @@ _UNDER_THEIR_OWN_NAMES: tuple[Callable[..., Any], ...] = (
     notification,
     number,
     place,
-    plain,
     pretty,
     share,
     shortened,

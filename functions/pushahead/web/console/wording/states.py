@@ -56,10 +56,14 @@ def state_name(name: str) -> str:
     return _STATES.get(name) or name.capitalize()
 
 
-def meaning(reason: str) -> str | None:
-    """To follow a provider's code in the middle of a sentence."""
-    words = _FINAL_REASONS.get(reason) or _RETRIED_REASONS.get(reason)
-    return words and (words if words.startswith(("FCM", "Apple", "Google")) else words[0].lower() + words[1:])
+def with_meaning(code: str) -> str:
+    """A provider's code, for the middle of a sentence."""
+    meaning = _FINAL_REASONS.get(code) or _RETRIED_REASONS.get(code)
+    if not meaning:
+        return code
+    if not meaning.startswith(("FCM", "Apple", "Google")):
+        meaning = meaning[0].lower() + meaning[1:]
+    return f"{code} ({meaning})"
 
 
 def explained(reason: str | None, outcome: str = "failed", status: str = "sent") -> str:

@@ -1,7 +1,5 @@
 """Moments, zones and recurring times."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 
@@ -9,9 +7,6 @@ from cronsim import CronSim
 
 from pushahead.values.zones import zone
 from pushahead.web.console.wording.amounts import duration
-from pushahead.web.console.wording.api_terms import plain
-
-_INSTANT = re.compile(r"\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z")
 
 
 @dataclass(frozen=True)
@@ -52,16 +47,6 @@ class Times:
         if local_time:
             return f"{when} on each device's clock"
         return "" if there.utcoffset() == here.utcoffset() else f"{when} in {place(zone_name)}"
-
-    def plain(self, text: str) -> str:
-        """Text from the API, in the console's words and the viewer's zone."""
-
-        def local(written: re.Match[str]) -> str:
-            with suppress(ValueError, OverflowError):
-                return self.full(datetime.fromisoformat(written[0]))
-            return written[0]
-
-        return _INSTANT.sub(local, plain(text))
 
 
 def place(zone_name: str) -> str:

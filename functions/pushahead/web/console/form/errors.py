@@ -1,4 +1,4 @@
-"""Finds every mistake in a form, and says each one plainly beside its field."""
+"""Finds every error in a form, and says each one plainly beside its field."""
 
 import re
 from collections.abc import Callable
@@ -7,17 +7,27 @@ from typing import TypeVar
 
 from pushahead.messages.payloads import MAX_PAYLOAD_BYTES
 from pushahead.values.errors import FieldError, Invalid
+from pushahead.values.explanations import joined, params_of, reason_of
 from pushahead.values.locales import normalize_locale
-from pushahead.web.console.form import fields, segment
+from pushahead.values.zones import zone
+from pushahead.web.console import visit
+from pushahead.web.console.form import fields, segment, timing
 from pushahead.web.console.form.fields import FIELDS, OWN, Values, rows
 from pushahead.web.console.form.message import TEXTS
-from pushahead.web.console.form.phrases import plain
-from pushahead.web.console.wording import counted
+from pushahead.web.console.wording import Times, counted
+from pushahead.web.console.wording.errors import WORDS, Words
+from pushahead.web.routing import cloud
 
 Result = TypeVar("Result")
 
 MOST_ROUNDS = 15
-_EXCESS = re.compile(r"shorten it by ([\d,]+)|KB as JSON")
+_LABELS = {path: field.label for field in FIELDS.values() for path in field.paths.split()}
+_WORDS = WORDS | {
+    "not_json": "This must be a JSON object: {cause}",
+    # A pasted table has no way to say what a column is, but its header is easy to change.
+    "name_address_column": "by giving it the header {kind}",
+    "name_column": "by giving it the header subscribed or unsubscribed, or remove it",
+}
 # What takes a wrong value's place, so that the checks can go on to the next.
 _STAND_INS = {
     "title": {"title": "-"},
@@ -32,10 +42,19 @@ _AUDIENCE = re.compile(r"source|addresses|users|audience|topic|condition|unsent_
 _TIMING = re.compile(r"(send_at|time_zone|cron|at|until)$")
 
 
-def all_faults(values: Values, check: Callable[[Values], Result]) -> tuple[Values, Result | None]:
+def form_words(values: Values) -> Words:
+    """Times are given in the form's own zone, since that is how they were typed."""
+    try:
+        name = timing.zone_of(values)
+    except Invalid:
+        name = visit.viewer_zone()
+    return Words(Times(zone(name), cloud().clock.now()), labels=_LABELS, templates=_WORDS)
+
+
+def all_errors(values: Values, check: Callable[[Values], Result]) -> tuple[Values, Result | None]:
     """The errors by field, and what `check` makes of the form once they are set aside.
 
-    The pipeline stops at the first fault, so each is replaced by something harmless and the rest is checked again.
+    The pipeline stops at the first error, so each is replaced by something harmless and the rest is checked again.
     """
     errors: Values = {}
     for _ in range(MOST_ROUNDS):
@@ -74,7 +93,7 @@ def _set_aside(name: str, values: Values) -> Values:
         return fields.without_row(values, name.rpartition("-")[0])
     if not (field := fields.field_named(name)):
         return values
-    # An emptied message would be a fault of our own making.
+    # An emptied message would be an error of our own making.
     title = {"title": values["title"] or "-"} if name in ("body", "data", "extras", "link") else {}
     return values | title | _STAND_INS.get(name, {name: field.blank})
 
@@ -82,24 +101,24 @@ def _set_aside(name: str, values: Values) -> Values:
 def errors_of(error: Invalid, values: Values) -> Values:
     """By the form's field. "" has one that belongs to none, and "locale" and "variant" one about all those rows."""
     errors: Values = {}
-    places = _places(values)
-    for fault in error.errors:
-        name, text = _too_long(fault, values, places) or _placed(fault, values, places)
-        errors.setdefault(name, plain(text, values))
+    places, words = _places(values), form_words(values)
+    for each in error.errors:
+        name, text = _too_long(each, values, places) or _placed(each, places)
+        errors.setdefault(name, words.sentence(text))
     return errors
 
 
-def _placed(fault: FieldError, values: Values, places: Values) -> tuple[str, str]:
-    path, text = fault.field, fault.message
+def _placed(error: FieldError, places: Values) -> tuple[str, str]:
+    path, text = error.field, error.message
     if path.startswith(OWN):
         return path.removeprefix(OWN), text
-    if path == "message" and "JSON" not in text:  # The message as a whole, not the field for its extras.
+    if path == "message" and reason_of(text) != "json_too_large":  # As a whole, not the field for its extras.
         return "title", text
     known = max((it for it in places if f"{path}.".startswith(f"{it}.")), key=len, default="")
     inner = path.removeprefix(known).lstrip(".")
     if inner.isdecimal():
-        return places[known], f"Entry {int(inner) + 1:,}: {plain(text, values)}"
-    return places.get(known, ""), f"“{inner}” {text}" if inner else text
+        return places[known], joined(f"Entry {int(inner) + 1:,}: ", text)
+    return places.get(known, ""), joined(f"“{inner}” ", text) if inner else text
 
 
 def _places(values: Values) -> Values:
@@ -129,17 +148,17 @@ def _spellings(tag: str) -> set[str]:
     return {tag.strip()}
 
 
-def _too_long(fault: FieldError, values: Values, places: Values) -> tuple[str, str] | None:
+def _too_long(error: FieldError, values: Values, places: Values) -> tuple[str, str] | None:
     """The longest of the fields that make up an oversized payload, and how much to cut from it."""
-    if not (excess := _EXCESS.search(fault.message)):
+    if reason_of(error.message) not in ("payload_too_large", "json_too_large"):
         return None
-    own = places.get(fault.field) or places.get(fault.field.removesuffix(".message"), "")
+    own = places.get(error.field) or places.get(error.field.removesuffix(".message"), "")
     within = re.findall(r"[a-z]+-\d+-", own)  # A variant, a translation, or one in the other.
     prefixes = ["".join(within), *reversed(within)]
     names = [next((it + text for it in prefixes if values.get(it + text)), text) for text in TEXTS]
     name = max([*names, "link", "data", "extras"], key=lambda it: len(values[it].encode()))
     text = values[name].encode()
-    over = int(excess[1].replace(",", "")) if excess[1] else len(text) - MAX_PAYLOAD_BYTES
+    over = (params_of(error.message) or {}).get("excess", len(text) - MAX_PAYLOAD_BYTES)
     if over <= 0:
         return None
     cut = len(text[-over:].decode(errors="ignore")) + max(0, over - len(text))
