@@ -71,7 +71,7 @@ def kept_texts(before: Booking, after: Booking) -> list[ApiWarning]:
     if not kept:
         return []
     text = "Some recipients won't get the new text, since these were left as they were: {fields:; }."
-    return [ApiWarning(code=TEXT_KEPT, message=explain(TEXT_KEPT, text, fields=kept))]
+    return [ApiWarning(code=TEXT_KEPT, message=explain("text_kept", text, fields=kept))]
 
 
 def _kept(before: Booking, after: Booking, name: str) -> list[Place]:

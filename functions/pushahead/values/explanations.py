@@ -2,8 +2,8 @@
 
     raise Invalid("send_at", explain("time_in_past", "is in the past: {time}", time=rfc3339(instant)))
 
-The API shows the English, with `reason` and `params` beside it. The console and the terminal each have a table of
-their own words by reason, and show the English where it has none. A plain str will do wherever nobody needs the facts.
+The API shows the English, with `reason` and `params` beside it. A reader that needs other words, as the console
+does, has a table of them by reason. A plain str will do wherever nobody needs the facts.
 """
 
 import string

@@ -45,8 +45,8 @@ def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple
     when, warnings = _resolve(written, "send_at")
     if now - when.instant > MAX_PAST:
         text = 'is in the past: {time}, and it is now {now}; check the year and the zone, or use "now"'
-        times = {"time": rfc3339(when.instant), "now": rfc3339(now.replace(microsecond=0))}
-        raise Invalid("send_at", explain("time_in_past", text, **times))
+        past = explain("time_in_past", text, time=rfc3339(when.instant), now=rfc3339(now.replace(microsecond=0)))
+        raise Invalid("send_at", past)
     if when.instant > _horizon(now):
         raise Invalid("send_at", f"is more than {MAX_YEARS_AHEAD} years ahead; check the year")
     return when, [*written.warnings, *warnings]

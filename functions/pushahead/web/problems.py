@@ -31,8 +31,8 @@ class FieldError(BaseModel):
     code: str = Field(description="Stable, though more may be added: the kind of error.")
     reason: str | None = Field(default=None, description=REASON)
     params: Json | None = Field(default=None, description=PARAMS)
-    row: int | None = Field(default=None, description="In a file, the line at fault, from 1.")
-    column: int | None = Field(default=None, description="In a file, the column at fault, from 1.")
+    row: int | None = Field(default=None, description="In a file, the line with the error, from 1.")
+    column: int | None = Field(default=None, description="In a file, the column with the error, from 1.")
 
 
 class Problem(BaseModel):

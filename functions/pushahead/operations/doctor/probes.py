@@ -13,6 +13,7 @@ from pushahead.cloud.wakes import Queue
 from pushahead.cloud.writes import overwriting
 from pushahead.operations.doctor import latency
 from pushahead.operations.doctor.findings import Finding
+from pushahead.values.explanations import explain
 
 PROBE = "probes"
 ROUND_TRIP_SECONDS = 25.0  # Allows for a cold start.
@@ -98,7 +99,8 @@ def _fcm(cloud: Cloud) -> Finding:
     remedy = "FCM is unwell or out of reach. Sends retry by themselves; ask again in a few minutes."
     if answer.verdict is Verdict.SETUP:
         remedy = "In the FCM project, enable fcm.googleapis.com and let send's account create messages."
-    return Finding(check="fcm", ok=False, detail=f"{answer.reason} {answer.detail}".strip(), remedy=remedy)
+    code = explain("provider_code", "{code}", code=answer.reason)
+    return Finding(check="fcm", ok=False, detail=f"{code} {answer.detail}" if answer.detail else code, remedy=remedy)
 
 
 def _apns(cloud: Cloud) -> Finding | None:

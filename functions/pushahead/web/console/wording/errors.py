@@ -63,8 +63,8 @@ WORDS = {
     "category_unknown": "There is no category “{category}”. Add it under Settings first",
     "category_inherited": "Choose “{category}”, which the earlier push had",
     "registry_bypassed": "A list has no languages or zones, so everyone gets the main text at the one time.",
-    "only_placeholders": "{field:field} holds only what programs print for a missing value, like “undefined” or “null”, "
-    "so it reaches nobody.",
+    "only_placeholders": "{field:field} holds only what programs print for a missing value, like “undefined” or "
+    "“null”, so it reaches nobody.",
     "not_finished": "That push has not finished yet.",
     # Where it stands
     "was_cancelled": "It was cancelled. To send it after all, book a copy.",
