@@ -1,6 +1,6 @@
 """The form for a category, with its cap and quiet hours, to and from the API's JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from pydantic import ValidationError
 
@@ -35,27 +35,40 @@ def values_of(name: str, category: Category | None) -> dict[str, str]:
 
 def patch_of(typed: Mapping[str, str], stored: Mapping[str, Category]) -> Json:
     """Raises Invalid by the form's fields, or WrongState if it would overwrite what the form never showed."""
-    name, faults, cap = "-".join(typed["category_name"].lower().split()), [], None
-    if not CATEGORY_NAME.fullmatch(name):
-        faults.append(FieldError("category_name", "Use up to 64 letters from a to z, digits and dashes"))
-    if (most := whole_number(typed["cap_max"])) is not None:
-        length = whole_number(typed["cap_length"])
-        seconds = length * UNITS.get(typed["cap_unit"], 0) if isinstance(length, int) else 0
-        if not (isinstance(most, int) and 1 <= most <= MAX_CAP):
-            faults.append(FieldError("cap_max", f"Give a whole number from 1 to {MAX_CAP}"))
-        if not 1 <= seconds <= LONGEST_CAP_SECONDS:
-            faults.append(FieldError("cap_length", f"Give a whole number, for up to {duration(LONGEST_CAP_SECONDS)}"))
-        cap = {"max": most, "per_seconds": seconds}
-    quiet = {"from": typed["quiet_from"], "to": typed["quiet_to"]} if typed["quiet_from"] or typed["quiet_to"] else None
-    try:
-        quiet = quiet and QuietHoursInput.model_validate(quiet).as_json()
-    except ValidationError:
-        faults.append(FieldError("quiet_to", "Quiet hours need a start and a different end, such as 21:00 and 08:00"))
-    if faults:
-        raise Invalid.of(faults)
-    rule, current = {"default": typed["category_default"] == "yes", "cap": cap, "quiet_hours": quiet}, stored.get(name)
+    name = "-".join(typed["category_name"].lower().split())
+    cap, quiet = _cap(typed), _quiet_hours(typed)
+    if errors := list(_errors(name, cap, quiet)):
+        raise Invalid.of(errors)
+    quiet = quiet and QuietHoursInput.model_validate(quiet).as_json()
+    rule = {"default": typed["category_default"] == "yes", "cap": cap, "quiet_hours": quiet}
+    current = stored.get(name)
     already_so = current and current.as_json() == rule
     if values_of(name, current)["category_was"] != typed["category_was"] and not already_so:
         what = "Someone else has changed" if typed["category_was"] else "There is already a category called"
         raise WrongState("conflict", f"{what} “{name}”, so nothing was saved.")
     return {"categories": {name: rule}}
+
+
+def _cap(typed: Mapping[str, str]) -> Json | None:
+    most, length = whole_number(typed["cap_max"]), whole_number(typed["cap_length"])
+    seconds = length * UNITS.get(typed["cap_unit"], 0) if isinstance(length, int) else 0
+    return None if most is None else {"max": most, "per_seconds": seconds}
+
+
+def _quiet_hours(typed: Mapping[str, str]) -> Json | None:
+    hours = {"from": typed["quiet_from"], "to": typed["quiet_to"]}
+    return hours if any(hours.values()) else None
+
+
+def _errors(name: str, cap: Json | None, quiet: Json | None) -> Iterator[FieldError]:
+    if not CATEGORY_NAME.fullmatch(name):
+        yield FieldError("category_name", "Use up to 64 letters from a to z, digits and dashes")
+    if cap and not (isinstance(cap["max"], int) and 1 <= cap["max"] <= MAX_CAP):
+        yield FieldError("cap_max", f"Give a whole number from 1 to {MAX_CAP}")
+    if cap and not 1 <= cap["per_seconds"] <= LONGEST_CAP_SECONDS:
+        yield FieldError("cap_length", f"Give a whole number, for up to {duration(LONGEST_CAP_SECONDS)}")
+    if quiet:
+        try:
+            QuietHoursInput.model_validate(quiet)
+        except ValidationError:
+            yield FieldError("quiet_to", "Quiet hours need a start and a different end, such as 21:00 and 08:00")

@@ -5,8 +5,8 @@ from flask import Response, request
 from pushahead.booking.inputs import Id
 from pushahead.project.history import History
 from pushahead.values.errors import Json
-from pushahead.values.inputs import Input, checked
-from pushahead.web.console.pages import link, page, render
+from pushahead.values.inputs import Input
+from pushahead.web.console.pages import link, page, query, render
 from pushahead.web.routing import cloud
 
 ENTRIES_A_PAGE = 50
@@ -20,7 +20,7 @@ class Subject(Input, frozen=True, extra="ignore"):
 
 @page("GET", "/history", "read")
 def history() -> Response:
-    subject = checked(Subject, request.args.to_dict()).model_dump()
+    subject = query(Subject).model_dump()
     changes, cursor = History(cloud().store).newest(**subject).page(ENTRIES_A_PAGE, request.args.get("cursor"))
     older = cursor and link("history", cursor=cursor, **subject)
     return render("history.html", changes=changes, older=older, **subject)

@@ -12,7 +12,6 @@ from pushahead.messages.receipts import receipt_in
 from pushahead.values.errors import Json, NotFound
 from pushahead.values.inputs import Input, checked, fingerprint
 from pushahead.values.times import MAX_YEARS_AHEAD, parse_instant
-from pushahead.values.zones import zone
 from pushahead.web.console import visit
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.wording import notification
@@ -32,7 +31,7 @@ def inbox() -> Response:
     accepted = _local().inbox()
     latest = [_tile(item) for item in reversed(accepted[-INBOX_SHOWN:])]
     opened = opened_among([item["receipt"] for item in latest if item["receipt"]], cloud())
-    clocks = zone(visit.viewer_zone())
+    clocks = visit.viewer_tzinfo()
     days = [list(items) for _, items in groupby(latest, lambda item: item["at"].astimezone(clocks).date())]
     template = "_inbox.html" if "live" in request.args else "inbox.html"
     return render(template, days=days, shown=len(latest), total=len(accepted), opened=opened)

@@ -15,6 +15,7 @@ from werkzeug.exceptions import HTTPException
 from pushahead.project.current import current_settings
 from pushahead.project.keys import Role
 from pushahead.values.errors import NotFound, Unauthenticated
+from pushahead.values.inputs import Model, checked
 from pushahead.values.zones import zone
 from pushahead.web.bounded_request import bounded_request
 from pushahead.web.console import sessions, visit, wording
@@ -72,8 +73,13 @@ def here() -> str:
     return visit.HOME
 
 
+def query(model: type[Model]) -> Model:
+    """The URL's parameters. A form sends its empty fields too, and those count as left out."""
+    return checked(model, {name: value.strip() for name, value in request.args.items() if value.strip()})
+
+
 def words() -> wording.Words:
-    return wording.Words(wording.Times(zone(visit.viewer_zone()), cloud().clock.now()))
+    return wording.Words(wording.Times(visit.viewer_tzinfo(), cloud().clock.now()))
 
 
 def render(template: str, status: int = 200, **context: Any) -> Response:

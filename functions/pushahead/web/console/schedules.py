@@ -14,9 +14,12 @@ from pushahead.schedules.schedule import Run, Schedule, Schedules, ScheduleView
 from pushahead.values.times import parse_instant
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.name_search import page_named
+from pushahead.web.console.open_pages import (
+    WHOLE_PAGE_SECONDS,
+    check_same_pause,
+    soonest_poll,
+)
 from pushahead.web.console.pages import go, link, page, render
-from pushahead.web.console.pushes.following import IDLE_SECONDS, WHOLE_PAGE_SECONDS, next_look
-from pushahead.web.console.resuming import check_same_pause
 from pushahead.web.routing import caller, cloud
 
 ROWS_A_PAGE, RUNS_SHOWN, RUNS_AHEAD = 50, 10, 5
@@ -65,7 +68,7 @@ def schedule(id: str) -> Response:
         more=more,
         wordings=found.booking.wordings(),
         **latest_changes(schedule_id=id),
-        page_every=min((next_look(run, now) or IDLE_SECONDS for run in runs), default=IDLE_SECONDS),
+        page_every=soonest_poll(runs, now),
     )
 
 

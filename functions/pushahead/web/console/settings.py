@@ -16,8 +16,8 @@ from pushahead.results.outcomes import views
 from pushahead.values.errors import Invalid, Json, WrongState
 from pushahead.values.inputs import checked, fingerprint
 from pushahead.web.console import categories
+from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS
 from pushahead.web.console.pages import go, link, page, render, words
-from pushahead.web.console.pushes.following import WHOLE_PAGE_SECONDS
 from pushahead.web.console.schedules import all_waiting
 from pushahead.web.console.typed import typed_zone, whole_number
 from pushahead.web.console.wording import duration
@@ -60,7 +60,7 @@ def save_settings() -> Response:
             return _page(typed=typed, was=was, shortening={"days": days, "pushes": lost})
         return _save(patch, "limits")
     except Invalid as error:
-        return _refusal(error, "limits", typed, was=was)
+        return _with_errors(error, "limits", typed, was=was)
 
 
 @page("POST", "/settings/<any(stop, start, plan, unplan):switch>", "admin")
@@ -69,8 +69,8 @@ def switch_setting(switch: str) -> Response:
         verbs.change({"paused": switch == "stop"}, cloud(), by=caller())
         return go(link("settings"))
     current = current_settings(cloud(), fresh=True).values
-    if request.form.get("was") != _plan_mark(current):
-        return _refusal(WrongState("conflict", PLAN_CHANGED), "traffic", {})
+    if request.form.get("was") != _plan_hash(current):
+        return _with_errors(WrongState("conflict", PLAN_CHANGED), "traffic", {})
     return _save({"traffic_plan": {"preset": PRESET} if switch == "plan" else None}, "traffic")
 
 
@@ -80,7 +80,7 @@ def save_category() -> Response:
     try:
         return _save(categories.patch_of(typed, current_settings(cloud(), fresh=True).values.categories), "categories")
     except (Invalid, WrongState) as error:
-        return _refusal(error, "categories", typed)
+        return _with_errors(error, "categories", typed)
 
 
 @page("POST", "/settings/categories/remove", "admin")
@@ -114,14 +114,14 @@ def _save(patch: Json, part: str) -> Response:
     return go(link("settings", done=part, _anchor=part))
 
 
-def _refusal(error: Invalid | WrongState, part: str, typed: dict[str, str], **state: Any) -> Response:
+def _with_errors(error: Invalid | WrongState, part: str, typed: dict[str, str], **state: Any) -> Response:
     errors = {"": str(error)}
     if isinstance(error, Invalid):
         errors = {field if field in typed else "": words().sentence(message) for field, message, *_ in error.errors}
-    return _page(error.status, refused=part, typed=typed, errors=errors, **state)
+    return _page(error.status, failed_part=part, typed=typed, errors=errors, **state)
 
 
-def _plan_mark(settings: Settings) -> str:
+def _plan_hash(settings: Settings) -> str:
     return fingerprint({"plan": settings.as_json()["traffic_plan"]})
 
 
@@ -148,9 +148,9 @@ def _page(status: int = 200, **state: Any) -> Response:
         values=stored | categories.values_of(editing, current.categories.get(editing)) | state.get("typed", {}),
         was=stored | state.get("was", {}),
         errors=state.get("errors", {}),
-        **{name: state.get(name) for name in ("diagnosis", "refused", "shortening")},
+        **{name: state.get(name) for name in ("diagnosis", "failed_part", "shortening")},
         saved=request.args.get("done"),
-        plan_mark=_plan_mark(current_settings(cloud()).values),
+        plan_hash=_plan_hash(current_settings(cloud()).values),
         plan_top=max(step.max_per_second for step in plan.steps) if plan else None,
         preset_effect=_preset_effect(current.max_per_second),
         waiting=all_waiting() if current.paused else [],

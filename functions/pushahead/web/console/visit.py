@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from datetime import tzinfo
 from typing import Protocol
 
 from flask import Response, current_app, g, request
 
 from pushahead.project.current import current_settings
 from pushahead.values.errors import Forbidden, Json, Unauthenticated
-from pushahead.values.zones import zone_name
+from pushahead.values.zones import zone, zone_name
 from pushahead.web.console import sessions
 from pushahead.web.routing import authenticate, cloud, keys
 
@@ -61,12 +62,16 @@ def viewer_zone() -> str:
     return settled_zone() or _zone_in(BROWSER_ZONE_COOKIE) or "UTC"
 
 
+def viewer_tzinfo() -> tzinfo:
+    return zone(viewer_zone())
+
+
 def settled_zone() -> str | None:
     """The viewer's own choice, or else the project's zone. Either outranks the browser's."""
+    if chosen := _zone_in(ZONE_COOKIE):
+        return chosen
     may_read = "api_key" in g and not g.get("storage_failed")
-    return _zone_in(ZONE_COOKIE) or (
-        current_settings(cloud(), even_if_paused=True).values.time_zone if may_read else None
-    )
+    return current_settings(cloud(), even_if_paused=True).values.time_zone if may_read else None
 
 
 def _zone_in(cookie: str) -> str | None:

@@ -1,9 +1,12 @@
-"""Gathers a month's pushes by day. Every read has a limit, and a busy day can't crowd out the others."""
+"""The calendar's page, by day. Every read has a limit, and a busy day can't crowd out the others."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice, takewhile
 from typing import NamedTuple
+
+from flask import Response, request
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
@@ -13,11 +16,14 @@ from pushahead.reservations.booked import reach_of
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import UNDER_WAY, Reservation
-from pushahead.results.outcomes import view
 from pushahead.schedules.schedule import INSTANT, Schedule, Schedules
 from pushahead.values.addresses import ANYONE, TOPIC_KINDS
+from pushahead.values.errors import Invalid
 from pushahead.values.zones import at_wall
-from pushahead.web.console.wording.states import state
+from pushahead.web.console import visit
+from pushahead.web.console.pages import page, render
+from pushahead.web.console.wording.states import paused_state
+from pushahead.web.routing import cloud
 
 RESERVATIONS_A_DAY = 20
 BULK_SOUGHT = 100  # Of the finished sends, and again of the unfinished, when some day has more than its limit.
@@ -69,7 +75,26 @@ class Month(NamedTuple):
     schedules_left_out: bool
 
 
-def month_of(first: date, clocks: tzinfo, cloud: Cloud) -> Month:
+@page("GET", "/calendar", "read")
+def calendar() -> Response:
+    clocks = visit.viewer_tzinfo()
+    today = cloud().clock.now().astimezone(clocks).date()
+    wanted = re.fullmatch(r"(2[0-8]\d\d)-(0[1-9]|1[0-2])", request.args.get("month") or f"{today:%Y-%m}", re.ASCII)
+    if not wanted:
+        raise Invalid("", "The month must be written like 2027-03.")
+    first = date(int(wanted[1]), int(wanted[2]), 1)
+    return render(
+        "calendar/month.html",
+        month=_month_of(first, clocks, cloud()),
+        today=today,
+        first=first,
+        earlier=f"{first - timedelta(days=1):%Y-%m}",
+        later=f"{first + timedelta(days=31):%Y-%m}",
+        schedules_read=SCHEDULES_READ,
+    )
+
+
+def _month_of(first: date, clocks: tzinfo, cloud: Cloud) -> Month:
     dates = takewhile(lambda it: it.month == first.month, (first + timedelta(days=n) for n in range(31)))
     days = [Day(it, _midnight(it, clocks), _midnight(it + timedelta(days=1), clocks)) for it in dates]
     _add_reservations(days, cloud)
@@ -93,13 +118,12 @@ def _add_reservations(days: list[Day], cloud: Cloud) -> None:
     bulk = _bulk_sends(busy[0].start, busy[-1].end, cloud) if busy else []
     for day, (found, more) in zip(days, pages, strict=True):
         its = {it.id: it for it in found + bulk if day.start <= it.time.instant < day.end and it.origin == "booked"}
-        day.entries += [Entry(it.time.instant, it.id, it.booking, _status(it, cloud)) for it in its.values()]
+        day.entries += [Entry(it.time.instant, it.id, it.booking, _status(it)) for it in its.values()]
         day.cut_short = bool(more)
 
 
-def _status(push: Reservation, cloud: Cloud) -> str:
-    """A view costs reads, and the calendar needs one only to tell the kinds of pause apart."""
-    return state(view(push, cloud), cloud.clock.now(), all_stopped=False) if push.status == "paused" else push.status
+def _status(push: Reservation) -> str:
+    return paused_state(push.paused_by, push.is_draft) if push.status == "paused" else push.status
 
 
 def _bulk_sends(start: datetime, end: datetime, cloud: Cloud) -> list[Reservation]:

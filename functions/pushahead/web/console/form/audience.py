@@ -12,7 +12,7 @@ from pushahead.values.tables.rows import bad_row, column_key
 from pushahead.values.tables.sources import source_of
 from pushahead.values.tables.unpacking import Unpacked
 from pushahead.web.console.form import segment
-from pushahead.web.console.form.fields import Values, mistake
+from pushahead.web.console.form.fields import Values, form_error
 
 KEEP = "keep"  # The source that stands for a stored list, which an edit doesn't show.
 ADDRESS_KINDS: dict[str, AddressKind] = {"tokens": "token", "fids": "fid", "apns_tokens": "apns_token"}
@@ -42,31 +42,35 @@ def _as_one_id(id: str) -> str:
 
 
 def body_of(values: Values) -> Json:
-    source, name, value = values["source"], values["source"], object()
+    source = values["source"]
     if source == KEEP:
         return {}
-    if source in ADDRESS_KINDS:
-        name, value = "addresses", _addresses(values["addresses"], ADDRESS_KINDS[source])
-    elif source == "users":
-        value = _user_ids(values["users"])
-    elif source == "segment":
-        name, value = "source", segment.segment_of(values)
-    elif source in _NAMED:
-        value = values[source].strip()
-    elif source == "all":
-        value = True
-    else:
-        raise mistake("source", "Choose who gets it")
+    field, value = _chosen(source, values)
     if not value:
-        raise mistake(name, "Say who gets it")
+        raise form_error(field, "Say who gets it")
     return {"to": {source: value}}
+
+
+def _chosen(source: str, values: Values) -> tuple[str, object]:
+    """The form's field for that kind of audience, and what it holds."""
+    if source in ADDRESS_KINDS:
+        return "addresses", _addresses(values["addresses"], ADDRESS_KINDS[source])
+    if source in _NAMED:
+        return source, values[source].strip()
+    if source == "users":
+        return source, _user_ids(values["users"])
+    if source == "segment":
+        return "source", segment.segment_of(values)
+    if source == "all":
+        return "source", True
+    raise form_error("source", "Choose who gets it")
 
 
 def _addresses(text: str, kind: AddressKind) -> list[str]:
     try:
         return read_addresses(text.encode(), kind, charset="utf-8") if text.strip() else []
     except Invalid as error:
-        raise mistake("addresses", error.errors[0].message) from None
+        raise form_error("addresses", error.errors[0].message) from None
 
 
 def _user_ids(text: str) -> list[str]:
@@ -78,12 +82,14 @@ def _user_ids(text: str) -> list[str]:
         if column := _id_column(text):
             return column
     except Invalid as error:
-        raise mistake("users", error.errors[0].message) from None
+        raise form_error("users", error.errors[0].message) from None
     if len(lines) == 1:
         return segment.words_in({"users": lines[0] if '"' in lines[0] else _SEPARATOR.sub(",", lines[0])}, "users")
     lines = [line.strip(",; \t") for line in lines]
     if 2 * sum(bool(_SEPARATOR.search(line)) and not _QUOTED.fullmatch(line) for line in lines) > len(lines):
-        raise mistake("users", "This has several columns. Put the header user_id over the ids, or give one id a line")
+        raise form_error(
+            "users", "This has several columns. Put the header user_id over the ids, or give one id a line"
+        )
     return [quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(line)) else line for line in lines if line]
 
 
@@ -95,7 +101,7 @@ def _id_column(text: str) -> list[str]:
         return []
     keys = [column_key(name) for name in table.header.cells]
     position = keys.index(next(key for key in _ID_COLUMNS if key in keys))
-    consent, ids, refused = Consent(table, None, {}, {position}), list[str](), set[str]()
+    consent, ids, opted_out = Consent(table, None, {}, {position}), list[str](), set[str]()
     if consent.unclear:
         raise Invalid.of(list(consent.unclear.values()))
     for row in table.rows():
@@ -103,7 +109,7 @@ def _id_column(text: str) -> list[str]:
             raise bad_row(row.number, table.raggedness(row))
         ids.append(row.cell(position))
         if consent.answer(row)[0] in ("no", "unclear") or consent.may_have_slipped(row):
-            refused.add(ids[-1])
-    if not (wanted := [id for id in ids if id and id not in refused]):
+            opted_out.add(ids[-1])
+    if not (wanted := [id for id in ids if id and id not in opted_out]):
         raise Invalid("users", "no row has the id of a user who may be sent to")
     return wanted

@@ -75,7 +75,7 @@ class Editor(ABC, Generic[Edited]):
         patch = body.changes(before, after)
         # In a patch a null deletes, so it can't give a variant one of its own.
         if not fields.same(merge_patch(before, patch).get("variants"), after["variants"]) and patch.get("variants"):
-            raise fields.mistake("variant", "An edit can't add a null to a variant, or rename one that has a null")
+            raise fields.form_error("variant", "An edit can't add a null to a variant, or rename one that has a null")
         return patch
 
     def _body(self, values: Values) -> Json:

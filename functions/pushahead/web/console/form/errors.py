@@ -117,8 +117,10 @@ def _placed(error: FieldError, places: Values) -> tuple[str, str]:
     known = max((it for it in places if f"{path}.".startswith(f"{it}.")), key=len, default="")
     inner = path.removeprefix(known).lstrip(".")
     if inner.isdecimal():
-        return places[known], joined(f"Entry {int(inner) + 1:,}: ", text)
-    return places.get(known, ""), joined(f"“{inner}” ", text) if inner else text
+        text = joined(f"Entry {int(inner) + 1:,}: ", text)
+    elif inner:
+        text = joined(f"“{inner}” ", text)
+    return places.get(known, ""), text
 
 
 def _places(values: Values) -> Values:

@@ -10,14 +10,14 @@ from pushahead.web.console.wording import pretty
 
 Values = dict[str, str]  # By field. A row's fields are named like "locale-2-title".
 
-OWN = "form:"  # Starts the path of a fault that names a field of the form, not one of the API.
+OWN = "form:"  # Starts the path of an error that names a field of the form, not one of the API.
 NO_CATEGORY = "-"  # Chosen, unlike an empty field. No category can have this name.
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 class Field(NamedTuple):
     label: str
-    paths: str = ""  # The API's faults at or under these are shown beside it.
+    paths: str = ""  # The API's errors at or under these are shown beside it.
     blank: str = ""
     multiline: bool = False
 
@@ -176,12 +176,14 @@ def _as_browsers_hold(field: Field, text: str) -> str:
     return re.sub(r"\r\n?|\n", "\n" if field.multiline else "", text).replace("\0", "\ufffd")
 
 
-def mistake(name: str, advice: str) -> Invalid:
+def form_error(name: str, advice: str) -> Invalid:
     return Invalid(OWN + name, advice)
 
 
 def as_text(value: object) -> str:
-    return "" if value is None else ("no", "yes")[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
 
 
 def as_json(value: Json) -> str:
@@ -192,9 +194,9 @@ def read_json(values: Values, name: str) -> Json:
     try:
         return parse_object(values[name].encode()) if values[name].strip() else {}
     except Unreadable as error:
-        raise mistake(name, str(error)) from None
+        raise form_error(name, str(error)) from None
     except ApiError:
-        raise mistake(name, "This must be a JSON object") from None
+        raise form_error(name, "This must be a JSON object") from None
 
 
 def same(one: object, other: object) -> bool:

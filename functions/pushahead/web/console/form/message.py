@@ -9,7 +9,7 @@ from pushahead.messages.parts import part
 from pushahead.messages.variants import NAME_PATTERN
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console.form import fields
-from pushahead.web.console.form.fields import Values, as_json, mistake, read_json, row_values, rows
+from pushahead.web.console.form.fields import Values, as_json, form_error, read_json, row_values, rows
 
 TEXTS, TRANSLATED = ("title", "body", "image"), ("title", "body")
 # With more, a field for each variant in each language would pass the limit on a form's fields.
@@ -68,7 +68,16 @@ def _with_variant_translations(values: Values) -> Values:
     return dict.fromkeys(names, "") | values
 
 
-def message_of(values: Values) -> Json:
+def body_of(values: Values) -> Json:
+    return {
+        "message": _message(values),
+        "strict": values["lenient"] != "yes",
+        "locales": _locales(values) or None,
+        "variants": _variants(values) or None,
+    }
+
+
+def _message(values: Values) -> Json:
     message = read_json(values, "extras")
     for name in TEXTS:
         _put(message, ("notification", name), values[name], name)
@@ -78,20 +87,16 @@ def message_of(values: Values) -> Json:
     _put(message, ("data", "link"), link, "link")
     if _opens_on_the_web(link):
         _put(message, _WEB_LINK, link, "link")
-    return {"message": message, "strict": values["lenient"] != "yes"}
-
-
-def body_of(values: Values) -> Json:
-    return message_of(values) | {"locales": _locales(values) or None, "variants": _variants(values) or None}
+    return message
 
 
 def _variants(values: Values) -> Json:
     variants: Json = {}
     for row in rows(values, "variant"):
         if not re.fullmatch(NAME_PATTERN, name := values[f"{row}-name"].strip()):
-            raise mistake(f"{row}-name", "Give a short name in letters, digits and dashes, such as b or last-day")
+            raise form_error(f"{row}-name", "Give a short name in letters, digits and dashes, such as b or last-day")
         if name in variants:
-            raise mistake(f"{row}-name", "Another variant has this name")
+            raise form_error(f"{row}-name", "Another variant has this name")
         variants[name] = _variant(row, values)
     return variants
 
@@ -101,11 +106,11 @@ def _locales(values: Values) -> Json:
     for row in rows(values, "locale"):
         tag, text = values[f"{row}-tag"].strip(), {it: values[f"{row}-{it}"] for it in TRANSLATED}
         if tag in locales:
-            raise mistake(f"{row}-tag", "This language is listed twice")
+            raise form_error(f"{row}-tag", "This language is listed twice")
         if tag:
             locales[tag] = {name: words for name, words in text.items() if words}
         elif any(words for name, words in values.items() if fields.is_in(row, name)):
-            raise mistake(f"{row}-tag", "Say which language this is, such as fr or pt-BR")
+            raise form_error(f"{row}-tag", "Say which language this is, such as fr or pt-BR")
     return locales
 
 
@@ -139,7 +144,7 @@ def _take(tree: Json, *path: str) -> str:
 def _put(tree: Json, path: tuple[str, ...], value: object, name: str, *, even_empty: bool = False) -> None:
     if not (value or even_empty):
         return
-    twice = mistake(name, "This is also given under the data or the other fields; keep one")
+    twice = form_error(name, "This is also given under the data or the other fields; keep one")
     for key in path[:-1]:
         if tree.get(key) is None:
             tree[key] = {}
@@ -168,8 +173,8 @@ def _data(text: str) -> Json:
         key, equals, value = (piece.strip() for piece in line.partition("="))
         # A pasted link has an = of its own.
         if not (key and equals) or "://" in key:
-            raise mistake("data", f"Line {number} must be key=value")
+            raise form_error("data", f"Line {number} must be key=value")
         if key in data:
-            raise mistake("data", f"Line {number} repeats a key")
+            raise form_error("data", f"Line {number} repeats a key")
         data[key] = value
     return data

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pushahead.values.comparing import as_number
 from pushahead.values.errors import Invalid, Json
-from pushahead.web.console.form.fields import Values, as_json, as_text, mistake, read_json, row_values, rows, same
+from pushahead.web.console.form.fields import Values, as_json, as_text, form_error, read_json, row_values, rows, same
 from pushahead.web.console.typed import ungrouped, whole_number
 from pushahead.web.console.wording.bookings import COMPARISONS
 
@@ -68,7 +68,7 @@ def words_in(values: Values, name: str) -> list[str]:
     try:
         words = next(csv.reader([values[name]], skipinitialspace=True), [])
     except csv.Error:
-        raise mistake(name, "Write words with commas between them") from None
+        raise form_error(name, "Write words with commas between them") from None
     return [word.strip() for word in words if word.strip()]
 
 
@@ -96,7 +96,7 @@ def segment_of(values: Values) -> Json:
         if name == "where" and isinstance(value, list):
             value = segment.pop(name, []) + value
         if name in segment:
-            raise mistake("segment_others", f"“{name}” is also given above; keep one")
+            raise form_error("segment_others", f"“{name}” is also given above; keep one")
         segment[name] = value
     return segment
 
@@ -104,11 +104,11 @@ def segment_of(values: Values) -> Json:
 def _test(row: str, values: Values) -> Json:
     attribute, op, text = (values[f"{row}-{name}"].strip() for name in ("attribute", "op", "value"))
     if not attribute:
-        raise mistake(f"{row}-attribute", "Name the attribute to test")
+        raise form_error(f"{row}-attribute", "Name the attribute to test")
     if op in ("exists", "missing"):
         return {"attribute": attribute, "op": "exists", "value": op == "exists"}
     if not text:
-        raise mistake(f"{row}-value", "Give a value to compare it with")
+        raise form_error(f"{row}-value", "Give a value to compare it with")
     value = [_value(word, op) for word in words_in(values, f"{row}-value")] if op == "in" else _value(text, op)
     return {"attribute": attribute, "op": op, "value": value}
 

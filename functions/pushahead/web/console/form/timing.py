@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time
 from cronsim import CronSim
 
 from pushahead.values.errors import Json
-from pushahead.web.console.form.fields import DAYS, NO_CATEGORY, Values, as_text, mistake
+from pushahead.web.console.form.fields import DAYS, NO_CATEGORY, Values, as_text, form_error
 from pushahead.web.console.typed import typed_zone, ungrouped, whole_number
 
 _NUMBERS = ("max_retries", "expires_after_seconds", "spread_seconds", "max_per_second")
@@ -47,18 +47,18 @@ def recurrence_values(cron: str, until: datetime | None) -> Values:
 
 def zone_of(values: Values) -> str:
     if not values["time_zone"].strip():
-        raise mistake("time_zone", "Choose a time zone")
+        raise form_error("time_zone", "Choose a time zone")
     try:
         return typed_zone(values["time_zone"])
     except ValueError as error:
-        raise mistake("time_zone", str(error)) from None
+        raise form_error("time_zone", str(error)) from None
 
 
 def send_time_of(values: Values) -> Json:
     zone, wall = zone_of(values), values["send_at"].strip()
     offset = zone if _OFFSET.fullmatch(zone) else ""  # What a booking that named no zone has.
     if values["when"] != "now" and not wall:
-        raise mistake("send_at", "Choose a date and time")
+        raise form_error("send_at", "Choose a date and time")
     named = not offset or values["quiet_from"] or values["category"] not in ("", NO_CATEGORY)  # Quiet hours need one.
     return {"send_at": "now" if values["when"] == "now" else wall + offset, "time_zone": zone if named else None}
 
@@ -66,7 +66,7 @@ def send_time_of(values: Values) -> Json:
 def recurrence_of(values: Values) -> Json:
     day, clock = values["until"].strip(), values["until_time"].strip()
     if clock and not day:
-        raise mistake("until", "Choose the last day too")
+        raise form_error("until", "Choose the last day too")
     cron = values["cron"].strip() if values["pattern"] == "cron" else _picked_cron(values)
     return {"cron": cron, "time_zone": zone_of(values), "until": f"{day} {clock}".strip() or None}
 
@@ -74,9 +74,9 @@ def recurrence_of(values: Values) -> Json:
 def _picked_cron(values: Values) -> str:
     days = [day.upper() for day in DAYS if values[f"on_{day}"] == "yes"]
     if not (clock := _CLOCK.fullmatch(values["at"].strip())):
-        raise mistake("at", "Choose a time of day")
+        raise form_error("at", "Choose a time of day")
     if not days:
-        raise mistake("at", "Tick at least one day")
+        raise form_error("at", "Tick at least one day")
     return f"{int(clock[2])} {int(clock[1])} * * {'*' if len(days) == len(DAYS) else ','.join(days)}"
 
 
@@ -84,7 +84,7 @@ def body_of(values: Values) -> Json:
     quiet = {"from": values["quiet_from"], "to": values["quiet_to"]}
     for end, clock in quiet.items():
         if not clock and any(quiet.values()):
-            raise mistake(f"quiet_{end}", "Quiet hours need both a start and an end")
+            raise form_error(f"quiet_{end}", "Quiet hours need both a start and an end")
     delivery: Json = {
         **{name: whole_number(values[name]) for name in _NUMBERS},
         **{name: values[name] for name in _CHOICES},
@@ -99,7 +99,7 @@ def body_of(values: Values) -> Json:
 def _trial(values: Values) -> Json | None:
     if not values["trial_percent"].strip():
         if values["trial_then"] != "continue":
-            raise mistake("trial_percent", "Say what share gets the trial")
+            raise form_error("trial_percent", "Say what share gets the trial")
         return None
     percent, minutes = _decimal(values, "trial_percent"), _decimal(values, "trial_minutes")
     return {"percent": percent, "wait_seconds": round(minutes * 60), "then": values["trial_then"]}
@@ -107,5 +107,5 @@ def _trial(values: Values) -> Json | None:
 
 def _decimal(values: Values, name: str) -> float:
     if not _DECIMAL.fullmatch(text := ungrouped(values[name].strip().removesuffix("%"))):
-        raise mistake(name, "Give a number")
+        raise form_error(name, "Give a number")
     return float(text)

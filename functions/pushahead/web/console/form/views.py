@@ -19,9 +19,9 @@ from pushahead.web.console.form import audience, fields, message
 from pushahead.web.console.form.editors import AmendEditor, CopyEditor, Editor, ReservationEditor, ScheduleEditor
 from pushahead.web.console.form.errors import about_audience, all_errors, errors_of, form_words
 from pushahead.web.console.form.fields import Values
-from pushahead.web.console.form.outlook import Outlook
-from pushahead.web.console.form.rehearsal import send_test
-from pushahead.web.console.form.screen import NO_CHOICES, show
+from pushahead.web.console.form.rendering import NO_CHOICES, show
+from pushahead.web.console.form.summary import Summary
+from pushahead.web.console.form.testing import send_test
 from pushahead.web.console.pages import go, link, page
 from pushahead.web.console.sessions import new_token
 from pushahead.web.problems import problem_of
@@ -80,7 +80,8 @@ def _handle(editor: Editor[Any]) -> Response:
     values = fields.as_typed(request.form.to_dict(flat=False), editor.shown)
     try:
         visit.check_form(g.csrf)  # Here, so that a form from an earlier session comes back with what was typed.
-        return _act(editor, values, *request.form.get("action", "").partition(" ")[::2])
+        action, _, subject = request.form.get("action", "").partition(" ")
+        return _act(editor, values, action, subject)
     except Invalid as error:
         return show(editor, values, error.status, errors=errors_of(error, values))
     except Stale as error:
@@ -112,21 +113,21 @@ def _act(editor: Editor[Any], values: Values, action: str, subject: str) -> Resp
 
 
 def _book(editor: Editor[Any], values: Values, action: str) -> Response:
-    errors, ahead = all_errors(values, partial(Outlook.of, editor, _own_id(editor)))
-    if errors or ahead is None:
-        ahead = None if about_audience(errors) else ahead
-        return show(editor, values, Invalid.status, errors=errors, outlook=ahead)
+    errors, summary = all_errors(values, partial(Summary.of, editor, _own_id(editor)))
+    if errors or summary is None:
+        summary = None if about_audience(errors) else summary
+        return show(editor, values, Invalid.status, errors=errors, summary=summary)
     if action not in ("save", "draft") and "confirmed" not in request.form:
-        return show(editor, values, outlook=ahead, land="summary")
+        return show(editor, values, summary=summary, land="summary")
     if _category_unchosen(values):
-        return show(editor, values, Invalid.status, errors={"category": "Choose a category"}, outlook=ahead)
+        return show(editor, values, Invalid.status, errors={"category": "Choose a category"}, summary=summary)
     as_draft = editor.current is None and "draft" in (action, request.form.get("confirmed", "").partition(" ")[0])
     # A draft sends nothing until it is resumed, and resuming asks about all but its text.
-    if questions := ahead.about_braces() if as_draft else ahead.questions():
+    if questions := summary.about_braces() if as_draft else summary.questions():
         # The head count is left out, since it may never stand still.
         asked = f"{'draft' if as_draft else 'save'} {fingerprint([values, len(questions)])}"
         if request.form.get("confirmed") != asked:
-            return show(editor, values, outlook=ahead, questions=questions, asked=asked)
+            return show(editor, values, summary=summary, questions=questions, asked=asked)
     id = editor.save(values, "" if editor.current else _key("key"), as_draft=as_draft)
     return go(link(editor.noun, id=id, done="saved" if editor.current or as_draft else "booked"))
 

@@ -56,14 +56,14 @@ def _review(file: File, choices: Choices) -> Review:
         store(key=key)
         return link("people", done="imported")
 
-    rehearsed = store(key=None, dry_run=True)
-    reading.note_skipped(rehearsed.skipped)
+    dry_run = store(key=None, dry_run=True)
+    reading.note_skipped(dry_run.skipped)
     opted_out = len({update.address or update.device_id for update in updates if update.opted_out})
     rows = [_row(update) for update in updates[:ROWS_SHOWN]]
     return Review(
-        count=rehearsed.count or rehearsed.outdated,  # A row for an erased address is skipped, but its no is kept.
-        figures={"New devices": rehearsed.created, "Updated": rehearsed.updated, "Opted out": opted_out}
-        | {label: n for label, n in (("Skipped", rehearsed.skipped), ("Out of date", rehearsed.outdated)) if n},
+        count=dry_run.count or dry_run.outdated,  # A row for an erased address is skipped, but its no is kept.
+        figures={"New devices": dry_run.created, "Updated": dry_run.updated, "Opted out": opted_out}
+        | {label: n for label, n in (("Skipped", dry_run.skipped), ("Out of date", dry_run.outdated)) if n},
         first_rows=[{name: cell for name, cell in row.items() if any(it[name] for it in rows)} for row in rows],
         reading=reading,
         warnings=warnings_about(updates, place),

@@ -45,10 +45,9 @@ class Person:
         return self.user.opted_out if self.user else self.devices[0].said_no
 
     @property
-    def marks(self) -> set[str]:
-        return {mark for it in self.devices for mark in it.hashes} | (
-            {short_hash(self.user.id)} if self.user else set()
-        )
+    def hashes(self) -> set[str]:
+        of_devices = {hashed for it in self.devices for hashed in it.hashes}
+        return of_devices | {short_hash(self.user.id)} if self.user else of_devices
 
     def consent(self, rules: dict[str, Category]) -> list[Consent]:
         """For the categories in the settings, and any other that they have made a choice about."""

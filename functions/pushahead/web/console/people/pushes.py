@@ -46,8 +46,8 @@ def pushes_to(person: Person, cloud: Cloud, cursor: str | None) -> tuple[list[Pu
 def _might_have_reached(person: Person, since: datetime, now: datetime, cloud: Cloud) -> list[Reservation]:
     """Finished sends to the registry, or to them by id. Those pass over a device without recording it."""
 
-    def latest(mark: str, *sources: str) -> list[Reservation]:
-        found, _ = Reservations(cloud.store).reaching_between(mark, since, now).page(SENDS_EXPLAINED)
+    def latest(hashed: str, *sources: str) -> list[Reservation]:
+        found, _ = Reservations(cloud.store).reaching_between(hashed, since, now).page(SENDS_EXPLAINED)
         return [it for it in found if it.booking.to.source in sources]
 
     return latest(ANYONE, "all", "segment") + (latest(short_hash(person.user.id), "users") if person.user else [])

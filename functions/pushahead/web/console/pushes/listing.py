@@ -1,6 +1,7 @@
 """The list of reservations, with what is urgent on top."""
 
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from itertools import groupby
 from typing import Annotated, Literal, get_args
 
@@ -13,12 +14,12 @@ from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation, Status
 from pushahead.results.outcomes import views
 from pushahead.values.errors import Json
-from pushahead.values.inputs import Input, checked, fingerprint
-from pushahead.values.zones import at_wall, zone
+from pushahead.values.inputs import Input, fingerprint
+from pushahead.values.zones import at_wall
 from pushahead.web.console import visit
 from pushahead.web.console.name_search import page_named
-from pushahead.web.console.pages import here, page, render
-from pushahead.web.console.pushes.following import IDLE_SECONDS, WHOLE_PAGE_SECONDS, next_look, short_hash
+from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, soonest_poll, version_of
+from pushahead.web.console.pages import here, page, query, render
 from pushahead.web.console.schedules import all_waiting
 from pushahead.web.console.settings import health
 from pushahead.web.routing import cloud
@@ -40,7 +41,9 @@ class Filters(Input, frozen=True, extra="ignore"):
 
     @property
     def statuses(self) -> tuple[str, ...]:
-        return BOOKED if self.status in BOOKED else (self.status,) if self.status else ()
+        if self.status in BOOKED:
+            return BOOKED
+        return (self.status,) if self.status else ()
 
     @property
     def only_origin(self) -> str | None:
@@ -48,7 +51,7 @@ class Filters(Input, frozen=True, extra="ignore"):
 
     def span(self, now: datetime) -> tuple[datetime | None, datetime | None]:
         if self.day:
-            midnight, clocks = datetime.combine(self.day, time()), zone(visit.viewer_zone())
+            midnight, clocks = datetime.combine(self.day, time()), visit.viewer_tzinfo()
             return at_wall(midnight, clocks), at_wall(midnight + timedelta(days=1), clocks)
         if self.status or self.name:  # Someone who looks for these wants them on either side of now.
             return None, None
@@ -57,7 +60,7 @@ class Filters(Input, frozen=True, extra="ignore"):
 
 @page("GET", "", "read")
 def reservations() -> Response:
-    filters, clocks = _filters(), zone(visit.viewer_zone())
+    filters, clocks = query(Filters), visit.viewer_tzinfo()
     start, until = filters.span(cloud().clock.now())
     wanted = Reservations(cloud().store).listed(
         statuses=filters.statuses,
@@ -85,7 +88,7 @@ def reservations() -> Response:
 
 @page("GET", "/active", "read")
 def active() -> Response:
-    return render("pushes/_active.html", **_active(_filters()))
+    return render("pushes/_active.html", **_active(query(Filters)))
 
 
 def last_list() -> str | None:
@@ -94,32 +97,31 @@ def last_list() -> str | None:
     return address if address.startswith(f"{visit.HOME}?") else None
 
 
-def _filters() -> Filters:
-    return checked(Filters, {name: value.strip() for name, value in request.args.items() if value.strip()})
-
-
 def _active(filters: Filters) -> Json:
-    listed, origin, now = Reservations(cloud().store).listed, filters.only_origin, cloud().clock.now()
+    """The cards above the list: what is sending, paused or due."""
+    now = cloud().clock.now()
+    listed = partial(Reservations(cloud().store).listed, origin=filters.only_origin)
     # Paused ones are read from either side of now, so that no number of later ones can hide one that is half sent.
-    later = listed(statuses=["paused"], origin=origin, start=now)
+    later = listed(statuses=["paused"], start=now)
     wanted = [
-        listed(statuses=["sending"], origin=origin, descending=True),
-        listed(statuses=["paused"], origin=origin, until=now, descending=True),
-        listed(statuses=BOOKED, origin=origin, until=now, descending=True),
+        listed(statuses=["sending"], descending=True),
+        listed(statuses=["paused"], until=now, descending=True),
+        listed(statuses=BOOKED, until=now, descending=True),
         later,
     ]
     *pages, (ahead, more_ahead) = side_by_side(lambda it: it.page(ACTIVE_READ), wanted)
+    due = [it for some, _ in pages for it in some]
     begun = [it for it in ahead if it.started_at]  # By local time, ahead of their own zone.
-    found = sorted({it.id: it for it in [*(it for some, _ in pages for it in some), *begun]}.values(), key=_urgency)
+    found = sorted({it.id: it for it in due + begun}.values(), key=_urgency)
     shown = max(CARDS_SHOWN, sum(it.status == "sending" for it in found) + 1)
-    unshown = [*found[shown:], *(it for some, cursor in pages if cursor for it in some[:1])]
+    unshown = found[shown:] + [some[0] for some, cursor in pages if some and cursor]
     return {
         "filters": filters,
         "active": views(found[:shown], cloud()),
         "more": sorted({BOOKED[0] if it.status in BOOKED else it.status for it in unshown}),
         "paused_ahead": (later.count() if more_ahead else len(ahead)) - len(begun),
-        "mark": fingerprint({it.id: short_hash(it) for it in (*found, *ahead)}),
-        "every": min((next_look(it, now) or IDLE_SECONDS for it in found), default=IDLE_SECONDS),
+        "version": fingerprint({it.id: version_of(it) for it in (*found, *ahead)}),
+        "every": soonest_poll(found, now),
     }
 
 

@@ -1,26 +1,30 @@
 """A reservation's page, and its buttons."""
 
+from collections.abc import Iterator
+
 from flask import Response, request
 
 from pushahead.booking import control
 from pushahead.experiments.winners import best_of
 from pushahead.project.current import current_settings
+from pushahead.project.settings import StoredSettings
 from pushahead.reservations.outcomes import DUPLICATE, WITHDRAWN
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.trials import Winner
 from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import view, views
+from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.sending.finish import tally_so_far
 from pushahead.values.errors import Json
+from pushahead.values.quiet_hours import after_peak
 from pushahead.web.console.history import latest_changes
-from pushahead.web.console.pages import go, link, page, render
+from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, check_same_pause, poll_seconds, version_of
+from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.chart import rate_chart
-from pushahead.web.console.pushes.following import WHOLE_PAGE_SECONDS, next_look, short_hash
 from pushahead.web.console.pushes.listing import last_list
-from pushahead.web.console.pushes.pace import why_slow
 from pushahead.web.console.pushes.results import csv_parts
-from pushahead.web.console.resuming import check_same_pause
+from pushahead.web.console.wording import duration
 from pushahead.web.routing import caller, cloud
 
 TALLY_READS_A_SECOND = 50
@@ -36,17 +40,10 @@ def reservation(id: str) -> Response:
         for outcome in ("failed", "unknown", "skipped")
         for reason, count in sorted(tally.reasons.get(outcome, {}).items(), key=lambda pair: -pair[1])
     ]
-    if progress["every"]:
-        page_every = max(progress["every"], found.plan.shards // TALLY_READS_A_SECOND)
-    else:  # Opens still arrive, a follow-up may be booked or move on, and a cancelled push may be booked again.
-        changing = found.booking.track or progress["offers_follow_up"] or not found.started_at
-        page_every = (
-            WHOLE_PAGE_SECONDS if changing or any(not it.finished_at for it in progress["follow_ups"]) else None
-        )
     return render(
         "pushes/push.html",
         **progress,
-        page_every=page_every,
+        page_every=_reload_seconds(found, progress),
         last_list=last_list(),
         has_results=bool(found.plan.shards or found.booking.to.inline),
         files=csv_parts(found),
@@ -73,6 +70,14 @@ def control_reservation(id: str, verb: str) -> Response:
     return go(link("reservation", id=id))
 
 
+def _reload_seconds(reservation: Reservation, progress: Json) -> int | None:
+    if every := progress["every"]:
+        return int(max(every, reservation.plan.shards // TALLY_READS_A_SECOND))
+    # Opens still arrive, a follow-up may be booked or move on, and a cancelled push may be booked again.
+    may_change = reservation.booking.track or progress["offers_follow_up"] or not reservation.started_at
+    return WHOLE_PAGE_SECONDS if may_change or any(not it.finished_at for it in progress["follow_ups"]) else None
+
+
 def _check_as_shown(reservation: Reservation) -> None:
     if reservation.paused_by:
         check_same_pause(reservation.revision, paused_by=reservation.paused_by, resumes=reservation.resumes)
@@ -84,20 +89,18 @@ def _verdict(push: ReservationView) -> Winner | None:
 
 
 def _progress(reservation: Reservation) -> Json:
-    later = (
-        Reservations(cloud().store).following(reservation.id).page(FOLLOW_UPS_SHOWN)[0]
-        if reservation.finished_at
-        else []
-    )
+    later: list[Reservation] = []
+    if reservation.finished_at:
+        later, _ = Reservations(cloud().store).following(reservation.id).page(FOLLOW_UPS_SHOWN)
     # Once a follow-up has started, those whom it misses are booked from its own page.
     followed = any(it.started_at or it.editable for it in later)
     return {
         "it": view(reservation, cloud()),
         "record": reservation,
         "expires_at": reservation.timetable(current_settings(cloud())).last_expiry(reservation.starts_at),
-        "every": next_look(reservation, cloud().clock.now()),
-        "mark": short_hash(reservation),
-        "pace": why_slow(reservation, cloud()),
+        "every": poll_seconds(reservation, cloud().clock.now()),
+        "version": version_of(reservation),
+        "pace": list(_why_slow(reservation)) if reservation.status == "sending" else [],
         "follow_ups": views(later, cloud()),
         "offers_follow_up": _reachable(reservation) > 0 and not followed,
     }
@@ -109,3 +112,35 @@ def _reachable(reservation: Reservation) -> int:
         return 0
     missed = tally.count("failed") + tally.count("skipped")
     return missed - tally.dead - sum(tally.reasons.get("skipped", {}).get(it, 0) for it in (WITHDRAWN, DUPLICATE))
+
+
+def _why_slow(reservation: Reservation) -> Iterator[str]:
+    stored = current_settings(cloud())
+    if stored.values.paused:
+        yield "It is held, because all sending is stopped."
+        return
+    yield from map(words().sentence, reservation.setup_errors.values())
+    if "fcm" in reservation.wakes:
+        yield from _slowed_by_fcm(reservation, stored)
+    delivery, timetable, now = reservation.booking.delivery, reservation.timetable(stored), cloud().clock.now()
+    if timetable.avoids_peaks and after_peak(now) > now:
+        yield "It is waiting out the quarter-hour peak."
+    if delivery.max_per_second:
+        yield f"It was booked to send at most {delivery.max_per_second:,} a second."
+    if delivery.spread_seconds:
+        yield f"It was booked to be spread over {duration(delivery.spread_seconds)}."
+    if delivery.local_time:
+        yield "Each device waits for the time on its own clock."
+    if timetable.quiet:
+        yield "A device in its quiet hours waits until they end."
+
+
+def _slowed_by_fcm(reservation: Reservation, stored: StoredSettings) -> Iterator[str]:
+    state, now = read_provider_state("fcm", cloud()), cloud().clock.now().timestamp()
+    if state.hold_until > now:
+        yield f"FCM has asked for a rest, which ends in {duration(state.hold_until - now)}."
+    if state.probe_at:
+        yield "FCM is failing, so only a few are tried until it recovers."
+    stage = None if reservation.booking.express else traffic_stage(state, stored, now)
+    if stage and stage.max_per_second < stored.values.max_per_second:
+        yield f"The traffic plan allows {stage.max_per_second:,} a second for now, shared by all bulk sends."

@@ -16,9 +16,9 @@ from pushahead.results.outcomes import results, view
 from pushahead.results.result_csv import result_csv
 from pushahead.values.cursors import Page, encode_cursor
 from pushahead.values.errors import NotFound
-from pushahead.values.inputs import Input, checked
+from pushahead.values.inputs import Input
 from pushahead.web.console import visit
-from pushahead.web.console.pages import go, link, page, render
+from pushahead.web.console.pages import go, link, page, query, render
 from pushahead.web.console.pushes.absence import left_out
 from pushahead.web.console.sealing import seal, unseal
 from pushahead.web.routing import cloud
@@ -53,7 +53,7 @@ def look_up(id: str) -> Response:
     if not visit.reading():
         typed = request.form.get("text", "").strip()
         return go(link("look_up", id=id, q=typed and seal(typed)))
-    reservation, search = cloud().store.require(Reservation, id), _search()
+    reservation, search = cloud().store.require(Reservation, id), query(Search)
     text, from_start = unseal(search.q), search.cursor is None
     rows, cursor = _rows(reservation, search, text)
     if text and not (rows or cursor or search.way == "user_id" or reservation.booking.to.inline):
@@ -87,7 +87,7 @@ def _rows(reservation: Reservation, search: Search, text: str) -> tuple[list[Res
 @page("GET", "/reservations/<id>/results.csv", "read")
 def download(id: str) -> Response:
     """Streamed, which Cloud Run's limit on a response's size doesn't apply to. With no part, it has every row."""
-    services, search = cloud(), _search()
+    services, search = cloud(), query(Search)
     reservation, start, text = services.store.require(Reservation, id), None, unseal(search.q)
     if search.q and not text:
         raise NotFound("not_found", "That look-up was from an earlier session. Type it again.")
@@ -113,7 +113,3 @@ def download(id: str) -> Response:
     name = "-".join(str(word) for word in (re.sub(r"\W", "-", id), search.outcome or "results", search.part) if word)
     response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")
     return response
-
-
-def _search() -> Search:
-    return checked(Search, {name: value.strip() for name, value in request.args.items() if value.strip()})

@@ -63,18 +63,18 @@ async function fetchLike(region, url) {
   return fresh;
 }
 
-// A cheap region asks often. When its mark changes, so has something that the rest of the page shows.
+// A cheap region asks often. When its version changes, so has something that the rest of the page shows.
 async function keepLive() {
   const fetchedAt = new WeakMap();
   const opened = performance.now();
   async function refresh(region) {
-    const { mark, live } = region.dataset;
+    const { version, live } = region.dataset;
     fetchedAt.set(region, performance.now());
     const fresh = await fetchLike(region, live);
     if (region.id === "page") document.title = fresh.ownerDocument.title;
     morph(region, fresh);
     region.querySelectorAll("[data-live]").forEach((inner) => fetchedAt.set(inner, performance.now()));
-    if (region.dataset.mark !== mark) fetchedAt.set($("#page"), -Infinity);
+    if (region.dataset.version !== version) fetchedAt.set($("#page"), -Infinity);
     $("#offline").hidden = true;
   }
   const due = (region) => performance.now() - (fetchedAt.get(region) ?? opened) >= region.dataset.every * 1000;

@@ -87,7 +87,9 @@ def _label(path: Path) -> str:
             words.append(f"{'data' if key == 'data' else 'category'} {quoted(keys.pop(0))}")
         elif key not in _GROUPS or not keys:
             words.append(_NAMES.get(key) or key.removesuffix("_seconds").replace("_", " "))
-    text = " ".join([*words, *([f"({', '.join(places)})"] if places else [])])
+    if places:
+        words.append(f"({', '.join(places)})")
+    text = " ".join(words)
     return text[:1].upper() + text[1:]
 
 

@@ -45,11 +45,17 @@ _RETRIED_REASONS = {
 def state(push: ReservationView, now: datetime, all_stopped: bool) -> str:
     """Its status, or what a person would call it where the status alone misleads."""
     if push.status == "paused":
-        return "choice" if push.paused_by == "trial" else "draft" if push.draft else "paused"
+        return paused_state(push.paused_by, push.draft)
     due = push.status == "sending" or (push.status in ("pending", "enqueued") and push.starts_at <= now)
     if due and all_stopped:
         return "held"
     return "trial" if due and push.trial_state and push.trial_state.phase == "waiting" else push.status
+
+
+def paused_state(paused_by: str | None, is_draft: bool) -> str:
+    if is_draft:
+        return "draft"
+    return "choice" if paused_by == "trial" else "paused"
 
 
 def state_name(name: str) -> str:

@@ -12,7 +12,7 @@ from pushahead.project.current import current_settings
 from pushahead.values.errors import Json
 from pushahead.values.zones import zone
 from pushahead.web.console import visit
-from pushahead.web.console.form import fields, message, outlook, rehearsal, segment
+from pushahead.web.console.form import fields, message, segment, summary, testing
 from pushahead.web.console.form.audience import ADDRESS_NOUNS
 from pushahead.web.console.form.editors import Editor
 from pushahead.web.console.form.errors import about_text, about_timing, form_words
@@ -32,7 +32,7 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
     current, form, now = editor.current, request.form, cloud().clock.now()
     errors: Values = state.get("errors", {})
     query = urlencode({name: request.args[name] for name in ("copy", "unsent_of") if name in request.args})
-    values = values | {"test_version": rehearsal.chosen_version(values)}
+    values = values | {"test_version": testing.chosen_version(values)}
     context: Json = {
         "editor": editor,
         "current": current,
@@ -49,14 +49,14 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
         "values": values,
         "errors": errors,
         "warnings": [],
-        **dict.fromkeys(("outlook", "questions", "asked", "tested", "stale", "earlier", "restored")),
+        **dict.fromkeys(("summary", "questions", "asked", "tested", "stale", "earlier", "restored")),
         "land": "verdict",
-        # Beside a mistake, the figures come from a harmless stand-in for it, and those that it affects are left out.
+        # Beside an error, the figures come from a harmless stand-in for it, and those that it affects are left out.
         "timed": not about_timing(errors),
         "worded": not about_text(errors),
         "wants_attributes": values["template"] == "yes" or "attributes" in form or "scripted" not in form,
-        "runs": outlook.runs(values) if editor.recurring else None,
-        "versions": rehearsal.versions(values),
+        "runs": summary.runs(values) if editor.recurring else None,
+        "versions": testing.versions(values),
         "label": fields.label,
         "caption": partial(fields.caption, values),
         "rows": partial(fields.rows, values),

@@ -1,4 +1,4 @@
-"""The search, a person's page, and its buttons."""
+"""The search, the page of a person or of an address that no device has, and their buttons."""
 
 from datetime import UTC, datetime
 
@@ -6,7 +6,16 @@ from flask import Response, request
 from pydantic_core import to_json
 
 from pushahead.people.device_input import could_be_user_id
-from pushahead.people.registry.choices import Choice, as_address, choices_made, choose_for_device, choose_for_user
+from pushahead.people.registry.choices import (
+    Choice,
+    as_address,
+    choices_made,
+    choose_for_address,
+    choose_for_device,
+    choose_for_user,
+)
+from pushahead.people.registry.finding import find_device
+from pushahead.people.tombstones import Tombstone
 from pushahead.people.users import User
 from pushahead.people.views import DeviceView
 from pushahead.project.current import current_settings
@@ -14,8 +23,7 @@ from pushahead.results.messages import SentMessage
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import NotFound
 from pushahead.web.console.pages import go, link, page, render
-from pushahead.web.console.people.address_pages import trace_of
-from pushahead.web.console.people.persons import OUT_OF_DATE, Person, matching, referred_to
+from pushahead.web.console.people.persons import OUT_OF_DATE, Person, matching, owner_of, referred_to
 from pushahead.web.console.people.pushes import pushes_to
 from pushahead.web.console.sealing import seal, unseal
 from pushahead.web.routing import caller, cloud
@@ -28,17 +36,17 @@ EVER = datetime(2000, 1, 1, tzinfo=UTC)
 def people() -> Response:
     text = unseal(request.args.get("search"))
     found = [(it, seal(it.reference)) for it in matching(text, cloud())] if text else []
-    search, trace = request.args.get("search"), trace_of(text)
-    if trace and not found:
+    search, tombstone = request.args.get("search"), _tombstone_of(text)
+    if tombstone and not found:
         return go(link("address", search=search))
-    if len(found) == 1 and not trace:
-        return go(link("person", who=found[0][1], found=_mark_of_match(found[0][0], text)))
+    if len(found) == 1 and not tombstone:
+        return go(link("person", who=found[0][1], found=_hash_of_match(found[0][0], text)))
     return render(
         "people/search.html",
         text=text,
         search=search,
         found=found,
-        trace=trace,
+        tombstone=tombstone,
         could_be_user=could_be_user_id(text),
         could_be_address=as_address(text),
         old="old" in request.args,
@@ -60,11 +68,11 @@ def person() -> Response:
         "people/person.html",
         person=found,
         who=request.args["who"],
-        marks={device.id: short_hash(device.id) for device in found.devices},
+        hashes={device.id: short_hash(device.id) for device in found.devices},
         found=request.args.get("found"),
         as_an_address=found.user and not found.devices and as_address(found.user.id) and seal(found.user.id),
-        choices=choices_made(found.marks, cloud()),
-        devices={mark: it for it in found.devices for mark in it.hashes} if len(found.devices) > 1 else {},
+        choices=choices_made(found.hashes, cloud()),
+        devices={hashed: it for it in found.devices for hashed in it.hashes} if len(found.devices) > 1 else {},
         consent=found.consent(current_settings(cloud(), fresh=True).values.categories),
         pushes=pushes,
         cursor=cursor,
@@ -90,8 +98,8 @@ def export_person() -> Response:
 @page("POST", "/people/opt-<any(out, in):way>", "write")
 def opt_person(way: str) -> Response:
     found, choice = _required(), Choice(yes=way == "in")
-    if mark := request.args.get("device"):
-        if not (device := next((it for it in found.devices if mark in it.hashes), None)):
+    if hashed := request.args.get("device"):
+        if not (device := next((it for it in found.devices if hashed in it.hashes), None)):
             raise NotFound("not_found", OUT_OF_DATE)
         choose_for_device(device, choice, cloud(), by=caller())
     else:
@@ -101,8 +109,7 @@ def opt_person(way: str) -> Response:
 
 @page("POST", "/people/unknown/opt-out", "write")
 def opt_out_unknown_user() -> Response:
-    if not (user_id := unseal(request.args.get("search"))):
-        raise NotFound("not_found", OUT_OF_DATE)
+    user_id = _searched_for()
     choose_for_user(user_id, Choice(yes=False), cloud(), by=caller())
     return go(link("person", who=seal(Person(User(id=user_id), []).reference), done="opted_out"))
 
@@ -119,6 +126,35 @@ def erase_person() -> Response:
     return go(link("people", done="erased"))
 
 
+@page("GET", "/people/address", "read")
+def address() -> Response:
+    text = unseal(request.args.get("search"))
+    device = find_device(cloud(), address=text) if text else None
+    if device and (owner := owner_of(device, cloud())):
+        return go(link("person", who=seal(owner.reference), done=request.args.get("done")))
+    if not (read := as_address(text)):
+        return go(link("people", old=1))
+    return render(
+        "people/address.html",
+        address=read[1],
+        tombstone=_tombstone_of(text),
+        search=request.args["search"],
+        choices=choices_made([short_hash(read[1])], cloud()),
+    )
+
+
+@page("POST", "/people/address/opt-<any(out, in):way>", "write")
+def opt_address(way: str) -> Response:
+    choose_for_address(_searched_for(), cloud(), yes=way == "in", by=caller())
+    return go(link("address", search=request.args["search"], done=f"opted_{way}"))
+
+
+def _searched_for() -> str:
+    if text := unseal(request.args.get("search")):
+        return text
+    raise NotFound("not_found", OUT_OF_DATE)
+
+
 def _asked_for() -> Person | None:
     return referred_to(unseal(request.args.get("who")), cloud())
 
@@ -129,5 +165,9 @@ def _required() -> Person:
     raise NotFound("not_found", OUT_OF_DATE)
 
 
-def _mark_of_match(found: Person, text: str) -> str | None:
+def _hash_of_match(found: Person, text: str) -> str | None:
     return next((short_hash(device.id) for device in found.devices if text in (device.id, device.device_id)), None)
+
+
+def _tombstone_of(text: str) -> Tombstone | None:
+    return cloud().store.get(Tombstone, short_hash(read[1])) if (read := as_address(text)) else None

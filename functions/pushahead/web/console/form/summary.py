@@ -30,7 +30,7 @@ RUNS_SHOWN, TAGS_CHECKED, FOLLOW_UPS_READ = 5, 10, 10
 AS_GOOD_AS_NOW = timedelta(minutes=1)  # Too soon for anyone to see a mistake and pause it.
 
 
-class Doubt(NamedTuple):
+class Notice(NamedTuple):
     text: str
     about: str | None = None  # The id of a reservation to link to.
 
@@ -39,7 +39,7 @@ class Runs(NamedTuple):
     description: CronDescription
     times: list[datetime]
     zone: str
-    doubts: list[str]
+    warnings: list[str]
 
 
 def runs(values: Values) -> Runs | None:
@@ -52,7 +52,7 @@ def runs(values: Values) -> Runs | None:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Summary:
     editor: Editor[Any]
     values: Values
     push: Push
@@ -60,7 +60,7 @@ class Outlook:
     own_id: str | None  # Of what this form has booked already, if it is being submitted again.
 
     @classmethod
-    def of(cls, editor: Editor[Any], own_id: str | None, values: Values) -> "Outlook":
+    def of(cls, editor: Editor[Any], own_id: str | None, values: Values) -> "Summary":
         push = editor.push(values)
         return cls(editor, values, push, preview(push.body, cloud(), editing=push.editing), own_id)
 
@@ -117,34 +117,34 @@ class Outlook:
         return self.preview.starts_at <= cloud().clock.now() + AS_GOOD_AS_NOW
 
     @cached_property
-    def doubts(self) -> list[Doubt]:
+    def audience_notices(self) -> list[Notice]:
         """Signs that the audience is not the one that was meant."""
         nobody = self.counted and not self.preview.head_count
-        doubts = [Doubt("Nobody would get this push, as things stand.")] if nobody else []
+        notices = [Notice("Nobody would get this push, as things stand.")] if nobody else []
         if self.values["source"] == "segment":
             tags = [tag for name in segment.TAG_LISTS for tag in segment.words_in(self.values, f"segment_{name}")]
             unused = [tag for tag in tags[:TAGS_CHECKED] if not Devices(cloud().store).live(tag).exists()]
-            doubts += [Doubt(f"No device has the tag “{tag}”. Is it mistyped?") for tag in unused]
+            notices += [Notice(f"No device has the tag “{tag}”. Is it mistyped?") for tag in unused]
         if earlier := self._follow_up():
-            doubts.append(Doubt("Those it missed already have a follow-up, so they would get both.", earlier.id))
-        return doubts
+            notices.append(Notice("Those it missed already have a follow-up, so they would get both.", earlier.id))
+        return notices
 
-    def questions(self) -> list[Doubt]:
+    def questions(self) -> list[Notice]:
         """An edit is asked only about what it changes."""
-        questions = list(self.doubts) if self._changes("to") else []
+        questions = list(self.audience_notices) if self._changes("to") else []
         if self.editor.recurring and self._changes("cron") and (coming := runs(self.values)):
-            questions += map(Doubt, coming.doubts)
+            questions += map(Notice, coming.warnings)
         questions += self.about_braces()
         heads, exact = self.preview.head_count, self.preview.exact
         if self.at_once and (heads > MAX_EXPRESS or not exact):
             whom = f"{'' if exact else 'about '}{counted(heads, 'recipient')}" if self.counted else "every subscriber"
-            questions.append(Doubt(f"This goes to {whom} now. What has been sent can't be taken back."))
+            questions.append(Notice(f"This goes to {whom} now. What has been sent can't be taken back."))
         return questions
 
-    def about_braces(self) -> list[Doubt]:
-        """The form always says whether its text is a template, so this question stands in for the API's refusal."""
+    def about_braces(self) -> list[Notice]:
+        """The form always says whether its text is a template, so this question stands in for the API's error."""
         unfilled = [it for it in self.preview.warnings if it.code == "template_not_set"]
-        return [Doubt(form_words(self.values).warning(it)) for it in unfilled] if self._changes("template") else []
+        return [Notice(form_words(self.values).warning(it)) for it in unfilled] if self._changes("template") else []
 
     def _changes(self, *names: str) -> bool:
         return self.editor.current is None or not self._patch.keys().isdisjoint(names)

@@ -19,7 +19,7 @@ from pushahead.values.locales import normalize_locale
 from pushahead.web.console.form import message
 from pushahead.web.console.form.audience import ADDRESS_KINDS
 from pushahead.web.console.form.editors import TEST_DELIVERY, TEST_NAME
-from pushahead.web.console.form.fields import Values, mistake, rows
+from pushahead.web.console.form.fields import Values, form_error, rows
 from pushahead.web.console.form.timing import zone_of
 from pushahead.web.console.pushes.absence import whose_no
 from pushahead.web.routing import caller, cloud
@@ -50,7 +50,7 @@ class Tested(NamedTuple):
 def send_test(values: Values, key: str) -> Tested:
     kind, address = values["test_kind"], values["test_address"].strip()
     if kind not in ADDRESS_KINDS or len(address.split()) != 1:
-        raise mistake("test_address", "Give one address to send the test to")
+        raise form_error("test_address", "Give one address to send the test to")
     body: Json = {
         "send_at": "now",
         "to": {kind: [address]},
@@ -62,7 +62,7 @@ def send_test(values: Values, key: str) -> Tested:
         booking = check_reservation(whole, cloud(), is_test=True).contents.booking
     except Invalid as error:
         if error.errors[0].field.startswith("to."):
-            raise mistake("test_address", error.errors[0].message) from None
+            raise form_error("test_address", error.errors[0].message) from None
         raise
     body |= {"message": _message(booking, values, address), "strict": booking.strict}
     reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller(), is_test=True)
@@ -101,6 +101,6 @@ def _message(booking: Booking, values: Values, address: str) -> Json:
     try:
         return personal.filled(personal.texts(filled))
     except Unsendable:
-        raise mistake(
+        raise form_error(
             "test_address", "The text can't be filled in for this device. Try one that has the values"
         ) from None
