@@ -40,7 +40,7 @@ def browser():
 @pytest.fixture
 def sign_in(browser):
     """Any script error, console error or breach of the policy fails the test."""
-    faults, contexts = [], []
+    errors, contexts = [], []
 
     def open_console(product, key="local", **options):
         contexts.append(context := browser.new_context(base_url=product.url, timezone_id=ZONE, **options))
@@ -48,9 +48,9 @@ def sign_in(browser):
         context.add_init_script(REPORT_BREACHES)
         page = context.new_page()
         # The browser logs a refused file's 422 as an error too.
-        page.on("console", lambda it: it.type == "error" and "status of 422" not in it.text and faults.append(it.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda it: it.type == "error" and "status of 422" not in it.text and errors.append(it.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
         page.goto("/console/sign-in")
         page.get_by_label("API key").fill(key)
         press(page, "Sign in")
@@ -59,4 +59,4 @@ def sign_in(browser):
     yield open_console
     for context in contexts:
         context.close()
-    assert faults == []
+    assert errors == []

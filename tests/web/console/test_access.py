@@ -81,7 +81,9 @@ def test_roles_hold(product, editor):
     reader, posts = Visitor(product.url, "read-key"), dict(routes(product, "POST"))
     before, tokens = state(product), {reader: reader.csrf, editor: editor.csrf}
     for endpoint, path in posts.items():
-        for visitor in [] if endpoint in ANY_ROLE else [reader, editor] if endpoint in ADMIN_ONLY else [reader]:
+        if endpoint in ANY_ROLE:
+            continue
+        for visitor in [reader, editor] if endpoint in ADMIN_ONLY else [reader]:
             page = visitor.post(path, {"csrf": tokens[visitor]})
             assert page.status == 403, path
             assert "This needs the" in page.text

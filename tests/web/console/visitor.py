@@ -118,6 +118,9 @@ class Visitor:
     def upload(self, path, content, **fields):
         return self.post(path, {"csrf": self.csrf} | fields, files={"file": ("list.csv", content)})
 
+    def find(self, text):
+        return self.get("/console/people").press("Search", text=text)
+
     def csv(self, path):
         reply = self.http.get(self.url + path, timeout=240)
         assert reply.headers["Content-Type"] == "text/csv; charset=utf-8"

@@ -71,7 +71,7 @@ def test_a_form_submitted_twice_books_once(product, editor):
     assert product.get(changed.press("Book").id)["message"]["notification"]["title"] == "Another"
 
 
-def test_a_fault_is_shown_beside_its_field_and_what_was_typed_stays(product, editor):
+def test_an_error_is_shown_beside_its_field_and_what_was_typed_stays(product, editor):
     form = editor.get("/console/book")
     for field, typed, words in (
         ("send_at", {"send_at": "2020-01-01T09:00"}, "in the past"),

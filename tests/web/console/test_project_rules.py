@@ -1,4 +1,4 @@
-"""The house rules in the console: setting them, and what they mean for the booking form."""
+"""The project's zone, categories and expiry in the console: setting them, and what they mean for the booking form."""
 
 import pytest
 

@@ -71,7 +71,7 @@ def test_a_pasted_table_is_read_for_consent_as_a_file_is(product, editor):
         assert '"Member status"' in complaint and "the header subscribed or unsubscribed, or remove it" in complaint
 
 
-def test_every_mistake_is_shown_at_once_and_in_the_forms_own_words(product, editor):
+def test_every_error_is_shown_at_once_and_in_the_forms_own_words(product, editor):
     form = editor.get("/console/book").press("Add a translation")
     typed = filled(product, body="é" * 2_500, send_at="2020-01-01T09:00", max_retries="99", trial_percent="100")
     page = form.press("Book", **typed | {"source": "users", "locale-0-title": "Soldes", "data": "post"})
@@ -86,11 +86,11 @@ def test_every_mistake_is_shown_at_once_and_in_the_forms_own_words(product, edit
     assert 450 < cut < 600
     assert form.press("Book", **filled(product, body="é" * (2_500 - cut - 1))).id
     assert "longest field" in form.press("Check", **filled(product, data="long=" + "x" * 5_000)).error("data")
-    doubted = form.press("Check", **filled(product, image="http://example.com/a.png")).one(id="summary").text
-    assert "The image is not an https:// URL" in doubted
+    summary = form.press("Check", **filled(product, image="http://example.com/a.png")).one(id="summary").text
+    assert "The image is not an https:// URL" in summary
 
 
-def test_a_mistake_in_a_variant_or_a_translation_is_marked_there_alone(product, editor):
+def test_an_error_in_a_variant_or_a_translation_is_marked_there_alone(product, editor):
     form = editor.get("/console/book").press("Add a translation").press("Add a variant").press("Add a variant")
     typed = filled(product, track="yes", trial_percent="10", trial_then="best")
     typed |= {"locale-0-tag": "fr", "locale-0-title": "Soldes"}
@@ -150,4 +150,3 @@ def test_a_read_only_key_gets_no_form(product):
     reader, id = Visitor(product.url, "read-key"), product.book(in_seconds=DAY)
     for path in ("book", "new-schedule", f"reservations/{id}/edit", f"reservations/{id}/amend"):
         assert reader.get(f"/console/{path}").status == 403
-        assert reader.post(f"/console/{path}", {"csrf": reader.csrf, "action": "save", "title": "No"}).status == 403

@@ -15,10 +15,6 @@ APNS = "ab12" * 16
 ALL = {"all": True}
 
 
-def find(visitor, text):
-    return visitor.get("/console/people").press("Search", text=text)
-
-
 def reached(product, to, **fields):
     results = product.items(f"/v1/reservations/{send(product, to, **fields)}/results")
     return {it["address"] for it in results if it["outcome"] != "skipped"}
@@ -35,7 +31,7 @@ def left_out_of_topics(product):
 
 def test_a_users_no_covers_later_phones_and_each_no_is_lifted_by_itself(product, editor):
     register(product, "ok-1", {"token": "ok-2", "opted_out": True}, user_id="kim")
-    before = find(editor, "ok-1")
+    before = editor.find("ok-1")
     before.press("Opt out")
     page = before.press("Opt out")
     assert page.one(id="standing").text.startswith("This user has opted out.")
@@ -54,14 +50,14 @@ def test_a_users_no_covers_later_phones_and_each_no_is_lifted_by_itself(product,
 
 
 def test_an_unknown_user_is_opted_out_and_it_outlasts_their_erasure(product, editor):
-    assert find(Visitor(product.url, "read-key"), "kim").buttons == ["Search"]
-    assert "Opt this address out" not in find(editor, "kim@example.com").buttons
-    page = find(editor, "kim").press("Opt this user out")
+    assert Visitor(product.url, "read-key").find("kim").buttons == ["Search"]
+    assert "Opt this address out" not in editor.find("kim@example.com").buttons
+    page = editor.find("kim").press("Opt this user out")
     assert product.ok("GET", "/v1/users/kim")["opted_out"] is True
     assert page.follow("open it as an address").one("h1").text == "An address with no device"
 
     page.press("Erase for good")
-    page = find(editor, "kim")
+    page = editor.find("kim")
     assert "only their no is kept" in page.one(id="standing").text and not page.all(id="choices")
     assert not holding(product, "kim")
     register(product, "ok-1", user_id="kim")
@@ -71,8 +67,8 @@ def test_an_unknown_user_is_opted_out_and_it_outlasts_their_erasure(product, edi
 
 
 def test_a_bare_address_never_joins_the_registry(product, editor):
-    page = find(editor, "ok-1").press("Opt this address out")
-    assert "Address opted out by ann" in find(editor, "ok-1").one(id="choices").text
+    page = editor.find("ok-1").press("Opt this address out")
+    assert "Address opted out by ann" in editor.find("ok-1").one(id="choices").text
     assert (reached(product, ["ok-1", "ok-2"]), left_out_of_topics(product)) == ({"ok-2"}, {"ok-1"})
 
     page.press("Opt back in")
@@ -83,10 +79,10 @@ def test_a_bare_address_never_joins_the_registry(product, editor):
 
 @pytest.mark.parametrize("imported", [False, True])
 def test_a_bare_addresss_no_holds_when_it_is_registered(product, editor, imported):
-    stale = find(editor, "ok-1").press("Opt this address out")
+    stale = editor.find("ok-1").press("Opt this address out")
     register(product, {"token": "ok-1", "user_id": "kim", "imported": imported})
     assert stale.press("Opt back in").status == 404
-    page = find(editor, "kim")
+    page = editor.find("kim")
     assert "Device opted out" in page.text and "Address opted out by ann" in page.text
     assert reached(product, ALL) == set()
     page.press("Opt this device back in")
@@ -94,15 +90,15 @@ def test_a_bare_addresss_no_holds_when_it_is_registered(product, editor, importe
 
 
 def test_an_apns_token_is_opted_out_in_any_spelling(product, editor):
-    find(editor, f"<{APNS[:32].upper()} {APNS[32:]}>").press("Opt this address out")
-    assert "Opted out" in find(editor, APNS).one(id="state").text
+    editor.find(f"<{APNS[:32].upper()} {APNS[32:]}>").press("Opt this address out")
+    assert "Opted out" in editor.find(APNS).one(id="state").text
     assert left_out_of_topics(product) == set()
     register(product, {"apns_token": APNS})
     assert [it["opted_out"] for it in product.items("/v1/devices")] == [True]
 
 
 def test_an_address_that_a_device_has_taken_and_left_acts_on_the_device(product, editor):
-    stale = find(editor, "ok-old")
+    stale = editor.find("ok-old")
     for token in ("ok-old", "ok-new"):
         register(product, {"token": token, "device_id": "phone"})
     assert stale.press("Opt this address out").one("h1").text == "A device with no user"
@@ -112,7 +108,7 @@ def test_an_address_that_a_device_has_taken_and_left_acts_on_the_device(product,
 def test_an_erased_address_stays_erased(product, editor):
     register(product, "ok-1")
     product.ok("DELETE", "/v1/devices?address=ok-1")
-    page = find(editor, "ok-1").press("Opt out")
+    page = editor.find("ok-1").press("Opt out")
     assert left_out_of_topics(product) == {"ok-1"}
     page = page.press("Opt back in")
     assert not registered(product) and "Erased or replaced" in page.one(id="state").text
@@ -129,7 +125,7 @@ def test_no_choice_revives_a_dead_address_or_counts_as_a_sighting(product, edito
     send(product, ALL)
     product.advance(2 * DAY)
     (before,) = product.items("/v1/devices")
-    find(editor, "unregistered-1").press("Opt out").press("Opt back in")
+    editor.find("unregistered-1").press("Opt out").press("Opt back in")
     assert before["dead"] and product.items("/v1/devices") == [before]
     assert actions(product) == ["device_opted_in", "device_opted_out"]
 
@@ -139,7 +135,7 @@ def test_what_a_signed_out_user_left_on_a_phone_is_shown_and_lifted(product, edi
     register(product, "ok-1", user_id="kim")
     product.ok("PATCH", "/v1/users/kim", {"opted_out": True, "categories": {"news": False}})
     register(product, {"token": "ok-1", "user_id": None})
-    page = find(editor, "ok-1")
+    page = editor.find("ok-1")
     assert "Last user opted out" in page.text and "news Off" in page.one(id="consent").text
     page.press("Opt back in").press("Turn on news")
     assert reached(product, ALL, category="news") == {"ok-1"}
@@ -149,7 +145,7 @@ def test_what_a_signed_out_user_left_on_a_phone_is_shown_and_lifted(product, edi
 def test_a_category_is_turned_back_on_for_a_user_and_their_devices(product, editor):
     product.settings(categories={"news": {}})
     register(product, "ok-1", {"token": "ok-2", "categories": {"NEWS": False}}, user_id="kim")
-    page = find(editor, "kim").press("Turn off news")
+    page = editor.find("kim").press("Turn off news")
     assert reached(product, ALL, category="news") == set()
     page.press("Turn on news")
     assert reached(product, ALL, category="news") == {"ok-1", "ok-2"}
@@ -159,8 +155,8 @@ def test_a_category_is_turned_back_on_for_a_user_and_their_devices(product, edit
 
 def test_a_test_send_says_why_it_was_not_sent(product, editor):
     register(product, "ok-1", user_id="kim")
-    find(editor, "kim").press("Opt out")
-    find(editor, "ok-2").press("Opt this address out")
+    editor.find("kim").press("Opt out")
+    editor.find("ok-2").press("Opt this address out")
     for address, why in (("ok-1", "Its user has opted out"), ("ok-2", "It has opted out")):
         page = editor.get("/console/book").press("Send a test", **filled(product, send_at="", test_address=address))
         assert f"The test was not sent to that address. {why}" in page.one(id="test").text
@@ -172,7 +168,7 @@ def test_the_skips_and_warnings_that_consent_brings_are_in_words(product, editor
     five = " && ".join(f"'t{number}' in topics" for number in range(5))
     condition = product.book({"condition": five}, HOUR, message=MESSAGE)
     assert "If anyone opts out before it is due" in editor.get(f"/console/reservations/{condition}").text
-    find(editor, "ok-no").press("Opt this address out")
+    editor.find("ok-no").press("Opt this address out")
     product.advance(HOUR)
     assert "names five topics" in editor.get(f"/console/reservations/{condition}").one(id="reasons").text
 
