@@ -50,6 +50,19 @@ def test_columns_are_asked_for_as_a_flag_and_a_kept_one_is_not_asked_about_again
     assert got == {"ok-1": "may unsubscribe", "ok-3": "new"}
 
 
+def test_advice_about_a_file_names_flags_and_not_the_apis_parameters(run):
+    for arguments, file, flag in (
+        (("audience",), "fid\nok-1\n", "upload with --kind fids"),
+        (("audience",), "a,b\nx,y\n", "with --columns HEADER:token"),
+        (("users",), "a,b\nx,y\n", "with --columns HEADER:user_id"),
+        (("audience", "--charset", "klingon"), "ok-1\n", "--charset shift_jis"),
+        (("devices", "--columns", "nonsense"), "token\nok-1\n", "--columns: "),
+    ):
+        assert flag in run("upload", *arguments, "-", input=file, exits=2).stderr
+    guessed = run("upload", "users", "-", input="user_id,city\nann,東京都の渋谷区\n".encode("cp932"))
+    assert "--charset shift_jis" in guessed.stderr
+
+
 def test_a_name_that_is_too_long_to_keep_is_explained(run, product):
     ran = run("upload", "audience", "-", "--keep", "x" * 101, input="token\nok-1\n", exits=2)
     assert "keep: takes up to 100 names" in ran.stderr

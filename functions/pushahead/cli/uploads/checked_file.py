@@ -1,7 +1,6 @@
 """Reads a file to its end before any of it is sent. Its entries wait on disk, so memory doesn't grow with them."""
 
 import json
-import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -22,11 +21,32 @@ from pushahead.people.attributes import turned_off
 from pushahead.people.files.answers import Answers
 from pushahead.people.files.reading import Entry, LeftOut, Reading
 from pushahead.values.errors import Invalid, TooLarge
+from pushahead.values.explanations import Rewording
 
 Reader = Callable[[IO[bytes]], Reading[Any]]
 
 ROWS_A_LINE = 1_000
 EVERYTHING = ""  # Stands for the category, in an opt-out from all pushes.
+
+
+class _ForTheShell(Rewording):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return super().format_field(list(map(shlex.quote, value)) if isinstance(value, list) else value, format_spec)
+
+
+# Advice about the API's headers and parameters, as advice about the command's flags.
+in_flags = _ForTheShell(
+    {
+        "choose_kind": "upload with --kind {kind}s",
+        "choose_other_columns": (
+            "keep such columns with --other-columns attributes, drop them with --other-columns ignore"
+        ),
+        "name_address_column": "with --columns HEADER:{kind}",
+        "name_column": "with --columns {choices: or --columns }",
+        "name_encoding": "save it as UTF-8, or name its encoding, as in --charset shift_jis or windows-1252",
+    }
+)
+_FIELDS = {"body": "", "columns": "--columns: "}
 
 
 class Row(NamedTuple):
@@ -112,23 +132,13 @@ def checked(file: Path, read: Reader) -> Iterator[CheckedFile]:
             whole = CheckedFile(read(stream), spool, opt_outs, bar)
             whole.check(file.stat().st_size if not is_stdin and file.is_file() else None, stream.tell)
         except Invalid as error:
-            messages = [("" if it.field == "body" else f"{it.field}: ") + it.message for it in error.errors]
+            messages = [_FIELDS.get(it.field, f"{it.field}: ") + in_flags(it.message) for it in error.errors]
         except TooLarge as error:
             messages = [str(error)]
         else:
             yield whole
             return
     for message in messages:
-        note(f"Error: {file}: {in_flags(message)}")
+        note(f"Error: {file}: {message}")
     note("Nothing was uploaded.")
     raise typer.Exit(MISUSED)
-
-
-def in_flags(advice: str) -> str:
-    """Rewords advice about the API's headers and parameters as advice about the command's options."""
-    advice = re.sub(r'"Content-Type: [^"]*charset=([^"]*)"', r"--charset \1", advice)
-    advice = re.sub(
-        r"\bcolumns=(.+?:\w+)(?= or columns=|\.?$|\. No opt-out)", lambda it: f"--columns {shlex.quote(it[1])}", advice
-    )
-    advice = re.sub("^columns: ", "--columns: ", advice)
-    return re.sub(r"\??other_columns=", "--other-columns ", advice).replace(" kind=", " --kind ")
