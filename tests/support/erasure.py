@@ -2,7 +2,7 @@
 
 from pushahead.cloud.writes import overwriting
 from pushahead.people.erasure.records import Erasure
-from pushahead.people.registry import removal
+from pushahead.people.erasure.requests import remove_user
 from pushahead.people.registry.finding import find_device
 from tests.support.audiences import CSV, register
 from tests.support.stored import holding
@@ -38,7 +38,7 @@ def erase_and_die(product):
     cloud = product.local.cloud
     erasure = Erasure.of_user(ANN, [find_device(cloud, address=PHONE)], id=cloud.new_id(), now=product.now())
     cloud.store.commit(overwriting(erasure))
-    removal.remove_user(ANN, cloud)
+    remove_user(ANN, cloud)
 
 
 def traces(product):

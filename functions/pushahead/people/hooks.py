@@ -4,10 +4,9 @@ from pushahead.cloud.chores import Chore, Job
 from pushahead.cloud.context import Cloud
 from pushahead.people.caps.capping import cap_filter
 from pushahead.people.caps.pages import CapPages
-from pushahead.people.consent import subscribing
 from pushahead.people.consent.change_log import CHANGES_KEPT, ChangeLog
 from pushahead.people.consent.suppression import empty_overfull_pages
-from pushahead.people.consent.topics import TopicQueue
+from pushahead.people.consent.topics import TopicQueue, wake
 from pushahead.people.device_queries import Devices, Installations
 from pushahead.people.erasure import daily_pass
 from pushahead.people.erasure.records import Erasures
@@ -31,7 +30,7 @@ def _retention_jobs(cloud: Cloud) -> list[Job]:
 
 
 HOOKS = [
-    Waker(TopicQueue, subscribing.wake),
+    Waker(TopicQueue, wake),
     FilterFactory(cap_filter),
     RepairJobs(_repair_jobs),
     Retention(_retention_jobs),

@@ -27,31 +27,35 @@ class Decisions(NamedTuple):
 
 
 class ConsentCheck:
-    """For one worker's turn. What it reads is no older than that, so it notices a no within a minute."""
+    """For one worker run. What it reads is no older than that, so it notices a no within a minute."""
 
-    def __init__(self, reservation: Reservation, cloud: Cloud, withdrawals: ChangeLogCache) -> None:
-        self._reservation, self._cloud, self._withdrawals = reservation, cloud, withdrawals
-        self._flags, self._heard = SuppressionList(cloud.store), ChangesSeen()
+    def __init__(self, reservation: Reservation, cloud: Cloud, change_log: ChangeLogCache) -> None:
+        self._reservation, self._cloud, self._change_log = reservation, cloud, change_log
+        self._suppressions = SuppressionList(cloud.store)
+        self._seen = ChangesSeen()
 
     def read_ahead(self) -> None:
         """What a short list needs can be read before its chunk is."""
         if stored := self._reservation.booking.to.stored:
-            self._flags.read(stored.hashes or ())
+            self._suppressions.read(stored.hashes or ())
 
     def decide(self, chunk: Chunk, indexes: Sequence[int], *, due_at: float) -> Decisions:
         addresses = {index: chunk.addresses[index] for index in indexes}
         if chunk.kind == "apns_token":
             addresses = {index: canonical_address(chunk.kind, address) for index, address in addresses.items()}
-        booking, withdrawn = self._reservation.booking, self._withdrawn(addresses, due_at)
-        unsure = withdrawn | (addresses.keys() & chunk.lately_moved)
-        flags = self._flagged(addresses) | dict.fromkeys(unsure, Suppression.LOOK_UP)
-        flags |= {index: Suppression.SKIP for index, address in addresses.items() if address == ERASED}
-        known = look_up({addresses[index] for index in flags if flags[index] is Suppression.LOOK_UP}, self._cloud.store)
+        booking = self._reservation.booking
+        changed = self._changed(addresses, due_at)
+        unsure = changed | (addresses.keys() & chunk.lately_moved)
+        affected = self._suppressed(addresses) | dict.fromkeys(unsure, Suppression.LOOK_UP)
+        affected |= {index: Suppression.SKIP for index, address in addresses.items() if address == ERASED}
+        to_look_up = {addresses[index] for index, kind in affected.items() if kind is Suppression.LOOK_UP}
+        known = look_up(to_look_up, self._cloud.store)
         rule, decisions = Rule.of(booking, self._cloud), Decisions([], {}, {})
-        for index, flag in flags.items():
-            record = known.get(address := addresses[index])
-            is_gone = record is None and (index in withdrawn or booking.to.from_registry)
-            if flag is Suppression.SKIP or is_gone or not rule.allows(record, address, chunk.recipient(index).user_id):
+        for index, kind in affected.items():
+            address = addresses[index]
+            record = known.get(address)
+            is_gone = record is None and (index in changed or booking.to.from_registry)
+            if kind is Suppression.SKIP or is_gone or not rule.allows(record, address, chunk.recipient(index).user_id):
                 decisions.refused.append(index)
             elif isinstance(record, Device):
                 decisions.devices[index] = record
@@ -59,22 +63,22 @@ class ConsentCheck:
                     decisions.moved[index] = record
         return decisions
 
-    def _flagged(self, addresses: Mapping[int, str]) -> dict[int, Suppression]:
+    def _suppressed(self, addresses: Mapping[int, str]) -> dict[int, Suppression]:
         """Planning has applied the rule to those that it took from the registry, as the rule then was."""
         booking, started_at = self._reservation.booking, self._reservation.started_at or self._reservation.starts_at
         if not booking.to.from_registry:
-            return flagged(addresses, booking.category, self._flags)
+            return flagged(addresses, booking.category, self._suppressions)
         if booking.category and turned_off_since(booking.category, started_at - OVERLAP, self._cloud):
             return dict.fromkeys(addresses, Suppression.LOOK_UP)
         return {}
 
-    def _withdrawn(self, addresses: Mapping[int, str], due_at: float) -> set[int]:
-        """It catches up once in a turn, and again for a wave that begins during it."""
+    def _changed(self, addresses: Mapping[int, str], due_at: float) -> set[int]:
+        """It catches up once in a run, and again for a wave that begins during it."""
         if not self._reservation.booking.to.has_devices:
             return set()
-        if self._heard.at is None or self._heard.at.timestamp() < due_at:
-            self._heard = self._withdrawals.catch_up(self._reservation, self._cloud)
-        hashes = self._heard.hashes
+        if self._seen.at is None or self._seen.at.timestamp() < due_at:
+            self._seen = self._change_log.catch_up(self._reservation, self._cloud)
+        hashes = self._seen.hashes
         return {index for index, address in addresses.items() if short_hash(address) in hashes} if hashes else set()
 
 
