@@ -215,9 +215,15 @@ def order_against(value: object, terms: Terms) -> Order:
             return _order_of_times(own, time, terms.zone)
         if boolean is not None and as_boolean(held) is boolean and _clarity(value) + _clarity(held) >= 2:
             return 0
-        if text is not None and isinstance(held, str) and ((own := composed(held)) == text or words):
-            return _sign(own, text) if own == text or is_words(held) else None
-        return _order_of_periods(own, period) if period and (own := _as_period(held)) else None
+        if text is not None and isinstance(held, str):
+            own = composed(held)
+            if own == text:
+                return 0
+            if words:
+                return _sign(own, text) if is_words(held) else None
+        if period and (own := _as_period(held)):
+            return _order_of_periods(own, period)
+        return None
 
     return order
 

@@ -27,7 +27,10 @@ def of_numbers(apply: Callable[..., Number]) -> Callable[..., int | float | None
 
 
 def _bounded(number: Any) -> Number:
-    if abs(number) >= TOO_LARGE if isinstance(number, int) else number and number.adjusted() >= MOST_DIGITS:
+    if isinstance(number, int):
+        if abs(number) >= TOO_LARGE:
+            raise Oversized
+    elif number and number.adjusted() >= MOST_DIGITS:
         raise Oversized
     bounded: Number = number
     return bounded

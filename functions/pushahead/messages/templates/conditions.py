@@ -96,7 +96,10 @@ def _against(op: str, value: Any, terms: Terms) -> Callable[[Any, Meter], bool]:
     def holds(held: Any, meter: Meter) -> bool:
         if isinstance(held, list):
             meter.spend(_ASKING)
-            return op not in ORDERS and (is_given and is_among(Items.of(held, meter), meter)) is (op != "!=")
+            if op in ORDERS:
+                return False
+            found = is_given and is_among(Items.of(held, meter), meter)
+            return not found if op == "!=" else found
         if op != "contains":
             return tested(held, meter)
         meter.spend(_ASKING + (len(held) * (len(text) + 1) if isinstance(held, str) else 0))

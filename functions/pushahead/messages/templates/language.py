@@ -228,8 +228,8 @@ class _Compiler:
         if isinstance(node, logical.BooleanExpression):
             return self._condition(node.expression)
         if isinstance(node, logical.LogicalAndExpression | logical.LogicalOrExpression):
-            (one, work) = self._condition(node.left)
-            (other, more_work) = self._condition(node.right)
+            one, work = self._condition(node.left)
+            other, more_work = self._condition(node.right)
             if isinstance(node, logical.LogicalAndExpression):
                 return Condition(lambda values, meter: one(values, meter) and other(values, meter), work + more_work)
             return Condition(lambda values, meter: one(values, meter) or other(values, meter), work + more_work)

@@ -148,7 +148,9 @@ def _total(price: Price, count: int, size: int) -> int:
 
 def _digits_of(found: re.Match[str] | None) -> str | None:
     """Equal numbers and versions have the same digits, apart from zeros. A boolean has those of 1 or 0."""
-    if not (found and found[1]):
-        return found and ("1" if found[2] else "")
+    if not found:
+        return None
+    if not found[1]:
+        return "1" if found[2] else ""
     digits = found[1].replace(".", "")
     return (digits if digits.isascii() else str(int(digits))).replace("0", "")
