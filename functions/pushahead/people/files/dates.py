@@ -1,15 +1,15 @@
 """Dates and numbers as exports and spreadsheets write them."""
 
 import re
-import unicodedata
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Literal
 
 from pushahead.values.errors import Invalid
 from pushahead.values.tables.rows import column_words
-from pushahead.values.times import parse_instant
+from pushahead.values.times import rough_instant
+from pushahead.values.written_times import UnclearDate
 
 _UNIX_TIME = re.compile(r"(\d{10})(?:\d{3})?(?:\.\d+)?", re.ASCII)  # In seconds or milliseconds.
 _LONGEST_TIME = 100
@@ -52,41 +52,28 @@ def a_time(cell: str) -> str:
             return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
     # Other spellings are slow to read, and a file has far fewer days than times.
     clock = _DAY_AND_CLOCK.fullmatch(cell)
-    readings = _spelt(clock["day"] if clock else cell) if len(cell) <= _LONGEST_TIME else frozenset()
-    if len(readings) == 1:
-        hours, minutes, seconds = (int(it or 0) for it in clock.groups()[1:]) if clock else (0, 0, 0)
-        return (min(readings) + timedelta(hours=hours, minutes=minutes, seconds=seconds)).isoformat()
-    cause = "is incomplete or could be read two ways, so it " if readings else ""
-    raise ValueError(f"{cause}must be a date or a time with the year first, such as 2027-03-01 11:00, or a Unix time")
+    if not clock:
+        return _instant(cell).isoformat()
+    hours, minutes, seconds = (int(it or 0) for it in clock.groups()[1:])
+    return (_instant(clock["day"]) + timedelta(hours=hours, minutes=minutes, seconds=seconds)).isoformat()
+
+
+def _instant(text: str) -> datetime:
+    found = _instant_or_cause(text) if len(text) <= _LONGEST_TIME else ""
+    if isinstance(found, datetime):
+        return found
+    raise ValueError(f"{found}must be a date or a time with the year first, such as 2027-03-01 11:00, or a Unix time")
 
 
 @lru_cache(maxsize=8_192)
-def _spelt(text: str) -> frozenset[datetime]:
-    for zone in (None, "UTC"):
-        with suppress(Invalid):
-            return frozenset({parse_instant(text, "", zone)})
-    return frozenset(_readings(text))
-
-
-def _readings(cell: str) -> set[datetime]:
-    """With the day first and with the month first, and with different guesses at whatever is missing."""
-    from dateutil import parser
-
-    # dateutil reads GMT+0900 as POSIX does, nine hours behind.
-    text = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)$|日", " ", unicodedata.normalize("NFKC", cell))
-    text = re.sub("[年月]", "-", text)
-    guesses = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC)
+def _instant_or_cause(text: str) -> datetime | str:
+    """It doesn't raise, so that a failure is cached too."""
     try:
-        return {
-            parser.parse(text, default=guess, dayfirst=day_first, tzinfos=_fixed_zone).astimezone(UTC)
-            for guess, day_first in zip(guesses, (False, not text[:4].isdecimal()), strict=True)
-        }
-    except (ValueError, ArithmeticError):
-        return set()
-
-
-def _fixed_zone(name: str | None, offset: int | None) -> timezone:
-    return timezone(timedelta(seconds=offset or 0))
+        return rough_instant(text)
+    except UnclearDate:
+        return "is incomplete or could be read two ways, so it "
+    except Invalid:
+        return ""
 
 
 def with_date_restored(name: str, cell: str) -> str:
