@@ -70,8 +70,9 @@ def test_a_long_list_of_users_is_resolved_in_steps(product):
 
 def test_each_device_gets_the_text_closest_to_its_locale(product):
     titles = {"ja-JP": "ja", "en_GB": "en-GB", "en-US": "en", "zh_TW": "zh-Hant", "fr": "Spring sale"}
+    titles |= {"zh": "zh-Hans", "zh-HK": "zh-Hant"}
     register(product, "none", *({"token": locale, "locale": locale} for locale in titles))
-    locales = {locale: {"title": locale, "body": "b"} for locale in ("ja", "en", "en-GB", "zh-Hant")}
+    locales = {locale: {"title": locale, "body": "b"} for locale in ("ja", "en", "en-GB", "zh-Hans", "zh-Hant")}
     send(product, {"all": True}, locales=locales)
     inbox = {item["address"]: item["message"] for item in product.fcm.inbox()}
     assert {token: it["notification"]["title"] for token, it in inbox.items()} == titles | {"none": "Spring sale"}

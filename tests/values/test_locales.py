@@ -1,5 +1,6 @@
 import pytest
 
+from pushahead.reservations.bookings import Wording
 from pushahead.values.locales import best_locale, language_warning, locale_matches, normalize_locale
 
 
@@ -110,6 +111,12 @@ def test_parents_and_aliases_are_followed(locale, offered, chosen):
 )
 def test_a_text_for_another_language_script_or_country_does_not_replace_the_default(locale, offered):
     assert best_locale(locale, [offered]) is None
+
+
+def test_a_text_key_from_another_variant_is_never_narrowed():
+    """Devices in Taiwan have the key zh too, if that is all that was offered for them."""
+    wording = Wording({"notification": {"title": "Sale"}}, {"zh-Hans": {"title": "促销"}})
+    assert wording.in_locale("zh") == wording.message
 
 
 def test_a_segment_takes_in_a_regions_countries_but_no_other_country():

@@ -9,7 +9,7 @@ from pushahead.reservations.chunks import StoredList
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
 from pushahead.values.inputs import merge_patch, without
-from pushahead.values.locales import best_locale
+from pushahead.values.locales import covering_locale
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.values.stored import Stored
 
@@ -95,7 +95,7 @@ class Wording(NamedTuple):
     def in_locale(self, text_key: str | None) -> Json:
         """The message with that locale's text. The key may be one that only another variant has."""
         locales = self.locales or {}
-        text = locales.get(text_key or "") or locales.get(best_locale(text_key, locales) or "")
+        text = locales.get(text_key or "") or locales.get(covering_locale(text_key, locales) or "")
         return self.message | {"notification": self.message.get("notification", {}) | text} if text else self.message
 
 

@@ -65,22 +65,31 @@ def normalize_locale(text: str) -> str:
 
 
 def best_locale(locale: str | None, offered: Collection[str]) -> str | None:
-    """The most specific of the `offered` locales that takes a device in, or else the closest to what it likely means.
+    """Which of the `offered` locales, which must be normalised, a device reads."""
+    return covering_locale(locale, offered) or _likely_locale(locale, offered)
 
-    Distance alone would give Danes the Norwegian text, and Americans the one for en-GB, in place of the default.
-    """
+
+def covering_locale(locale: str | None, offered: Collection[str]) -> str | None:
+    """The most specific of the `offered` locales that takes in everyone who has this one."""
     if not offered or not (tag := _normalized(locale)):
         return None
     if tag in offered:
         return tag
     device = _parsed(tag)
-    if covering := [it for it in offered if _covers(it, device, _SHARED_TEXTS)]:
-        return max(covering, key=lambda it: _specificity(it, device))
-    if device.language is None:
+    covering = [it for it in offered if _covers(it, device, _SHARED_TEXTS)]
+    return max(covering, key=lambda it: _specificity(it, device), default=None)
+
+
+def _likely_locale(locale: str | None, offered: Collection[str]) -> str | None:
+    """The closest to what a device most likely means, which for zh is zh-Hans-CN.
+
+    Distance alone would give Danes the Norwegian text, and Americans the one for en-GB, in place of the default.
+    """
+    if not offered or not (tag := _normalized(locale)) or _parsed(tag).language is None:
         return None
     from langcodes import closest_supported_match
 
-    likely = device.maximize()  # zh is most likely zh-Hans-CN.
+    likely = _parsed(tag).maximize()
     suitable = [it for it in offered if _covers(it, likely, _SHARED_TEXTS)]
     return closest_supported_match(likely, suitable, max_distance=_OTHER_COUNTRY)
 
