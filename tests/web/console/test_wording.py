@@ -11,7 +11,7 @@ import pushahead
 from pushahead.reservations.reservation import Reservation
 from pushahead.web.console.wording.errors import WORDS
 from tests.formats.documents import edit_body
-from tests.support.product import DAY
+from tests.support.product import DAY, MINUTE, tokens
 from tests.web.api.test_reference_pages import missing_from, texts_given_to
 
 # These are only ever part of a longer text, or of one that the API gives no reason for.
@@ -70,6 +70,15 @@ def test_a_warning_that_was_stored_without_parameters_still_shows(product, edito
     assert product.get(id)["warnings"] == old
     page = editor.get(f"/console/reservations/{id}").text
     assert "Its title looks like a template." in page and "Choose a later time." in page
+
+
+def test_a_stored_pause_is_worded_from_its_facts(product, editor):
+    product.settings(ramp_seconds=0, max_in_flight=10)
+    id = product.book(tokens(100, "badpayload"))
+    product.advance(MINUTE)
+    assert product.get(id)["status_reason"].startswith("The breaker stopped it: most recent answers refuse the message")
+    shown = editor.get(f"/console/reservations/{id}").one(id="reason").text
+    assert shown.startswith("It paused itself, since most recent answers refused the message (INVALID_ARGUMENT")
 
 
 def test_braces_in_a_users_text_stay_text(product, editor):
