@@ -6,7 +6,7 @@ from pushahead.booking.admission import admit, read_target
 from pushahead.booking.bodies import patched, read_input
 from pushahead.booking.inputs import ReservationInput
 from tests.support.messages import SALE, nest
-from tests.support.problems import faults_of
+from tests.support.problems import field_errors_of
 from tests.support.product import DAY, HOUR
 from tests.support.schedules import schedule
 
@@ -89,15 +89,15 @@ def test_an_empty_array_in_a_patch_is_an_empty_map_too():
 
 def test_every_legacy_field_is_named_with_its_place():
     legacy = {"notification": {"title": "t", "sound": "default"}, "priority": "high", "time_to_live": 60}
-    faults = faults_of(admitted, legacy)
+    faults = field_errors_of(admitted, legacy)
     assert [it.field for it in faults] == ["message.notification.sound", "message.priority", "message.time_to_live"]
     for fault, place in zip(faults, ["aps.sound", "android.priority", "android.ttl"], strict=True):
         assert place in fault.message
-    assert "android.ttl" in faults_of(lambda: admitted(time_to_live=60))[0].message
+    assert "android.ttl" in field_errors_of(lambda: admitted(time_to_live=60))[0].message
 
 
 def test_a_number_as_a_time_is_refused_with_the_text_to_send():
-    (fault,) = faults_of(lambda: admitted(send_at=1_803_866_400))
+    (fault,) = field_errors_of(lambda: admitted(send_at=1_803_866_400))
     assert (fault.field, fault.code, "2027-03-01T02:00:00Z" in fault.message) == ("send_at", "wrong_type", True)
 
 

@@ -6,7 +6,7 @@ import pytest
 from pushahead.messages.payloads import check_payload
 from pushahead.messages.render import render
 from tests.support.messages import SALE
-from tests.support.problems import faults_of
+from tests.support.problems import field_errors_of
 
 NOW = datetime.fromtimestamp(1_800_000_000, UTC)
 HOUR_ON = NOW + timedelta(hours=1)
@@ -26,7 +26,7 @@ def size(message, kind="token", locales=None, **options):
 
 
 def refused_field(*args, **options):
-    return faults_of(size, *args, **options)[0].field
+    return field_errors_of(size, *args, **options)[0].field
 
 
 def data_of(length):

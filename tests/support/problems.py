@@ -23,11 +23,11 @@ def refusal(reply):
     return reply.status_code, problem["errors"][0]["field"] if "errors" in problem else problem.get("code")
 
 
-def faults_of(call, *args, **options):
+def field_errors_of(call, *args, **options):
     with pytest.raises(Invalid) as caught:
         call(*args, **options)
     return caught.value.errors
 
 
 def first_fault(call, *args, **options):
-    return faults_of(call, *args, **options)[0]
+    return field_errors_of(call, *args, **options)[0]

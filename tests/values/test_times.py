@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pushahead.values.errors import Invalid
 from pushahead.values.times import parse_instant, parse_send_at, rfc3339, within_window
 from pushahead.values.zones import at_wall, zone, zone_name
-from tests.support.problems import faults_of
+from tests.support.problems import field_errors_of
 from tests.support.zones import ZONES
 
 at = datetime.fromisoformat
@@ -23,7 +23,7 @@ def read(raw, time_zone=None, now=NOW):
 
 
 def refused_field(raw, time_zone=None):
-    return faults_of(read, raw, time_zone)[0].field
+    return field_errors_of(read, raw, time_zone)[0].field
 
 
 def test_the_window_is_29_days_to_the_second():

@@ -7,7 +7,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.kinds.base import HeadCount
 from pushahead.booking.timing import top_rate
 from pushahead.cloud.context import Cloud
-from pushahead.people.consent.check import flagged
+from pushahead.people.consent.check import suppressed_among
 from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule, consent_test
 from pushahead.people.consent.suppression import Suppression, SuppressionList
@@ -63,7 +63,7 @@ def consenting_heads(booking: Booking, listed: Sequence[Recipient], cloud: Cloud
     if not listed:  # It is stored already, and could be long.
         return HeadCount(count.heads, count.exact and not booking.category and suppression.is_empty, scanned)
     addresses = [recipient.address for recipient in listed]
-    suppressed = flagged(dict(enumerate(addresses)), booking.category, suppression)
+    suppressed = suppressed_among(dict(enumerate(addresses)), booking.category, suppression)
     to_look_up = [addresses[index] for index, entry in suppressed.items() if entry is Suppression.LOOK_UP]
     sample, rule = to_look_up[:LOOK_UPS], Rule.of(booking, cloud)
     known, unlisted = (

@@ -204,15 +204,15 @@ def _no_answer(cause: requests.RequestException, url: str) -> _Failure:
 
 def _refusal(status: int, problem: object) -> PushaheadError:
     if isinstance(problem, dict) and isinstance(problem.get("code"), str):
-        faults = problem.get("errors")
+        errors = problem.get("errors")
         errors = [
             FieldError(
-                str(fault.get("field", "")),
-                str(fault.get("message", "")),
-                *map(fault.get, ("code", "row", "column", "reason", "params")),
+                str(item.get("field", "")),
+                str(item.get("message", "")),
+                *map(item.get, ("code", "row", "column", "reason", "params")),
             )
-            for fault in (faults if isinstance(faults, list) else ())
-            if isinstance(fault, dict)
+            for item in (errors if isinstance(errors, list) else ())
+            if isinstance(item, dict)
         ]
         return PushaheadError(
             status,

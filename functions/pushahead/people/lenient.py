@@ -8,7 +8,7 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, ValidationError, mo
 from pushahead.people.attributes import turned_off
 from pushahead.values.addresses import AddressKind, address_warning, canonical_address
 from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError, Invalid, Json
-from pushahead.values.inputs import MAX_FIELDS, Input, faults_of
+from pushahead.values.inputs import MAX_FIELDS, Input, field_errors_of
 from pushahead.values.locales import language_warning
 from pushahead.values.placeholders import is_placeholder
 from pushahead.values.tables.address_cells import shown
@@ -198,7 +198,7 @@ def read_entries(body: object, name: str, model: type[Lenient], most: int, *, ex
         try:
             entries.append(model.model_validate(item))
         except ValidationError as error:
-            errors.extend(faults_of(error, f"{name}.{index}", show_key=shown))
+            errors.extend(field_errors_of(error, f"{name}.{index}", show_key=shown))
             if len(errors) >= MAX_FIELD_ERRORS:
                 break
     if not errors:
@@ -217,7 +217,7 @@ def _entry(model: type[Lenient], item: object) -> Lenient:
     try:
         return model.model_validate(item)
     except ValidationError as error:
-        return model.invalid(next(faults_of(error, "entry", show_key=shown)))
+        return model.invalid(next(field_errors_of(error, "entry", show_key=shown)))
 
 
 def _without_placeholders(data: Json) -> tuple[Json, list[ValueWarning]]:
@@ -240,7 +240,7 @@ def _invalid_fields(error: ValidationError) -> dict[str, ValueWarning]:
     """By the caller's own key. The empty one is the entry as a whole."""
     details = error.errors(include_url=False, include_input=False)
     keys = (str(detail["loc"][0]) if detail["loc"] else "" for detail in details)
-    errors = faults_of(error, show_key=shown)
+    errors = field_errors_of(error, show_key=shown)
     return {key: left_out_warning(shown(key), it.message) for key, it in zip(keys, errors, strict=False)}
 
 

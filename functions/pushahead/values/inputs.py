@@ -160,10 +160,10 @@ def checked(model: type[Model], data: object) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise Invalid.of(list(faults_of(error))) from None
+        raise Invalid.of(list(field_errors_of(error))) from None
 
 
-def faults_of(error: ValidationError, *place: str, show_key: Callable[[str], str] = str) -> Iterator[FieldError]:
+def field_errors_of(error: ValidationError, *place: str, show_key: Callable[[str], str] = str) -> Iterator[FieldError]:
     """Pydantic's errors as field errors under `place`. `show_key` can mask keys that may be addresses."""
     for detail in error.errors(include_url=False, include_input=False)[:MAX_FIELD_ERRORS]:
         path = [show_key(step)[:100] if isinstance(step, str) else str(step) for step in detail["loc"]]

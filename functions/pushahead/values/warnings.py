@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from pushahead.values.errors import ApiWarning
+from pushahead.values.explanations import explain
 
 MAX_KINDS = 20
 
@@ -17,7 +18,7 @@ class ValueWarning(NamedTuple):
 class ValueWarnings:
     def __init__(self) -> None:
         self._counts = Counter[tuple[str, str]]()
-        self._first: dict[tuple[str, str], str] = {}
+        self._first: dict[tuple[str, str], tuple[str, str]] = {}  # Its place and its message.
 
     def add(self, warning: ValueWarning | None, where: str = "") -> None:
         """`where` names the value's place in the request, such as "devices.3.locale" or "row 5.locale"."""
@@ -25,14 +26,16 @@ class ValueWarnings:
             return
         kind = warning.code, warning.field
         if kind in self._first or len(self._first) < MAX_KINDS:
-            self._first.setdefault(kind, f"{where or warning.field}: {warning.message}")
+            self._first.setdefault(kind, (where or warning.field, warning.message))
             self._counts[kind] += 1
 
     def warnings(self) -> list[ApiWarning]:
         return [
-            ApiWarning(code=kind[0], message=text + _more(self._counts[kind])) for kind, text in self._first.items()
+            ApiWarning(code=kind[0], message=_about_value(field, problem, self._counts[kind] - 1))
+            for kind, (field, problem) in self._first.items()
         ]
 
 
-def _more(count: int) -> str:
-    return f" The request has {count - 1:,} more like it." if count > 1 else ""
+def _about_value(field: str, problem: str, others: int) -> str:
+    more = f" The request has {others:,} more like it." if others else ""
+    return explain("about_value", "{field}: {problem}{more}", field=field, problem=problem, more=more)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pushahead.people.files.devices import read_devices
 from pushahead.values.errors import Invalid, Unreadable
-from tests.support.problems import faults_of
+from tests.support.problems import field_errors_of
 
 
 def read_devices_csv(body, limited=True, **options):
@@ -19,7 +19,7 @@ def read(body, **options):
 
 
 def errors(body, **options):
-    return faults_of(read, body, **options)
+    return field_errors_of(read, body, **options)
 
 
 @pytest.mark.parametrize(

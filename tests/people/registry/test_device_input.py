@@ -2,7 +2,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from pushahead.people.device_input import DeviceBatch, DeviceUpdate, UserId, read_devices_json
-from tests.support.problems import faults_of
+from tests.support.problems import field_errors_of
 
 
 def changes(**fields):
@@ -10,7 +10,7 @@ def changes(**fields):
 
 
 def faults(body):
-    return faults_of(read_devices_json, body)
+    return field_errors_of(read_devices_json, body)
 
 
 @pytest.mark.parametrize("kind", ["token", "fid", "apns_token"])

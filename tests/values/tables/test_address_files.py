@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pushahead.people.files.addresses import read_addresses
 from pushahead.values.errors import Invalid
-from tests.support.problems import faults_of
+from tests.support.problems import field_errors_of
 
 REAL = [f"dQw4w9WgXcQ7Rt2mZp0aB{n}:APA91b{'Hk3_x-9Qz0' * 13}abcd" for n in range(3)]
 
@@ -16,7 +16,7 @@ def read(body, kind="token", **options):
 
 
 def complaint(body, kind="token", **options):
-    (error,) = faults_of(read, body, kind, **options)
+    (error,) = field_errors_of(read, body, kind, **options)
     assert error.field == "body"
     return error.message
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import Any
 
 from pushahead.cli.terminal import note
 from pushahead.cli.uploads.checked_file import CheckedFile, Reader, Row, checked, names_in
@@ -85,9 +86,17 @@ class _Sender:
             raise
         self._journal.record(batch[0][0], batch[-1][0] + 1, counts_in(stored))
         for warning in stored.get("warnings", ()):
-            self.warnings.setdefault(warning["code"], {**warning, "message": self._in_file(warning["message"], rows)})
+            self.warnings.setdefault(warning["code"], self._about_file(warning, rows))
 
-    def _in_file(self, text: str, rows: list[Row]) -> str:
+    def _about_file(self, warning: Mapping[str, Any], rows: list[Row]) -> dict[str, Any]:
+        params = warning.get("params") or {}
+        if warning.get("reason") != "about_value":
+            return dict(warning)
+        field = self._in_file(params["field"], rows)
+        message = warning["message"].replace(params["field"], field, 1)
+        return {**warning, "message": message, "params": params | {"field": field}}
+
+    def _in_file(self, field: str, rows: list[Row]) -> str:
         """Turns a place in the batch, such as devices.3, into a place in the file."""
 
         def renumber(found: re.Match[str]) -> str:
@@ -96,4 +105,4 @@ class _Sender:
             number = rows[int(found[2])].number
             return f"{found[1]}.{number}" if self._file.reading.is_batch else f"row {number}"
 
-        return re.sub(r"\b(devices|users)\.(\d+)", renumber, text)
+        return re.sub(r"\b(devices|users)\.(\d+)", renumber, field)

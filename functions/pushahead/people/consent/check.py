@@ -67,7 +67,7 @@ class ConsentCheck:
         """Planning has applied the rule to those that it took from the registry, as the rule then was."""
         booking, started_at = self._reservation.booking, self._reservation.started_at or self._reservation.starts_at
         if not booking.to.from_registry:
-            return flagged(addresses, booking.category, self._suppressions)
+            return suppressed_among(addresses, booking.category, self._suppressions)
         if booking.category and turned_off_since(booking.category, started_at - OVERLAP, self._cloud):
             return dict.fromkeys(addresses, Suppression.LOOK_UP)
         return {}
@@ -82,7 +82,9 @@ class ConsentCheck:
         return {index for index, address in addresses.items() if short_hash(address) in hashes} if hashes else set()
 
 
-def flagged(addresses: Mapping[int, str], category: str | None, flags: SuppressionList) -> dict[int, Suppression]:
+def suppressed_among(
+    addresses: Mapping[int, str], category: str | None, flags: SuppressionList
+) -> dict[int, Suppression]:
     """The suppression list says nothing of categories, so a list that has one is looked up whole."""
     if category:
         return dict.fromkeys(addresses, Suppression.LOOK_UP)

@@ -17,7 +17,7 @@ from pushahead.people.files.reading import Entry, Items, Reading
 from pushahead.people.lenient import ADDRESS_FIELDS, ONE_ADDRESS, left_out_warning
 from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import FieldError, Invalid
-from pushahead.values.inputs import faults_of, parse_object
+from pushahead.values.inputs import field_errors_of, parse_object
 from pushahead.values.placeholders import is_placeholder_address
 from pushahead.values.tables.address_cells import address_problem, check_titles, damage, heading_kind, list_problem
 from pushahead.values.tables.rows import Row, Table, column_key
@@ -121,7 +121,7 @@ class _DeviceRows(RowReader[DeviceUpdate]):
         try:
             device = DeviceUpdate.model_validate(values)
         except ValidationError as error:
-            raise Invalid.of([*faults_of(error), *errors]) from None
+            raise Invalid.of([*field_errors_of(error), *errors]) from None
         if device.several_addresses:
             raise Invalid("body", ONE_ADDRESS)
         # An odd value must not cost an opt-out, unless it is itself about consent.
@@ -167,7 +167,7 @@ class _DeviceRows(RowReader[DeviceUpdate]):
             try:
                 return DeviceUpdate.model_validate(values)
             except ValidationError as error:
-                errors = list(faults_of(error))
+                errors = list(field_errors_of(error))
                 dropped = [_drop(values, *detail["loc"][:2]) for detail in error.errors() if detail["loc"]]
                 if not any(dropped):
                     raise Invalid.of(errors) from None

@@ -14,7 +14,7 @@ from pushahead.people.lenient import left_out_warning
 from pushahead.people.users import MAX_BATCH_STRUCTURE, MAX_USERS, UserUpdate, read_users_json
 from pushahead.values.errors import FieldError, Invalid
 from pushahead.values.explanations import joined
-from pushahead.values.inputs import faults_of, parse_object
+from pushahead.values.inputs import field_errors_of, parse_object
 from pushahead.values.tables.address_cells import heading_kind, is_total, listed, shown
 from pushahead.values.tables.rows import Row, Table, column_key
 from pushahead.values.tables.unpacking import Unpacked
@@ -99,7 +99,7 @@ class _UserRows(RowReader[UserUpdate]):
         try:
             user = UserUpdate.model_validate(cells.nested(values))
         except ValidationError as error:
-            raise Invalid.of([*errors, *faults_of(error)]) from None
+            raise Invalid.of([*errors, *field_errors_of(error)]) from None
         if errors and not user.has_opt_out:  # An odd attribute must not cost an opt-out.
             raise Invalid.of(errors)
         user.warn(*(left_out_warning(it.field, it.message) for it in errors))

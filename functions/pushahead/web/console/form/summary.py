@@ -65,20 +65,20 @@ class Summary:
         return cls(editor, values, push, preview(push.body, cloud(), editing=push.editing), own_id)
 
     @cached_property
-    def proposal(self) -> CheckedReservation:
+    def checked(self) -> CheckedReservation:
         return check_reservation(self.push.body, cloud(), self.push.editing)
 
     @property
     def booking(self) -> Booking:
-        return self.proposal.contents.booking
+        return self.checked.contents.booking
 
     @cached_property
     def sample(self) -> Sample | None:
-        return Sample.of(self.proposal.contents, self.preview, cloud())
+        return Sample.of(self.checked.contents, self.preview, cloud())
 
     @property
     def attributes(self) -> list[Attribute]:
-        if isinstance(upload := self.proposal.contents.relies_on, Audience):
+        if isinstance(upload := self.checked.contents.relies_on, Audience):
             return [Attribute(name, [], None) for name in upload.keep]
         return self.sample.attributes() if self.sample else []
 
