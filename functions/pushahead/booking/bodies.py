@@ -21,8 +21,9 @@ def writable(body: Json, read_only: frozenset[str]) -> Json:
     given, status = without(body, read_only), "" if sent_back else str(body.get("status")).strip().lower()
     if status in ("cancelled", "canceled", "draft"):
         raise Invalid("status", "can't be set. Send \"paused\": true for a draft, or POST to the push's /cancel")
-    is_draft = not sent_back and "draft" in read_only and body.get("draft")
-    return given | {"paused": True} if status == "paused" or is_draft else given
+    # A stale copy of a draft must not pause a push that someone has since resumed.
+    asks_for_draft = "draft" in read_only and body.get("draft") and not (sent_back and "status_reason" in body)
+    return given | {"paused": True} if status == "paused" or asks_for_draft else given
 
 
 def read_input(model: type[Given], body: Json, current: Booking | None) -> tuple[Given, Target | None]:

@@ -35,7 +35,8 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller, is_test: bo
         checked = check_reservation(body, cloud, is_test=is_test)
         return store_new(new["id"], checked, cloud, by=by, created_from=new["created_from"])
 
-    reservation, is_new = create_once(Reservation, store, cloud, key=key, request=without(body, READ_ONLY), by=by)
+    request = without(body, READ_ONLY) | ({"paused": True} if body.get("draft") else {})
+    reservation, is_new = create_once(Reservation, store, cloud, key=key, request=request, by=by)
     return warned(reservation if is_new else try_to_enqueue([reservation], cloud)[0], body), is_new
 
 

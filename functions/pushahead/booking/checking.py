@@ -135,6 +135,8 @@ def check_reservation(
 ) -> CheckedReservation:
     """Makes every check, and stores nothing. A test to one's own phone needs no category."""
     now, booking = cloud.clock.now(), current.booking if current else None
+    if body.get("draft") and not (current and current.is_open):  # A copy of a draft is a draft.
+        body = body | {"paused": True}
     given, kept = read_input(ReservationInput, writable(body, READ_ONLY), booking)
     not_before = None
     if current and _has_same_time(given, current):

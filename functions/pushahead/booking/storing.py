@@ -9,6 +9,7 @@ from pushahead.cloud.enqueueing import save_and_enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.experiments.signing_keys import with_receipt_key
 from pushahead.project.callers import Caller
+from pushahead.reservations.booked import used_by
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.chunk_storage import orphaning
 from pushahead.reservations.history import recording
@@ -48,7 +49,8 @@ def store_new(
 def store_edit(current: Reservation, checked: CheckedReservation, cloud: Cloud, *, by: Caller) -> Reservation:
     edited, now, rebooked = current, cloud.clock.now(), current.cancellation is not None
     if rebooked:
-        if checked.contents.booking.to.value == current.id or in_use(f"unsent_of/{current.id}", cloud):
+        as_source = f"unsent_of/{current.id}"
+        if used_by(checked.contents.booking) == as_source or in_use(as_source, cloud):
             raise WrongState("in_use", "A reservation that is not finished has this one as its unsent_of.")
         edited = current.reopened(send_id=cloud.new_id())
     booking, writes = checked.contents.staged(cloud)

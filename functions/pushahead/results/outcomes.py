@@ -102,6 +102,8 @@ def _result(reservation: Reservation, shard: Shard, index: int, recipient: Recip
 
 def _variant(reservation: Reservation, shard: Shard, index: int, recipient: Recipient) -> str | None:
     booking = reservation.booking
+    if recipient.erased:
+        return None
     if booking.variants and not (reservation.plan.fraction or booking.trial):  # As planning is going to draw it.
         return draw_variant(sorted(booking.variants), reservation.send_id, recipient)
     return shard.variant_of(index)

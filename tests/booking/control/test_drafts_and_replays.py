@@ -92,3 +92,43 @@ def test_another_callers_cancel_is_no_repeat_of_ones_own(start_product):
     product.ok("POST", f"{path}/cancel", None, key)
     product.ok("PUT", f"{path}?rebook=true", body)
     assert product.call("POST", f"{path}/cancel", None, key, key="write-key").json()["status"] == "cancelled"
+
+
+def test_a_copy_of_a_draft_is_not_sent(product):
+    shown = product.ok("PUT", f"{ALL}/sale", product.body({"topic": "news"}, MINUTE, paused=True))
+    assert shown["draft"]
+    product.call("POST", ALL, shown)
+    product.advance(HOUR)
+    assert not product.seen()
+
+
+def test_a_patch_that_asks_for_a_draft_makes_one(product):
+    id = product.book(in_seconds=MINUTE)
+    assert product.ok("PATCH", f"{ALL}/{id}", {"draft": True, "revision": 1})["draft"]
+
+
+def test_booking_again_as_a_draft_is_not_sent(product):
+    id = product.book(in_seconds=MINUTE)
+    shown = product.verb(id, "cancel")
+    product.call("PUT", f"{ALL}/{id}?rebook=true", shown | {"draft": True})
+    product.advance(HOUR)
+    assert not product.seen()
+
+
+def test_a_key_that_is_used_again_for_a_draft_is_refused(product):
+    body, key = product.body(in_seconds=MINUTE), {"Idempotency-Key": "one"}
+    product.ok("POST", ALL, body, key)
+    assert product.call("POST", ALL, body | {"draft": True}, key).status_code == 409
+
+
+def test_a_push_whose_id_is_its_topic_can_be_booked_again(product):
+    body = product.body({"topic": "news"}, MINUTE)
+    product.ok("PUT", f"{ALL}/news", body)
+    product.verb("news", "cancel")
+    assert product.ok("PUT", f"{ALL}/news?rebook=true", body)["status"] == "enqueued"
+
+
+def test_a_stale_copy_of_a_draft_does_not_pause_it_again(product):
+    shown = product.ok("PUT", f"{ALL}/sale", product.body({"topic": "news"}, HOUR, paused=True))
+    assert not product.verb("sale", "resume")["draft"]
+    assert product.ok("PUT", f"{ALL}/sale", shown | {"name": "Sale"})["status"] == "enqueued"

@@ -25,6 +25,7 @@ _PERSONS_PAUSE = re.compile(r"(Saved as a draft|Paused) by (.*?)\.(?: (The datab
 
 
 def _caller(described: str) -> Json:
+    """From how a sentence named them."""
     name = described.removesuffix(" in the console")
     if name != described:
         return {"name": name, "via": "console"}
@@ -34,13 +35,13 @@ def _caller(described: str) -> Json:
 def _make_callers(fields: tuple[str, ...], record: Json, _: Store) -> None:
     for field in fields:
         if isinstance(record.get(field), str):
-            record[field] = _caller(record[field])
+            record[field] = {"name": record[field]}
 
 
 def _pause(paused_by: str, reason: str) -> Json:
     if paused_by == "person" and (found := _PERSONS_PAUSE.fullmatch(reason)):
-        kind = "person" if found[1] == "Paused" else "draft"
-        return {"kind": kind, "by": _caller(found[2]), "detail": found[3] or ""}
+        kind, by = ("person", _caller(found[2])) if found[1] == "Paused" else ("draft", {"name": found[2]})
+        return {"kind": kind, "by": by, "detail": found[3] or ""}
     return {"kind": paused_by, "detail": reason}
 
 
@@ -68,5 +69,4 @@ MIGRATION = Migration(
         *(Conversion(kind, 4, partial(_make_callers, fields)) for kind, fields in _CALLER_FIELDS.items()),
         Conversion(Reservation, 4, _make_stops),
     ],
-    background=True,
 )

@@ -61,5 +61,4 @@ def _unpark(reservation: Json, _: Store) -> None:
 MIGRATION = Migration(
     number=7,
     conversions=[Conversion(Shard, 4, _place), Conversion(Reservation, 4, _open), Conversion(Reservation, 4, _unpark)],
-    background=True,
 )

@@ -15,7 +15,7 @@ class Migration:
 
     number: int
     conversions: Sequence[Conversion] = ()
-    jobs: Callable[[Cloud], Sequence[Job]] = lambda _: ()
+    jobs: Callable[[Cloud], Sequence[Job]] | None = None  # With none, it has nothing to finish.
     background: bool = False  # Sends don't wait for it, and it runs after all those that they do wait for.
     # Cheap jobs for what the previous release writes until its last instance has gone. They get the current time.
     stragglers: Callable[[Cloud, datetime], Sequence[Job]] | None = None

@@ -42,7 +42,7 @@ class Progress(Record, ChoreProgress, frozen=True):
 
 def unfinished(settings: StoredSettings) -> list[Migration]:
     """In the order in which they will run."""
-    waiting = (it for it in MIGRATIONS if it.number not in settings.migrated)
+    waiting = (it for it in MIGRATIONS if it.jobs and it.number not in settings.migrated)
     return sorted(waiting, key=lambda it: (it.background, it.number))
 
 
@@ -86,7 +86,8 @@ def _run(progress: Progress, cloud: Cloud, ends_at: float) -> None:
         if progress.number != migration.number:
             progress = progress.restarted().but(number=migration.number)
         try:
-            remaining = resume_jobs(_retrying_conflicts(migration.jobs(cloud)), progress, cloud, ends_at)
+            jobs = migration.jobs(cloud) if migration.jobs else ()
+            remaining = resume_jobs(_retrying_conflicts(jobs), progress, cloud, ends_at)
         except Exception as error:  # A query failed. The lease runs out, and the next caller tries again.
             log(Event.CHORE_FAILED, error, job=MIGRATE, document=f"migration {migration.number}")
             return
