@@ -175,3 +175,13 @@ def test_repair_releases_the_rest_when_every_task_is_lost(product):
         product.local.tasks.lose(task.name)
     product.advance(HOUR + 10 * MINUTE)
     assert (product.get(id)["status"], product.seen()) == ("sent", dict.fromkeys(tokens(40), 1))
+
+
+def test_a_setup_error_of_apns_does_not_cost_fcm_the_rest_of_a_trial(product_without_ramp):
+    product = product_without_ramp
+    devices = [{"token": token} for token in tokens(40)] + [{"apns_token": f"{n:064x}"} for n in range(1, 41)]
+    product.ok("POST", "/v1/devices", {"devices": devices})
+    product.apns.script = lambda address, attempt: "forbidden"
+    product.book({"all": True}, trial={"percent": 50, "wait_seconds": MINUTE}, delivery={"expires_after_seconds": HOUR})
+    product.advance(DAY)
+    assert product.seen() == dict.fromkeys(tokens(40), 1)

@@ -14,7 +14,7 @@ from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
 from pushahead.reservations.history import recording
 from pushahead.reservations.reservation import PLAN, Reservation
 from pushahead.reservations.stops import Pause
-from pushahead.sending.planning.plan import plan
+from pushahead.sending.planning.plan import Planner, plan
 
 EVENTS = {"cancelled": Event.CANCELLED, "paused": Event.PAUSED, "resumed": Event.RESUMED}
 
@@ -41,7 +41,7 @@ def cancel(
     to = reservation.booking.to
     if PLAN in reservation.wakes and not reservation.started_at and (to.inline or to.from_registry):
         with suppress(Unavailable):  # Its task finishes it otherwise.
-            reservation = plan(reservation, cloud, running_task="", ends_at=cloud.clock.seconds() + 5).reservation
+            reservation = plan(reservation, Planner(ends_at=cloud.clock.seconds() + 5), cloud).reservation
     return try_to_enqueue([reservation], cloud)[0]
 
 

@@ -55,6 +55,7 @@ class Plan(Stored, frozen=True):
     recipients: int = 0
     expires_at: datetime | None = None  # Of the last shard so far.
     complete: bool = False
+    providers_to_come: frozenset[Provider] = Field(default=frozenset(), exclude_if=operator.not_)  # Of waiting shards.
     steps: tuple[PlannedStep, ...] = Field(default=(), alias="stretches")
 
 
@@ -214,14 +215,16 @@ class Reservation(Booked, frozen=True):
 
     def with_shards(self, shards: Iterable[Shard], now: datetime) -> Self:
         """As it must be saved with shards that are new or have moved: awake for each, and lasting as long."""
-        reservation, expires_at = self, self.plan.expires_at
+        reservation, expires_at, to_come = self, self.plan.expires_at, set(self.plan.providers_to_come)
         for shard in shards:
             if shard.wake_at:
                 reservation = reservation.waking_by(shard.provider, shard.wake_at, now)
-            if not shard.waits:
+            if shard.waits:
+                to_come.add(shard.provider)
+            else:
                 expiry = datetime.fromtimestamp(shard.expires_at, UTC)
                 expires_at = max(expires_at or expiry, expiry)
-        return reservation.but(plan=self.plan.but(expires_at=expires_at))
+        return reservation.but(plan=self.plan.but(expires_at=expires_at, providers_to_come=frozenset(to_come)))
 
     def paused(self, pause: Pause) -> Self:
         """A pause that it has already stays."""
@@ -230,7 +233,9 @@ class Reservation(Booked, frozen=True):
 
     def paused_if_stuck(self) -> Self:
         """One provider's set-up error pauses the reservation only when it holds up no other provider."""
-        lanes = self.wakes.keys() & set(get_args(Provider))
+        lanes: set[str] = self.wakes.keys() & set(get_args(Provider))
+        if lanes != self.wakes.keys():  # Another lane may yet release shards.
+            lanes |= self.plan.providers_to_come
         if PLAN in self.wakes and self.booking.to.has_devices:  # It may yet find devices of the other provider.
             return self
         if lanes and lanes <= self.setup_errors.keys() and not self.is_halted:

@@ -7,6 +7,7 @@ stays inside the reservation until it is next saved. From there on, it is filter
 from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
+from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.side_by_side import all_at_once
 from pushahead.cloud.writes import saving
 from pushahead.project.current import current_settings
@@ -18,6 +19,8 @@ from pushahead.sending.filtering.chain import FilterChain
 from pushahead.sending.finish import end_lane
 from pushahead.sending.shard_progress import ShardProgress
 from pushahead.sending.waits import while_sending
+
+MOST_RECIPIENTS = 100  # A few users can have many devices, and a crash leaves all that were claimed in doubt.
 
 
 class EarlyClaim(NamedTuple):
@@ -31,14 +34,17 @@ class EarlyClaim(NamedTuple):
 def can_claim_early(reservation: Reservation, shard: Shard, cloud: Cloud) -> bool:
     """A bulk send has to wait for its share of the budget, and another lane would look for the shard by query."""
     booking = reservation.booking
-    is_small = booking.express and reservation.plan.shards == 1 and reservation.wakes.keys() == {shard.provider}
+    is_alone = reservation.plan.shards == 1 and reservation.wakes.keys() == {shard.provider}
+    is_small = booking.express and is_alone and shard.size <= MOST_RECIPIENTS
     # If the commit gets no answer, its recipients are in doubt. Only at_least_once would then send to them anyway.
     if not (is_small and booking.delivery.guarantee == "at_least_once"):
         return False
     return not while_sending(reservation, shard.provider, current_settings(cloud), cloud.clock.now())
 
 
-def save_with_claim(reservation: Reservation, shard: Shard, cloud: Cloud) -> tuple[Reservation, EarlyClaim]:
+def save_with_claim(
+    reservation: Reservation, shard: Shard, cloud: Cloud
+) -> tuple[Reservation, Shard | EarlyClaim | None]:
     """Raises Conflict."""
     now = cloud.clock.seconds()
     progress = ShardProgress(shard, reservation.booking.delivery)
@@ -47,10 +53,18 @@ def save_with_claim(reservation: Reservation, shard: Shard, cloud: Cloud) -> tup
     leased = progress.leased(cloud.new_id(), now + LEASE_SECONDS)
     reservation = reservation.but(first_shard=leased)
     filters = FilterChain(reservation, cloud)
-    saved, chunk, _ = all_at_once(
-        lambda: cloud.store.save(reservation), lambda: read_chunk(shard.chunk, cloud), filters.read_ahead
-    )
+    saved, chunk = all_at_once(lambda: cloud.store.save(reservation), lambda: _read_ahead(shard, filters, cloud))
+    if chunk is None:  # Giving the claim back shows that nobody was sent to. The worker then makes an ordinary one.
+        return save_progress(saved, shard, cloud) or (saved, None)
     return saved, EarlyClaim(shard, leased, now, chunk, filters)
+
+
+def _read_ahead(shard: Shard, filters: FilterChain, cloud: Cloud) -> Chunk | None:
+    try:
+        chunk: Chunk = all_at_once(lambda: read_chunk(shard.chunk, cloud), filters.read_ahead)[0]
+    except Unavailable:
+        return None
+    return chunk
 
 
 def save_progress(reservation: Reservation, shard: Shard, cloud: Cloud) -> tuple[Reservation, Shard] | None:

@@ -15,9 +15,10 @@ from pushahead.sending.budget.lease_client import decline_lease
 from pushahead.sending.budget.provider_state import read_provider_state
 from pushahead.sending.first_shard import EarlyClaim
 from pushahead.sending.next_task import leave_next_task, reason_to_stop
-from pushahead.sending.planning.plan import plan
+from pushahead.sending.planning.plan import Planner, plan
 from pushahead.sending.self_pause import rechecked
 from pushahead.sending.waits import while_sending
+from pushahead.sending.worker.pacer import blocked_until
 from pushahead.sending.worker.watcher import Snapshot, take_snapshot
 from pushahead.sending.worker.worker import Worker, WorkerResult
 from pushahead.values.addresses import Provider
@@ -55,11 +56,10 @@ def _hold_for_migrations(task: Task, cloud: Cloud) -> None:
 def _work(snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float) -> WorkerResult | None:
     # If it still holds its first shard, that worker may have died, and this task has to find the shard.
     reservation = first_shard.move_out(rechecked(snapshot.reservation, cloud), cloud)
+    snapshot = snapshot._replace(reservation=reservation)
     lane, first = _lane_for(reservation, task), None
     if lane == PLAN:
-        reservation, first = plan(reservation, cloud, running_task=task.name, ends_at=ends_at)
-        shard = first.leased if isinstance(first, EarlyClaim) else first
-        lane = shard.provider if shard else None
+        snapshot, lane, first = _plan(snapshot, task, cloud, ends_at)
     if lane is None:
         return None
     feature_lanes = {it.name: it for it in cloud.hooks(Lane)}
@@ -67,11 +67,28 @@ def _work(snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float) -> Worke
         feature_lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
         return None
     provider = _provider_of(lane)
-    result = _send(snapshot._replace(reservation=reservation), provider, first, task, cloud, ends_at)
+    result = _send(snapshot, provider, first, task, cloud, ends_at)
     leave_next_task(result, provider, task, cloud, ends_at)
     for feature_lane in feature_lanes.values():
         feature_lane.after_worker(result.reservation, cloud, ends_at=ends_at)
     return result
+
+
+def _plan(
+    snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float
+) -> tuple[Snapshot, str | None, Shard | EarlyClaim | None]:
+    """Also returns the lane that this task goes on with, and a shard to begin with."""
+    provider: Provider = "apns" if snapshot.reservation.booking.to.kind == "apns_token" else "fcm"
+    snapshot = _with_state_of(provider, snapshot, cloud)
+    is_ready = blocked_until(snapshot) <= cloud.clock.seconds()
+    reservation, first = plan(snapshot.reservation, Planner(ends_at, task.name, provider if is_ready else None), cloud)
+    if first:
+        shard = first.leased if isinstance(first, EarlyClaim) else first
+        return snapshot._replace(reservation=reservation), shard.provider, first
+    # Another delivery of this very task may have planned it and died. Answering then takes the task off the queue.
+    reservation = first_shard.move_out(reservation, cloud)
+    lanes = (lane for lane, wake in reservation.wakes.items() if wake.task == task.name and lane != PLAN)
+    return snapshot._replace(reservation=reservation), next(lanes, None), None
 
 
 def _send(
@@ -81,9 +98,14 @@ def _send(
     is_stopped = reason_to_stop(reservation, now) or while_sending(reservation, provider, snapshot.settings, now)
     if is_stopped and not isinstance(first, EarlyClaim):  # A worker must give back a shard that is leased already.
         return WorkerResult(reservation)
-    if snapshot.provider_state.id != provider:
-        snapshot = snapshot._replace(provider_state=read_provider_state(provider, cloud))
+    snapshot = _with_state_of(provider, snapshot, cloud)
     return Worker(snapshot, provider, cloud, ends_at=ends_at, first=first, rate_lease=task.rate_lease).run()
+
+
+def _with_state_of(provider: Provider, snapshot: Snapshot, cloud: Cloud) -> Snapshot:
+    if snapshot.provider_state.id == provider:
+        return snapshot
+    return snapshot._replace(provider_state=read_provider_state(provider, cloud))
 
 
 def _provider_of(lane: str) -> Provider:

@@ -53,8 +53,10 @@ def _open(reservation: Json, store: Store) -> None:
 
 
 def _unpark(reservation: Json, _: Store) -> None:
-    """Releasing a shard now wakes its provider's lane."""
+    """A provider's lane used to last for as long as it had a shard that waited. Releasing one now wakes the lane."""
     wakes = reservation.get("wakes", {})
+    if reservation.get("trial_state"):
+        reservation["plan"].setdefault("providers_to_come", sorted(wakes.keys() & {"fcm", "apns"}))
     reservation["wakes"] = {lane: wake for lane, wake in wakes.items() if not wake["at"].startswith(_PARKED)}
 
 

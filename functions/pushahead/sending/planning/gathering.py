@@ -70,11 +70,16 @@ class _Gathering:
         self._lately_moved: set[str] = set()
 
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None:
-        if not self._placer.rules:  # Everyone is placed alike, so the list's own chunks will do.
+        """If everyone is placed alike, the list's own chunks will do."""
+        if not self._placer.rules:
             self._listed = as_listed(self._reservation, self._placer)
             return
-        for chunk in read_chunks(stored.chunk_ids(), self._cloud):
+        chunks = list(read_chunks(stored.chunk_ids(), self._cloud))
+        for chunk in chunks:
             self.add_addresses(kind, chunk.addresses)
+        if len(self._batches) == 1:
+            (batch,) = self._batches.values()
+            self._listed = Step([self._placed(chunk, batch) for chunk in chunks], directory=stored.directory)
 
     def add_addresses(self, kind: TargetKind, addresses: Iterable[str], rows: Mapping[str, Json] | None = None) -> None:
         recipients: Iterable[Recipient] = map(Recipient, addresses)
@@ -110,15 +115,17 @@ class _Gathering:
         def documents() -> Iterator[Record]:
             for batch in self._batches.values():
                 for chunk in self._chunks_of(batch):
-                    variants = [self._variants[address] for address in chunk.addresses] if self._variants else []
-                    size = len(chunk.addresses)
-                    placed.append(PlacedChunk(chunk.id, size, batch.kind, batch.zone, batch.placement, variants))
+                    placed.append(self._placed(chunk, batch))
                     maker.add(chunk.addresses, chunk.user_ids)
                     yield chunk
             yield from maker.pages(directory_id, self._reservation.send_id)
 
         self._cloud.store.write_in_batches(map(overwriting, documents()))
         return Step(placed, cursor, fraction, maker.directory(directory_id))
+
+    def _placed(self, chunk: Chunk, batch: _Batch) -> PlacedChunk:
+        variants = [self._variants[address] for address in chunk.addresses] if self._variants else []
+        return PlacedChunk(chunk.id, len(chunk.addresses), batch.kind, batch.zone, batch.placement, variants)
 
     def _add(self, kind: TargetKind, recipient: Recipient, own_zone: str | None) -> None:
         placement = self._placer.place(recipient, own_zone)

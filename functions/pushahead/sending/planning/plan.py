@@ -22,6 +22,7 @@ from pushahead.sending.planning.placement import rules_for
 from pushahead.sending.planning.sharding import Step, planned
 from pushahead.sending.self_pause import rechecked
 from pushahead.sending.waits import Wait, before_start
+from pushahead.values.addresses import Provider
 
 
 class Planned(NamedTuple):
@@ -30,15 +31,23 @@ class Planned(NamedTuple):
     first: Shard | EarlyClaim | None = None
 
 
-def plan(reservation: Reservation, cloud: Cloud, *, running_task: str, ends_at: float) -> Planned:
+class Planner(NamedTuple):
+    """Whoever is planning. A request that cancels a push plans it too, with no task."""
+
+    ends_at: float
+    task: str = ""
+    ready_for: Provider | None = None  # A provider that it could send to at once.
+
+
+def plan(reservation: Reservation, planner: Planner, cloud: Cloud) -> Planned:
     while PLAN in reservation.wakes:
         try:
             if reservation.plan.complete:
                 return Planned(end_lane(reservation, PLAN, cloud))
-            if wait := _reason_to_wait(reservation, cloud, ends_at):
-                waiting = waking_at(reservation, PLAN, wait.until, cloud, running_task=running_task, held=wait.held)
+            if wait := _reason_to_wait(reservation, cloud, planner.ends_at):
+                waiting = waking_at(reservation, PLAN, wait.until, cloud, running_task=planner.task, held=wait.held)
                 return Planned(cloud.store.save_if_changed(reservation, waiting))
-            published = _publish(reservation, next_step(reservation, cloud), cloud, running_task)
+            published = _publish(reservation, next_step(reservation, cloud), planner, cloud)
         except Conflict:
             reservation = rechecked(cloud.store.require(Reservation, reservation.id), cloud)  # It may be resumed.
             continue
@@ -58,38 +67,40 @@ def _reason_to_wait(reservation: Reservation, cloud: Cloud, ends_at: float) -> W
     return before_start(reservation, current_settings(cloud), now) or out_of_time
 
 
-def _publish(before: Reservation, step: Step, cloud: Cloud, running_task: str) -> Planned | None:
+def _publish(before: Reservation, step: Step, planner: Planner, cloud: Cloud) -> Planned | None:
     if not before.started_at:  # Any write since may have been an edit or a pause, so a conflict means starting over.
-        return _save_step(before, step, cloud, running_task)
+        return _save_step(before, step, planner, cloud)
 
     def save_unless_overtaken(latest: Reservation) -> Planned | None:
-        return _save_step(latest, step, cloud, running_task) if latest.plan == before.plan else None
+        return _save_step(latest, step, planner, cloud) if latest.plan == before.plan else None
 
     as_read = None if before.plan.fraction else before  # After the first step, workers have been writing to it.
     return cloud.store.update(Reservation, before.id, save_unless_overtaken, as_read=as_read)
 
 
-def _save_step(before: Reservation, step: Step, cloud: Cloud, running_task: str) -> Planned:
+def _save_step(before: Reservation, step: Step, planner: Planner, cloud: Cloud) -> Planned:
     now, is_first_step = cloud.clock.now(), not before.plan.fraction
     after, shards = planned(before, step, rules_for(before.booking, cloud), now)
     due = None
     if PLAN in after.wakes:
         after = after.waking(PLAN, Wake.of(now, now=now))
-        if running_task:
-            after = after.with_task(PLAN, running_task, now=now)
-    elif is_first_step and running_task:
+        if planner.task:
+            after = after.with_task(PLAN, planner.task, now=now)
+    elif is_first_step and planner.task:
         due = next((shard for shard in shards if shard.wake_at and shard.wake_at <= now), None)
         if due:
-            after = after.with_task(due.provider, running_task, now=now)
-    published = _commit(after, shards, due, cloud)
+            after = after.with_task(due.provider, planner.task, now=now)
+    published = _commit(after, shards, due, planner, cloud)
     if is_first_step and after.started_at:
         late = round((now - after.starts_at).total_seconds(), 3)
         log(Event.STARTED, reservation=after.id, revision=after.revision, late_seconds=late)
     return published
 
 
-def _commit(reservation: Reservation, shards: list[Shard], due: Shard | None, cloud: Cloud) -> Planned:
-    if due and first_shard.can_claim_early(reservation, due, cloud):
+def _commit(
+    reservation: Reservation, shards: list[Shard], due: Shard | None, planner: Planner, cloud: Cloud
+) -> Planned:
+    if due and due.provider == planner.ready_for and first_shard.can_claim_early(reservation, due, cloud):
         return Planned(*first_shard.save_with_claim(reservation, due, cloud))
     saved, saved_shards = cloud.store.save_with(reservation, shards)
     return Planned(saved, saved_shards[shards.index(due)] if due else None)
