@@ -47,11 +47,10 @@ def test_starting_takes_one_write_and_finishing_two(product, fields, writes):
 
 
 def test_those_whom_a_filter_skips_are_not_sent_to_though_the_claim_cleared_them(product):
-    product.settings(categories={"offers": {"cap": {"max": 1, "per_seconds": 3_600}}})
-    register(product, a={"attributes": {"name": "Aki"}}, b={}, c={"attributes": {"name": "Cy"}})
-    product.book(["c"], category="offers")
-    product.advance(1)
+    product.settings(categories={"offers": {}})
+    named = {"attributes": {"name": "Aki"}}
+    register(product, a=named, b={}, c=named | {"categories": {"offers": False}})
     id = product.book({"users": ["u"]}, template=True, message=HELLO, category="offers")
     product.advance(1)
     reasons = {it["address"]: it["reason"] for it in product.results(id)}
-    assert (reasons, product.seen()) == ({"a": None, "b": "MISSING_ATTRIBUTE", "c": "CAPPED"}, {"a": 1, "c": 1})
+    assert (reasons, product.seen()) == ({"a": None, "b": "MISSING_ATTRIBUTE"}, {"a": 1})

@@ -122,3 +122,14 @@ def test_a_small_push_takes_few_writes_with_variants_or_during_a_hold(product, f
     while product.local.tasks.waiting():
         run_next_task(product)
     assert product.local.usage.totals()["writes"] - before <= writes
+
+
+def test_a_crash_at_the_start_does_not_report_a_capped_recipient_as_unknown(product, impatient):
+    product.settings(categories={"news": {"cap": {"max": 1, "per_seconds": DAY}}})
+    product.book(["ok-1"], category="news")
+    product.advance(1)
+    id = product.book(["ok-1"], category="news")
+    with deciding(product, lambda rpc, request: Fault.AFTER if writes_to("reservations", rpc, request) else None):
+        run_next_task(product)
+    product.advance(HOUR)
+    assert outcomes(product, id) == {"ok-1": ("skipped", "CAPPED")}

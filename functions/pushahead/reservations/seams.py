@@ -100,6 +100,9 @@ class RecipientFilter:
     """Keeps a push from some recipients. It lasts for one worker's run, and its methods may call storage."""
 
     is_costly = False  # It reads or writes for each recipient, so it must not run far ahead of the sending.
+    # Its answer depends on other sends. So nobody is saved as in flight until they have passed it, or a crash could
+    # report as `unknown` someone whom it would have skipped.
+    must_precede_claim = False
 
     def read_ahead(self) -> None:
         """Makes the reads that a small push needs, so that they can go beside its other calls."""

@@ -39,6 +39,8 @@ def can_claim_early(reservation: Reservation, shard: Shard, cloud: Cloud) -> boo
     # If the commit gets no answer, its recipients are in doubt. Only at_least_once would then send to them anyway.
     if not (is_small and booking.delivery.guarantee == "at_least_once"):
         return False
+    if FilterChain(reservation, cloud).must_precede_claim:
+        return False
     return not while_sending(reservation, shard.provider, current_settings(cloud), cloud.clock.now())
 
 

@@ -39,6 +39,7 @@ class CapFilter(RecipientFilter):
     is_costly = True
 
     def __init__(self, category: str, due: datetime, cloud: Cloud) -> None:
+        self.must_precede_claim = rule_of(category, cloud).cap is not None
         self._category, self._due, self._cloud = category, due, cloud
 
     def apply(self, candidates: Candidates) -> None:

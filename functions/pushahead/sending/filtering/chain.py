@@ -24,6 +24,10 @@ class FilterChain:
         self._filters: list[RecipientFilter] = [consent(reservation, cloud), *filter(None, features)]
         self._cloud = cloud
 
+    @property
+    def must_precede_claim(self) -> bool:
+        return any(it.must_precede_claim for it in self._filters)
+
     def read_ahead(self) -> None:
         all_at_once(*(it.read_ahead for it in self._filters))
 
