@@ -1,4 +1,4 @@
-"""A push to a few people starts in one write, whatever its audience and its features."""
+"""A push to a few people starts in one write, whatever its audience."""
 
 import pytest
 

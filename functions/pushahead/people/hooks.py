@@ -1,4 +1,4 @@
-"""What this subject registers with the rest of the product."""
+"""The hooks for caps, topic subscriptions, retention and erasure."""
 
 from pushahead.cloud.chores import Chore, Job
 from pushahead.cloud.context import Cloud

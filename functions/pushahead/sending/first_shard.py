@@ -1,4 +1,4 @@
-"""Starts a small push in one round trip and one write, whatever its audience and its features.
+"""Starts a small push in one round trip and one write, whatever its audience.
 
 The commit that plans it also leases its only shard, while the worker's first reads go beside that commit. The shard
 stays inside the reservation until it is next saved. From there on, it is filtered and sent like any other.
