@@ -67,7 +67,7 @@ def nested(depth):
 def test_a_bad_condition_is_refused_by_name(fields, field):
     with pytest.raises(Invalid) as refused:
         checked(Segment, fields)
-    assert [fault.field for fault in refused.value.errors] == [field]
+    assert [error.field for error in refused.value.errors] == [field]
 
 
 def test_conditions_up_to_the_limits_are_stored_as_they_were_given():

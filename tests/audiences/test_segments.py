@@ -20,7 +20,7 @@ def named(prefix, count):
     return [f"{prefix}-{n}" for n in range(count)]
 
 
-def test_sends_and_head_counts_agree_on_the_new_conditions(product):
+def test_sends_and_head_counts_agree_on_any_tags_attributes_and_activity(product):
     old = product.after(-40 * DAY)
     register(
         product,

@@ -6,7 +6,7 @@ import pytest
 from pushahead.local.faults import Fault
 from tests.support.audiences import register
 from tests.support.faults import asks_for, once
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import HOUR, tokens, until
 from tests.support.reservations import send
 
@@ -93,7 +93,7 @@ def test_locales_are_refused_where_they_could_not_apply(product):
 
 def test_an_empty_choice_is_refused_rather_than_meaning_everyone(product):
     for to in [{"segment": {}}, {"segment": {"tags": []}}, {"segment": {"tag": ["a"]}}, {"users": []}, {"all": False}]:
-        status, field = refusal(product.call("POST", "/v1/reservations", product.body(to)))
+        status, field = error_of(product.call("POST", "/v1/reservations", product.body(to)))
         assert (status, field.split(".")[:2]) == (422, ["to", *to])
 
 

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from tests.support.audiences import register, upload
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import outcomes, send
 
@@ -69,7 +69,7 @@ def test_with_nobody_unsent_it_finishes_empty(product):
 
 def test_it_needs_a_finished_reservation(product):
     def book(source):
-        return refusal(product.call("POST", "/v1/reservations", product.body({"unsent_of": source})))
+        return error_of(product.call("POST", "/v1/reservations", product.body({"unsent_of": source})))
 
     assert book(product.book(in_seconds=HOUR)) == (409, "not_finished")
     assert book("nothing") == (422, "to.unsent_of")

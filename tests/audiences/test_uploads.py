@@ -10,7 +10,7 @@ from pushahead.project.callers import Caller
 from pushahead.values.errors import TooLarge
 from tests.support.audiences import CSV, lines, upload
 from tests.support.faults import once, writes_to
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, tokens, until
 from tests.support.reservations import send
 from tests.support.schedules import schedule
@@ -52,7 +52,7 @@ def test_lists_and_tables_are_read_as_people_save_them(product):
 )
 def test_an_unclear_file_is_refused_with_its_cause(product, file, says):
     reply = product.call("POST", "/v1/audiences", file, CSV)
-    assert refusal(reply) == (422, "body")
+    assert error_of(reply) == (422, "body")
     assert says in reply.text
     assert product.items("/v1/audiences") == []
 
@@ -91,13 +91,13 @@ def test_repeats_across_parts_of_very_different_sizes_are_dropped_and_nobody_is_
     assert product.seen() == Counter(LONG)
 
 
-def test_the_first_booking_seals_it_but_a_preview_or_a_refusal_does_not(product):
+def test_the_first_booking_seals_it_but_a_preview_or_an_error_does_not(product):
     id = upload(product, tokens(2))
     product.ok("POST", "/v1/preview", product.body({"audience": id}))
     assert product.call("POST", "/v1/reservations", product.body({"audience": id}, message={})).status_code == 422
     assert put_part(product, id, 1, tokens(1, start=2)).status_code == 200
     booked = [product.book({"audience": id}, HOUR) for _ in range(2)]
-    assert refusal(put_part(product, id, 2, tokens(1, start=3))) == (409, "sealed")
+    assert error_of(put_part(product, id, 2, tokens(1, start=3))) == (409, "sealed")
     assert product.get(booked[0])["counts"]["complete"] is False
     product.advance(2 * HOUR)
     assert product.seen() == Counter(tokens(3) * 2)
@@ -107,7 +107,7 @@ def test_the_first_booking_seals_it_but_a_preview_or_a_refusal_does_not(product)
 def test_a_part_that_races_the_first_booking_is_refused(product):
     id = upload(product, tokens(2))
     once(product, partial(writes_to, "audiences"), lambda: product.book({"audience": id}) and None)
-    assert refusal(put_part(product, id, 1, tokens(1, start=2))) == (409, "sealed")
+    assert error_of(put_part(product, id, 1, tokens(1, start=2))) == (409, "sealed")
     product.advance(30)
     assert product.seen() == Counter(tokens(2))
 
@@ -116,15 +116,15 @@ def test_it_can_be_deleted_only_when_nothing_unfinished_uses_it(product):
     id = upload(product, tokens(2))
     path = f"/v1/audiences/{id}"
     booked = product.book({"audience": id}, HOUR)
-    assert refusal(product.call("DELETE", path)) == (409, "in_use")
+    assert error_of(product.call("DELETE", path)) == (409, "in_use")
     product.advance(2 * HOUR)
     recurring = schedule(product, to={"audience": id})
-    assert refusal(product.call("DELETE", path)) == (409, "in_use")
+    assert error_of(product.call("DELETE", path)) == (409, "in_use")
     product.ok("DELETE", recurring)
     assert product.call("DELETE", path).status_code == 204
     assert [product.call(method, path).status_code for method in ("GET", "DELETE")] == [404, 404]
     assert product.items("/v1/audiences") == []
-    assert refusal(product.call("POST", "/v1/reservations", product.body({"audience": id}))) == (422, "to.audience")
+    assert error_of(product.call("POST", "/v1/reservations", product.body({"audience": id}))) == (422, "to.audience")
     product.advance(2 * DAY)
     assert sorted(result["address"] for result in product.results(booked)) == tokens(2)
 
@@ -134,7 +134,7 @@ def test_a_booking_that_races_a_delete_keeps_its_audience(product):
     id = upload(product, tokens(2))
     send(product, {"audience": id})
     once(product, partial(writes_to, "audiences"), lambda: product.book({"audience": id}, 2 * DAY) and None)
-    assert refusal(product.call("DELETE", f"/v1/audiences/{id}")) == (409, "in_use")
+    assert error_of(product.call("DELETE", f"/v1/audiences/{id}")) == (409, "in_use")
     product.advance(3 * DAY)
     assert product.seen() == Counter(tokens(2) * 2)
 
@@ -146,7 +146,7 @@ def test_booking_again_checks_that_the_audience_still_exists(product):
     product.verb("post-1", "cancel")
     product.advance(30)
     product.ok("DELETE", f"/v1/audiences/{id}")
-    assert refusal(product.call("PUT", "/v1/reservations/post-1", body, {"If-Match": "*"})) == (422, "to.audience")
+    assert error_of(product.call("PUT", "/v1/reservations/post-1", body, {"If-Match": "*"})) == (422, "to.audience")
 
 
 def test_a_key_makes_one_audience(product):
@@ -158,7 +158,7 @@ def test_a_key_makes_one_audience(product):
     assert sorted(reply.status_code for reply in replies) == [200, 200, 200, 201]
     (audience,) = product.items("/v1/audiences")
     assert {reply.json()["id"] for reply in replies} == {audience["id"]}
-    assert refusal(post(lines(tokens(4)))) == (409, "idempotency_key_reused")
+    assert error_of(post(lines(tokens(4)))) == (409, "idempotency_key_reused")
     product.ok("DELETE", f"/v1/audiences/{audience['id']}")
     assert post(lines(tokens(3))).status_code == 410
 
@@ -184,7 +184,7 @@ def test_a_full_audience_takes_a_replacement_but_nothing_more(parts, each):
 def test_an_audience_that_cannot_be_sent_before_expiry_is_refused(product):
     delivery = {"max_per_second": 1, "expires_after_seconds": 10}
     body = product.body({"audience": upload(product, tokens(50))}, delivery=delivery)
-    assert refusal(product.call("POST", "/v1/reservations", body)) == (422, "delivery.expires_after_seconds")
+    assert error_of(product.call("POST", "/v1/reservations", body)) == (422, "delivery.expires_after_seconds")
 
 
 @pytest.mark.stand_in

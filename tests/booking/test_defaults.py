@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.audiences import register, upload
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import titles
 from tests.support.schedules import schedule, schedule_body
@@ -25,10 +25,10 @@ def test_a_category_can_be_required_of_every_push_that_could_have_one(product):
     earlier, daily = product.book(["early"], HOUR), schedule(product)
     product.settings(require_category=True)
     for to in (["a"], {"all": True}, {"users": ["u"]}):
-        assert refusal(post(product, to)) == (422, "category")
-    assert refusal(product.call("POST", "/v1/schedules", schedule_body())) == (422, "category")
-    assert refusal(product.call("POST", "/v1/preview", product.body())) == (422, "category")
-    assert refusal(product.call("PATCH", daily, {"name": "Daily"})) == (422, "category")
+        assert error_of(post(product, to)) == (422, "category")
+    assert error_of(product.call("POST", "/v1/schedules", schedule_body())) == (422, "category")
+    assert error_of(product.call("POST", "/v1/preview", product.body())) == (422, "category")
+    assert error_of(product.call("PATCH", daily, {"name": "Daily"})) == (422, "category")
     order = product.book(["unavailable-1"], category="orders", delivery={"max_retries": 0})
     product.book({"topic": "news"})
     product.book({"condition": "'a' in topics"})
@@ -82,9 +82,9 @@ def test_a_tag_with_no_template_field_is_refused_for_a_wide_audience(product):
         {"unsent_of": finished},
     ]
     for to in wide:
-        assert refusal(post(product, to, message=HELLO)) == (422, "message.notification.title")
+        assert error_of(post(product, to, message=HELLO)) == (422, "message.notification.title")
     daily = schedule_body(to={"all": True}, message=HELLO)
-    assert refusal(product.call("POST", "/v1/schedules", daily)) == (422, "message.notification.title")
+    assert error_of(product.call("POST", "/v1/schedules", daily)) == (422, "message.notification.title")
     for to in (["a"], {"users": ["u"]}, {"topic": "news"}):
         product.book(to, message=HELLO)
     product.book({"all": True}, message=HELLO, template=False)
@@ -106,7 +106,7 @@ def test_a_tag_with_no_template_field_is_refused_for_a_wide_audience(product):
 )
 def test_that_goes_for_every_title_and_body_but_not_for_data(product, fields, field):
     reply = post(product, {"all": True}, **fields)
-    assert (refusal(reply) == (422, field)) if field else reply.status_code == 201
+    assert (error_of(reply) == (422, field)) if field else reply.status_code == 201
 
 
 def test_an_edit_or_amendment_cannot_bring_in_a_tag_but_keeps_one_that_was_meant(product):
@@ -117,7 +117,7 @@ def test_an_edit_or_amendment_cannot_bring_in_a_tag_but_keeps_one_that_was_meant
         ("POST", f"{plain}/amend", {"message": HELLO}),
         ("PATCH", own_words, {"to": {"all": True}}),
     ]:
-        assert refusal(product.call(method, path, patch)) == (422, "message.notification.title")
+        assert error_of(product.call(method, path, patch)) == (422, "message.notification.title")
     product.ok("PATCH", plain, {"message": HELLO, "template": False})
     product.ok("PATCH", plain, {"name": "Renamed"})
     amended = product.ok("POST", f"{plain}/amend", {"message": {"notification": {"body": "New"}}})
@@ -136,10 +136,10 @@ def test_taking_the_expiry_away_takes_the_cap_that_it_brought(product):
 
 def test_an_amendment_can_say_that_its_braces_are_meant(product):
     path = f"/v1/reservations/{product.book({'all': True}, HOUR)}/amend"
-    assert refusal(product.call("POST", path, {"message": HELLO, "template": True})) == (422, "template")
+    assert error_of(product.call("POST", path, {"message": HELLO, "template": True})) == (422, "template")
     assert product.ok("POST", path, {"message": HELLO, "template": False})["revision"] == 2
 
 
 def test_a_list_at_a_local_time_that_has_passed_in_the_projects_zone_is_refused(product):
     product.settings(time_zone="Asia/Tokyo")
-    assert refusal(post(product, ["a"], 2 * HOUR, delivery={"local_time": True})) == (422, "send_at")
+    assert error_of(post(product, ["a"], 2 * HOUR, delivery={"local_time": True})) == (422, "send_at")

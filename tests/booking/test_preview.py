@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.audiences import register, upload
 from tests.support.clock import hours, start_of_day
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import HOUR, tokens
 from tests.support.reservations import send
 
@@ -77,7 +77,7 @@ def test_the_estimates_follow_rate_spread_size_and_text(product):
 def test_it_refuses_what_a_booking_would(product):
     for fields in ({"message": {"data": {"from": "a"}}}, {"send_at": "2020-01-01T00:00:00Z"}, {"colour": "red"}):
         replies = [product.call("POST", path, product.body(**fields)) for path in ("/v1/preview", "/v1/reservations")]
-        assert refusal(replies[0]) == refusal(replies[1])
+        assert error_of(replies[0]) == error_of(replies[1])
         assert replies[0].status_code == 422
 
 
@@ -90,5 +90,5 @@ def test_validate_asks_fcm_and_delivers_nothing(product):
         shown = preview(product, to, query="?validate=true")
         assert (shown["validated"], shown["warnings"][-1]["code"]) == (False, "not_validated")
     refused = product.call("POST", "/v1/preview?validate=true", product.body(["badpayload-1"]))
-    assert refusal(refused) == (422, "message")
+    assert error_of(refused) == (422, "message")
     assert product.fcm.inbox() == product.apns.inbox() == []

@@ -17,7 +17,7 @@ def admitted(message=SALE, **fields):
 
 
 def codes(message=SALE, **fields):
-    return [caution.code for caution in admitted(message, **fields)[1]]
+    return [warning.code for warning in admitted(message, **fields)[1]]
 
 
 def warned(answer):
@@ -89,16 +89,16 @@ def test_an_empty_array_in_a_patch_is_an_empty_map_too():
 
 def test_every_legacy_field_is_named_with_its_place():
     legacy = {"notification": {"title": "t", "sound": "default"}, "priority": "high", "time_to_live": 60}
-    faults = field_errors_of(admitted, legacy)
-    assert [it.field for it in faults] == ["message.notification.sound", "message.priority", "message.time_to_live"]
-    for fault, place in zip(faults, ["aps.sound", "android.priority", "android.ttl"], strict=True):
-        assert place in fault.message
+    errors = field_errors_of(admitted, legacy)
+    assert [it.field for it in errors] == ["message.notification.sound", "message.priority", "message.time_to_live"]
+    for error, place in zip(errors, ["aps.sound", "android.priority", "android.ttl"], strict=True):
+        assert place in error.message
     assert "android.ttl" in field_errors_of(lambda: admitted(time_to_live=60))[0].message
 
 
 def test_a_number_as_a_time_is_refused_with_the_text_to_send():
-    (fault,) = field_errors_of(lambda: admitted(send_at=1_803_866_400))
-    assert (fault.field, fault.code, "2027-03-01T02:00:00Z" in fault.message) == ("send_at", "wrong_type", True)
+    (error,) = field_errors_of(lambda: admitted(send_at=1_803_866_400))
+    assert (error.field, error.code, "2027-03-01T02:00:00Z" in error.message) == ("send_at", "wrong_type", True)
 
 
 def test_an_audience_of_nobody_is_warned_of_before_and_after(product):

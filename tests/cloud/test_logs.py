@@ -38,7 +38,7 @@ def test_lines_carry_their_requests_trace(product):
     assert [line.get(TRACE_FIELD) for line in product.events("reservation.promoted")] == [trace] * 3
 
 
-def test_a_fault_of_ours_is_a_500_whose_stack_is_only_in_the_log(product):
+def test_an_internal_error_is_a_500_whose_stack_is_only_in_the_log(product):
     id = product.book()
     corrupt(product, id, v=FORMAT + 1)
     assert "format" not in str(refused(product.call("GET", f"{ALL}/{id}"), 500, "internal"))

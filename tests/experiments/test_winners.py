@@ -25,12 +25,12 @@ def test_a_variant_that_nobody_got_never_wins():
     assert winner_of(counts(a=(0, 0), b=(0, 20))).variant == "b"
 
 
-def test_a_variant_that_nobody_got_casts_no_doubt_on_a_clear_lead():
+def test_a_variant_that_nobody_got_leaves_a_clear_lead_sure():
     winner = winner_of(counts(a=(500, 1_000), b=(50, 1_000), c=(0, 0)))
     assert winner.sure and "unlikely to be chance" in winner.explanation and "c was left out" in winner.explanation
 
 
-def test_the_explanation_names_the_rival_that_leaves_the_doubt():
+def test_the_explanation_names_the_rival_that_could_still_be_better():
     winner = winner_of(counts(a=(500, 1_000), b=(300, 1_000), c=(0, 2)))
     assert not winner.sure and "c was opened by 0 of 2" in winner.explanation
 

@@ -9,7 +9,7 @@ from pushahead.messages.schema import message_json_schema
 from pushahead.messages.translations import clean_locales
 from pushahead.messages.validation import camel_patch, clean_message
 from tests.support.messages import SALE, clean, nest
-from tests.support.problems import first_fault
+from tests.support.problems import first_field_error
 
 
 def codes(raw, strict=True):
@@ -226,7 +226,7 @@ def test_a_value_with_one_clear_meaning_is_accepted(path, given, stored):
     ],
 )
 def test_what_fcm_would_refuse_is_refused_by_its_field(path, value, strict):
-    assert first_fault(clean, SALE | nest(path, value), strict).field == f"message.{path}"
+    assert first_field_error(clean, SALE | nest(path, value), strict).field == f"message.{path}"
 
 
 @pytest.mark.parametrize(
@@ -243,14 +243,14 @@ def test_what_fcm_would_refuse_is_refused_by_its_field(path, value, strict):
     ],
 )
 def test_fields_that_clash_or_overflow_are_refused(raw, field):
-    assert first_fault(clean, SALE | raw).field == field
+    assert first_field_error(clean, SALE | raw).field == field
 
 
 @pytest.mark.parametrize(
     "raw", [None, [], "hi", {}, {"data": {"a": None}}, {"notification": {"title": ""}}, {"android": {"ttl": "1s"}}]
 )
 def test_a_message_with_nothing_to_deliver_is_refused(raw):
-    assert first_fault(clean, raw).field == "message"
+    assert first_field_error(clean, raw).field == "message"
 
 
 @pytest.mark.parametrize(
@@ -263,13 +263,13 @@ def test_content_for_one_platform_is_enough(raw):
 
 def test_deep_nesting_is_refused():
     assert clean(nest("apns.payload" + ".a" * 30, 1))
-    assert "32 levels" in first_fault(clean, nest("apns.payload" + ".a" * 31, 1)).message
-    assert "32 levels" in first_fault(clean, nest("data" + ".a" * 5000, 1)).message
+    assert "32 levels" in first_field_error(clean, nest("apns.payload" + ".a" * 31, 1)).message
+    assert "32 levels" in first_field_error(clean, nest("data" + ".a" * 5000, 1)).message
 
 
 def test_an_unknown_field_is_refused_with_a_guess_unless_strict_is_off():
     raw = {"notification": {"body": "b", "titel": "t"}}
-    error = first_fault(clean, raw)
+    error = first_field_error(clean, raw)
     assert error.field == "message.notification.titel"
     assert "did you mean title?" in error.message
     assert (clean(raw, False), codes(raw, False)) == (raw, ["unknown_field"])
@@ -277,13 +277,13 @@ def test_an_unknown_field_is_refused_with_a_guess_unless_strict_is_off():
 
 def test_an_unknown_enum_value_is_refused_unless_strict_is_off():
     raw = SALE | {"android": {"priority": "urgent"}}
-    assert first_fault(clean, raw).field == "message.android.priority"
+    assert first_field_error(clean, raw).field == "message.android.priority"
     assert (clean(raw, False), codes(raw, False)) == (raw, ["unknown_value"])
 
 
 def test_priority_ten_is_refused_only_for_a_data_only_message():
     urgent = {"data": {"a": "b"}, "apns": {"headers": {"apns-priority": "10"}}}
-    assert first_fault(clean, urgent).field == "message.apns.headers.apns-priority"
+    assert first_field_error(clean, urgent).field == "message.apns.headers.apns-priority"
     assert codes(urgent | SALE) == []
     assert codes({"apns": urgent["apns"] | {"payload": {"aps": {"alert": "Sale"}}}}) == []
     assert codes(urgent | {"apns": {"headers": {"apns-priority": "10", "apns-push-type": "voip"}}}) == []
@@ -337,7 +337,7 @@ def test_locales_are_stored_by_their_normal_form():
     ],
 )
 def test_malformed_locales_are_refused(raw, field):
-    assert first_fault(clean_locales, raw, SALE).field == field
+    assert first_field_error(clean_locales, raw, SALE).field == field
 
 
 @pytest.mark.parametrize(
@@ -352,4 +352,4 @@ def test_malformed_locales_are_refused(raw, field):
     ],
 )
 def test_locales_that_would_have_no_effect_are_refused(message):
-    assert first_fault(clean_locales, {"ja": {"title": "春"}}, message).field == "locales"
+    assert first_field_error(clean_locales, {"ja": {"title": "春"}}, message).field == "locales"

@@ -1,7 +1,7 @@
 import pytest
 
 from pushahead.messages.topics import clean_condition, clean_topic
-from tests.support.problems import first_fault
+from tests.support.problems import first_field_error
 
 
 def test_a_topic_is_trimmed_and_loses_its_prefix():
@@ -10,7 +10,7 @@ def test_a_topic_is_trimmed_and_loses_its_prefix():
 
 @pytest.mark.parametrize("topic", ["", "/topics/", "a b", "a/b", "春", "x" * 901])
 def test_a_malformed_topic_is_refused(topic):
-    assert first_fault(clean_topic, topic).field == "to.topic"
+    assert first_field_error(clean_topic, topic).field == "to.topic"
 
 
 @pytest.mark.parametrize(
@@ -39,4 +39,4 @@ def test_a_well_formed_condition_is_kept(condition):
     ],
 )
 def test_a_malformed_condition_is_refused(condition):
-    assert first_fault(clean_condition, condition).field == "to.condition"
+    assert first_field_error(clean_condition, condition).field == "to.condition"

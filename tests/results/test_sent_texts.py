@@ -46,7 +46,7 @@ def test_an_uploads_row_about_someone_else_is_not_shown(product):
     assert "SECRET" not in str(texts(product, "ann"))
 
 
-def test_an_amendment_leaves_each_with_the_text_of_their_time_unless_that_is_in_doubt(product):
+def test_an_amendment_leaves_each_with_the_text_of_their_time_unless_that_is_unknown(product):
     product.fcm.script = lambda address, attempt: "unavailable" if (address, attempt) == ("ok-1", 1) else "ok"
     for n in range(4):
         register(product, f"ok-{n}", user_id=f"u{n}")

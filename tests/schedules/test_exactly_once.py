@@ -25,7 +25,7 @@ def test_there_is_one_send_a_day_past_the_window_and_through_both_clock_changes(
 ):
     first = start_of_day(product, month, 1)
     schedule(product, f"{minute} {hour} * * *", name)
-    product.local.scheduler.enabled = False  # Each run sets the next one's alarm, with no need of the sweep.
+    product.local.scheduler.enabled = False  # Each run enqueues the next one's task, with no need of the sweep.
     product.local.advance(span * DAY)  # Not over HTTP, whose timeout a slow machine would reach.
     walls = [(first + days(n)).replace(hour=hour, minute=minute, tzinfo=zone(name)) for n in range(span)]
     assert arrivals(product) == {"ok-1": [wall.astimezone(UTC) for wall in walls]}
@@ -70,7 +70,7 @@ def test_however_chores_tasks_failures_and_edits_interleave(product, seed):
     assert [moment.hour for moment in arrivals(product)["ok-1"]] == [run.hour for run in runs]
 
     skip_to(product, runs[-1] + hours(1))
-    for task in local.tasks.waiting():  # Spare alarms die out unless they run side by side.
+    for task in local.tasks.waiting():  # Spare tasks die out unless they run side by side.
         local.dispatcher.deliver(task)
     product.advance(600)
     assert len(local.tasks.waiting()) == 1

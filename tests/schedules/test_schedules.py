@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.audiences import register
 from tests.support.clock import days, go_to, hours, skip_to, start_of_day
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import arrivals, titles
 from tests.support.schedules import planned_times, schedule, schedule_body
@@ -36,7 +36,7 @@ def test_a_key_makes_one_schedule(product):
 
     first, again = post(), post()
     assert (first.status_code, again.status_code, again.json()["id"]) == (201, 200, first.json()["id"])
-    assert refusal(post(name="other")) == (409, "idempotency_key_reused")
+    assert error_of(post(name="other")) == (409, "idempotency_key_reused")
     product.ok("DELETE", first.headers["Location"])
     assert post().status_code == 410
 
@@ -51,7 +51,7 @@ def test_what_could_never_run_is_refused(product):
         ("send_at", {"send_at": "now"}),
         ("to.unsent_of", {"to": {"unsent_of": "a"}}),
     ]:
-        assert refusal(product.call("POST", "/v1/schedules", schedule_body(**fields))) == (422, field)
+        assert error_of(product.call("POST", "/v1/schedules", schedule_body(**fields))) == (422, field)
     assert product.items("/v1/schedules") == []
 
 

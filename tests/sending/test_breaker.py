@@ -37,7 +37,7 @@ def test_the_breaker_remembers_between_the_batches_of_a_slow_send(product):
 
 
 @pytest.mark.parametrize("kind", ["unregistered", "malformed", "mismatch", "thirdparty"])
-def test_faults_of_single_recipients_trip_nothing(product, kind):
+def test_errors_of_single_recipients_trip_nothing(product, kind):
     product.settings(ramp_seconds=0, max_in_flight=50)
     id = product.book(tokens(300, kind) + tokens(50))
     product.advance(5)
@@ -79,7 +79,7 @@ def test_a_repeated_task_dies_out_during_an_outage(product):
     spare = read_task(task.body).model_copy(update={"name": ""})
     for _ in range(3):
         product.local.cloud.tasks.create(spare, "bulk", task.schedule_time)
-    for _ in range(10):  # Two that run side by side may both leave an alarm, so it can take a few rounds.
+    for _ in range(10):  # Two that run side by side may both leave a task, so it can take a few tries.
         product.advance(15)
         if len(product.local.tasks.waiting()) == 1:
             break

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.audiences import register, upload
 from tests.support.clock import go_to, hours, start_of_day
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, tokens, until
 from tests.support.reservations import arrivals
 
@@ -71,7 +71,7 @@ def test_quiet_hours_with_no_zone_are_refused(product, send_at):
     ]
     for body in bodies:
         for path in ("/v1/reservations", "/v1/preview"):
-            assert refusal(product.call("POST", path, body)) == (422, "time_zone")
+            assert error_of(product.call("POST", path, body)) == (422, "time_zone")
     assert product.settings(time_zone="asia/tokyo")["time_zone"] == "Asia/Tokyo"
     assert [product.ok("POST", "/v1/reservations", body)["time_zone"] for body in bodies] == [None, None]
 
@@ -88,10 +88,10 @@ def test_the_settings_cannot_leave_a_booked_push_with_quiet_hours_and_no_zone(pr
     product.settings(categories={"marketing": {}})
     id = book(product, ["a"], night)
     reply = product.call("PATCH", "/v1/settings", {"categories": RULES["categories"]})
-    assert (refusal(reply), id in reply.text) == ((422, "time_zone"), True)
+    assert (error_of(reply), id in reply.text) == ((422, "time_zone"), True)
     product.settings(**RULES)
-    assert refusal(product.call("PATCH", "/v1/settings", {"time_zone": None})) == (422, "time_zone")
-    assert refusal(product.call("PATCH", "/v1/settings", {"time_zone": "Mars"})) == (422, "time_zone")
+    assert error_of(product.call("PATCH", "/v1/settings", {"time_zone": None})) == (422, "time_zone")
+    assert error_of(product.call("PATCH", "/v1/settings", {"time_zone": "Mars"})) == (422, "time_zone")
 
 
 @pytest.mark.parametrize("retimed", [True, False])

@@ -186,7 +186,7 @@ def test_an_erasure_takes_their_values_out_of_each_send(product):
     assert [stored_values(product, id) for id in ids] == [{"b": {"name": "Bo"}}] * 3
 
 
-def test_a_later_wave_spares_a_phones_next_owner_and_someone_who_was_erased(product):
+def test_the_rest_of_a_trial_spares_a_phones_next_owner_and_someone_who_was_erased(product):
     register(product, a={"name": "Ann"}, b={"name": "Bo"}, c={"name": "Cy"})
     id = send(product, trial={"percent": 1e-9, "wait_seconds": HOUR})
     product.ok("POST", "/v1/devices", {"devices": [{"token": "a", "user_id": "stranger"}]})

@@ -47,7 +47,7 @@ def test_one_recipients_failure_touches_no_other(product):
         ("thirdparty", "THIRD_PARTY_AUTH_ERROR", False),
     ],
 )
-def test_a_refusal_fails_at_once_and_only_proof_marks_an_address_dead(product, kind, reason, dead):
+def test_a_permanent_error_fails_at_once_and_only_proof_marks_an_address_dead(product, kind, reason, dead):
     id = product.book(tokens(1, kind))
     product.advance(HOUR)
     assert story(product, id) == ("failed", reason, 1)

@@ -1,4 +1,4 @@
-"""Reading a refusal, whether the API sent it or a function raised it."""
+"""Reading errors and warnings, whether the API sent them or a function raised them."""
 
 import pytest
 
@@ -17,8 +17,8 @@ def invalid_fields(reply):
     return [error["field"] for error in refused(reply, 422, "invalid")["errors"]]
 
 
-def refusal(reply):
-    """The status, and the first field at fault or else the code."""
+def error_of(reply):
+    """The status, and the field of the first field error, or else the code."""
     problem = reply.json()
     return reply.status_code, problem["errors"][0]["field"] if "errors" in problem else problem.get("code")
 
@@ -29,5 +29,5 @@ def field_errors_of(call, *args, **options):
     return caught.value.errors
 
 
-def first_fault(call, *args, **options):
+def first_field_error(call, *args, **options):
     return field_errors_of(call, *args, **options)[0]

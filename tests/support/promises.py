@@ -46,7 +46,7 @@ class Promise:
     halt: str | None = None
     crashed: bool = False  # A handler failed, which is when a guarantee allows a repeat or an `unknown`.
     cut_off: bool = False  # A connection to FCM broke under it, so FCM may not have seen every failed attempt.
-    amended: bool = False  # Its text changed mid-send, so those who were in doubt then are not tried again.
+    amended: bool = False  # Its text changed mid-send, so those who were in flight then are not tried again.
     may_skip: set[str] = field(default_factory=set)  # Addresses that may be skipped though the send runs to its end.
     final: dict | None = None
 

@@ -36,7 +36,7 @@ class AmendHistory(History):
             return it["id"] == promise.id and it["message"]["data"].get("text") == str(text)
 
         # A repeat that is refused because the send has finished says nothing about the first try.
-        self.doubts.append(lambda: [took_effect(it) for it in [self.product.get(promise.id)] if landed(it)])
+        self.unsettled.append(lambda: [took_effect(it) for it in [self.product.get(promise.id)] if landed(it)])
         path, body = f"{ALL}/{promise.id}/amend", {"message": {"data": {"text": text}}}
         return self.ask("POST", path, body, {}, allowed=("finished",), landed=landed, took_effect=took_effect)
 

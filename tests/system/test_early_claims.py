@@ -47,7 +47,7 @@ def test_a_task_that_loses_the_race_to_a_worker_that_dies_leaves_a_task(product,
 
 
 @pytest.mark.parametrize("kind", ["users", "category", "tokens"])
-def test_a_failed_read_of_the_chunk_leaves_nobody_in_doubt(product, impatient, kind):
+def test_a_failed_read_of_the_chunk_makes_no_outcome_unknown(product, impatient, kind):
     product.settings(categories={"news": {}})
     register(product, {"token": "ok-1", "user_id": "ann"})
     to = {"users": ["ann"]} if kind == "users" else ["ok-1"]
@@ -59,7 +59,7 @@ def test_a_failed_read_of_the_chunk_leaves_nobody_in_doubt(product, impatient, k
     assert (product.counts(id), product.seen()) == ({"accepted": 1}, {"ok-1": 1})
 
 
-def test_a_failed_read_of_the_state_of_apns_leaves_nobody_in_doubt(product, impatient):
+def test_a_failed_read_of_the_state_of_apns_makes_no_outcome_unknown(product, impatient):
     id = product.book({"apns_tokens": [IPHONE]}, delivery={"expires_after_seconds": 60})
 
     def decide(rpc, request):

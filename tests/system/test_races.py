@@ -84,7 +84,7 @@ def test_a_worker_that_was_slow_to_start_looks_again_for_a_stop(product, verb):
 
 
 def test_requests_that_wait_for_a_connection_do_not_leave_long_after_a_cancel(product):
-    frozen, thaw, draws = threading.Event(), threading.Event(), count(1)
+    frozen, thaw, renewals = threading.Event(), threading.Event(), count(1)
 
     def freeze_fcm(address, attempt):
         frozen.set()
@@ -104,14 +104,14 @@ def test_requests_that_wait_for_a_connection_do_not_leave_long_after_a_cancel(pr
             time.sleep(1)  # The clock only jumped. In six real seconds, the worker would have looked at it many times.
             thaw.set()
 
-        during(product, "Commit", b"seats", cancel_and_stall, when=lambda: next(draws) == 2)
+        during(product, "Commit", b"seats", cancel_and_stall, when=lambda: next(renewals) == 2)
         product.local.dispatcher.deliver(next(task for task in product.local.tasks.waiting() if task != first))
     product.advance(HOUR)
     assert product.counts(id) == {"skipped": 50}
     assert list(product.seen()) == ["ok-first"]
 
 
-def test_the_expiry_of_early_waves_spares_those_that_are_planned_meanwhile(product):
+def test_the_expiry_of_early_zones_spares_those_that_are_planned_meanwhile(product):
     register_in(product, ["Pacific/Kiritimati", "America/New_York"])
     users = ["user-0", *(f"nobody-{n}" for n in range(2_600)), "user-1"]  # Two steps of planning.
     id = book_at_local_noon(product, {"users": users}, expires_after_seconds=120)
@@ -131,7 +131,7 @@ def test_the_expiry_of_early_waves_spares_those_that_are_planned_meanwhile(produ
     ]
 
 
-def test_a_cancel_that_runs_out_of_time_does_not_wait_for_the_next_wave(product):
+def test_a_cancel_that_runs_out_of_time_does_not_wait_for_the_next_zone(product):
     register_in(product, [f"Etc/GMT{hours:+}" for hours in range(-13, 13)] + ["Pacific/Marquesas"])
     id = book_at_local_noon(product, {"all": True})
     product.advance_to(product.get(id)["starts_at"])
@@ -142,7 +142,7 @@ def test_a_cancel_that_runs_out_of_time_does_not_wait_for_the_next_wave(product)
     assert product.counts(id) == {"skipped": 27}
 
 
-def test_a_wave_that_has_fallen_behind_goes_before_later_ones(product):
+def test_a_zone_that_has_fallen_behind_goes_before_later_ones(product):
     product.settings(ramp_seconds=0, max_per_second=100, max_workers=1)
     register_in(product, ["Europe/Berlin"] * 5 + ["Europe/London"] * 100)
     id = book_at_local_noon(product, {"all": True})
@@ -156,7 +156,7 @@ def test_a_wave_that_has_fallen_behind_goes_before_later_ones(product):
     assert product.counts(id) == {"accepted": 105}
 
 
-def test_a_worker_that_is_outranked_at_once_gives_up_its_seat(start_product):
+def test_a_worker_that_is_outranked_at_once_gives_up_its_rate_lease(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_per_second=50, max_workers=2)
     product.book(tokens(5_000), delivery={"priority": "high"})

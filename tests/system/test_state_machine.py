@@ -32,7 +32,7 @@ class History:
         self.checked = 0  # Messages in the inbox.
         self.disturbed = False
         self.focus = None  # The reservation that this step is about, which a rival then goes for too.
-        self.doubts = []  # How to find out what became of each request that got a 503.
+        self.unsettled = []  # How to find out what became of each request that got a 503.
         product.settings(ramp_seconds=0, retention_days=3_660)
 
     def run(self):
@@ -81,8 +81,8 @@ class History:
             self.disturbed = False
         if errors:
             raise errors[0]
-        while self.doubts:
-            self.doubts.pop()()
+        while self.unsettled:
+            self.unsettled.pop()()
 
     def ask(self, method, path, body, headers, *, allowed, landed, took_effect):
         """After a 503 a caller either repeats the request or gives up, and it may have landed either way."""
@@ -91,7 +91,7 @@ class History:
         if reply.ok:
             took_effect(reply.json())
         elif reply.status_code == 503 and self.disturbed:
-            self.doubts.append(
+            self.unsettled.append(
                 lambda: (
                     self.ask(method, path, body, headers, allowed=allowed, landed=landed, took_effect=took_effect)
                     if self.random.random() < 0.5
@@ -164,7 +164,7 @@ class History:
             if promise.version != version and landed(self.product.get(promise.id)):
                 took_effect(None)
 
-        self.doubts.append(settle)
+        self.unsettled.append(settle)
         path = f"{ALL}/{promise.id}"
         self.ask(method, path, body, headers, allowed=("already_started",), landed=landed, took_effect=took_effect)
 

@@ -14,7 +14,7 @@ from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.inputs import Input, checked, parse_object
 from pushahead.values.tables import delimited
 from pushahead.web.bounded_request import BoundedRequest
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY
 from tests.support.storage import stored
 from tests.web.console.visitor import Visitor
@@ -44,11 +44,11 @@ def test_a_booking_past_a_limit_is_refused(unchanged):
         ({"a" * 1_000_001: 1}, (422, "to")),
         ({"tokens": [[]] * 300_000}, (413, "too_large")),
     ):
-        assert refusal(unchanged.call("POST", "/v1/reservations", unchanged.body(to))) == expected
+        assert error_of(unchanged.call("POST", "/v1/reservations", unchanged.body(to))) == expected
     quiet = unchanged.body(delivery={"quiet_hours": dict.fromkeys(locales(101))})
-    assert refusal(unchanged.call("POST", "/v1/reservations", quiet)) == (422, "delivery.quiet_hours")
+    assert error_of(unchanged.call("POST", "/v1/reservations", quiet)) == (422, "delivery.quiet_hours")
     devices = {"devices": [dict.fromkeys(locales(101))]}
-    assert refusal(unchanged.call("POST", "/v1/devices", devices)) == (422, "devices.0")
+    assert error_of(unchanged.call("POST", "/v1/devices", devices)) == (422, "devices.0")
 
 
 def test_repeats_collapse_and_the_largest_segment_is_stored(product):
@@ -89,7 +89,7 @@ def test_a_file_past_a_limit_is_refused(unchanged, monkeypatch):
         (b"token\nok-1" + (b',"' + b" " * 999 + b'\n"') * 1_000, (422, "body")),
     ):
         for path in ("/v1/audiences", "/v1/devices"):
-            assert refusal(unchanged.call("POST", path, file)) == expected, (path, file[:20])
+            assert error_of(unchanged.call("POST", path, file)) == expected, (path, file[:20])
 
 
 def test_a_gaurun_batch_past_a_limit_is_refused(unchanged):

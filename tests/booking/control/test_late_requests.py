@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import HOUR, MINUTE
 from tests.support.reservations import ALL, titled, titles
 from tests.support.schedules import schedule
@@ -48,7 +48,7 @@ def test_only_undo_cancel_revives_what_someone_else_cancelled(product):
 
     undo = f"{ALL}/post-0?undo_cancel=true"
     for headers in (None, {"If-Match": "*"}):
-        assert refusal(product.call("PUT", undo, body, headers)) == (422, "undo_cancel")
+        assert error_of(product.call("PUT", undo, body, headers)) == (422, "undo_cancel")
     assert product.ok("PUT", undo, body, {"If-Match": "1"})["status"] == "enqueued"
     cancel("post-0", EDITOR)
     assert product.ok("PUT", undo, body, {"If-Match": "1"})["status"] == "cancelled"
@@ -70,21 +70,21 @@ def test_a_rebook_neither_repeats_late_nor_lifts_an_editors_pause(product):
 
 def test_a_repeated_pause_or_resume_changes_nothing_and_a_stale_one_is_refused(product):
     product.ok("PUT", ONE, product.body(in_seconds=HOUR))
-    for path, going, end in ((ONE, "enqueued", ("POST", "/cancel")), (schedule(product), "active", ("DELETE", ""))):
+    for path, unpaused, end in ((ONE, "enqueued", ("POST", "/cancel")), (schedule(product), "active", ("DELETE", ""))):
 
         def status(verb, key, path=path, **headers):
             return product.ok("POST", f"{path}/{verb}", None, keyed(key) | headers)["status"]
 
         # The first resume and the second pause have nothing to do.
         calls = [("resume", "a"), ("pause", "a"), ("pause", "b"), ("resume", "b"), ("pause", "c")]
-        assert [status(*call) for call in calls] == [going, "paused", "paused", going, "paused"]
+        assert [status(*call) for call in calls] == [unpaused, "paused", "paused", unpaused, "paused"]
         assert [status("resume", key) for key in "ab"] == ["paused"] * 2
 
         product.ok("PATCH", path, {"name": "Edited"})
         for method, verb in (("POST", "/resume"), ("POST", "/pause"), end):
-            assert refusal(product.call(method, path + verb, None, {"If-Match": '"1"'})) == (412, "stale_revision")
-        assert status("resume", "d", **{"If-Match": '"2"'}) == going
-        assert [status("pause", key, **{"If-Match": '"1"'}) for key in "abc"] == [going] * 3
+            assert error_of(product.call(method, path + verb, None, {"If-Match": '"1"'})) == (412, "stale_revision")
+        assert status("resume", "d", **{"If-Match": '"2"'}) == unpaused
+        assert [status("pause", key, **{"If-Match": '"1"'}) for key in "abc"] == [unpaused] * 3
 
 
 def test_a_repeated_amendment_or_choice_of_variant_leaves_later_ones_alone(product):

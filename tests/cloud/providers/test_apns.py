@@ -94,7 +94,7 @@ def test_headers_cannot_inject(apns, sender, headers):
     assert not apns.requests
 
 
-def test_a_header_that_reads_like_a_refusal_unlocks_no_resend(apns, sender):
+def test_a_header_that_reads_like_a_refused_stream_unlocks_no_resend(apns, sender):
     send(sender, ["warm"])
     apns.reset_every = 1
     answers = send(sender, ["a"], {"apns-collapse-id": "HTTP/2 stream 3 refused by server"})

@@ -59,7 +59,7 @@ def test_goaway_loses_and_doubles_nothing(fcm, sender, every, count):
     assert fcm.connections > 1
 
 
-def test_endless_refusals_end_as_unsent_and_no_answer_waits_for_a_timeout(fcm, sender):
+def test_endlessly_refused_streams_end_as_unsent_and_no_answer_waits_for_a_timeout(fcm, sender):
     fcm.goaway_every = 1
     began = time.monotonic()
     answers = send(sender, numbered("a", 40))
@@ -125,7 +125,7 @@ def test_recall_stops_the_resend_of_a_refused_stream(fcm, sender):
     assert arrivals(fcm) == {"warm": 1, "a-0": 1}
 
 
-def test_connections_are_shared_and_stay_warm_between_turns(fcm, make_senders):
+def test_connections_are_shared_and_stay_warm_between_worker_runs(fcm, make_senders):
     senders = make_senders()
     fcm.latency = 0.02
     counts = []
@@ -149,12 +149,12 @@ def test_a_sender_returned_with_open_requests_is_discarded(fcm, make_senders):
 def test_threads_each_get_their_own_answers(make_senders):
     senders = make_senders()
 
-    def turn(name):
+    def worker_run(name):
         with senders.borrow("fcm") as sender:
             return set(send(sender, numbered(name, 30))) == set(numbered(name, 30))
 
     with ThreadPoolExecutor(4) as threads:
-        assert all(threads.map(turn, "abcdefgh"))
+        assert all(threads.map(worker_run, "abcdefgh"))
 
 
 @pytest.mark.parametrize("addresses", [[], ["hang-1"]])

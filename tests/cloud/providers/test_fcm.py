@@ -138,7 +138,7 @@ def test_a_second_401_is_our_setup_and_causes_no_storm_of_fetches(fcm, sender, g
     assert set(arrivals(fcm).values()) == {2}
 
 
-def test_other_refusals_neither_refresh_nor_resend(fcm, sender, google):
+def test_other_errors_neither_refresh_nor_resend(fcm, sender, google):
     send(sender, ["thirdparty-1", "forbidden-1", "notfound-1"])
     assert (google.fetches, len(fcm.requests)) == (1, 3)
 

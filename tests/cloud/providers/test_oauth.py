@@ -43,7 +43,7 @@ def endpoint():
     ],
     ids=str,
 )
-def test_only_oauths_own_refusal_is_a_set_up_error(endpoint, clock, monkeypatch, reply, expected):
+def test_only_oauths_own_rejection_is_a_set_up_error(endpoint, clock, monkeypatch, reply, expected):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     tokens, endpoint.reply = AccessTokens(lambda: endpoint.credentials, clock), reply
     assert tokens.current()[:2] == expected

@@ -18,7 +18,7 @@ def fcm(tmp_path, clock):
     server.stop()
 
 
-def refusal(code, headers=None, **error):
+def error_reply(code, headers=None, **error):
     return Reply(code, headers or {}, json.dumps({"error": error}))
 
 
@@ -60,11 +60,11 @@ BLAMES_THE_PATH = [{"@type": "type.googleapis.com/google.rpc.BadRequest", "field
     [
         (Reply(409), True, "ACCEPTED", None),
         (Reply(409), False, "SERVER_ERROR", None),
-        (refusal(409, status="ABORTED"), True, "SERVER_ERROR", None),
-        (refusal(429, {"retry-after": "120"}), True, "QUOTA", 120),
-        (refusal(503, {"retry-after": "45"}), False, "SERVER_ERROR", 45),
-        (refusal(400, message="Invalid registration token", details=BLAMES_THE_PATH), True, "DEAD", None),
-        (refusal(400, message="No registrations/my%3Aphone (my:phone)"), True, "BAD_PAYLOAD", None),
+        (error_reply(409, status="ABORTED"), True, "SERVER_ERROR", None),
+        (error_reply(429, {"retry-after": "120"}), True, "QUOTA", 120),
+        (error_reply(503, {"retry-after": "45"}), False, "SERVER_ERROR", 45),
+        (error_reply(400, message="Invalid registration token", details=BLAMES_THE_PATH), True, "DEAD", None),
+        (error_reply(400, message="No registrations/my%3Aphone (my:phone)"), True, "BAD_PAYLOAD", None),
     ],
 )
 def test_other_replies(make_senders, fcm, reply, subscribe, verdict, wait):

@@ -9,7 +9,7 @@ from tests.support.audiences import register
 from tests.support.clock import skip
 from tests.support.faults import failing, once, writes_to
 from tests.support.firebase import Installation
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.reservations import outcomes, reached, send
 
@@ -125,7 +125,7 @@ def test_a_condition_with_no_room_left_is_refused_or_not_sent(product):
     booked = product.ok("POST", "/v1/reservations", product.body(FIVE, DAY))
     assert [warning["code"] for warning in booked["warnings"]] == ["too_many_topics"]
     register(product, "ok-1", opted_out=True)
-    assert refusal(product.call("POST", "/v1/reservations", product.body(FIVE))) == (422, "to.condition")
+    assert error_of(product.call("POST", "/v1/reservations", product.body(FIVE))) == (422, "to.condition")
     product.advance(DAY + MINUTE)
     assert list(outcomes(product, booked["id"]).values()) == [("skipped", "TOO_MANY_TOPICS")]
     assert product.events("send.failed") and not product.seen()

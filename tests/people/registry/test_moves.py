@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.audiences import CSV, register, registered
 from tests.support.faults import once, writes_to
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import tokens
 from tests.support.reservations import send
 
@@ -64,7 +64,7 @@ def test_a_late_sign_out_spares_the_next_user(product):
 
 def test_an_unknown_device_id_with_no_address_refuses_the_whole_batch(product):
     devices = [*({"token": token} for token in tokens(150)), {"device_id": "d"}]
-    assert refusal(product.call("POST", "/v1/devices", {"devices": devices})) == (422, "devices.150.device_id")
+    assert error_of(product.call("POST", "/v1/devices", {"devices": devices})) == (422, "devices.150.device_id")
     assert registered(product) == {}
 
 
@@ -72,7 +72,7 @@ def test_an_unknown_device_id_with_no_address_refuses_the_whole_batch(product):
 def test_one_device_is_found_and_erased(product, query):
     register(product, {"token": "ok-1", "device_id": "d", "opted_out": True}, "ok-2")
     assert registered(product, query).keys() == {"ok-1"}
-    assert refusal(product.call("DELETE", "/v1/devices?address=")) == (422, "address")
+    assert error_of(product.call("DELETE", "/v1/devices?address=")) == (422, "address")
     assert [product.ok("DELETE", f"/v1/devices?{query}")["deleted"] for _ in range(2)] == [1, 0]
     assert register(product, "ok-3", device_id="d")["created"] == 1
     assert registered(product).keys() == {"ok-2", "ok-3"}

@@ -7,7 +7,7 @@ import pytest
 from pushahead.local.faults import Fault
 from tests.support.audiences import CSV, register, registered
 from tests.support.faults import once, writes_to
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, tokens
 from tests.support.reservations import send
 
@@ -55,7 +55,7 @@ def test_an_empty_cell_of_a_csv_keeps_the_stored_value(product):
 @pytest.mark.parametrize(("row", "field"), [("**b**,2", "token"), ("b,#N/A", "user_id")])
 def test_markup_or_a_spreadsheets_error_is_not_taken_for_an_id(product, row, field):
     reply = product.call("POST", "/v1/devices", f"token,user_id\na,1\n{row}\n".encode(), CSV)
-    assert (refusal(reply), registered(product)) == ((422, f"row 3.{field}"), {})
+    assert (error_of(reply), registered(product)) == ((422, f"row 3.{field}"), {})
 
 
 def test_a_tag_or_a_name_that_resembles_a_missing_value_is_kept(product):
@@ -72,7 +72,7 @@ def test_bad_rows_are_reported_by_number_and_nothing_is_stored(product):
     assert [(error["row"], error.get("column")) for error in as_csv.json()["errors"]] == [(4, 2)]
     assert [error.keys() for error in as_json.json()["errors"]] == [{"field", "message", "code"}] * 2
     too_many = {"devices": [{"token": token} for token in tokens(10_001)]}
-    assert refusal(product.call("POST", "/v1/devices", too_many)) == (422, "devices")
+    assert error_of(product.call("POST", "/v1/devices", too_many)) == (422, "devices")
     assert registered(product) == {}
 
 
@@ -84,7 +84,7 @@ def test_a_replayed_request_does_not_undo_what_came_after_it(product):
     first = post(opted_out=False).json()
     register(product, "ok-1", opted_out=True)
     assert post(opted_out=False).json() == first
-    assert refusal(post(user_id="ann")) == (409, "idempotency_key_reused")
+    assert error_of(post(user_id="ann")) == (409, "idempotency_key_reused")
     product.local.clock.jump_to(product.now().timestamp() + 91 * DAY)
     assert post(opted_out=False).status_code == 410
     assert registered(product)["ok-1"]["opted_out"]

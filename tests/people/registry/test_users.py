@@ -12,7 +12,7 @@ from pushahead.people.devices import Device
 from pushahead.values.addresses import short_hash
 from tests.support.audiences import CSV, register
 from tests.support.faults import deciding, once, writes_to
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import MINUTE, tokens
 from tests.support.reservations import reached
 
@@ -34,7 +34,7 @@ def gets_news(cloud, address):
 
 
 def test_a_patch_merges_by_name(product):
-    assert refusal(product.call("GET", "/v1/users/ann")) == (404, "not_found")
+    assert error_of(product.call("GET", "/v1/users/ann")) == (404, "not_found")
     patch(product, {"attributes": {"a": 1, "b": ["x"], "c": 1.5}, **NO_NEWS})
     user = patch(product, {"attributes": {"b": None, "c": "text"}})
     assert user == {"user_id": "ann", "opted_out": False, "attributes": {"a": 1, "c": "text"}, "devices": [], **NO_NEWS}
@@ -111,14 +111,14 @@ def test_bad_input_is_named_but_not_quoted(product):
         ({"tags": []}, "tags"),
     ]:
         reply = product.call("PATCH", "/v1/users/ann", body)
-        assert refusal(reply) == (422, field)
+        assert error_of(reply) == (422, field)
         assert "secret" not in reply.text + str(product.log_lines)
 
 
 def test_a_user_who_would_pass_the_limit_refuses_the_whole_batch(product):
     patch(product, {"attributes": dict.fromkeys(map(str, range(100)), 1)})
     users = [{"user_id": id, "attributes": {"more": 1}} for id in [*range(70), "ann"]]
-    assert refusal(product.call("POST", "/v1/users", {"users": users})) == (422, "users.70.attributes")
+    assert error_of(product.call("POST", "/v1/users", {"users": users})) == (422, "users.70.attributes")
     assert product.call("GET", "/v1/users/0").status_code == 404
     assert product.ok("POST", "/v1/users", {"users": users[:70]}) == {"count": 70, "created": 70, "updated": 0}
 
@@ -129,8 +129,8 @@ def test_a_file_has_a_column_for_each_attribute(product):
     product.ok("POST", "/v1/users", file.encode("utf-16"), CSV)
     user = product.ok("GET", "/v1/users/ann")
     assert (user["attributes"], user["categories"]) == ({"plan": "gold", "member_id": "007"}, {"news": False})
-    assert refusal(product.call("POST", "/v1/users", b"user_id,token\nann,ok-1\n", CSV)) == (422, "body")
-    assert refusal(product.call("POST", "/v1/users", b"user_id,plan\n1001.0,a\n", CSV)) == (422, "row 2.user_id")
+    assert error_of(product.call("POST", "/v1/users", b"user_id,token\nann,ok-1\n", CSV)) == (422, "body")
+    assert error_of(product.call("POST", "/v1/users", b"user_id,plan\n1001.0,a\n", CSV)) == (422, "row 2.user_id")
 
 
 def test_a_spreadsheets_dates_totals_and_thousands_are_not_misread(product):

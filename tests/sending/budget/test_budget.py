@@ -94,7 +94,7 @@ def test_high_goes_first_even_when_every_lease_is_held():
     assert simulation.mean(range(9, 29), "urgent") == pytest.approx(9_000, rel=0.02)
 
 
-def test_sends_that_outnumber_the_leases_take_turns():
+def test_sends_that_outnumber_the_leases_get_equal_shares():
     simulation = Simulation([Send(name) for name in "abc"], 200, max_workers=1, ramp_seconds=0)
     shares = sorted(simulation.mean(range(199), name) for name in "abc")
     assert all(later < 1.2 * earlier for earlier, later in pairwise(shares))

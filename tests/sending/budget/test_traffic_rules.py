@@ -26,7 +26,7 @@ class Timeline:
 
     def idle(self, seconds):
         self.now += seconds
-        return self.send(Health(), 1, every=1)  # A worker's first draw reports nothing.
+        return self.send(Health(), 1, every=1)  # A worker's first lease renewal reports nothing.
 
     def stage(self):
         return self.progress.stage(self.plan, self.now)

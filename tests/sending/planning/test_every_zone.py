@@ -76,7 +76,7 @@ def test_a_device_in_every_zone_gets_one_push_on_the_night_that_europe_changes_i
 @pytest.mark.stand_in
 @pytest.mark.slow
 def test_a_device_costs_one_read_and_no_write_however_many_zones_there_are(product):
-    """Each wave has a fixed cost, so this looks at that and at what more devices add to it."""
+    """Each start time has a fixed cost, so this looks at that and at what more devices add to it."""
     zones = [f"Etc/GMT{offset:+}" for offset in range(-12, 12, 2)]
 
     def cost(devices):

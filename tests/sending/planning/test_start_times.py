@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 from tests.support.audiences import register
 from tests.support.clock import days, go_to, hours, start_of_day
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import arrivals, outcomes
 
@@ -43,7 +43,7 @@ def test_the_window_and_the_end_of_editing_follow_the_first_zone_on_earth(produc
     assert starts_at(product, near) == day - hours(1)
     assert [product.get(id)["status"] for id in (near, far)] == ["enqueued", "pending"]
     go_to(product, day)
-    assert refusal(product.call("PATCH", f"/v1/reservations/{near}", {"name": "a"})) == (409, "already_started")
+    assert error_of(product.call("PATCH", f"/v1/reservations/{near}", {"name": "a"})) == (409, "already_started")
     assert product.ok("PATCH", f"/v1/reservations/{far}", {"name": "a"})["revision"] == 2
     assert not product.seen()
 
@@ -61,7 +61,7 @@ def test_zones_already_passed_at_booking_are_skipped_and_can_be_sent_afterwards(
     assert product.seen() == dict.fromkeys(ZONES, 1)
 
 
-def test_whoever_withdraws_between_waves_gets_nothing(product):
+def test_whoever_withdraws_before_their_zone_starts_gets_nothing(product):
     day = around_the_world(product)
     others = ["left", "erased", "unregistered", "returned"]
     register(product, *({"token": name, "user_id": name} for name in others), time_zone="America/New_York")
@@ -96,7 +96,7 @@ def test_an_opt_out_stops_a_retry(product):
     assert product.counts(id) == {"accepted": 1, "failed": 1}
 
 
-def test_waves_expire_separately(product):
+def test_zones_expire_separately(product):
     day = around_the_world(product)
     id = book(product, day, "18:00", local_time=True, expires_after_seconds=HOUR)
     go_to(product, day + hours(10))
@@ -108,7 +108,7 @@ def test_waves_expire_separately(product):
     assert (product.get(id)["status"], outcomes(product, id)["delhi"]) == ("expired", ("skipped", "EXPIRED"))
 
 
-def test_a_cancel_between_waves_ends_it_at_once(product):
+def test_a_cancel_between_zones_ends_it_at_once(product):
     day = around_the_world(product)
     id = book(product, day, "18:00", local_time=True)
     go_to(product, day + hours(10))
@@ -119,7 +119,7 @@ def test_a_cancel_between_waves_ends_it_at_once(product):
     assert (product.counts(id), product.seen()) == ({"accepted": 1, "skipped": 3}, {"tokyo": 1})
 
 
-def test_a_later_wave_whose_task_is_lost_is_sent_by_repair(product):
+def test_a_later_zone_whose_task_is_lost_is_sent_by_repair(product):
     day = around_the_world(product)
     book(product, day, "18:00", local_time=True)
     go_to(product, day + hours(19))
@@ -175,7 +175,7 @@ def test_a_send_resumed_at_night_waits_for_each_zones_morning(product):
     assert arrivals(product) == {city: [day + hours(hour)] for city, hour in expected.items()}
 
 
-def test_every_wave_avoids_its_peak(product):
+def test_every_zone_avoids_its_peak(product):
     day = around_the_world(product)
     book(product, day, "18:00", local_time=True, avoid_peaks=True)
     product.advance(DAY)
@@ -185,4 +185,4 @@ def test_every_wave_avoids_its_peak(product):
 def test_local_time_needs_devices_that_we_can_see(product):
     for to in ({"topic": "news"}, {"condition": "'a' in topics"}):
         body = product.body(to, delivery={"local_time": True})
-        assert refusal(product.call("POST", "/v1/reservations", body)) == (422, "delivery.local_time")
+        assert error_of(product.call("POST", "/v1/reservations", body)) == (422, "delivery.local_time")

@@ -109,7 +109,7 @@ def check_subscriptions(people):
     """Once FCM has been told everything."""
     subscribed = people.product.fcm.subscribers(OPTED_OUT)
     for phone in people.phones():
-        is_right = (phone.address in subscribed) == (EVERYTHING in phone.refusals)
+        is_right = (phone.address in subscribed) == (EVERYTHING in phone.opt_outs)
         assert is_right, f"{OPTED_OUT} is wrong about {phone}\n{_story(people)}"
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-EVERYTHING = "every push"  # Refusing this is an opt-out. Any other refusal is a category's name.
+EVERYTHING = "every push"  # Any other opt-out is a category's name.
 CAPPED, UNCAPPED = "offers", "tips"
 
 
@@ -15,8 +15,8 @@ class Phone:
     addresses: tuple[str, ...]  # Oldest first. An erasure ends its tie to the earlier ones.
     standing: str = "unregistered"  # Or "registered", or "erased".
     user: str | None = None
-    own_refusals: frozenset[str] = frozenset()
-    user_refusals: frozenset[str] = frozenset()  # With no user, those that the last one left on it.
+    own_opt_outs: frozenset[str] = frozenset()
+    user_opt_outs: frozenset[str] = frozenset()  # With no user, those that the last one left on it.
     left_by: tuple[str | None, ...] = ()  # Who was signed in when it left each former address.
     users_first_address: int = 0  # The index of the address that it had when its user last changed.
     user_changes: int = 0
@@ -28,8 +28,8 @@ class Phone:
         return self.addresses[-1]
 
     @property
-    def refusals(self):
-        return self.own_refusals | self.user_refusals
+    def opt_outs(self):
+        return self.own_opt_outs | self.user_opt_outs
 
 
 @dataclass
@@ -76,8 +76,8 @@ class Push:
 
     def may_reach(self, phone):
         if self.kind == "topic":
-            return EVERYTHING not in phone.refusals
-        return phone.standing != "erased" and not phone.refusals & {EVERYTHING, self.category} and self._is_for(phone)
+            return EVERYTHING not in phone.opt_outs
+        return phone.standing != "erased" and not phone.opt_outs & {EVERYTHING, self.category} and self._is_for(phone)
 
     def _is_for(self, phone):
         if self.kind == "follow-up":

@@ -23,7 +23,7 @@ class People:
 
     def __init__(self, product, name, random, after_failure=lambda: None):
         self.product, self.name, self.random, self._after_failure = product, name, random, after_failure
-        self.timelines, self.refusals, self.erased_at = {}, {}, {}  # The last two are by user.
+        self.timelines, self.opt_outs, self.erased_at = {}, {}, {}  # The last two are by user.
         self.erased_texts = set()  # What no document may hold in two days.
         self.story, self._numbers = [], count()
         self.now = product.local.clock.seconds
@@ -76,15 +76,15 @@ class People:
         self.random.choices(list(weights), list(weights.values()))[0]()
 
     def register(self):
-        """A new phone, or an erased one that comes back with its refusals."""
+        """A new phone, or an erased one that comes back with its opt-outs."""
         for phone in self.some(self.phones("unregistered", "erased")):
             address = phone.address
             if phone.standing == "erased" and self.random.random() < 0.5:
                 address = self.new_name("ok")
-            user = self.random.choice([*self.refusals, None])
+            user = self.random.choice([*self.opt_outs, None])
             known = replace(phone, standing="registered", addresses=(address,), left_by=(), users_first_address=0)
             if not user or user != phone.erased_with:  # Its last user's no becomes its own.
-                known = replace(known, own_refusals=phone.refusals, user_refusals=frozenset())
+                known = replace(known, own_opt_outs=phone.opt_outs, user_opt_outs=frozenset())
             entry = {"tags": [self.name], "attributes": {"model": value_of(phone.id)}}
             self.erased_texts -= {address, phone.id, value_of(phone.id)}
             with self._becoming(self._signed_in(known, user)):
@@ -101,21 +101,21 @@ class People:
     def choose_on_a_phone(self):
         what, refuses = self._choice()
         phones = self.phones("registered")
-        for phone in self.some([it for it in phones if refuses or what in it.refusals] or phones):
+        for phone in self.some([it for it in phones if refuses or what in it.opt_outs] or phones):
             if refuses:
-                after = replace(phone, own_refusals=phone.own_refusals | {what})
+                after = replace(phone, own_opt_outs=phone.own_opt_outs | {what})
             else:
-                left = phone.user_refusals if phone.user else phone.user_refusals - {what}
-                after = replace(phone, own_refusals=phone.own_refusals - {what}, user_refusals=left)
+                left = phone.user_opt_outs if phone.user else phone.user_opt_outs - {what}
+                after = replace(phone, own_opt_outs=phone.own_opt_outs - {what}, user_opt_outs=left)
             naming = self.random.choice([{"device_id": phone.id}, {"token": self.random.choice(phone.addresses)}])
             with self._becoming(after):
                 self._post(**naming, **_fields(what, refuses))
 
     def choose_as_a_user(self):
         what, refuses = self._choice()
-        users = list(self.refusals)
-        user = self.random.choice([it for it in users if refuses or what in self.refusals[it]] or users)
-        with self._user_refusing(user, self.refusals[user] | {what} if refuses else self.refusals[user] - {what}):
+        users = list(self.opt_outs)
+        user = self.random.choice([it for it in users if refuses or what in self.opt_outs[it]] or users)
+        with self._user_refusing(user, self.opt_outs[user] | {what} if refuses else self.opt_outs[user] - {what}):
             if self.random.random() < 0.5:
                 self.ask("PATCH", f"/v1/users/{user}", _fields(what, refuses))
             else:
@@ -129,12 +129,12 @@ class People:
     def sign_out_late(self):
         """It names someone who doesn't have the phone, and so changes nothing."""
         for phone in self.some(self.phones("registered")):
-            other = self.random.choice([it for it in self.refusals if it != phone.user])
+            other = self.random.choice([it for it in self.opt_outs if it != phone.user])
             self._post(device_id=phone.id, user_id=None, if_user_id=other)
 
     def hand_over(self):
         for phone in self.some(self.phones("registered")):
-            user = self.random.choice(list(self.refusals))
+            user = self.random.choice(list(self.opt_outs))
             with self._becoming(self._signed_in(phone, user)):
                 self._post(token=phone.address, device_id=phone.id, user_id=user)
 
@@ -149,24 +149,24 @@ class People:
             cells = then.address, phone.id, then.user or "", self.name, value_of(phone.id)
             rows.append(",".join([*cells, *_cells(refused)]))
             if phone.standing != "erased":
-                changed.append(replace(phone, standing="registered", own_refusals=phone.own_refusals | refused))
+                changed.append(replace(phone, standing="registered", own_opt_outs=phone.own_opt_outs | refused))
         with self._becoming(*changed):
             self.ask("POST", "/v1/devices", "\n".join(rows).encode(), CSV)
 
     def import_users(self):
-        user = self.random.choice(list(self.refusals))
+        user = self.random.choice(list(self.opt_outs))
         refused = {it for it in (EVERYTHING, UNCAPPED) if self.random.random() < 0.15}
         rows = f"user_id,opted_out,categories.{UNCAPPED}\n{','.join([user, *_cells(refused)])}"
-        with self._user_refusing(user, self.refusals[user] | refused):
+        with self._user_refusing(user, self.opt_outs[user] | refused):
             self.ask("POST", "/v1/users", rows.encode(), CSV)
 
     def erase_user(self):
-        user = self.random.choice(list(self.refusals))
+        user = self.random.choice(list(self.opt_outs))
         with self._erasing([it for it in self.phones("registered") if it.user == user]):
             self.ask("DELETE", f"/v1/users/{user}")
-        self.erased_at[user], refusals = self.now(), self.refusals.pop(user)
+        self.erased_at[user], opt_outs = self.now(), self.opt_outs.pop(user)
         if self.random.random() < 0.25:
-            self._add_user(user, refusals)
+            self._add_user(user, opt_outs)
         else:
             self.erased_texts |= {user, value_of(user)}
             self._add_user(self.new_name("user"))
@@ -183,8 +183,8 @@ class People:
     def _post(self, **entry):
         self.ask("POST", "/v1/devices", {"devices": [entry]})
 
-    def _add_user(self, user, refusals=frozenset()):
-        self.refusals[user] = refusals
+    def _add_user(self, user, opt_outs=frozenset()):
+        self.opt_outs[user] = opt_outs
         self.ask("PATCH", f"/v1/users/{user}", {"attributes": {"name": value_of(user)}})
 
     def _add_phone(self):
@@ -198,14 +198,14 @@ class People:
         return replace(
             phone,
             user=user,
-            user_refusals=self.refusals[user] if user else phone.user_refusals,
+            user_opt_outs=self.opt_outs[user] if user else phone.user_opt_outs,
             users_first_address=len(phone.addresses) - 1,
             user_changes=phone.user_changes + 1,
         )
 
-    def _user_refusing(self, user, refusals):
-        self.refusals[user] = refusals
-        return self._becoming(*(replace(it, user_refusals=refusals) for it in self.phones() if it.user == user))
+    def _user_refusing(self, user, opt_outs):
+        self.opt_outs[user] = opt_outs
+        return self._becoming(*(replace(it, user_opt_outs=opt_outs) for it in self.phones() if it.user == user))
 
     def _erasing(self, phones):
         self.erased_texts |= {text for it in phones for text in (*it.addresses, it.id, value_of(it.id))}

@@ -88,7 +88,7 @@ class Pushes(list):
         self._put(push, {"audience": reply.json["id"]}, template=self._random.random() < 0.5)
 
     def _users(self, push):
-        users = self._people.some(list(self._people.refusals), USERS)
+        users = self._people.some(list(self._people.opt_outs), USERS)
         push.kind, push.names, push.personal = "users", frozenset(users), self._random.random() < 0.3
         self._put(push, {"users": users}, template=push.personal)
 

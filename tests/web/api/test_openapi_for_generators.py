@@ -46,12 +46,12 @@ def test_every_object_says_what_it_holds(product):
     assert [at for at, it in objects.items() if not (it.get("properties") or it.get("additionalProperties"))] == []
     assert [at for at, it in objects.items() if {} in it.get("properties", {}).values()] == []
 
-    def faults(method, path, body):
+    def schema_errors(method, path, body):
         [content] = document["paths"][path][method]["requestBody"]["content"].values()
         return list(Draft202012Validator(document | content["schema"]).iter_errors(body))
 
     texts = {"locales": {"ja": {"title": "セール"}}, "variants": {"a": {}, "b": {"message": {"data": None}}}}
     patch = {"locales": {"ja": None}, "delivery": {"quiet_hours": {"to": "09:00"}}, "trial": None}
-    assert not faults("post", "/v1/reservations", product.body(**texts))
-    assert not faults("patch", "/v1/reservations/{id}", patch)
-    assert faults("post", "/v1/reservations/{id}/amend", {"locales": {"ja": {"title": 1}}})
+    assert not schema_errors("post", "/v1/reservations", product.body(**texts))
+    assert not schema_errors("patch", "/v1/reservations/{id}", patch)
+    assert schema_errors("post", "/v1/reservations/{id}/amend", {"locales": {"ja": {"title": 1}}})

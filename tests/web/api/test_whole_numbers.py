@@ -5,7 +5,7 @@ import json
 from pushahead.values.inputs import as_int_if_whole
 from pushahead.web import gateway
 from pushahead.web.api.app import GROUPS
-from tests.support.problems import refusal
+from tests.support.problems import error_of
 
 
 def test_a_float_with_no_fraction_is_a_whole_number(product):
@@ -19,7 +19,7 @@ def test_a_float_with_no_fraction_is_a_whole_number(product):
 
     for wrong in (1200.5, True, "1200", 1e300, -1.0):
         reply = product.call("POST", "/v1/reservations", product.body(delivery={"spread_seconds": wrong}))
-        assert refusal(reply) == (422, "delivery.spread_seconds")
+        assert error_of(reply) == (422, "delivery.spread_seconds")
     described = product.ok("GET", "/openapi.json")["components"]["schemas"]["DeliveryInput"]["properties"]
     assert described["max_retries"].items() >= {"type": "integer", "minimum": 0, "maximum": 20}.items()
 
