@@ -5,13 +5,14 @@ from functools import partial
 import pytest
 
 from pushahead.audiences.uploads import MAX_ADDRESSES, MAX_PARTS, Audience, Part
+from pushahead.client import Client, PushaheadError
 from pushahead.local.faults import Fault
 from pushahead.project.callers import Caller
 from pushahead.values.errors import TooLarge
 from tests.support.audiences import CSV, lines, upload
 from tests.support.faults import once, writes_to
 from tests.support.problems import error_of
-from tests.support.product import DAY, HOUR, tokens, until
+from tests.support.product import DAY, HOUR, MESSAGE, tokens, until
 from tests.support.reservations import send
 from tests.support.schedules import schedule
 
@@ -237,3 +238,36 @@ def test_sending_begins_before_planning_ends_and_a_cancel_then_leaves_everyone_a
     assert sorted(result["address"] for result in results) == LONG
     assert {result["outcome"] for result in results} == {"accepted", "skipped"}
     assert Counter(result["address"] for result in results if result["outcome"] == "accepted") == product.seen()
+
+
+def test_an_audience_is_refused_until_it_is_completed(product):
+    audience = product.ok("POST", "/v1/audiences?incomplete=true", b"ok-1\n")
+    path, push = f"/v1/audiences/{audience['id']}", {"to": {"audience": audience["id"]}, "message": MESSAGE}
+    assert product.ok("PUT", f"{path}/parts/1", b"ok-2\n")["incomplete"]
+    with Client(product.url, "local") as client:
+        for attempt in (
+            lambda: client.book(send_at="now", **push),
+            lambda: client.preview(send_at="now", **push),
+            lambda: client.create_schedule(cron="0 9 * * *", time_zone="UTC", **push),
+        ):
+            with pytest.raises(PushaheadError, match=r"to\.audience.*incomplete"):
+                attempt()
+        for _ in range(2):
+            assert not product.ok("POST", f"{path}/complete")["incomplete"]
+        client.book(send_at="now", **push)
+    product.advance(120)
+    assert product.seen() == {"ok-1": 1, "ok-2": 1}
+
+
+def test_the_client_keeps_an_audience_incomplete_until_its_last_part(product):
+    states = []
+
+    def watched():
+        for address in tokens(6):
+            states.extend(it["incomplete"] for it in product.items("/v1/audiences"))
+            yield address
+
+    with Client(product.url, "local") as client:
+        audience = client.upload_audience(watched(), part_size=2)
+    assert set(states) == {True}
+    assert (audience["count"], audience["incomplete"]) == (6, False)

@@ -5,9 +5,10 @@ import pytest
 from pushahead.booking.admission import admit, read_target
 from pushahead.booking.bodies import patched, read_input
 from pushahead.booking.inputs import ReservationInput
+from tests.support.audiences import register
 from tests.support.messages import SALE, nest
 from tests.support.problems import field_errors_of
-from tests.support.product import DAY, HOUR
+from tests.support.product import DAY, HOUR, MESSAGE
 from tests.support.schedules import schedule
 
 
@@ -159,3 +160,34 @@ def test_an_edit_during_a_local_time_run_says_that_the_run_keeps_its_text(produc
     product.advance(10 * HOUR)
     assert warned(product.ok("PATCH", path, {"message": {"notification": {"title": "New"}}})) == ["run_under_way"]
     assert warned(product.ok("GET", path)) == []
+
+
+def booked(product, to, **fields):
+    reservation = product.ok("POST", "/v1/reservations", product.body(to, **fields))
+    return [warning["code"] for warning in reservation["warnings"]]
+
+
+def test_a_list_loses_its_placeholders_and_warns_once_of_each_kind(product):
+    expo = "ExponentPushToken[abc]"
+    assert booked(product, ["null", "ok-1", "(null)", expo]) == ["placeholder", "wrong_token_kind"]
+    assert booked(product, ["ok-2"], time_zone="GMT+09:00") == []
+    product.advance(30)
+    assert product.seen().keys() == {"ok-1", "ok-2", expo}
+
+
+def test_a_mistyped_language_and_an_abbreviated_zone_warn(product):
+    register(product, "ok-1", locale="es_MX")
+    locales = {"jp": {"title": "春"}, "es-419": {"title": "Hola"}}
+    assert booked(product, {"all": True}, locales=locales, time_zone="EST") == [
+        "zone_ignores_summer_time",
+        "unknown_language",
+    ]
+    product.advance(30)
+    assert "Hola" in str(product.fcm.inbox())
+
+
+def test_a_schedule_takes_an_offset(product):
+    body = {"cron": "0 9 * * *", "time_zone": "UTC+5:30", "to": {"tokens": ["ok-1"]}, "message": MESSAGE}
+    schedule = product.ok("POST", "/v1/schedules", body)
+    assert (schedule["time_zone"], schedule["warnings"]) == ("+05:30", [])
+    assert "T03:30:00Z" in str(schedule)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.product import tokens
+from tests.support.tasks import run_next_task
 
 HELLO = {"notification": {"title": "Hi {{ name }}"}}
 VARIANTS = {name: {"message": {"notification": {"title": name}}} for name in "ab"}
@@ -54,3 +55,13 @@ def test_those_whom_a_filter_skips_are_not_sent_to_though_the_claim_cleared_them
     product.advance(1)
     reasons = {it["address"]: it["reason"] for it in product.results(id)}
     assert (reasons, product.seen()) == ({"a": None, "b": "MISSING_ATTRIBUTE"}, {"a": 1})
+
+
+@pytest.mark.stand_in
+def test_a_push_for_now_to_one_token_makes_five_writes_and_one_task(product):
+    before = product.local.usage.totals()
+    id = product.book(["ok-1"])
+    assert run_next_task(product) == 204
+    used = {name: count - before[name] for name, count in product.local.usage.totals().items()}
+    assert (used["writes"], used["commits"], used["tasks"]) == (5, 3, 1)
+    assert (product.get(id)["status"], product.seen()) == ("sent", {"ok-1": 1})

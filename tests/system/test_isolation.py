@@ -10,7 +10,6 @@ from pushahead.sending.worker.reporter import DEAD_A_BATCH
 from tests.support.audiences import register
 from tests.support.faults import deciding, once, writes_to
 from tests.support.product import MINUTE, tokens, until
-from tests.support.tasks import run_next_task
 
 pytestmark = pytest.mark.stand_in
 TIMEOUT = 2.0
@@ -74,12 +73,3 @@ def test_sending_goes_on_while_dead_addresses_are_being_marked(product):
     assert sent_meanwhile.is_set()
     assert product.counts(id) == {"accepted": 1_500, "failed": DEAD_A_BATCH}
     assert [device["dead"] for device in product.items("/v1/devices")] == [True] * 3
-
-
-def test_a_push_for_now_to_one_token_makes_five_writes_and_one_task(product):
-    before = product.local.usage.totals()
-    id = product.book(["ok-1"])
-    assert run_next_task(product) == 204
-    used = {name: count - before[name] for name, count in product.local.usage.totals().items()}
-    assert (used["writes"], used["commits"], used["tasks"]) == (5, 3, 1)
-    assert (product.get(id)["status"], product.seen()) == ("sent", {"ok-1": 1})

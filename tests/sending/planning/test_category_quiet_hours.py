@@ -15,11 +15,6 @@ RULES = {"time_zone": "Asia/Tokyo", "categories": {"marketing": {"quiet_hours": 
 
 
 @pytest.fixture
-def product(product_without_ramp):
-    return product_without_ramp
-
-
-@pytest.fixture
 def night(product):
     """03:00 in Tokyo, which is 18:00 in London. The clock is at 09:00 on the day before."""
     return start_of_day(product) + hours(18)

@@ -13,11 +13,6 @@ from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import outcomes, reached, send
 
 
-@pytest.fixture
-def product(product_without_ramp):
-    return product_without_ramp
-
-
 def quiet_for_hours(product):
     quiet = {"from": product.after(-HOUR)[11:16], "to": product.after(3 * HOUR)[11:16]}
     return {"time_zone": "UTC", "delivery": {"quiet_hours": quiet}}

@@ -11,7 +11,7 @@ from pushahead import Client
 from tests.support.product import HOUR, MINUTE
 from tests.support.reservations import titles
 
-PAGE = Path(__file__).parents[3] / "docs" / "guides/cms.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides/cms.md"
 
 
 @pytest.fixture
