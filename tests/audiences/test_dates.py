@@ -5,6 +5,7 @@ import pytest
 from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.schedule import Schedule
 from tests.support.audiences import register
+from tests.support.problems import warning_codes
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE
 
 
@@ -54,7 +55,7 @@ def test_equality_with_a_word_such_as_today_is_plain_text_with_a_warning(product
     register(product, {"token": "a", "attributes": {"last_order": "today"}})
     message = {"notification": {"title": "{% if last_order == 'today' %}Thanks{% endif %}"}}
     reply = product.ok("POST", "/v1/reservations", product.body(ordered("=", "today"), message=message, template=True))
-    assert [it["code"] for it in reply["warnings"]] == ["compared_as_text"] * 2
+    assert warning_codes(reply) == ["compared_as_text"] * 2
     product.advance(MINUTE)
     assert product.seen() == {"a": 1}
 

@@ -6,9 +6,10 @@ from pushahead.reservations.bookings import Delivery
 from pushahead.reservations.outcomes import Tally
 from pushahead.reservations.shards import RecipientState, Shard, Slot
 from pushahead.sending.shard_progress import ShardProgress
-from tests.support.problems import invalid_fields, refused
+from tests.support.audiences import register
+from tests.support.problems import invalid_fields, refused, warning_codes
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until
-from tests.support.reservations import ALL, titled, titles
+from tests.support.reservations import ALL, VARIANTS, titled, titles, titles_by_address
 from tests.support.schedules import schedule
 
 
@@ -24,7 +25,7 @@ def test_a_running_send_changes_its_text_within_five_seconds_and_reaches_each_on
     assert amend(product, id, {"message": titled("Sale")}).json()["revision"] == 2
     amended_at = product.now().timestamp()
     product.finished(id)
-    got = {item["address"]: item["message"]["notification"]["title"] for item in product.local.inbox()}
+    got = titles_by_address(product)
     assert (set(got.values()), product.seen()) == ({"Slae", "Sale"}, dict.fromkeys(tokens(140), 1))
     assert max(it.at for it in product.fcm.requests if got[it.address] == "Slae") < amended_at + 5
     refused(amend(product, id, {"message": titled("Late")}), 409, "finished")
@@ -110,7 +111,7 @@ def test_an_amendment_is_checked_like_a_booking_and_keeps_locales_and_variants(p
 
 def test_a_digest_at_local_time_is_amended_for_the_later_zones(product):
     zones = {"ok-east": "Asia/Tokyo", "ok-west": "America/Los_Angeles"}
-    product.ok("POST", "/v1/devices", {"devices": [{"token": it, "time_zone": zone} for it, zone in zones.items()]})
+    register(product, *({"token": it, "time_zone": zone} for it, zone in zones.items()))
     day = product.after(3 * DAY)[:10]
     cron = f"0 8 {int(day[8:])} {int(day[5:7])} *"
     path = schedule(product, cron, to={"all": True}, message=titled("Old"), delivery={"local_time": True})
@@ -121,13 +122,13 @@ def test_a_digest_at_local_time_is_amended_for_the_later_zones(product):
         assert f"{ALL}/{run['id']}/amend" in warning["message"]
     assert amend(product, run["id"], {"message": titled("New")}).ok
     product.advance(DAY + MINUTE)
-    got = {item["address"]: item["message"]["notification"]["title"] for item in product.local.inbox()}
+    got = titles_by_address(product)
     assert got == {"ok-east": "Old", "ok-west": "New"}
 
 
 def test_an_amended_template_may_read_only_the_values_that_the_send_kept(product):
     attributes = {"name": "Ann", "city": "Oslo"}
-    product.ok("POST", "/v1/devices", {"devices": [{"token": "flaky-1", "attributes": attributes}]})
+    register(product, {"token": "flaky-1", "attributes": attributes})
     id = product.book({"all": True}, MINUTE, message=titled("Hi"), template=True)
     assert amend(product, id, {"message": titled("Hi {{ name }}")}).ok  # Nothing is stored before it starts.
     product.advance(MINUTE)
@@ -142,12 +143,11 @@ def test_an_amendment_warns_of_a_column_that_the_upload_did_not_keep_until_that_
     to = {"audience": product.ok("POST", "/v1/audiences?keep=name", b"token,name\nok-1,Ann")["id"]}
     id = product.book(to, HOUR, message=titled("Hi {{ name }}"), template=True)
     for text, expected in (("Hi {{ nmae }}", ["template_without_values"]), ("Hello {{ name }}", [])):
-        assert [it["code"] for it in amend(product, id, {"message": titled(text)}).json()["warnings"]] == expected
+        assert warning_codes(amend(product, id, {"message": titled(text)}).json()) == expected
 
 
 def test_the_rest_of_a_trial_get_the_amended_winner(product):
-    variants = {name: {"message": titled(name)} for name in "ab"}
-    id = product.book(tokens(20), variants=variants, trial={"percent": 50, "wait_seconds": 0, "then": "ask"})
+    id = product.book(tokens(20), variants=VARIANTS, trial={"percent": 50, "wait_seconds": 0, "then": "ask"})
     product.advance(MINUTE)
     tried = len(titles(product))
     assert amend(product, id, {"variants": {"b": {"message": titled("Mended")}}}).json()["status"] == "paused"

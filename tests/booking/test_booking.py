@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.clock import seconds
-from tests.support.problems import invalid_fields, refused
+from tests.support.problems import invalid_fields, refused, warning_codes
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE, tokens
 from tests.support.reservations import ALL, titled
 from tests.support.storage import stored
@@ -67,7 +67,7 @@ def test_times_that_the_clocks_skip_or_repeat_are_sent_once_each(product):
     cases += [(f"{november} 01:30", f"{november}T05:30:00Z", "time_repeated")]
     booked = [product.get(product.book([code], send_at=wall, time_zone="America/New_York")) for wall, _, code in cases]
     for it, (_, instant, code) in zip(booked, cases, strict=True):
-        assert (it["send_at"], [warning["code"] for warning in it["warnings"]]) == (instant, [code])
+        assert (it["send_at"], warning_codes(it)) == (instant, [code])
         product.local.clock.jump_to(seconds(instant) - DAY)
         product.local.scheduler.run_sweep()
         product.advance(2 * DAY)
@@ -86,7 +86,7 @@ def test_cap_ttl_ends_each_platforms_ttl_at_expiry(product):
 
 def test_a_booking_that_has_expired_already_says_so(product):
     it = product.get(product.book(in_seconds=-2 * MINUTE, delivery={"expires_after_seconds": MINUTE}))
-    assert [warning["code"] for warning in it["warnings"]] == ["already_expired"]
+    assert warning_codes(it) == ["already_expired"]
 
 
 def test_a_list_that_cannot_be_sent_before_it_expires_is_refused(product):

@@ -5,10 +5,8 @@ import pytest
 from tests.support.audiences import register, upload
 from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR
-from tests.support.reservations import titles
+from tests.support.reservations import HELLO, titles
 from tests.support.schedules import schedule, schedule_body
-
-HELLO = {"notification": {"title": "Hi {{ name }}"}}
 
 
 @pytest.fixture

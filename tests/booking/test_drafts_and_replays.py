@@ -1,6 +1,6 @@
 """Drafts, booking again, and what a repeated PUT undoes."""
 
-from tests.support.problems import refused
+from tests.support.problems import refused, warning_codes
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.reservations import ALL, titled, titles
 from tests.support.schedules import schedule_body
@@ -9,16 +9,12 @@ from tests.web.console.visitor import KEYS, Visitor
 ONE = f"{ALL}/post-42"
 
 
-def codes(answer):
-    return [warning["code"] for warning in answer["warnings"]]
-
-
 def test_a_draft_sends_nothing_until_it_is_resumed(product):
     assert product.ok("PUT", ONE, product.body(paused=True))["status"] == "paused"
     product.advance(MINUTE)
     edited = product.ok("PATCH", ONE, {"paused": False, "message": titled("Ready")})
     product.advance(MINUTE)
-    assert (edited["status"], codes(edited), product.seen()) == ("paused", ["still_paused"], {})
+    assert (edited["status"], warning_codes(edited), product.seen()) == ("paused", ["still_paused"], {})
     product.verb("post-42", "resume")
     product.advance()
     assert titles(product) == ["Ready"]
@@ -26,7 +22,7 @@ def test_a_draft_sends_nothing_until_it_is_resumed(product):
 
 def test_a_status_that_asks_not_to_send_is_heeded_unless_it_is_only_sent_back(product):
     shown = product.ok("PUT", ONE, product.body(in_seconds=HOUR, status="Paused"))
-    assert (shown["status"], codes(shown)) == ("paused", [])
+    assert (shown["status"], warning_codes(shown)) == ("paused", [])
     product.ok("POST", f"{ONE}/resume")
     assert product.ok("PUT", ONE, shown | {"name": "Put back"})["status"] == "enqueued"
     assert product.call("PATCH", ONE, {"status": "cancelled"}).json()["errors"][0]["field"] == "status"
@@ -49,13 +45,13 @@ def test_rebook_revives_only_a_push_that_never_started(product):
     body = product.body(["ok-1", "flaky-1"], MINUTE)
     product.ok("PUT", ONE, body)
     product.verb("post-42", "cancel")
-    assert codes(product.ok("PUT", ONE, body)) == ["stays_cancelled"]
+    assert warning_codes(product.ok("PUT", ONE, body)) == ["stays_cancelled"]
     for _ in range(2):
         again = product.ok("PUT", f"{ONE}?rebook=true", body)
-        assert (again["status"], again["revision"], codes(again)) == ("enqueued", 2, [])
+        assert (again["status"], again["revision"], warning_codes(again)) == ("enqueued", 2, [])
     product.advance(MINUTE)
     product.verb("post-42", "cancel")
-    assert codes(product.ok("PUT", f"{ONE}?rebook=true", body)) == ["stays_cancelled"]
+    assert warning_codes(product.ok("PUT", f"{ONE}?rebook=true", body)) == ["stays_cancelled"]
     refused(product.call("PUT", f"{ONE}?rebook=true", body | {"name": "New"}), 409, "already_started")
     product.advance(HOUR)
     assert product.seen()["ok-1"] == 1
@@ -72,7 +68,10 @@ def test_the_same_put_undoes_a_patch_only_with_the_current_if_match(product):
         assert (undone["message"], undone["revision"]) == (titled("Put"), 3)
     product.ok("PATCH", ONE, {"message": titled("Last")})
     product.advance(2 * MINUTE)
-    assert (codes(product.ok("PUT", ONE, body, {"If-Match": "4"})), titles(product)) == (["edit_kept"], ["Last"])
+    assert (warning_codes(product.ok("PUT", ONE, body, {"If-Match": "4"})), titles(product)) == (
+        ["edit_kept"],
+        ["Last"],
+    )
 
 
 def test_a_pause_in_the_console_outlasts_a_programs_cancel_and_rebook(product):

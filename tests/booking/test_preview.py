@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.audiences import register, upload
 from tests.support.clock import hours, start_of_day
-from tests.support.problems import error_of
+from tests.support.problems import error_of, warning_codes
 from tests.support.product import HOUR, tokens
 from tests.support.reservations import send
 
@@ -35,7 +35,7 @@ def test_the_head_count_says_whether_it_is_exact(product):
 
 def test_it_warns_when_nobody_would_get_the_push(product):
     for to in ({"segment": {"tags": ["vip"]}}, {"users": ["ann"]}, {"unsent_of": send(product, ["ok-1"])}):
-        assert [warning["code"] for warning in preview(product, to)["warnings"]] == ["nobody_matches"]
+        assert warning_codes(preview(product, to)) == ["nobody_matches"]
 
 
 @pytest.mark.stand_in

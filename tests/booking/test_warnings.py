@@ -7,7 +7,7 @@ from pushahead.booking.bodies import patched, read_input
 from pushahead.booking.inputs import ReservationInput
 from tests.support.audiences import register
 from tests.support.messages import SALE, nest
-from tests.support.problems import field_errors_of
+from tests.support.problems import field_errors_of, warning_codes
 from tests.support.product import DAY, HOUR, MESSAGE
 from tests.support.schedules import schedule
 
@@ -19,10 +19,6 @@ def admitted(message=SALE, **fields):
 
 def codes(message=SALE, **fields):
     return [warning.code for warning in admitted(message, **fields)[1]]
-
-
-def warned(answer):
-    return [warning["code"] for warning in answer["warnings"]]
 
 
 @pytest.mark.parametrize(
@@ -103,21 +99,19 @@ def test_a_number_as_a_time_is_refused_with_the_text_to_send():
 
 
 def test_an_audience_of_nobody_is_warned_of_before_and_after(product):
-    product.ok(
-        "POST", "/v1/devices", {"devices": [{"token": "ok-1", "user_id": "1", "tags": ["news"], "attributes": []}]}
-    )
+    register(product, {"token": "ok-1", "user_id": "1", "tags": ["news"], "attributes": []})
     nobodies = [{"segment": {"tags": ["news", "nwes"]}}, {"users": ["2"]}, {"segment": {"tags": ["late"]}}]
     ids = [product.book(to, HOUR) for to in [*nobodies, {"users": ["1"]}, {"segment": {"tags": ["news"]}}]]
-    assert [warned(product.get(id)) for id in ids] == [["nobody_matches"]] * 3 + [[]] * 2
-    product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-2", "tags": ["late"]}]})
+    assert [warning_codes(product.get(id)) for id in ids] == [["nobody_matches"]] * 3 + [[]] * 2
+    register(product, {"token": "ok-2", "tags": ["late"]})
     product.advance(HOUR + 60)
-    assert [warned(product.finished(id)) for id in ids] == [["nobody_matches", "nobody_reached"]] * 2 + [[]] * 3
+    assert [warning_codes(product.finished(id)) for id in ids] == [["nobody_matches", "nobody_reached"]] * 2 + [[]] * 3
     assert "already gone" in product.call("PATCH", f"/v1/reservations/{ids[-1]}", {"name": "a"}).json()["detail"]
 
 
 def test_an_expiration_before_the_send_is_warned_of(product):
     message = SALE | nest("apns.headers.apns-expiration", int(product.now().timestamp()) + DAY)
-    found = [warned(product.get(product.book(in_seconds=wait, message=message))) for wait in (HOUR, 2 * DAY)]
+    found = [warning_codes(product.get(product.book(in_seconds=wait, message=message))) for wait in (HOUR, 2 * DAY)]
     assert found == [[], ["apns_expiration_past"]]
 
 
@@ -136,7 +130,7 @@ def test_a_variant_is_warned_of_like_a_plain_message_but_not_for_what_it_inherit
     [warning] = product.get(own)["warnings"]
     assert (warning["code"], warning["message"].partition(":")[0]) == (code, "In variants.b")
     inherited = product.book(in_seconds=DAY, message=SALE | nest(path, value), variants={"a": {}, "b": {}})
-    assert warned(product.get(inherited)) == [code]
+    assert warning_codes(product.get(inherited)) == [code]
 
 
 def test_a_patch_that_spells_one_locale_twice_is_refused(product):
@@ -154,17 +148,19 @@ def test_an_empty_array_in_the_settings_removes_nothing(product):
 
 
 def test_an_edit_during_a_local_time_run_says_that_the_run_keeps_its_text(product):
-    product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-1", "time_zone": "UTC"}]})
+    register(product, {"token": "ok-1", "time_zone": "UTC"})
     cron = f"0 {(product.now().hour + 20) % 24} * * *"
     path = schedule(product, cron, "UTC", to={"all": True}, delivery={"local_time": True})
     product.advance(10 * HOUR)
-    assert warned(product.ok("PATCH", path, {"message": {"notification": {"title": "New"}}})) == ["run_under_way"]
-    assert warned(product.ok("GET", path)) == []
+    assert warning_codes(product.ok("PATCH", path, {"message": {"notification": {"title": "New"}}})) == [
+        "run_under_way"
+    ]
+    assert warning_codes(product.ok("GET", path)) == []
 
 
 def booked(product, to, **fields):
     reservation = product.ok("POST", "/v1/reservations", product.body(to, **fields))
-    return [warning["code"] for warning in reservation["warnings"]]
+    return warning_codes(reservation)
 
 
 def test_a_list_loses_its_placeholders_and_warns_once_of_each_kind(product):

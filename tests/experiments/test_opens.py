@@ -12,6 +12,7 @@ import pytest
 
 from pushahead.cloud.firestore import Query
 from pushahead.reservations.reservation import Reservation
+from tests.support.audiences import register
 from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MESSAGE, tokens
 from tests.support.reservations import ALL
@@ -35,7 +36,7 @@ def stored_opens(product):
 
 def test_a_recipient_counts_once_and_shows_in_counts_results_and_history(product_without_ramp):
     product, (anns, bos) = product_without_ramp, tokens(2)
-    product.ok("POST", "/v1/devices", {"devices": [{"token": anns, "user_id": "ann"}, {"token": bos, "user_id": "bo"}]})
+    register(product, {"token": anns, "user_id": "ann"}, {"token": bos, "user_id": "bo"})
     id, receipts = sent(product, {"users": ["ann", "bo"]})
     assert all(re.fullmatch("[0-9a-f]{1,100}", it) for it in receipts.values()) and receipts[anns] != receipts[bos]
     assert product.get(id)["counts"]["opened"] == 0

@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 
 from pushahead.local.faults import Fault
-from tests.experiments.test_trials import VARIANTS, titles, trial, tried
 from tests.support.faults import once, writes_to
 from tests.support.product import HOUR, MINUTE, tokens
-from tests.support.reservations import ALL
+from tests.support.reservations import ALL, VARIANTS, titles_by_address
+from tests.support.trials import trial, tried
 
 pytestmark = pytest.mark.stand_in
 EVERYONE = tokens(40)
@@ -38,21 +38,21 @@ def test_a_cancel_that_races_the_release_wins(product):
 
 def test_a_pause_that_races_the_release_holds_the_rest_and_a_late_choice_is_refused(product):
     id = tried(product, EVERYONE, trial=trial("ask"), variants=VARIANTS)
-    first, resume = titles(product), f"{ALL}/{id}/resume"
+    first, resume = titles_by_address(product), f"{ALL}/{id}/resume"
     product.advance(HOUR)
     once(product, partial(writes_to, "shards"), lambda: product.verb(id, "pause") and None)
     product.ok("POST", resume, {"variant": "b"})
     product.advance(10 * MINUTE)
-    assert (product.get(id)["paused_by"], titles(product)) == ("person", first)
+    assert (product.get(id)["paused_by"], titles_by_address(product)) == ("person", first)
     assert product.call("POST", resume, {"variant": "a"}).status_code == 409
     product.verb(id, "resume")
     product.advance(MINUTE)
-    assert titles(product) == dict.fromkeys(EVERYONE, "b") | first
+    assert titles_by_address(product) == dict.fromkeys(EVERYONE, "b") | first
 
 
 def test_an_amendment_that_races_the_release_reaches_all_of_the_rest(product):
     id = tried(product, EVERYONE, trial=trial("best", 50), variants=VARIANTS, track=True)
-    first, mended = titles(product), {"variants": {"a": {"message": {"notification": {"title": "mended"}}}}}
+    first, mended = titles_by_address(product), {"variants": {"a": {"message": {"notification": {"title": "mended"}}}}}
     during_release(product, lambda: product.ok("POST", f"{ALL}/{id}/amend", mended) and None)
-    assert titles(product) == dict.fromkeys(EVERYONE, "mended") | first
+    assert titles_by_address(product) == dict.fromkeys(EVERYONE, "mended") | first
     assert product.seen() == dict.fromkeys(EVERYONE, 1)

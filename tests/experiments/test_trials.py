@@ -2,63 +2,43 @@ from collections import Counter
 
 import pytest
 
+from tests.support.audiences import register
 from tests.support.clock import seconds
 from tests.support.product import DAY, HOUR, MINUTE, tokens
-from tests.support.reservations import ALL
-
-VARIANTS = {name: {"message": {"notification": {"title": name}}} for name in "ab"}
-
-
-def trial(then="continue", percent=25):
-    return {"percent": percent, "wait_seconds": HOUR, "then": then}
-
-
-def titles(product):
-    return {item["address"]: item["message"]["notification"]["title"] for item in product.fcm.inbox()}
-
-
-def tried(product, to, **fields):
-    product.settings(ramp_seconds=0)
-    id = product.book(to, **fields)
-    product.advance(MINUTE)
-    return id
-
-
-def register(product, users, **fields):
-    devices = [{"token": f"ok-{n}-{own}", "user_id": f"u{n}", **fields} for n in range(users) for own in "xy"]
-    product.ok("POST", "/v1/devices", {"devices": devices})
+from tests.support.reservations import ALL, VARIANTS, titles_by_address
+from tests.support.trials import trial, tried
 
 
 def test_each_variant_is_counted_and_named_in_the_results(product):
     id = tried(product, tokens(50) + tokens(5, "flaky") + tokens(5, "unregistered"), variants=VARIANTS)
     product.advance(5 * MINUTE)
-    sent = titles(product)
+    sent = titles_by_address(product)
     assert {it["address"]: it["variant"] for it in product.results(id, "outcome=accepted")} == sent
     assert {name: it["accepted"] for name, it in product.get(id)["variant_counts"].items()} == Counter(sent.values())
 
 
 def test_the_rest_wait_then_go_once_with_a_lifetime_of_their_own(product):
     id = tried(product, tokens(80), trial=trial(), variants=VARIANTS, delivery={"expires_after_seconds": 10 * MINUTE})
-    first, shown = titles(product), product.get(id)
+    first, shown = titles_by_address(product), product.get(id)
     assert 0 < len(first) == shown["trial_state"]["size"] < 80
     assert (shown["status"], shown["trial_state"]["phase"]) == ("sending", "waiting")
     assert {name: it["accepted"] for name, it in shown["variant_counts"].items() if it["accepted"]} == Counter(
         first.values()
     )
     product.advance(HOUR - 2 * MINUTE)
-    assert titles(product) == first
+    assert titles_by_address(product) == first
     product.advance(3 * MINUTE)
     assert product.get(id)["status"] == "sent"
     assert product.seen() == dict.fromkeys(tokens(80), 1)
 
 
 def test_a_users_devices_stay_together_and_an_opt_out_during_the_wait_holds(product):
-    register(product, 40)
+    register(product, *({"token": f"ok-{n}-{own}", "user_id": f"u{n}"} for n in range(40) for own in "xy"))
     id = tried(product, {"all": True}, trial=trial(percent=50), variants=VARIANTS)
-    first = titles(product)
+    first = titles_by_address(product)
     assert all(first[f"{address[:-1]}x"] == first[f"{address[:-1]}y"] for address in first)
     leaver = next(f"ok-{n}-x" for n in range(40) if f"ok-{n}-x" not in first)
-    product.ok("POST", "/v1/devices", {"devices": [{"token": leaver, "opted_out": True}]})
+    register(product, {"token": leaver, "opted_out": True})
     product.advance(HOUR)
     assert product.counts(id) == {"accepted": 79, "skipped": 1}
     assert leaver not in product.seen()
@@ -80,17 +60,17 @@ def test_quiet_hours_and_the_spread_count_from_the_release(product):
 
 def test_a_person_chooses_what_the_rest_get(product):
     id = tried(product, tokens(60), trial=trial("ask"), variants=VARIANTS)
-    first, resume = titles(product), f"{ALL}/{id}/resume"
+    first, resume = titles_by_address(product), f"{ALL}/{id}/resume"
     assert product.call("POST", resume, {"variant": "b"}).json()["code"] == "not_asking"
     product.advance(2 * HOUR)
-    assert (product.get(id)["paused_by"], titles(product)) == ("trial", first)
+    assert (product.get(id)["paused_by"], titles_by_address(product)) == ("trial", first)
     assert [product.call("POST", resume, body).status_code for body in ({"variant": "c"}, {"varient": "b"})] == [
         422
     ] * 2
     for _ in range(2):
         assert product.ok("POST", resume, {"variant": "b"})["winner"]["chosen_by"] == "person"
     product.advance(MINUTE)
-    assert titles(product) == dict.fromkeys(tokens(60), "b") | first
+    assert titles_by_address(product) == dict.fromkeys(tokens(60), "b") | first
 
 
 def test_the_rest_expire_if_nobody_answers(product):
@@ -111,13 +91,13 @@ def test_a_cancel_during_the_wait_spares_the_rest(product):
 
 def test_the_rest_get_the_variant_that_was_opened_most_after_a_wait_beyond_the_window(product):
     id = tried(product, tokens(80), trial=trial("best", 50) | {"wait_seconds": 31 * DAY}, variants=VARIANTS, track=True)
-    first, messages = titles(product), [it["message"] for it in product.fcm.inbox()]
+    first, messages = titles_by_address(product), [it["message"] for it in product.fcm.inbox()]
     receipts = [it["data"]["pushahead"] for it in messages if it["notification"]["title"] == "b"]
     product.ok("POST", "/v1/opens", {"receipts": receipts})
     product.advance(31 * DAY + MINUTE)
     winner = product.get(id)["winner"]
     assert (winner["variant"], winner["sure"], winner["counts"]["b"]["opened"]) == ("b", True, len(receipts))
-    assert titles(product) == dict.fromkeys(tokens(80), "b") | first
+    assert titles_by_address(product) == dict.fromkeys(tokens(80), "b") | first
 
 
 def test_a_trial_that_expires_while_all_sending_is_paused_lets_no_stale_push_out(product):
@@ -136,7 +116,7 @@ def test_an_empty_trial_admits_that_its_winner_proves_nothing(product):
     product.advance(HOUR)
     winner = product.get(id)["winner"]
     assert (winner["variant"], winner["sure"]) == ("a", False)
-    assert titles(product) == dict.fromkeys(tokens(12), "a")
+    assert titles_by_address(product) == dict.fromkeys(tokens(12), "a")
 
 
 def test_a_variant_that_fcm_refuses_trips_the_breaker_though_it_is_a_minority(product):
@@ -179,8 +159,7 @@ def test_repair_releases_the_rest_when_every_task_is_lost(product):
 
 def test_a_setup_error_of_apns_does_not_cost_fcm_the_rest_of_a_trial(product_without_ramp):
     product = product_without_ramp
-    devices = [{"token": token} for token in tokens(40)] + [{"apns_token": f"{n:064x}"} for n in range(1, 41)]
-    product.ok("POST", "/v1/devices", {"devices": devices})
+    register(product, *tokens(40), *({"apns_token": f"{n:064x}"} for n in range(1, 41)))
     product.apns.script = lambda address, attempt: "forbidden"
     product.book({"all": True}, trial={"percent": 50, "wait_seconds": MINUTE}, delivery={"expires_after_seconds": HOUR})
     product.advance(DAY)

@@ -7,7 +7,7 @@ from pushahead.operations import dispatch
 from pushahead.people.erasure.daily_pass import ERASE
 from tests.formats.samples import HERE, SAMPLES
 from tests.support.product import DAY
-from tests.support.stored import erasures_left, holding
+from tests.support.storage import erasures_left, holding
 
 pytestmark = pytest.mark.stand_in
 

@@ -10,6 +10,7 @@ from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import TOO_LONG, Change
 from pushahead.schedules import edit
+from tests.support.audiences import register
 from tests.support.faults import deciding, once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.reservations import ALL, send, titled
@@ -77,7 +78,7 @@ def test_a_schedule_is_recorded_and_logged_and_its_runs_name_the_last_editor(pro
 
 
 def test_an_erasure_is_recorded_and_takes_the_persons_text_out(product):
-    product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-1", "user_id": "annika"}, {"token": "ok-2"}]})
+    register(product, {"token": "ok-1", "user_id": "annika"}, {"token": "ok-2"})
     for to in ({"users": ["annika"]}, {"tokens": ["ok-1"]}):
         id = product.book(to, HOUR, message=titled("Private"))
         product.ok("PATCH", f"{ALL}/{id}", {"message": titled("Other"), "to": {"topic": "news"}})

@@ -10,14 +10,9 @@ from pushahead.reservations import chunks, directories
 from pushahead.results import messages
 from tests.support.audiences import register, upload
 from tests.support.product import DAY, HOUR, tokens
+from tests.support.reservations import send
 
 PHONE, TABLET = tokens(2, start=900)
-
-
-def send(product, to, **fields):
-    id = product.book(to, **fields)
-    product.advance()
-    return id
 
 
 def history(product, user_id="ann", query=""):
@@ -104,11 +99,7 @@ def test_pages_are_newest_first_even_when_sends_overlap(product, monkeypatch, se
     product.advance(HOUR)
     expected = [(slow, TABLET), *((id, PHONE) for id in reversed(between)), (slow, PHONE)]
     for limit in (1, 2, 100):
-        found, cursor = [], ""
-        while cursor is not None:
-            page = product.ok("GET", f"/v1/users/ann/messages?limit={limit}&cursor={cursor}")
-            assert len(page["items"]) <= limit
-            found, cursor = found + page["items"], page["next_cursor"]
+        found = product.items("/v1/users/ann/messages", limit)
         assert [(it["reservation_id"], it["address"]) for it in found] == expected
     last, *_, first = (datetime.fromisoformat(it["sent_at"]) for it in found)
     assert (last - first).total_seconds() == pytest.approx(HOUR, abs=15)

@@ -5,7 +5,8 @@ from datetime import datetime
 import pytest
 
 from tests.support.audiences import register
-from tests.support.clock import days, go_to, hours, start_of_day
+from tests.support.clock import days, go_to, hours
+from tests.support.problems import warning_codes
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import arrivals
 from tests.support.schedules import schedule
@@ -13,17 +14,8 @@ from tests.support.schedules import schedule
 NIGHT = {"from": "22:00", "to": "08:00"}
 
 
-@pytest.fixture
-def day(product):
-    return start_of_day(product)
-
-
 def next_runs(shown):
     return [datetime.fromisoformat(it) for it in shown["next_runs"]]
-
-
-def codes(shown):
-    return [warning["code"] for warning in shown["warnings"]]
 
 
 @pytest.mark.parametrize("to", [{"tokens": ["ok-1"]}, {"all": True}])
@@ -34,7 +26,7 @@ def test_an_hourly_schedule_sends_one_push_when_the_night_ends(product, day, to,
     go_to(product, day + hours(4.5))
     rule = {"delivery": {"quiet_hours": NIGHT}} if whose == "own" else {"category": "news"}
     shown = product.ok("GET", schedule(product, "0 * * * *", "UTC", to=to, **rule))
-    assert (next_runs(shown), codes(shown)) == ([day + hours(n) for n in range(8, 13)], [])
+    assert (next_runs(shown), warning_codes(shown)) == ([day + hours(n) for n in range(8, 13)], [])
     go_to(product, day + hours(9.5))
     assert arrivals(product) == {"ok-1": [day + hours(8), day + hours(9)]}
     assert not product.events("schedule.runs_missed")
@@ -80,7 +72,10 @@ def test_those_whom_the_night_cut_off_get_only_the_mornings_run(product, day):
 
 def test_a_schedule_wholly_inside_its_quiet_hours_says_so_and_shows_when_it_really_goes(product, day):
     shown = product.ok("GET", schedule(product, "30 3 * * *", "UTC", delivery={"quiet_hours": NIGHT}))
-    assert (next_runs(shown), codes(shown)) == ([day + days(n) + hours(8) for n in range(5)], ["in_quiet_hours"])
+    assert (next_runs(shown), warning_codes(shown)) == (
+        [day + days(n) + hours(8) for n in range(5)],
+        ["in_quiet_hours"],
+    )
     go_to(product, day + hours(4))
     assert next_runs(product.ok("GET", f"/v1/schedules/{shown['id']}"))[0] == day + hours(8)
 
@@ -89,7 +84,7 @@ def test_a_local_time_inside_its_quiet_hours_says_so(product, day):
     register(product, "a")
     when = {"send_at": f"{day + days(2):%Y-%m-%d} 23:00", "time_zone": "Asia/Tokyo"}
     shown = product.get(product.book({"all": True}, **when, delivery={"local_time": True, "quiet_hours": NIGHT}))
-    assert (codes(shown), "until 08:00" in shown["warnings"][0]["message"]) == (["in_quiet_hours"], True)
+    assert (warning_codes(shown), "until 08:00" in shown["warnings"][0]["message"]) == (["in_quiet_hours"], True)
 
 
 def test_lifting_a_categorys_hours_wakes_its_schedules(product, day):
@@ -136,14 +131,14 @@ def test_changing_the_times_adds_no_run_to_a_day_that_has_had_its_runs(product, 
 def test_a_day_that_has_had_no_run_gets_the_new_one(product, day):
     go_to(product, day + hours(18.5))
     shown = product.ok("PATCH", schedule(product, "0 18 * * *", "UTC"), {"cron": "0 19 * * *"})
-    assert (next_runs(shown)[0], codes(shown)) == (day + hours(19), [])
+    assert (next_runs(shown)[0], warning_codes(shown)) == (day + hours(19), [])
 
 
 def test_changing_the_zone_does_not_repeat_the_days_run_either(product, day):
     path = schedule(product, "0 7 * * *", "Asia/Tokyo")
     go_to(product, day + hours(23))
     shown = product.ok("PATCH", path, {"time_zone": "Europe/London"})
-    assert (next_runs(shown)[0], codes(shown)) == (day + days(2) + hours(7), ["run_not_repeated"])
+    assert (next_runs(shown)[0], warning_codes(shown)) == (day + days(2) + hours(7), ["run_not_repeated"])
 
 
 def test_an_edit_at_night_keeps_a_held_run_that_the_new_times_have(product, day):

@@ -3,19 +3,13 @@ from datetime import datetime, timedelta
 import pytest
 
 from tests.support.audiences import register
-from tests.support.clock import days, go_to, hours, skip_to, start_of_day
+from tests.support.clock import days, go_to, hours, skip_to
 from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import arrivals, titles
 from tests.support.schedules import planned_times, schedule, schedule_body
 
 NIGHT = {"from": "22:00", "to": "08:00"}
-
-
-@pytest.fixture
-def day(product):
-    """Midnight UTC, so 18:00 in Tokyo is nine hours away."""
-    return start_of_day(product)
 
 
 def test_a_schedule_shows_its_next_runs_and_each_becomes_an_ordinary_reservation(product, day):

@@ -2,16 +2,10 @@
 
 import pytest
 
+from tests.support.audiences import register
 from tests.support.product import tokens
+from tests.support.reservations import HELLO, VARIANTS, titles_by_address
 from tests.support.tasks import run_next_task
-
-HELLO = {"notification": {"title": "Hi {{ name }}"}}
-VARIANTS = {name: {"message": {"notification": {"title": name}}} for name in "ab"}
-
-
-def register(product, **devices):
-    entries = [{"token": token, "user_id": "u", **fields} for token, fields in devices.items()]
-    product.ok("POST", "/v1/devices", {"devices": entries})
 
 
 @pytest.mark.parametrize("size", [1, 10, 11])
@@ -20,7 +14,7 @@ def test_each_recipient_gets_the_variant_that_the_results_show(product_without_r
     id = product.book(tokens(size), variants=VARIANTS)
     foretold = {it["address"]: it["variant"] for it in product.results(id)}
     product.advance(1)
-    got = {it["address"]: it["message"]["notification"]["title"] for it in product.fcm.inbox()}
+    got = titles_by_address(product)
     assert got == foretold == {it["address"]: it["variant"] for it in product.results(id)}
     assert sum(it["accepted"] for it in product.get(id)["variant_counts"].values()) == size
 
@@ -38,7 +32,7 @@ def test_each_recipient_gets_the_variant_that_the_results_show(product_without_r
 )
 def test_starting_takes_one_write_and_finishing_two(product, fields, writes):
     product.settings(categories={"orders": {}})
-    register(product, **{"ok-1": {"attributes": {"name": "Aki"}}})
+    register(product, "ok-1", user_id="u", attributes={"name": "Aki"})
     product.local.scheduler.enabled = False
     id = product.book(**fields)
     before = product.local.usage.totals()["writes"]
@@ -49,8 +43,8 @@ def test_starting_takes_one_write_and_finishing_two(product, fields, writes):
 
 def test_those_whom_a_filter_skips_are_not_sent_to_though_the_claim_cleared_them(product):
     product.settings(categories={"offers": {}})
-    named = {"attributes": {"name": "Aki"}}
-    register(product, a=named, b={}, c=named | {"categories": {"offers": False}})
+    register(product, "a", {"token": "c", "categories": {"offers": False}}, user_id="u", attributes={"name": "Aki"})
+    register(product, "b", user_id="u")
     id = product.book({"users": ["u"]}, template=True, message=HELLO, category="offers")
     product.advance(1)
     reasons = {it["address"]: it["reason"] for it in product.results(id)}

@@ -5,7 +5,7 @@ from pushahead.people.erasure.records import Erasure
 from pushahead.people.erasure.requests import remove_user
 from pushahead.people.registry.finding import find_device
 from tests.support.audiences import CSV, register
-from tests.support.stored import holding
+from tests.support.storage import holding
 
 ANN, PHONE, NAME, SECRET = "ann@example.com", "ok-anns-phone-1", "Annabel", "Your test results"
 BOBS = "ok-bobs-phone-1"

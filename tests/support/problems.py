@@ -31,3 +31,7 @@ def field_errors_of(call, *args, **options):
 
 def first_field_error(call, *args, **options):
     return field_errors_of(call, *args, **options)[0]
+
+
+def warning_codes(answer):
+    return [warning["code"] for warning in answer["warnings"]]

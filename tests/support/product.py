@@ -43,10 +43,11 @@ class Product:
         assert reply.ok, f"{method} {path}: {reply.status_code} {reply.text[:500]}"
         return reply.json() if reply.content else None
 
-    def items(self, path):
+    def items(self, path, limit=1000):
         found, cursor = [], ""
         while cursor is not None:
-            page = self.ok("GET", f"{path}{'&' if '?' in path else '?'}limit=1000&cursor={cursor}")
+            page = self.ok("GET", f"{path}{'&' if '?' in path else '?'}limit={limit}&cursor={cursor}")
+            assert len(page["items"]) <= limit
             found, cursor = found + page["items"], page["next_cursor"]
         return found
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 ALL = "/v1/reservations"
+HELLO = {"notification": {"title": "Hi {{ name }}"}}
+VARIANTS = {name: {"message": {"notification": {"title": name}}} for name in "ab"}
 
 
 def titled(title):
@@ -39,3 +41,11 @@ def reached(product, to, **fields):
     before = len(product.fcm.requests)
     send(product, to, **fields)
     return sorted(arrival.address for arrival in product.fcm.requests[before:])
+
+
+def titles_by_address(product):
+    return {item["address"]: item["message"]["notification"]["title"] for item in product.local.inbox()}
+
+
+def starts_at(product, id):
+    return datetime.fromisoformat(product.get(id)["starts_at"])

@@ -8,12 +8,11 @@ from pushahead.local.faults import Fault
 from tests.support.audiences import register
 from tests.support.faults import deciding, once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE, tokens
-from tests.support.reservations import outcomes
-from tests.support.stored import holding
+from tests.support.reservations import VARIANTS, outcomes
+from tests.support.storage import holding
 from tests.support.tasks import next_task, run_next_task
 
 pytestmark = pytest.mark.stand_in
-VARIANTS = {name: {"message": {"notification": {"title": name}}} for name in "ab"}
 IPHONE = "ab" * 32
 
 

@@ -5,22 +5,21 @@ import pytest
 
 from pushahead.local.apns import TOPIC
 from pushahead.local.http2 import Reply
+from tests.support.audiences import register
 from tests.support.product import HOUR, MINUTE, tokens
 
 
 @pytest.fixture
-def product(product):
-    product.settings(ramp_seconds=0)
-    return product
+def product(product_without_ramp):
+    return product_without_ramp
 
 
 def apple(count, kind="ok"):
     return [f"{kind}-{n:060x}" for n in range(count)]
 
 
-def register(product, apns_tokens=(), fcm_tokens=()):
-    devices = [{"apns_token": token} for token in apns_tokens] + [{"token": token} for token in fcm_tokens]
-    product.ok("POST", "/v1/devices", {"devices": devices})
+def iphones(addresses):
+    return [{"apns_token": address} for address in addresses]
 
 
 def accepted(provider):
@@ -70,7 +69,7 @@ def test_an_upload_is_sent_once_each_through_goaways(product):
 
 
 def test_only_a_410_marks_a_device_dead(product):
-    register(product, apple(1) + apple(1, "unregistered") + apple(1, "malformed"), tokens(1))
+    register(product, *iphones(apple(1) + apple(1, "unregistered") + apple(1, "malformed")), *tokens(1))
     first = product.book({"all": True})
     product.advance(MINUTE)
     second = product.book({"all": True})
@@ -118,7 +117,7 @@ def test_without_credentials_booking_is_a_422_that_says_so(start_product):
 
 def test_without_credentials_a_mixed_registry_still_reaches_its_fcm_devices(start_product):
     product = start_product(apns=False)
-    register(product, apple(2), tokens(2))
+    register(product, *iphones(apple(2)), *tokens(2))
     id = product.book({"all": True})
     product.advance(MINUTE)
 
@@ -132,7 +131,7 @@ def test_one_providers_trouble_holds_none_of_the_others_pushes(product, troubled
     addresses, sources = {"apns": apple(60), "fcm": tokens(60)}, {"apns": "apns_tokens", "fcm": "tokens"}
     ill, well = getattr(product, troubled), getattr(product, other)
     ill.script = lambda *_: ill.replies[trouble]._replace(headers={"retry-after": "900"})
-    register(product, addresses["apns"], addresses["fcm"])
+    register(product, *iphones(addresses["apns"]), *addresses["fcm"])
     mixed = product.book({"all": True})
     product.advance(5)
     later = [product.book({sources[other]: addresses[other][:size]}) for size in (1, 30)]

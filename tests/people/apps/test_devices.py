@@ -13,7 +13,7 @@ from tests.support.faults import deciding
 from tests.support.firebase import Installation, id_token
 from tests.support.problems import invalid_fields, refused
 from tests.support.product import DAY, HOUR, tokens
-from tests.support.stored import holding
+from tests.support.storage import holding
 
 A, B, C = tokens(3)
 ON, OFF = {"marketing": True, "news": False}, {"marketing": False, "news": False}

@@ -22,7 +22,7 @@ from tests.support.erasure import (
 from tests.support.product import DAY, HOUR, MESSAGE, tokens
 from tests.support.reservations import ALL
 from tests.support.schedules import schedule
-from tests.support.stored import erasures_left, holding
+from tests.support.storage import erasures_left, holding
 
 CROWD = tokens(110)
 USERS = [f"user-{n}" for n in range(110)]

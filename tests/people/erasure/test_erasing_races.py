@@ -22,7 +22,7 @@ from tests.support.faults import asks_for, deciding, once, writes_to
 from tests.support.product import DAY, HOUR, MESSAGE, tokens
 from tests.support.reservations import ALL
 from tests.support.schedules import schedule
-from tests.support.stored import erasures_left
+from tests.support.storage import erasures_left
 
 
 @pytest.mark.stand_in

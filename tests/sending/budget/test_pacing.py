@@ -4,7 +4,7 @@ import json
 import time
 from collections import Counter
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -13,6 +13,7 @@ from pushahead.reservations.reservation import Reservation
 from tests.support.faults import once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until
 from tests.support.rates import assert_never_ahead_of
+from tests.support.reservations import starts_at
 from tests.support.tasks import body_of
 
 
@@ -92,7 +93,7 @@ def test_express_sends_do_not_wait_behind_bulk_ones(start_product):
 def test_a_reservations_own_ceiling_holds(product, count):
     product.settings(ramp_seconds=0)
     id = product.book(tokens(count), 1, delivery={"max_per_second": count // 2})
-    began = datetime.fromisoformat(product.get(id)["starts_at"]).timestamp()
+    began = starts_at(product, id).timestamp()
     product.advance(MINUTE)
     assert product.counts(id) == {"accepted": count}
     assert_never_ahead_of([arrival.at - began for arrival in product.fcm.requests], cap=count // 2, step=count)
@@ -102,7 +103,7 @@ def test_a_reservations_own_ceiling_holds(product, count):
 @pytest.mark.slow
 def test_a_slow_spread_goes_evenly_by_task(product, count, spread):
     id = product.book(tokens(count), 10, delivery={"spread_seconds": spread})
-    began = datetime.fromisoformat(product.get(id)["starts_at"]).timestamp()
+    began = starts_at(product, id).timestamp()
     product.advance(spread + MINUTE)
     fifths = Counter(int((arrival.at - began + 0.5) * 5 // spread) for arrival in product.fcm.requests)
     assert sorted(fifths) == [0, 1, 2, 3, 4]
@@ -113,7 +114,7 @@ def test_a_slow_spread_goes_evenly_by_task(product, count, spread):
 def test_a_fast_spread_is_never_ahead_of_its_pace(product):
     product.settings(ramp_seconds=0)
     id = product.book(tokens(3_000), 1, delivery={"spread_seconds": 5})
-    began = datetime.fromisoformat(product.get(id)["starts_at"]).timestamp()
+    began = starts_at(product, id).timestamp()
     product.advance(MINUTE)
     assert product.counts(id) == {"accepted": 3_000}
     assert all(n <= 600 * (arrival.at - began + 1) for n, arrival in enumerate(product.fcm.requests))
@@ -141,7 +142,7 @@ def test_a_peak_stops_a_send_midway_and_it_carries_on_after(product):
 def test_expiry_stops_a_send_midway(product):
     product.settings(ramp_seconds=60, max_per_second=1_000)
     id = product.book(tokens(1_000), 1, delivery={"expires_after_seconds": 2})
-    expiry = datetime.fromisoformat(product.get(id)["starts_at"]).timestamp() + 2
+    expiry = starts_at(product, id).timestamp() + 2
     product.advance(MINUTE)
     sent = len(product.fcm.requests)
     assert product.get(id)["status"] == "expired"

@@ -2,17 +2,13 @@ from datetime import datetime
 
 import pytest
 
+from tests.support.problems import warning_codes
 from tests.support.product import DAY, HOUR, MINUTE, tokens
+from tests.support.reservations import send
 
 
 def traffic(product):
     return product.ok("GET", "/v1/settings")["traffic"]
-
-
-def send(product, to):
-    id = product.book(to)
-    product.advance(1)
-    return id
 
 
 def test_the_preset_is_googles_advice_and_runs_by_the_clock(product):
@@ -81,7 +77,8 @@ def test_server_errors_step_back_and_dead_addresses_do_not(product):
     send(product, tokens(30, "unregistered") + tokens(30, "malformed") + tokens(30, "mismatch"))
     assert (traffic(product)["step"], traffic(product)["reason"]) == (2, "On schedule.")
 
-    send(product, tokens(20) + tokens(10, "flaky"))
+    product.book(tokens(20) + tokens(10, "flaky"))
+    product.advance(1)
     assert traffic(product)["step"] == 1 and "error rate" in traffic(product)["reason"]
 
 
@@ -89,7 +86,7 @@ def test_a_preview_allows_for_the_step_that_the_plan_will_have_reached(product):
     def preview(**fields):
         found = product.ok("POST", "/v1/preview", product.body(tokens(2_000), **fields))
         seconds = datetime.fromisoformat(found["estimated_finish"]) - datetime.fromisoformat(found["starts_at"])
-        return seconds.total_seconds(), [warning["code"] for warning in found["warnings"]]
+        return seconds.total_seconds(), warning_codes(found)
 
     usual = preview()
     steps = [{"max_per_second": 2, "soak_seconds": HOUR}, {"max_per_second": 9_000}]

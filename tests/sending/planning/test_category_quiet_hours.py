@@ -1,14 +1,12 @@
 """A category's quiet hours, and the project's time zone."""
 
-from datetime import datetime
-
 import pytest
 
 from tests.support.audiences import register, upload
 from tests.support.clock import go_to, hours, start_of_day
-from tests.support.problems import error_of
+from tests.support.problems import error_of, warning_codes
 from tests.support.product import DAY, HOUR, tokens, until
-from tests.support.reservations import arrivals
+from tests.support.reservations import arrivals, starts_at
 
 NIGHT = {"from": "21:00", "to": "08:00"}
 RULES = {"time_zone": "Asia/Tokyo", "categories": {"marketing": {"quiet_hours": NIGHT}, "orders": {}}}
@@ -24,14 +22,6 @@ def book(product, to, at, **fields):
     return product.book(to, send_at=at.isoformat(), **{"category": "marketing"} | fields)
 
 
-def starts_at(product, id):
-    return datetime.fromisoformat(product.get(id)["starts_at"])
-
-
-def codes(reply):
-    return [warning["code"] for warning in reply["warnings"]]
-
-
 def test_a_categorys_hours_hold_every_push_in_it_by_each_devices_clock_or_else_the_projects(product, night):
     product.settings(**RULES)
     register(product, "no-zone", {"token": "london", "time_zone": "Europe/London"})
@@ -40,7 +30,7 @@ def test_a_categorys_hours_hold_every_push_in_it_by_each_devices_clock_or_else_t
     book(product, {"all": True}, night)
     book(product, ["order"], night, category="orders")
     book(product, ["own-zone"], night, time_zone="UTC")
-    assert (starts_at(product, listed), codes(product.get(listed))) == (night + hours(5), ["in_quiet_hours"])
+    assert (starts_at(product, listed), warning_codes(product.get(listed))) == (night + hours(5), ["in_quiet_hours"])
     product.advance(2 * DAY)
     at_once, at_eight = [night], [night + hours(5)]
     assert arrivals(product) == dict.fromkeys(["london", "order", "own-zone"], at_once) | dict.fromkeys(
@@ -60,7 +50,7 @@ def test_a_pushs_own_hours_add_to_its_categorys(product, night):
 
 @pytest.mark.parametrize("send_at", ["now", "2035-03-01T11:00Z", "2035-03-01T11:00+00:00"])
 def test_quiet_hours_with_no_zone_are_refused(product, send_at):
-    assert codes(product.settings(categories=RULES["categories"])) == ["fast_ramp", "no_time_zone"]
+    assert warning_codes(product.settings(categories=RULES["categories"])) == ["fast_ramp", "no_time_zone"]
     bodies = [
         product.body(send_at=send_at, **it) for it in ({"category": "marketing"}, {"delivery": {"quiet_hours": NIGHT}})
     ]
@@ -74,7 +64,7 @@ def test_quiet_hours_with_no_zone_are_refused(product, send_at):
 def test_an_offset_stands_in_for_a_zone_only_until_the_project_has_one(product):
     body = product.body(send_at="2035-03-01T11:00-05:00", delivery={"quiet_hours": NIGHT})
     booked = product.ok("POST", "/v1/reservations", body)
-    assert (booked["starts_at"], codes(booked)) == ("2035-03-01T16:00:00Z", ["no_time_zone"])
+    assert (booked["starts_at"], warning_codes(booked)) == ("2035-03-01T16:00:00Z", ["no_time_zone"])
     product.settings(time_zone="Asia/Tokyo")
     assert product.ok("POST", "/v1/reservations", body)["starts_at"] == "2035-03-01T23:00:00Z"
 
@@ -154,4 +144,4 @@ def test_devices_with_no_zone_get_a_local_time_on_the_projects_clock(product, ni
     register(product, "a")
     id = book(product, {"all": True}, night, category=None, delivery={"local_time": True})
     product.advance(2 * DAY)
-    assert (arrivals(product), codes(product.get(id))) == ({"a": [night - hours(9)]}, [])
+    assert (arrivals(product), warning_codes(product.get(id))) == ({"a": [night - hours(9)]}, [])

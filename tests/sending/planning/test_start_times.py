@@ -1,10 +1,10 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from tests.support.audiences import register
 from tests.support.clock import days, go_to, hours, start_of_day
-from tests.support.problems import error_of
+from tests.support.problems import error_of, warning_codes
 from tests.support.product import DAY, HOUR
-from tests.support.reservations import arrivals, outcomes
+from tests.support.reservations import arrivals, outcomes, starts_at
 
 ZONES = {"tokyo": "Asia/Tokyo", "delhi": "Asia/Calcutta", "london": "Europe/London", "nyc": "America/New_York"}
 NIGHT = {"from": "22:00", "to": "08:00"}
@@ -19,10 +19,6 @@ def around_the_world(product):
 
 def book(product, day, clock, to=None, time_zone="Europe/London", **delivery):
     return product.book(to or {"all": True}, send_at=f"{day:%Y-%m-%d} {clock}", time_zone=time_zone, delivery=delivery)
-
-
-def starts_at(product, id):
-    return datetime.fromisoformat(product.get(id)["starts_at"])
 
 
 def test_local_time_is_each_devices_own_and_time_zone_for_one_without(product):
@@ -52,7 +48,7 @@ def test_zones_already_passed_at_booking_are_skipped_and_can_be_sent_afterwards(
     day = around_the_world(product)
     go_to(product, day + hours(10))
     id = book(product, day, "18:00", local_time=True)
-    assert [warning["code"] for warning in product.get(id)["warnings"]] == ["zones_passed"]
+    assert warning_codes(product.get(id)) == ["zones_passed"]
     product.advance(DAY)
     assert outcomes(product, id) == dict.fromkeys(ZONES, ACCEPTED) | {"tokyo": ("skipped", "TIME_PASSED")}
     assert (product.get(id)["status"], "tokyo" in product.seen()) == ("sent", False)
@@ -142,7 +138,7 @@ def test_a_list_follows_time_zone_whatever_the_registry_says(product):
     quiet = book(product, day, "04:00", ["tokyo"], quiet_hours=NIGHT)
     local = book(product, day, "18:00", ["nyc"], local_time=True)
     assert starts_at(product, quiet) == day + hours(8)
-    assert [warning["code"] for warning in product.get(local)["warnings"]] == ["registry_bypassed"]
+    assert warning_codes(product.get(local)) == ["registry_bypassed"]
     product.advance(DAY)
     assert arrivals(product) == {"tokyo": [day + hours(8)], "nyc": [day + hours(18)]}
 

@@ -7,7 +7,7 @@ from tests.support.consent.model import CAPPED, EVERYTHING
 from tests.support.consent.people import value_of
 from tests.support.consent.pushes import MOST, NOBODY, WINDOW
 from tests.support.product import MINUTE
-from tests.support.stored import holding
+from tests.support.storage import holding
 
 GRACE = MINUTE  # For a push that is under way to notice a change.
 OPTED_OUT = "pushahead-opted-out"

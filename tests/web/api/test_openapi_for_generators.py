@@ -21,15 +21,6 @@ def test_every_operation_keeps_to_what_generators_handle(product):
         assert not any("csv" in it["schema"].get("enum", ()) for it in operation["parameters"])
 
 
-def test_csv_has_a_path_of_its_own(product):
-    id = product.book(["ok-1", "ok-2"])
-    product.advance(60)
-    results = f"/v1/reservations/{id}/results"
-    first = product.call("GET", f"{results}.csv?limit=1")
-    assert first.text == product.call("GET", f"{results}?limit=1&format=csv").text
-    assert product.call("GET", first.links["next"]["url"]).headers["Content-Type"].startswith("text/csv")
-
-
 def objects_in(node, place=""):
     if isinstance(node, dict) and isinstance(kind := node.get("type"), str | list) and "object" in kind:
         yield place, node

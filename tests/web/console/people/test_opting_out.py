@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.audiences import register, registered
 from tests.support.product import DAY, HOUR, MESSAGE
 from tests.support.reservations import send
-from tests.support.stored import holding
+from tests.support.storage import holding
 from tests.web.console.browsing import PHONE, press, serious_findings
 from tests.web.console.form.filling import filled
 from tests.web.console.visitor import Visitor
