@@ -25,6 +25,14 @@ def put_part(product, id, number, addresses):
     return product.call("PUT", f"/v1/audiences/{id}/parts/{number}", lines(addresses))
 
 
+def test_a_dry_run_counts_an_upload_or_a_part_and_stores_neither(product):
+    assert product.ok("POST", "/v1/audiences?dry_run=true", lines(tokens(3)))["count"] == 3
+    assert product.items("/v1/audiences") == []
+    id = product.ok("POST", "/v1/audiences", lines(tokens(3)))["id"]
+    assert product.ok("PUT", f"/v1/audiences/{id}/parts/1?dry_run=true", lines(tokens(2, start=3)))["count"] == 5
+    assert product.ok("GET", f"/v1/audiences/{id}")["count"] == 3
+
+
 def test_lists_and_tables_are_read_as_people_save_them(product):
     a, b, c, d, e = everyone = tokens(5)
     first = product.call("POST", "/v1/audiences?name=Spring", f"\r\n {a} \r\n\r\n{a}\r\n".encode())

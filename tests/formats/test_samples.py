@@ -37,8 +37,9 @@ from tests.support.tasks import body_of
 
 pytestmark = pytest.mark.stand_in
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
-OLDER = [sample for sample in SAMPLES if int(sample.name.rstrip(ascii_lowercase)) < FORMAT]
-each_older_sample = pytest.mark.parametrize("sample", OLDER, ids=lambda sample: sample.name)
+# Later formats are converted as they are read, so no migration has jobs to run on them.
+WITH_JOBS = [sample for sample in SAMPLES if int(sample.name.rstrip(ascii_lowercase)) < 3]
+each_sample_with_jobs = pytest.mark.parametrize("sample", WITH_JOBS, ids=lambda sample: sample.name)
 
 
 def collections_of(base):
@@ -121,7 +122,7 @@ def test_a_sample_reads_as_it_did_and_is_carried_to_the_end(open_sample, webhook
     carry_to_the_end(*open_sample(sample, migrate=False), webhook)
 
 
-@each_older_sample
+@each_sample_with_jobs
 @pytest.mark.slow
 def test_a_sample_is_whole_after_local_mode_has_migrated_it(open_sample, webhook, sample):
     product, expected = open_sample(sample)
@@ -129,7 +130,7 @@ def test_a_sample_is_whole_after_local_mode_has_migrated_it(open_sample, webhook
     carry_to_the_end(product, expected, webhook)
 
 
-@each_older_sample
+@each_sample_with_jobs
 @pytest.mark.slow
 @pytest.mark.parametrize("migrate_with_faults", [lose_every_reply, kill_it_again_and_again])
 def test_a_sample_is_whole_after_its_migration_has_met_faults(open_sample, webhook, sample, migrate_with_faults):
