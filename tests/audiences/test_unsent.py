@@ -2,7 +2,7 @@ from collections import Counter
 
 from tests.support.audiences import register, upload
 from tests.support.problems import error_of
-from tests.support.product import DAY, HOUR, tokens
+from tests.support.product import HOUR, tokens
 from tests.support.reservations import outcomes, send
 
 
@@ -73,14 +73,3 @@ def test_it_needs_a_finished_reservation(product):
 
     assert book(product.book(in_seconds=HOUR)) == (409, "not_finished")
     assert book("nothing") == (422, "to.unsent_of")
-
-
-def test_the_source_is_kept_past_retention_only_while_it_is_needed(product):
-    product.settings(retention_days=2)
-    source = cancelled(product, tokens(3))
-    product.book({"unsent_of": source}, 6 * DAY)
-    product.advance(5 * DAY)
-    assert product.counts(source) == {"skipped": 3}
-    product.advance(3 * DAY)
-    assert product.seen() == Counter(tokens(3))
-    assert product.call("GET", f"/v1/reservations/{source}").status_code == 410

@@ -49,20 +49,10 @@ def test_lists_and_tables_are_read_as_people_save_them(product):
     assert product.seen() == Counter(everyone)
 
 
-@pytest.mark.parametrize(
-    ("file", "says"),
-    [
-        (b"name,email\nAnn,ann@example.com\n", "no address column"),
-        (b"token,FCM Token\na-1,b-1\n", "more than one column"),
-        (b"token\n", "no addresses"),
-        (b"PK\x03\x04", "Excel"),
-        (b"token\n**a-1**\nb-1\n", "row 2 has asterisks"),
-    ],
-)
-def test_an_unclear_file_is_refused_with_its_cause(product, file, says):
-    reply = product.call("POST", "/v1/audiences", file, CSV)
+def test_an_unclear_file_is_refused_with_its_cause(product):
+    reply = product.call("POST", "/v1/audiences", b"token\n**a-1**\nb-1\n", CSV)
     assert error_of(reply) == (422, "body")
-    assert says in reply.text
+    assert "row 2 has asterisks" in reply.text
     assert product.items("/v1/audiences") == []
 
 

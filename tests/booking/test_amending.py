@@ -119,7 +119,9 @@ def test_a_digest_at_local_time_is_amended_for_the_later_zones(product):
     [run] = product.items(ALL)
     for change in ({"cron": cron.replace("0 8", "0 7")}, {"message": titled("New")}):
         [warning] = product.ok("PATCH", path, change)["warnings"]
+        assert warning["code"] == "run_under_way"
         assert f"{ALL}/{run['id']}/amend" in warning["message"]
+    assert warning_codes(product.ok("GET", path)) == []
     assert amend(product, run["id"], {"message": titled("New")}).ok
     product.advance(DAY + MINUTE)
     got = titles_by_address(product)

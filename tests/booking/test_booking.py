@@ -57,24 +57,6 @@ def test_values_in_data_reach_fcm_as_their_json_text(product):
     }
 
 
-def test_times_that_the_clocks_skip_or_repeat_are_sent_once_each(product):
-    product.local.scheduler.enabled = False
-    # The second Sunday of March and the first of November, in a year that is never in the past.
-    year = product.now().year + 1
-    shift = (6 - product.now().replace(year=year, month=3, day=1).weekday()) % 7
-    march, november = f"{year}-03-{8 + shift:02}", f"{year}-11-{1 + shift:02}"
-    cases = [(f"{march} 02:30", f"{march}T07:30:00Z", "time_skipped")]
-    cases += [(f"{november} 01:30", f"{november}T05:30:00Z", "time_repeated")]
-    booked = [product.get(product.book([code], send_at=wall, time_zone="America/New_York")) for wall, _, code in cases]
-    for it, (_, instant, code) in zip(booked, cases, strict=True):
-        assert (it["send_at"], warning_codes(it)) == (instant, [code])
-        product.local.clock.jump_to(seconds(instant) - DAY)
-        product.local.scheduler.run_sweep()
-        product.advance(2 * DAY)
-        [arrival] = [arrival for arrival in product.fcm.requests if arrival.address == code]
-        assert 0 <= arrival.at - seconds(instant) < MINUTE
-
-
 def test_cap_ttl_ends_each_platforms_ttl_at_expiry(product):
     it = product.get(product.book(delivery={"cap_ttl": True, "expires_after_seconds": HOUR}))
     product.advance()
@@ -97,13 +79,6 @@ def test_a_list_that_cannot_be_sent_before_it_expires_is_refused(product):
 def test_read_only_fields_are_ignored(product):
     it = product.get(product.book(in_seconds=HOUR, id="mine", status="sent", revision=9, counts={"total": 7}))
     assert (it["id"] != "mine", it["status"], it["revision"], it["counts"]["total"]) == (True, "enqueued", 1, 1)
-
-
-def test_a_preview_stores_and_sends_nothing(product):
-    before = stored(product)
-    preview = product.ok("POST", "/v1/preview?validate=true", product.body(tokens(3), HOUR))
-    assert (preview["head_count"], preview["exact"], preview["validated"]) == (3, True, True)
-    assert (stored(product), product.local.tasks.waiting(), product.fcm.inbox()) == (before, [], [])
 
 
 @pytest.mark.parametrize(("method", "path", "headers"), [("POST", ALL, KEY), ("PUT", f"{ALL}/post-42", {})])

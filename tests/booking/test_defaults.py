@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.audiences import register, upload
-from tests.support.problems import error_of
+from tests.support.problems import error_of, warning_codes
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import HELLO, titles
 from tests.support.schedules import schedule, schedule_body
@@ -84,7 +84,7 @@ def test_a_tag_with_no_template_field_is_refused_for_a_wide_audience(product):
     daily = schedule_body(to={"all": True}, message=HELLO)
     assert error_of(product.call("POST", "/v1/schedules", daily)) == (422, "message.notification.title")
     for to in (["a"], {"users": ["u"]}, {"topic": "news"}):
-        product.book(to, message=HELLO)
+        assert "template_not_set" in warning_codes(post(product, to, message=HELLO).json())
     product.book({"all": True}, message=HELLO, template=False)
     product.advance(1)
     assert titles(product) == ["Hi {{ name }}"] * 4

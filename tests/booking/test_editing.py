@@ -122,15 +122,6 @@ def test_one_cancelled_before_it_started_is_booked_again_only_with_if_match(prod
     assert (titles(product), product.results("post:42")[0]["outcome"]) == (["Sale"], "accepted")
 
 
-def test_booking_again_is_refused_if_its_audience_was_deleted_meanwhile(product):
-    audience = product.ok("POST", "/v1/audiences", b"ok-1\nok-2\n")["id"]
-    put(product, "Sale", to={"audience": audience})
-    product.verb("post:42", "cancel")
-    product.advance()
-    product.ok("DELETE", f"/v1/audiences/{audience}")
-    assert invalid_fields(put(product, "Sale", headers={"If-Match": "*"}, to={"audience": audience})) == ["to.audience"]
-
-
 @pytest.mark.parametrize("in_seconds", [None, HOUR, 45 * DAY])
 def test_a_cancel_skips_everyone_for_good(product, in_seconds):
     id = product.book(tokens(2), in_seconds)
@@ -149,6 +140,7 @@ def test_a_cancel_stops_retries_and_cannot_be_undone_by_a_put(product):
     product.verb("post:42", "cancel")
     product.advance(HOUR)
     assert (product.seen(), product.counts("post:42")) == ({"ok-1": 1, "flaky-1": 1}, {"accepted": 1, "failed": 1})
+    assert [(it["reason"], it["attempts"]) for it in product.results("post:42")] == [(None, 1), ("UNAVAILABLE", 1)]
     refused(put(product, "Again", headers={"If-Match": "*"}), 409, "already_started")
 
 

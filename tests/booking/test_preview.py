@@ -7,6 +7,7 @@ from tests.support.clock import hours, start_of_day
 from tests.support.problems import error_of, warning_codes
 from tests.support.product import HOUR, tokens
 from tests.support.reservations import send
+from tests.support.storage import stored
 
 
 @pytest.fixture
@@ -81,7 +82,8 @@ def test_it_refuses_what_a_booking_would(product):
         assert replies[0].status_code == 422
 
 
-def test_validate_asks_fcm_and_delivers_nothing(product):
+def test_validate_asks_fcm_and_stores_and_delivers_nothing(product):
+    before = stored(product)
     assert preview(product)["validated"] is False
     assert not product.seen()
     for to in (tokens(3), {"all": True}, {"topic": "news"}):
@@ -91,4 +93,4 @@ def test_validate_asks_fcm_and_delivers_nothing(product):
         assert (shown["validated"], shown["warnings"][-1]["code"]) == (False, "not_validated")
     refused = product.call("POST", "/v1/preview?validate=true", product.body(["badpayload-1"]))
     assert error_of(refused) == (422, "message")
-    assert product.fcm.inbox() == product.apns.inbox() == []
+    assert (stored(product), product.local.tasks.waiting(), product.local.inbox()) == (before, [], [])

@@ -9,7 +9,6 @@ from tests.support.audiences import register
 from tests.support.messages import SALE, nest
 from tests.support.problems import field_errors_of, warning_codes
 from tests.support.product import DAY, HOUR, MESSAGE
-from tests.support.schedules import schedule
 
 
 def admitted(message=SALE, **fields):
@@ -145,17 +144,6 @@ def test_a_patch_that_spells_one_locale_twice_is_refused(product):
 def test_an_empty_array_in_the_settings_removes_nothing(product):
     assert list(product.settings(categories={"news": []})["categories"]) == ["news"]
     assert list(product.settings(categories=[])["categories"]) == ["news"]
-
-
-def test_an_edit_during_a_local_time_run_says_that_the_run_keeps_its_text(product):
-    register(product, {"token": "ok-1", "time_zone": "UTC"})
-    cron = f"0 {(product.now().hour + 20) % 24} * * *"
-    path = schedule(product, cron, "UTC", to={"all": True}, delivery={"local_time": True})
-    product.advance(10 * HOUR)
-    assert warning_codes(product.ok("PATCH", path, {"message": {"notification": {"title": "New"}}})) == [
-        "run_under_way"
-    ]
-    assert warning_codes(product.ok("GET", path)) == []
 
 
 def booked(product, to, **fields):

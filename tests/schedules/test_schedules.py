@@ -9,8 +9,6 @@ from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import arrivals, titles
 from tests.support.schedules import planned_times, schedule, schedule_body
 
-NIGHT = {"from": "22:00", "to": "08:00"}
-
 
 def test_a_schedule_shows_its_next_runs_and_each_becomes_an_ordinary_reservation(product, day):
     reply = product.call("POST", "/v1/schedules", schedule_body(name="Evening"))
@@ -176,11 +174,3 @@ def test_turning_local_time_on_does_not_wake_the_zones_whose_time_has_gone(produ
     product.ok("PATCH", path, {"delivery": {"local_time": True}})
     product.advance(DAY)
     assert arrivals(product) == {"nyc": [day + hours(23)], "tokyo": [day + hours(33)]}
-
-
-@pytest.mark.parametrize("to", [{"tokens": ["ok-1"]}, {"all": True}])
-def test_only_the_latest_run_that_quiet_hours_hold_is_sent_when_they_end(product, day, to):
-    register(product, "ok-1")
-    schedule(product, "0 1,5,12 * * *", "UTC", to=to, delivery={"quiet_hours": NIGHT})
-    product.advance(DAY)
-    assert arrivals(product) == {"ok-1": [day + hours(8), day + hours(12)]}

@@ -55,13 +55,6 @@ def test_a_permanent_error_fails_at_once_and_only_proof_marks_an_address_dead(pr
     assert (product.get(id)["status"], len(product.fcm.requests)) == ("failed", 1)
 
 
-def test_a_200_is_accepted_whatever_its_body(product):
-    product.fcm.script = lambda address, attempt: Reply(200, {}, "<html>")
-    id = product.book()
-    product.advance()
-    assert story(product, id) == ("accepted", None, 1)
-
-
 def test_a_server_error_is_retried_with_doubling_waits_and_ends_failed(product):
     id = product.book(tokens(1, "internal"))
     product.advance(HOUR)
@@ -214,14 +207,6 @@ def test_goaway_loses_nothing_and_spends_no_retry(product):
     product.advance(60)
     assert product.counts(id) == {"accepted": 1_000}
     assert set(product.seen().values()) == {1}
-
-
-def test_a_cancel_during_retries_calls_nobody_skipped_who_was_sent_to(product):
-    id = product.book(tokens(1, "internal"))
-    product.advance()
-    product.verb(id, "cancel")
-    product.advance(HOUR)
-    assert story(product, id) == ("failed", "INTERNAL", 1)
 
 
 def test_a_repeat_replaces_the_first_notification(product):

@@ -45,9 +45,11 @@ def test_unfinished_work_and_what_it_relies_on_outlive_retention(product):
     product.settings(retention_days=1)
     source = product.book(["ok-1"], HOUR)
     product.verb(source, "cancel")
-    product.book({"unsent_of": source}, 10 * DAY)
-    product.book(["ok-2"], 10 * DAY)
-    product.advance(10 * DAY + HOUR)
+    product.book({"unsent_of": source}, 4 * DAY)
+    product.book(["ok-2"], 4 * DAY)
+    product.advance(3 * DAY)
+    assert product.counts(source) == {"skipped": 1}
+    product.advance(DAY + HOUR)
     assert product.seen() == {"ok-1": 1, "ok-2": 1}
     product.advance(3 * DAY)
     assert sweep_after(product, 0) == {"reservations": 3}

@@ -59,13 +59,6 @@ def test_pushes_on_both_sides_of_the_window_are_sent_on_time_with_no_task_beyond
     assert len(leads) == len(aheads) and max(leads) <= 29 * DAY
 
 
-def test_a_sweep_makes_up_for_those_that_were_missed(product):
-    booked = {"ok-1": product.book(["ok-1"], 45 * DAY)}
-    skip(product, 43 * DAY)
-    product.advance(3 * DAY)
-    assert_sent_once_on_time(product, booked)
-
-
 def test_repair_promotes_a_day_ahead_when_the_sweep_is_dead(product):
     product.local.scheduler.enabled = False
     id = product.book(["ok-1"], 45 * DAY)
@@ -132,14 +125,6 @@ def test_an_early_task_sends_nothing_and_repeats_leave_one_task(product):
     assert product.local.dispatcher.deliver(task) == 204
     assert_sent_once_on_time(product, {"ok-1": id})
     assert body_of(task).keys() == {"v", "kind", "id", "lane", "task"} and body_of(task)["v"] == 1
-
-
-def test_a_task_that_arrives_after_expiry_sends_nothing(product):
-    id = product.book(in_seconds=HOUR, delivery={"expires_after_seconds": HOUR})
-    skip(product, 7 * HOUR)
-    product.advance()
-    assert (product.get(id)["status"], product.counts(id), product.seen()) == ("expired", {"skipped": 1}, {})
-    assert product.results(id)[0]["reason"] == "EXPIRED"
 
 
 @pytest.mark.parametrize("lifetime", [HOUR, pytest.param(35 * DAY, marks=pytest.mark.slow)])

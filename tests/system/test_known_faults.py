@@ -15,6 +15,7 @@ from tests.support.audiences import register
 from tests.support.clock import seconds, skip, skip_to, start_clock_at
 from tests.support.faults import asks_for, deciding, once
 from tests.support.function_process import FunctionProcess
+from tests.support.problems import warning_codes
 from tests.support.product import DAY, HOUR, MINUTE, tokens, until
 from tests.support.reservations import ALL
 
@@ -76,6 +77,7 @@ def test_a_push_that_expires_at_13_is_not_sent_by_a_task_that_arrives_at_18(new_
     assert new_year.local.dispatcher.deliver(task) == 204
     new_year.advance(HOUR)
     assert (new_year.get(id)["status"], new_year.counts(id), new_year.seen()) == ("expired", {"skipped": 1}, {})
+    assert new_year.results(id)[0]["reason"] == "EXPIRED"
 
 
 @pytest.mark.slow
@@ -106,7 +108,8 @@ def test_after_kill_9_at_40_percent_the_task_delivered_twice_at_once_reaches_eve
 
 def test_new_yorks_skipped_and_repeated_times_of_2027_are_sent_once_each(new_year):
     for address, wall in (("skipped", "2027-03-14 02:30"), ("repeated", "2027-11-07 01:30")):
-        new_year.book([address], send_at=wall, time_zone="America/New_York")
+        id = new_year.book([address], send_at=wall, time_zone="America/New_York")
+        assert warning_codes(new_year.get(id)) == [f"time_{address}"]
     for eve in ("2027-03-12T00:00Z", "2027-11-05T00:00Z"):
         skip_to(new_year, eve)
         new_year.advance(4 * DAY)

@@ -10,7 +10,6 @@ from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
 from tests.support.audiences import register
 from tests.support.faults import deciding
-from tests.support.problems import warning_codes
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.reservations import HELLO, outcomes, send, titles_by_address
 from tests.support.tasks import run_next_task
@@ -159,13 +158,6 @@ def test_a_bad_template_is_refused_by_field(product, fields, field):
     body = {"to": {"all": True}, "send_at": "now", "message": HELLO, "template": True} | fields
     reply = product.call("POST", "/v1/reservations", body)
     assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, field)
-
-
-def test_without_the_flag_it_goes_as_written_with_a_warning(product):
-    id = product.book(["a"], message=HELLO)
-    product.advance(1)
-    assert titles_by_address(product) == {"a": "Hi {{ name }}"}
-    assert "template_not_set" in warning_codes(product.get(id))
 
 
 def test_a_preview_shows_samples_and_counts_who_would_be_skipped(product):

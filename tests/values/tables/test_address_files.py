@@ -132,7 +132,8 @@ def test_a_column_of_another_kind_is_refused_with_the_fix(header, kind, fix):
 
 
 def test_two_columns_that_could_be_the_one_are_both_named():
-    assert '"token", "registration_id"' in complaint("token,registration_id\na,b")
+    message = complaint("token,registration_id\na,b")
+    assert "more than one column" in message and '"token", "registration_id"' in message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp932"])
