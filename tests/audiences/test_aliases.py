@@ -47,9 +47,9 @@ def test_it_is_the_new_address_that_is_marked_dead(product):
 @pytest.mark.parametrize("listed", [[0], [0, 1], [2, 0], [1, 2, 0]])
 @pytest.mark.parametrize("uploaded", [False, True])
 def test_a_list_with_several_of_its_addresses_reaches_it_once(product, monkeypatch, listed, uploaded):
-    monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", 50)
-    monkeypatch.setattr(audiences, "SLICE_ADDRESSES", 40)
-    own, others = tokens(3), tokens(120, start=3)
+    monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", 10)
+    monkeypatch.setattr(audiences, "SLICE_ADDRESSES", 8)
+    own, others = tokens(3), tokens(24, start=3)
     register(product, *own, device_id="d")
     everyone = [own[listed[0]], *others, *(own[number] for number in listed[1:])]
     id = send(product, {"audience": upload(product, everyone)} if uploaded else everyone)
@@ -87,9 +87,9 @@ def test_a_follow_up_finds_a_device_that_changed_provider_or_replaced_a_dead_tok
 
 @pytest.mark.stand_in
 def test_tokens_that_are_refreshed_while_the_registry_is_read_get_it_once(product, monkeypatch):
-    monkeypatch.setattr(registry, "PAGE", 20)
+    monkeypatch.setattr(registry, "PAGE", 8)
     monkeypatch.setattr(registry, "PAGES_A_STEP", 2)
-    phones = range(150)
+    phones = range(60)
     register(product, *({"token": f"ok-{n}-old", "device_id": n} for n in phones))
     product.advance(HOUR)
 

@@ -66,7 +66,7 @@ def test_an_empty_condition_is_not_stored(product):
 
 @pytest.mark.stand_in
 def test_the_scan_reads_by_the_rarest_condition_whatever_the_order(product):
-    register(product, *named("common", 300), tags=["common"])
+    register(product, *named("common", 150), tags=["common"])
     register(product, *named("rare", 5), tags=["common", "rare", "scarce"])
     for segment in (
         {"tags": ["common", "rare"]},

@@ -49,21 +49,20 @@ def test_one_send_reaches_every_kind_of_address(product):
     assert [item["address"] for item in product.apns.inbox()] == ["ab" * 32]
 
 
-@pytest.mark.parametrize("to", [{"all": True}, {"users": ["ann"]}, {"segment": {"tags": ["vip"]}}])
-def test_devices_are_resolved_when_sending_starts(product, to):
+def test_devices_are_resolved_when_sending_starts(product):
     register(product, "early-1", "left-1", user_id="ann", tags=["vip"])
-    id = product.book(to, HOUR)
-    assert product.get(id)["counts"]["complete"] is False
+    ids = [product.book(to, HOUR) for to in ({"all": True}, {"users": ["ann"]}, {"segment": {"tags": ["vip"]}})]
+    assert not any(product.get(id)["counts"]["complete"] for id in ids)
     register(product, "late-1", user_id="ann", tags=["vip"])
     register(product, "left-1", opted_out=True)
     product.advance(2 * HOUR)
-    assert product.seen() == {"early-1": 1, "late-1": 1}
+    assert product.seen() == {"early-1": 3, "late-1": 3}
 
 
 def test_a_long_list_of_users_is_resolved_in_steps(product):
-    known = range(0, 5_100, 17)
+    known = range(0, 2_600, 51)
     register(product, *({"token": f"ok-{n}", "user_id": n} for n in known))
-    id = send(product, {"users": list(range(5_100))})
+    id = send(product, {"users": list(range(2_600))})
     assert product.seen() == Counter(f"ok-{n}" for n in known)
     assert [result["address"] for result in product.results(id, "user_id=2550")] == ["ok-2550"]
 

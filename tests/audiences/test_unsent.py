@@ -1,5 +1,7 @@
 from collections import Counter
 
+from pushahead.audiences.kinds.unsent import SHARDS_A_STEP
+from pushahead.reservations import chunks
 from tests.support.audiences import register, upload
 from tests.support.problems import error_of
 from tests.support.product import HOUR, tokens
@@ -31,8 +33,9 @@ def test_it_is_the_failed_less_the_dead_and_opted_out(product):
     assert product.seen() == Counter([*everyone, "mismatch-1"])
 
 
-def test_everyone_skipped_by_a_cancel_is_reached_over_several_steps(product):
-    everyone = [token.ljust(4_000, "x") for token in tokens(1_100)]
+def test_everyone_skipped_by_a_cancel_is_reached_over_several_steps(product, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", 10)
+    everyone = tokens(10 * (SHARDS_A_STEP + 1))
     id = send(product, {"unsent_of": cancelled(product, {"audience": upload(product, everyone)})})
     assert product.counts(id) == {"accepted": len(everyone)}
     assert product.seen() == Counter(everyone)

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from pushahead.audiences import uploads
 from pushahead.audiences.uploads import MAX_ADDRESSES, MAX_PARTS, Audience, Part
 from pushahead.client import Client, PushaheadError
 from pushahead.local.faults import Fault
@@ -16,9 +17,15 @@ from tests.support.product import DAY, HOUR, MESSAGE, tokens, until
 from tests.support.reservations import send
 from tests.support.schedules import schedule
 
-# So long that a few thousand are planned in four steps.
-LONG = [token.ljust(4_000, "x") for token in tokens(2_100)]
+LONG = [token.ljust(1_000, "x") for token in tokens(420)]
 publishes_shards = partial(writes_to, "shards")
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    """So that LONG is planned in four steps."""
+    monkeypatch.setattr(uploads, "SLICE_BYTES", 200_000)
+    monkeypatch.setattr(uploads, "BUCKET_ADDRESSES", 20)
 
 
 def put_part(product, id, number, addresses):
@@ -80,9 +87,9 @@ def test_parts_uploaded_side_by_side_all_count(product):
     assert product.ok("GET", f"/v1/audiences/{id}")["count"] == 121
 
 
-def test_repeats_across_parts_of_very_different_sizes_are_dropped_and_nobody_is_lost(product):
+def test_repeats_across_parts_of_very_different_sizes_are_dropped_and_nobody_is_lost(product, small_steps):
     id = upload(product, LONG[:1])
-    parts = [LONG[:1_700], LONG[1_650:1_950], LONG[1_940:] + LONG[5:9], LONG[7:8] * 3]
+    parts = [LONG[:340], LONG[330:390], LONG[388:] + LONG[5:9], LONG[7:8] * 3]
     for number, part in enumerate(parts):
         count = put_part(product, id, number, part).json()["count"]
     assert count == 1 + sum(map(len, parts))
@@ -187,7 +194,7 @@ def test_an_audience_that_cannot_be_sent_before_expiry_is_refused(product):
 
 
 @pytest.mark.stand_in
-def test_planning_carries_on_after_an_outage_and_lost_replies(product):
+def test_planning_carries_on_after_an_outage_and_lost_replies(product, small_steps):
     id = product.book({"audience": upload(product, LONG)})
     steps = []
 
@@ -208,7 +215,7 @@ def test_planning_carries_on_after_an_outage_and_lost_replies(product):
 
 
 @pytest.mark.stand_in
-def test_a_second_planner_between_steps_adds_nobody_twice(product):
+def test_a_second_planner_between_steps_adds_nobody_twice(product, small_steps):
     id = product.book({"audience": upload(product, LONG)})
     (task,) = product.local.tasks.waiting()
     overtaken = once(product, publishes_shards, lambda: product.local.dispatcher.deliver(task) and None, after=1)
@@ -220,7 +227,7 @@ def test_a_second_planner_between_steps_adds_nobody_twice(product):
 
 
 @pytest.mark.stand_in
-def test_sending_begins_before_planning_ends_and_a_cancel_then_leaves_everyone_an_outcome(product):
+def test_sending_begins_before_planning_ends_and_a_cancel_then_leaves_everyone_an_outcome(product, small_steps):
     id = product.book({"audience": upload(product, LONG)})
     midway = {}
 

@@ -20,13 +20,13 @@ def amend(product, id, patch, headers=None):
 def test_a_running_send_changes_its_text_within_five_seconds_and_reaches_each_once(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0)
-    id = product.book(tokens(140), message=titled("Slae"), delivery={"max_per_second": 20})
+    id = product.book(tokens(70), message=titled("Slae"), delivery={"max_per_second": 10})
     until(lambda: product.fcm.requests)
     assert amend(product, id, {"message": titled("Sale")}).json()["revision"] == 2
     amended_at = product.now().timestamp()
     product.finished(id)
     got = titles_by_address(product)
-    assert (set(got.values()), product.seen()) == ({"Slae", "Sale"}, dict.fromkeys(tokens(140), 1))
+    assert (set(got.values()), product.seen()) == ({"Slae", "Sale"}, dict.fromkeys(tokens(70), 1))
     assert max(it.at for it in product.fcm.requests if got[it.address] == "Slae") < amended_at + 5
     refused(amend(product, id, {"message": titled("Late")}), 409, "finished")
 

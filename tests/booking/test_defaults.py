@@ -7,6 +7,7 @@ from tests.support.problems import error_of, warning_codes
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import HELLO, titles
 from tests.support.schedules import schedule, schedule_body
+from tests.support.tasks import run_next_task
 
 
 @pytest.fixture
@@ -37,9 +38,8 @@ def test_a_category_can_be_required_of_every_push_that_could_have_one(product):
     assert product.get(product.book({"unsent_of": order}))["category"] == "orders"
 
 
-@pytest.mark.parametrize(
-    ("delivery", "ttl"),
-    [
+def test_a_push_that_is_given_an_expiry_cannot_reach_a_phone_after_it(product):
+    for delivery, ttl in [
         ({}, None),
         ({"expires_after_seconds": 600}, 600),
         ({"expires_after_seconds": DAY}, DAY),
@@ -47,14 +47,12 @@ def test_a_category_can_be_required_of_every_push_that_could_have_one(product):
         ({"expires_after_seconds": 600, "cap_ttl": False}, None),
         ({"expires_after_seconds": None}, None),
         ({"cap_ttl": True}, DAY),
-    ],
-)
-def test_a_push_that_is_given_an_expiry_cannot_reach_a_phone_after_it(product, delivery, ttl):
-    id = product.book(delivery=delivery)
-    product.advance(1)
-    sent = product.local.inbox()[0]["message"].get("android", {}).get("ttl")
-    assert product.get(id)["delivery"]["cap_ttl"] == bool(ttl)
-    assert (sent and int(sent[:-1])) == (ttl and pytest.approx(ttl, abs=10))
+    ]:
+        id = product.book(delivery=delivery)
+        run_next_task(product)
+        sent = product.local.inbox()[-1]["message"].get("android", {}).get("ttl")
+        assert (product.get(id)["status"], product.get(id)["delivery"]["cap_ttl"]) == ("sent", bool(ttl)), delivery
+        assert (sent and int(sent[:-1])) == (ttl and pytest.approx(ttl, abs=10)), delivery
 
 
 def test_an_edit_turns_cap_ttl_on_only_by_giving_an_expiry(product):
@@ -90,21 +88,16 @@ def test_a_tag_with_no_template_field_is_refused_for_a_wide_audience(product):
     assert titles(product) == ["Hi {{ name }}"] * 4
 
 
-@pytest.mark.parametrize(
-    ("fields", "field"),
-    [
-        ({"locales": {"ja": {"body": "{{ name }}様"}}}, "locales.ja.body"),
-        ({"variants": {"a": {}, "b": {"message": HELLO}}}, "variants.b.message.notification.title"),
-        (
-            {"message": {"android": {"notification": {"body": "{% if a %}b{% endif %}"}}}},
-            "message.android.notification.body",
-        ),
-        ({"message": {"data": {"json": '{"a": {"b": 1}}', "mustache": "{{ a }}"}}}, None),
-    ],
-)
-def test_that_goes_for_every_title_and_body_but_not_for_data(product, fields, field):
-    reply = post(product, {"all": True}, **fields)
-    assert (error_of(reply) == (422, field)) if field else reply.status_code == 201
+def test_that_goes_for_every_title_and_body_but_not_for_data(product):
+    android = {"android": {"notification": {"body": "{% if a %}b{% endif %}"}}}
+    for field, fields in {
+        "locales.ja.body": {"locales": {"ja": {"body": "{{ name }}様"}}},
+        "variants.b.message.notification.title": {"variants": {"a": {}, "b": {"message": HELLO}}},
+        "message.android.notification.body": {"message": android},
+    }.items():
+        assert error_of(post(product, {"all": True}, **fields)) == (422, field)
+    data = {"json": '{"a": {"b": 1}}', "mustache": "{{ a }}"}
+    assert post(product, {"all": True}, message={"data": data}).status_code == 201
 
 
 def test_an_edit_or_amendment_cannot_bring_in_a_tag_but_keeps_one_that_was_meant(product):

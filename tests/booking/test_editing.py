@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.clock import seconds, skip
+from tests.support.clock import fast_forward, seconds, skip
 from tests.support.faults import just_before
 from tests.support.problems import invalid_fields, refused
 from tests.support.product import DAY, HOUR, MINUTE, tokens
@@ -23,7 +23,8 @@ def test_an_edit_leaves_only_the_new_push_though_both_tasks_fire(product, moved_
     edited = put(product, "Sale", moved_to)
     assert (edited.status_code, edited.headers["ETag"]) == (200, '"2"')
     assert edited.json()["status"] == ("pending" if moved_to > 29 * DAY else "enqueued")
-    product.advance(moved_to + 2 * HOUR)
+    product.advance(2 * HOUR)  # The old task fires.
+    fast_forward(product, moved_to)
     assert titles(product) == ["Sale"]
     assert 0 <= product.fcm.requests[0].at - seconds(edited.json()["send_at"]) < MINUTE
 
@@ -127,7 +128,7 @@ def test_a_cancel_skips_everyone_for_good(product, in_seconds):
     id = product.book(tokens(2), in_seconds)
     it = product.verb(id, "cancel")
     assert (it["status"], bool(it["finished_at"]), it["counts"]["skipped"]) == ("cancelled", True, 2)
-    product.advance((in_seconds or 0) + HOUR)
+    fast_forward(product, (in_seconds or 0) + HOUR)
     assert product.verb(id, "cancel") == it
     for verb in ("pause", "resume"):
         refused(product.call("POST", f"{ALL}/{id}/{verb}"), 409, "finished")

@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pytest
 
+from pushahead.audiences.kinds import registry
 from tests.support.audiences import register, upload
 from tests.support.clock import hours, start_of_day
 from tests.support.problems import error_of, warning_codes
@@ -40,21 +41,23 @@ def test_it_warns_when_nobody_would_get_the_push(product):
 
 
 @pytest.mark.stand_in
-def test_a_large_audience_is_estimated_from_a_sample_and_nothing_is_stored(product):
-    devices = [{"token": f"ok-{n}", "user_id": n, "platform": "ios" if n % 4 else "web"} for n in range(2_400)]
-    register(product, *devices[:2_000])
+def test_a_large_audience_is_estimated_from_a_sample_and_nothing_is_stored(product, monkeypatch):
+    monkeypatch.setattr(registry, "DEVICE_SAMPLE", 500)
+    monkeypatch.setattr(registry, "USER_SAMPLE", 75)
+    devices = [{"token": f"ok-{n}", "user_id": n, "platform": "ios" if n % 4 else "web"} for n in range(600)]
+    register(product, *devices[:500])
     assert preview(product, {"segment": {"platforms": ["web"]}})["exact"]
-    register(product, *devices[2_000:])
+    register(product, *devices[500:])
     before = product.local.usage.totals()
     segment, users, everyone = (
-        preview(product, to) for to in ({"segment": {"platforms": ["web"]}}, {"users": [*range(900)]}, {"all": True})
+        preview(product, to) for to in ({"segment": {"platforms": ["web"]}}, {"users": [*range(225)]}, {"all": True})
     )
     preview(product, tokens(7_000))
-    assert (segment["head_count"], segment["exact"]) == (pytest.approx(600, rel=0.1), False)
-    assert [(shown["head_count"], shown["exact"]) for shown in (users, everyone)] == [(900, False), (2_400, True)]
+    assert (segment["head_count"], segment["exact"]) == (pytest.approx(150, rel=0.1), False)
+    assert [(shown["head_count"], shown["exact"]) for shown in (users, everyone)] == [(225, False), (600, True)]
     used = {name: count - before[name] for name, count in product.local.usage.totals().items()}
     assert (used["writes"], used["tasks"], product.seen()) == (0, 0, {})
-    assert used["reads"] < 2_350
+    assert used["reads"] < 600
 
 
 def test_it_agrees_with_the_booking_on_start_and_warnings(product):

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.support.audiences import register
-from tests.support.clock import seconds
+from tests.support.clock import fast_forward, seconds
 from tests.support.product import DAY, HOUR, MINUTE, tokens
 from tests.support.reservations import ALL, VARIANTS, titles_by_address
 from tests.support.trials import trial, tried
@@ -94,7 +94,7 @@ def test_the_rest_get_the_variant_that_was_opened_most_after_a_wait_beyond_the_w
     first, messages = titles_by_address(product), [it["message"] for it in product.fcm.inbox()]
     receipts = [it["data"]["pushahead"] for it in messages if it["notification"]["title"] == "b"]
     product.ok("POST", "/v1/opens", {"receipts": receipts})
-    product.advance(31 * DAY + MINUTE)
+    fast_forward(product, 31 * DAY + MINUTE)
     winner = product.get(id)["winner"]
     assert (winner["variant"], winner["sure"], winner["counts"]["b"]["opened"]) == ("b", True, len(receipts))
     assert titles_by_address(product) == dict.fromkeys(tokens(80), "b") | first

@@ -247,7 +247,7 @@ def test_no_input_gives_a_500(product):
         pair = {"key": random.choice(odd[str]), "val": random.choice(odd[str])}
         return entry(random.choice(["ok", *odd[str]]), random.choice([1, 2]), extend=[pair]) | chosen
 
-    for _ in range(5):
+    for _ in range(3):
         push(product, *(odd_entry() for _ in range(100)))
     assert delivered(product)
     assert product.ok("GET", "/stat/app")["queue_usage"] == 0

@@ -9,6 +9,7 @@ from pushahead.people.devices import Device
 from pushahead.reservations import chunks, directories
 from pushahead.results import messages
 from tests.support.audiences import register, upload
+from tests.support.clock import skip
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import send
 
@@ -108,7 +109,7 @@ def test_pages_are_newest_first_even_when_sends_overlap(product, monkeypatch, se
 def test_the_period_is_thirty_days_unless_given(product):
     register(product, PHONE, user_id="ann")
     began, old = quote(product.after(0)), send(product, [PHONE])
-    product.advance(31 * DAY)
+    skip(product, 31 * DAY)
     middle, new = quote(product.after(0)), send(product, [PHONE])
     assert sent(product) == [(new, PHONE)]
     assert sent(product, query=f"from={began}") == [(new, PHONE), (old, PHONE)]

@@ -153,6 +153,8 @@ def test_runs_may_be_a_year_apart_with_no_task_beyond_the_window(product, day):
     assert product.local.tasks.waiting() == []
     next_year = day.replace(year=day.year + 1)
     skip_to(product, next_year - days(31))
+    product.advance(4 * DAY)  # A sweep makes its task.
+    skip_to(product, next_year)
     go_to(product, next_year + days(1))
     assert arrivals(product) == {"ok-1": [day + hours(9), next_year + hours(9)]}
 

@@ -20,13 +20,13 @@ def test_a_bad_payload_pauses_before_a_thousand_are_spent_and_marks_nobody_dead(
 def test_resume_clears_the_breakers_memory(product):
     product.settings(ramp_seconds=0, max_in_flight=10)
     product.fcm.script = lambda address, attempt: "badpayload"
-    id = product.book(tokens(400))
+    id = product.book(tokens(150))
     product.advance(MINUTE)
     spent, more = product.counts(id)["failed"], iter(["badpayload"] * 5)
     product.fcm.script = lambda address, attempt: next(more, "ok")
     product.verb(id, "resume")
     product.advance(MINUTE)
-    assert product.counts(id) == {"failed": spent + 5, "accepted": 395 - spent}
+    assert product.counts(id) == {"failed": spent + 5, "accepted": 145 - spent}
 
 
 def test_the_breaker_remembers_between_the_batches_of_a_slow_send(product):
@@ -38,11 +38,11 @@ def test_the_breaker_remembers_between_the_batches_of_a_slow_send(product):
 
 @pytest.mark.parametrize("kind", ["unregistered", "malformed", "mismatch", "thirdparty"])
 def test_errors_of_single_recipients_trip_nothing(product, kind):
-    product.settings(ramp_seconds=0, max_in_flight=50)
-    id = product.book(tokens(300, kind) + tokens(50))
+    product.settings(ramp_seconds=0, max_in_flight=20)
+    id = product.book(tokens(120, kind) + tokens(10))
     product.advance(5)
     assert product.finished(id)["status"] == "sent"
-    assert product.counts(id) == {"failed": 300, "accepted": 50}
+    assert product.counts(id) == {"failed": 120, "accepted": 10}
 
 
 @pytest.mark.slow

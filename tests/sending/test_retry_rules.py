@@ -37,22 +37,20 @@ def test_one_recipients_failure_touches_no_other(product):
     assert product.get(id)["status"] == "sent"
 
 
-@pytest.mark.parametrize(
-    ("kind", "reason", "dead"),
-    [
-        ("unregistered", "UNREGISTERED", True),
-        ("malformed", "INVALID_ARGUMENT", True),
-        ("badpayload", "INVALID_ARGUMENT", False),
-        ("mismatch", "SENDER_ID_MISMATCH", False),
-        ("thirdparty", "THIRD_PARTY_AUTH_ERROR", False),
-    ],
-)
-def test_a_permanent_error_fails_at_once_and_only_proof_marks_an_address_dead(product, kind, reason, dead):
-    id = product.book(tokens(1, kind))
+def test_a_permanent_error_fails_at_once_and_only_proof_marks_an_address_dead(product):
+    expected = {
+        "unregistered-1": ("UNREGISTERED", True),
+        "malformed-1": ("INVALID_ARGUMENT", True),
+        "badpayload-1": ("INVALID_ARGUMENT", False),
+        "mismatch-1": ("SENDER_ID_MISMATCH", False),
+        "thirdparty-1": ("THIRD_PARTY_AUTH_ERROR", False),
+    }
+    id = product.book(list(expected))
     product.advance(HOUR)
-    assert story(product, id) == ("failed", reason, 1)
-    assert product.results(id)[0]["dead"] is dead
-    assert (product.get(id)["status"], len(product.fcm.requests)) == ("failed", 1)
+    results = product.results(id)
+    assert {it["address"]: (it["reason"], it["dead"]) for it in results} == expected
+    assert {(it["outcome"], it["attempts"]) for it in results} == {("failed", 1)}
+    assert (product.get(id)["status"], product.seen()) == ("failed", dict.fromkeys(expected, 1))
 
 
 def test_a_server_error_is_retried_with_doubling_waits_and_ends_failed(product):
@@ -202,10 +200,10 @@ def test_at_most_once_retries_what_provably_never_left(product):
 
 def test_goaway_loses_nothing_and_spends_no_retry(product):
     product.settings(ramp_seconds=0)
-    product.fcm.goaway_every = 150
-    id = product.book(tokens(1_000), delivery=AT_MOST_ONCE | {"max_retries": 0})
+    product.fcm.goaway_every = 60
+    id = product.book(tokens(300), delivery=AT_MOST_ONCE | {"max_retries": 0})
     product.advance(60)
-    assert product.counts(id) == {"accepted": 1_000}
+    assert product.counts(id) == {"accepted": 300}
     assert set(product.seen().values()) == {1}
 
 

@@ -26,6 +26,13 @@ def skip_to(product, moment):
     product.local.clock.jump_to(seconds(moment) if isinstance(moment, str) else moment.timestamp())
 
 
+def fast_forward(product, by):
+    """As `advance`, but only the last two days are lived through, since each day's sweep takes time."""
+    lived = min(by, 2 * DAY)
+    skip(product, by - lived)
+    product.advance(lived)
+
+
 def go_to(product, moment):
     product.advance_to(moment.isoformat())
 

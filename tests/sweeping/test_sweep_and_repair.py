@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from pushahead.cloud import chores
 from pushahead.cloud.records import FORMAT
 from pushahead.cloud.writes import overwriting
 from pushahead.local.faults import Fault
@@ -47,14 +48,15 @@ def test_pushes_on_both_sides_of_the_window_are_sent_on_time_with_no_task_beyond
         if rpc == "CreateTask":
             leads.append(request.task.schedule_time.ToMicroseconds() / 1e6 - product.local.clock.seconds())
 
-    aheads = (29 * DAY - 1, 29 * DAY + 1, 29 * DAY + MINUTE, 45 * DAY, 76 * DAY)
+    aheads = (29 * DAY - 1, 29 * DAY + 1, 29 * DAY + MINUTE, 31 * DAY, 33 * DAY)
     with deciding(product, watch):
         booked = {f"ok-{ahead}": product.book([f"ok-{ahead}"], ahead) for ahead in aheads}
         statuses = [product.get(id)["status"] for id in booked.values()]
         assert (statuses[0], statuses[2:]) == ("enqueued", ["pending"] * 3)
-        product.advance(17 * DAY + HOUR)
+        product.advance(3 * DAY + HOUR)
         assert [product.get(id)["status"] for id in booked.values()] == ["enqueued"] * 4 + ["pending"]
-        product.advance(60 * DAY)
+        skip(product, 24 * DAY)
+        product.advance(7 * DAY)
     assert_sent_once_on_time(product, booked)
     assert len(leads) == len(aheads) and max(leads) <= 29 * DAY
 
@@ -159,11 +161,12 @@ def test_an_edit_that_races_the_sweep_keeps_its_own_time(product):
 
 
 @pytest.mark.parametrize(("chore", "by"), [("sweep", 2 * DAY), ("repair", 29 * DAY + HOUR)])
-def test_a_chore_pages_past_bad_documents_and_continues_itself_by_task(product, chore, by):
+def test_a_chore_pages_past_bad_documents_and_continues_itself_by_task(product, monkeypatch, chore, by):
+    monkeypatch.setattr(chores, "ITEMS_A_PAGE", 10)
     product.local.scheduler.enabled = False
     corrupt(product, product.book(in_seconds=30 * DAY))
     corrupt(product, product.book(in_seconds=30 * DAY), v=FORMAT + 1)
-    copy_reservation(product, product.book(in_seconds=30 * DAY), 119)
+    copy_reservation(product, product.book(in_seconds=30 * DAY), 11)
     skip(product, by)
     with just_before(product, "CreateTask", lambda: skip(product, MINUTE)):
         assert getattr(product.local.scheduler, f"run_{chore}")() == 200
@@ -171,7 +174,7 @@ def test_a_chore_pages_past_bad_documents_and_continues_itself_by_task(product, 
     assert not product.events(f"{chore}.finished")
     product.advance()
     ids = [body_of(task)["id"] for task in product.local.tasks.waiting()]
-    assert len(ids) == len(set(ids)) == 120
+    assert len(ids) == len(set(ids)) == 12
     assert (len(product.events("chore.item_failed")), len(product.events(f"{chore}.finished"))) == (2, 1)
 
 

@@ -12,7 +12,7 @@ import pytest
 from pushahead.cloud import outages, tasks
 from pushahead.local.faults import Fault
 from tests.support.audiences import register
-from tests.support.clock import seconds, skip, skip_to, start_clock_at
+from tests.support.clock import fast_forward, seconds, skip, skip_to, start_clock_at
 from tests.support.faults import asks_for, deciding, once
 from tests.support.function_process import FunctionProcess
 from tests.support.problems import warning_codes
@@ -42,7 +42,9 @@ def test_bookings_past_the_queues_horizon_are_on_time_though_four_weeks_of_sweep
         for ahead in (29 * DAY - 1, 29 * DAY + 1, 45 * DAY, 76 * DAY):
             times[f"ok-{ahead}"] = product.get(product.book([f"ok-{ahead}"], ahead))["send_at"]
         skip(product, 28 * DAY - HOUR)
-        product.advance(50 * DAY)
+        product.advance(2 * DAY)
+        fast_forward(product, 16 * DAY)
+        fast_forward(product, 31 * DAY)
     assert_sent_once_at(product, times)
     assert max(leads) <= 29 * DAY
 

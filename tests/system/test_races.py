@@ -8,10 +8,10 @@ from itertools import count
 
 import pytest
 
-from pushahead.cloud import writes
-from pushahead.cloud.outages import RETRY_SECONDS
+from pushahead.cloud import outages, writes
 from pushahead.cloud.providers.fcm import Fcm
 from pushahead.local.faults import Fault
+from pushahead.reservations import chunks
 from pushahead.sending.worker import reporter
 from tests.support.audiences import register
 from tests.support.clock import skip
@@ -32,9 +32,14 @@ def during(product, rpc, text, act, when=lambda: True):
     once(product, matches, act)
 
 
+@pytest.fixture
+def short_patience(monkeypatch):
+    monkeypatch.setattr(outages, "RETRY_SECONDS", 0.3)
+
+
 def timing_out(fault):
     def act():
-        time.sleep(RETRY_SECONDS + 0.1)
+        time.sleep(outages.RETRY_SECONDS + 0.1)
         return fault
 
     return act
@@ -51,7 +56,7 @@ def book_at_local_noon(product, to, **delivery):
 
 
 @pytest.mark.parametrize("fault", [Fault.BEFORE, Fault.AFTER])
-def test_a_claim_that_times_out_loses_nobody(product, fault):
+def test_a_claim_that_times_out_loses_nobody(product, short_patience, fault):
     id = product.book(tokens(5), delivery={"guarantee": "at_most_once"})
     during(product, "Commit", b'"lease":"', timing_out(fault))
     assert run_next_task(product) == 500
@@ -61,7 +66,7 @@ def test_a_claim_that_times_out_loses_nobody(product, fault):
 
 
 @pytest.mark.parametrize("fault", [Fault.BEFORE, Fault.AFTER])
-def test_a_last_save_that_times_out_repeats_nobody(product, fault):
+def test_a_last_save_that_times_out_repeats_nobody(product, short_patience, fault):
     id = product.book(tokens(5))
     during(product, "Commit", b"shards", timing_out(fault), when=lambda: len(product.fcm.requests) == 5)
     product.advance(HOUR)
@@ -216,7 +221,8 @@ def test_a_checkpoint_or_a_cancel_that_is_too_large_for_one_commit_is_split(prod
     register_in(product, [f"Etc/GMT{hours:+}" for hours in range(-2, 3)])
     id = book_at_local_noon(product, {"all": True})
     product.advance_to(product.get(id)["starts_at"])
-    listed = product.book(tokens(2_600))
+    monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", 50)
+    listed = product.book(tokens(60))
     monkeypatch.setattr(writes, "COMMIT_BYTES", 1)
 
     def count_shards(rpc, request):
@@ -227,7 +233,7 @@ def test_a_checkpoint_or_a_cancel_that_is_too_large_for_one_commit_is_split(prod
     with deciding(product, count_shards):
         product.advance(60)
     assert set(together) == {1}
-    assert (product.counts(id), product.counts(listed)) == ({"skipped": 5}, {"accepted": 2_600})
+    assert (product.counts(id), product.counts(listed)) == ({"skipped": 5}, {"accepted": 60})
 
 
 def test_marking_dead_addresses_does_not_keep_a_handler_past_its_time(product_without_ramp, monkeypatch):

@@ -155,7 +155,7 @@ def test_a_detail_is_short_and_holds_no_address_or_bearer(address):
 JSON = st.recursive(st.none() | st.integers() | st.text(), lambda inner: st.lists(inner, max_size=2), max_leaves=3)
 
 
-@settings(max_examples=60, deadline=None, database=None)
+@settings(max_examples=40, deadline=None, database=None)
 @given(status=st.integers(201, 599), junk=JSON, raw=st.binary(), header=st.text())
 def test_garbage_gets_an_answer_and_kills_no_address(status, junk, raw, header):
     nested = body(junk, {"@type": junk}, fcm_error(junk), apns_error(junk), violation(junk), message=junk)

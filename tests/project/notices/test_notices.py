@@ -97,7 +97,7 @@ def test_a_notice_whose_task_is_lost_is_found_by_repair(product, webhook):
     assert len(webhook.heard()) == 1
 
 
-def test_a_notice_whose_task_could_not_be_made_is_found_by_repair(product, webhook):
+def test_a_notice_whose_task_could_not_be_made_is_found_by_repair(product, impatient, webhook):
     id = product.book()
     product.local.faults.decide = lambda rpc, _: Fault.BEFORE if rpc == "CreateTask" else None
     product.local.scheduler.enabled = False
@@ -162,10 +162,10 @@ def test_slack_hears_nothing_of_routine_one_off_pushes(product, slack, webhook):
 
 
 def test_trouble_with_many_one_off_pushes_is_posted_once_in_ten_minutes(product, slack, webhook):
-    for token in tokens(12, "forbidden"):
+    for token in tokens(4, "forbidden"):
         product.book([token])
     product.advance(MINUTE)
-    assert (len(slack.calls), len(webhook.heard())) == (1, 12)
+    assert (len(slack.calls), len(webhook.heard())) == (1, 4)
 
     product.advance(10 * MINUTE)
     product.book(tokens(1, "forbidden"))

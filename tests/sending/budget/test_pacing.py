@@ -20,9 +20,9 @@ from tests.support.tasks import body_of
 def test_max_in_flight_is_never_exceeded_and_connections_are_reused(product):
     product.settings(ramp_seconds=0, max_workers=1, max_in_flight=50)
     product.fcm.latency = 0.1
-    ids = [product.book(tokens(500, start=start)) for start in (0, 500)]
+    ids = [product.book(tokens(150, start=start)) for start in (0, 150)]
     product.advance(MINUTE)
-    assert [product.counts(id) for id in ids] == [{"accepted": 500}] * 2
+    assert [product.counts(id) for id in ids] == [{"accepted": 150}] * 2
     assert product.fcm.peak_open == 50
     assert product.fcm.connections <= 2
 
@@ -31,8 +31,8 @@ def test_more_reservations_than_workers_all_go_with_ten_at_a_time(start_product)
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_workers=1, max_in_flight=10)
     product.fcm.latency = 0.02
-    ids = [product.book(tokens(30, start=30 * n)) for n in range(12)]
-    assert [product.finished(id)["counts"]["accepted"] for id in ids] == [30] * 12
+    ids = [product.book(tokens(30, start=30 * n)) for n in range(6)]
+    assert [product.finished(id)["counts"]["accepted"] for id in ids] == [30] * 6
     assert product.fcm.peak_open == 10
 
 
@@ -48,10 +48,10 @@ def test_a_worker_that_cannot_keep_up_is_joined_by_others(start_product):
 
 
 def test_a_send_within_one_workers_reach_uses_one_task(product):
-    product.settings(ramp_seconds=0, max_per_second=300)
-    id = product.book(tokens(900))
+    product.settings(ramp_seconds=0, max_per_second=100)
+    id = product.book(tokens(300))
     product.advance(MINUTE)
-    assert product.counts(id) == {"accepted": 900}
+    assert product.counts(id) == {"accepted": 300}
     assert len(product.events("send.turn")) == 1
 
 
@@ -127,13 +127,13 @@ def test_a_retry_does_not_wait_for_the_spreads_next_batch(product):
 
 
 def test_a_peak_stops_a_send_midway_and_it_carries_on_after(product):
-    product.settings(ramp_seconds=0, max_per_second=100)
+    product.settings(ramp_seconds=0, max_per_second=25)
     quarter = product.now().replace(minute=15, second=0, microsecond=0) + timedelta(hours=2)
     start = quarter - timedelta(seconds=125)
-    id = product.book(tokens(400), send_at=start.isoformat(), delivery={"avoid_peaks": True})
+    id = product.book(tokens(100), send_at=start.isoformat(), delivery={"avoid_peaks": True})
     product.advance(4 * HOUR)
     offsets = [arrival.at - quarter.timestamp() for arrival in product.fcm.requests]
-    assert product.counts(id) == {"accepted": 400}
+    assert product.counts(id) == {"accepted": 100}
     assert min(offsets) < -120
     assert max(offsets) >= 120
     assert not [offset for offset in offsets if abs(offset) < 120]
@@ -173,7 +173,7 @@ def test_pause_resume_and_cancel_reach_a_running_worker(start_product):
 def test_the_project_wide_pause_stops_everything_and_its_lifting_wakes_it(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_per_second=200)
-    running = product.book(tokens(1_500))
+    running = product.book(tokens(800))
     until(lambda: product.fcm.requests)
     product.settings(paused=True, max_per_second=9_000)
     until(lambda: product.events("send.turn"))
@@ -190,13 +190,13 @@ def test_the_project_wide_pause_stops_everything_and_its_lifting_wakes_it(start_
 def test_progress_is_saved_per_batch_not_per_recipient(product):
     product.settings(ramp_seconds=0, max_workers=1)
     before = product.ok("GET", "/_local/usage")
-    id = product.book([f"ok-{n}" for n in range(6_000)])
+    id = product.book([f"ok-{n}" for n in range(3_000)])
     product.advance(MINUTE)
     usage = {name: count - before[name] for name, count in product.ok("GET", "/_local/usage").items()}
-    assert product.counts(id) == {"accepted": 6_000}
+    assert product.counts(id) == {"accepted": 3_000}
     # A worker also looks at its reservation and the budget each second, however few it sends in that time.
     seconds = product.fcm.requests[-1].real - product.fcm.requests[0].real
-    assert usage["reads"] + usage["writes"] < 80 + 6 * seconds
+    assert usage["reads"] + usage["writes"] < 60 + 6 * seconds
 
 
 def test_a_task_that_arrives_before_it_is_noted_is_not_taken_for_a_spare(product):

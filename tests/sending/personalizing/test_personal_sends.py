@@ -10,8 +10,9 @@ from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
 from tests.support.audiences import register
 from tests.support.faults import deciding
+from tests.support.problems import error_of
 from tests.support.product import DAY, HOUR, MINUTE
-from tests.support.reservations import HELLO, outcomes, send, titles_by_address
+from tests.support.reservations import ALL, HELLO, outcomes, send, titles_by_address
 from tests.support.tasks import run_next_task
 
 APPLE = "ab" * 32
@@ -142,22 +143,18 @@ def test_the_client_uploads_values(product):
     assert (audience["keep"], titles_by_address(product)) == (["name"], {"a": 'Hi A,"n"\nn', "c": "Hi 7"})
 
 
-@pytest.mark.parametrize(
-    ("fields", "field"),
-    [
-        ({"message": {"data": {"k": "{{ a"}}}, "message.data.k"),
-        ({"message": HELLO | {"android": {"collapseKey": "{{ a }}"}}}, "message.android.collapseKey"),
-        ({"locales": {"ja": {"body": "{% for a in b %}{% endfor %}"}}}, "locales.ja.body"),
-        ({"variants": {"a": {}, "b": {"message": {"data": {"k": "{{ a | x }}"}}}}}, "variants.b.message.data.k"),
-        ({"message": {"data": {"k": "{{ a }}" + "x" * 5_000}}}, "message"),
-        ({"message": {"data": {"{{ a }}": "x"}}}, "message.data.{{ a }}"),
-        ({"to": {"topic": "news"}}, "template"),
-    ],
-)
-def test_a_bad_template_is_refused_by_field(product, fields, field):
-    body = {"to": {"all": True}, "send_at": "now", "message": HELLO, "template": True} | fields
-    reply = product.call("POST", "/v1/reservations", body)
-    assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, field)
+def test_a_bad_template_is_refused_by_field(product):
+    for field, fields in {
+        "message.data.k": {"message": {"data": {"k": "{{ a"}}},
+        "message.android.collapseKey": {"message": HELLO | {"android": {"collapseKey": "{{ a }}"}}},
+        "locales.ja.body": {"locales": {"ja": {"body": "{% for a in b %}{% endfor %}"}}},
+        "variants.b.message.data.k": {"variants": {"a": {}, "b": {"message": {"data": {"k": "{{ a | x }}"}}}}},
+        "message": {"message": {"data": {"k": "{{ a }}" + "x" * 5_000}}},
+        "message.data.{{ a }}": {"message": {"data": {"{{ a }}": "x"}}},
+        "template": {"to": {"topic": "news"}},
+    }.items():
+        body = product.body({"all": True}, message=HELLO, template=True) | fields
+        assert error_of(product.call("POST", ALL, body)) == (422, field)
 
 
 def test_a_preview_shows_samples_and_counts_who_would_be_skipped(product):
@@ -188,7 +185,7 @@ def test_the_rest_of_a_trial_spares_a_phones_next_owner_and_someone_who_was_eras
 
 
 @pytest.mark.stand_in
-def test_after_a_workers_death_each_gets_the_same_text_again(product):
+def test_after_a_workers_death_each_gets_the_same_text_again(product, impatient):
     names = [f"ok-{n}" for n in range(30)]
     set_attributes(product, **{it: {"name": it} for it in names})
     id = product.book({"all": True}, message=HELLO, template=True)

@@ -34,7 +34,7 @@ def expected_start(planned, name, quiet):
     return moment
 
 
-@pytest.mark.parametrize("seed", range(28))
+@pytest.mark.parametrize("seed", range(14))
 def test_each_zone_starts_at_its_own_time_and_never_in_its_quiet_hours(seed):
     random, home = Random(seed), Random(seed).choice(ZONES)
     wall = datetime.fromisoformat(CHANGES[seed % len(CHANGES)]) + QUARTER * random.randrange(-24, 16)

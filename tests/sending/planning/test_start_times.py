@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from tests.support.audiences import register
-from tests.support.clock import days, go_to, hours, start_of_day
+from tests.support.clock import days, go_to, hours, skip_to, start_of_day
 from tests.support.problems import error_of, warning_codes
 from tests.support.product import DAY, HOUR
 from tests.support.reservations import arrivals, outcomes, starts_at
@@ -38,6 +38,7 @@ def test_the_window_and_the_end_of_editing_follow_the_first_zone_on_earth(produc
     near, far = (book(product, day, clock, local_time=True) for clock in ("13:00", "15:00"))
     assert starts_at(product, near) == day - hours(1)
     assert [product.get(id)["status"] for id in (near, far)] == ["enqueued", "pending"]
+    skip_to(product, day - hours(2))
     go_to(product, day)
     assert error_of(product.call("PATCH", f"/v1/reservations/{near}", {"name": "a"})) == (409, "already_started")
     assert product.ok("PATCH", f"/v1/reservations/{far}", {"name": "a"})["revision"] == 2

@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import pushahead
@@ -21,15 +23,24 @@ DOCS = Path(__file__).parents[3] / "docs" / "reference"
 STATUSES = {kind.__name__: kind.status for kind in ApiError.__subclasses__() if kind.__name__ != "Invalid"}
 
 
-def texts_given_to(*names, position=0, keyword="code"):
-    """The callee and the literal, for each such call in the deployed source. Gaurun's replies show no codes."""
+@cache
+def calls_by_name():
+    """Every call in the deployed source. Gaurun's replies show no codes."""
     left_out = ("cli/", "client/", "local/", "gaurun/protocol.py", "web/api/gaurun.py")
+    calls = defaultdict(list)
     for path in SOURCE.rglob("*.py"):
         if not path.relative_to(SOURCE).as_posix().startswith(left_out):
             for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
-                name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
-                given = call.args[position : position + 1] + [it.value for it in call.keywords if it.arg == keyword]
-                yield from ((name, it.value) for it in given if name in names and isinstance(it, ast.Constant))
+                calls[getattr(call.func, "id", None) or getattr(call.func, "attr", None)].append(call)
+    return calls
+
+
+def texts_given_to(*names, position=0, keyword="code"):
+    """The callee and the literal, for each such call."""
+    for name in names:
+        for call in calls_by_name()[name]:
+            given = call.args[position : position + 1] + [it.value for it in call.keywords if it.arg == keyword]
+            yield from ((name, it.value) for it in given if isinstance(it, ast.Constant))
 
 
 def missing_from(page, words):
