@@ -13,6 +13,11 @@ from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import outcomes, reached, send
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def quiet_for_hours(product):
     quiet = {"from": product.after(-HOUR)[11:16], "to": product.after(3 * HOUR)[11:16]}
     return {"time_zone": "UTC", "delivery": {"quiet_hours": quiet}}

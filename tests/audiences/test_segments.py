@@ -16,6 +16,11 @@ scans = partial(asks_for, "devices")
 RICH = {"attribute": "points", "op": ">=", "value": 100}
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def named(prefix, count):
     return [f"{prefix}-{n}" for n in range(count)]
 

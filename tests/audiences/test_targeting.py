@@ -20,6 +20,11 @@ DEVICES = [
 scans = partial(asks_for, "devices")
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def test_users_segments_and_all_pick_exactly_their_live_devices(product):
     register(product, *DEVICES)
     for to, expected in [

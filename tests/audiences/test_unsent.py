@@ -1,11 +1,18 @@
 from collections import Counter
 
+import pytest
+
 from pushahead.audiences.kinds.unsent import SHARDS_A_STEP
 from pushahead.reservations import chunks
 from tests.support.audiences import register, upload
 from tests.support.problems import error_of
 from tests.support.product import HOUR, tokens
 from tests.support.reservations import outcomes, send
+
+
+@pytest.fixture
+def product(product):
+    return product.without_chores()
 
 
 def cancelled(product, to):

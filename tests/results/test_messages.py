@@ -16,6 +16,11 @@ from tests.support.reservations import send
 PHONE, TABLET = tokens(2, start=900)
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def history(product, user_id="ann", query=""):
     return product.items(f"/v1/users/{user_id}/messages?{query}")
 

@@ -1,10 +1,17 @@
 """A person's messages have the words that they were sent, and nobody else's."""
 
+import pytest
+
 from tests.support.audiences import CSV, register
 from tests.support.clock import skip
 from tests.support.product import HOUR, MINUTE
 from tests.support.reservations import ALL, send, titled, titles
 from tests.web.console.visitor import Visitor
+
+
+@pytest.fixture
+def product(product):
+    return product.without_chores()
 
 
 def texts(product, user_id):

@@ -14,6 +14,11 @@ from tests.support.schedules import schedule
 NIGHT = {"from": "22:00", "to": "08:00"}
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def next_runs(shown):
     return [datetime.fromisoformat(it) for it in shown["next_runs"]]
 
@@ -33,6 +38,7 @@ def test_an_hourly_schedule_sends_one_push_when_the_night_ends(product, day, to,
 
 
 def test_each_zone_gets_the_latest_run_that_was_held_there(product, day):
+    product.local.scheduler.enabled = True
     register(product, {"token": "london", "time_zone": "UTC"}, {"token": "tokyo", "time_zone": "Asia/Tokyo"})
     path = schedule(product, "0 1,5 * * *", "UTC", to={"all": True}, delivery={"quiet_hours": NIGHT})
     product.advance(DAY)
@@ -96,6 +102,7 @@ def test_lifting_a_categorys_hours_wakes_its_schedules(product, day):
 
 
 def test_hours_that_come_to_cover_the_whole_day_send_nothing_and_hang_nothing(product, day):
+    product.local.scheduler.enabled = True
     product.settings(categories={"news": {}})
     path = schedule(product, "0 12 * * *", "UTC", category="news", delivery={"quiet_hours": NIGHT})
     product.settings(categories={"news": {"quiet_hours": {"from": "08:00", "to": "22:00"}}})

@@ -13,6 +13,11 @@ from tests.support.product import DAY, HOUR, tokens
 AT_MOST_ONCE = {"guarantee": "at_most_once"}
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def gaps(product, address=None):
     times = [arrival.at for arrival in product.fcm.requests if address in (None, arrival.address)]
     return [later - earlier for earlier, later in pairwise(times)]
@@ -54,6 +59,7 @@ def test_a_permanent_error_fails_at_once_and_only_proof_marks_an_address_dead(pr
 
 
 def test_a_server_error_is_retried_with_doubling_waits_and_ends_failed(product):
+    product.local.scheduler.enabled = True
     id = product.book(tokens(1, "internal"))
     product.advance(HOUR)
     waits = gaps(product)
@@ -98,6 +104,7 @@ def test_retry_after_is_obeyed_but_never_under_ten_seconds(product, answer, retr
 
 
 def test_a_project_wide_429_holds_every_send_and_spends_no_retry(product):
+    product.local.scheduler.enabled = True
     held = product.book(tokens(1, "quota"), delivery={"max_retries": 0})
     product.advance()
     others = [product.book(tokens(1)), product.book(tokens(20, start=1))]
@@ -137,6 +144,7 @@ def test_the_hour_of_retries_still_counts_during_holds(product):
 
 @pytest.mark.parametrize(("answer", "requests"), [("forbidden", 1), ("notfound", 1), ("unauthenticated", 2)])
 def test_a_set_up_error_pauses_with_the_reason_and_loses_nobody(product, answer, requests):
+    product.local.scheduler.enabled = True
     product.fcm.script = lambda address, attempt: answer
     id = product.book()
     product.advance(3 * HOUR)

@@ -63,6 +63,11 @@ class Product:
     def advance_to(self, moment):
         self.advance(max(0, (datetime.fromisoformat(moment) - self.now()).total_seconds()))
 
+    def without_chores(self):
+        """No sweep or repair runs, so moving the clock is quicker and neither can make up for a missing task."""
+        self.local.scheduler.enabled = False
+        return self
+
     def settings(self, **settings):
         return self.ok("PATCH", "/v1/settings", settings)
 

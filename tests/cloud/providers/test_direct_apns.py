@@ -11,7 +11,7 @@ from tests.support.product import HOUR, MINUTE, tokens
 
 @pytest.fixture
 def product(product_without_ramp):
-    return product_without_ramp
+    return product_without_ramp.without_chores()
 
 
 def apple(count, kind="ok"):

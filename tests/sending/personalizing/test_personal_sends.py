@@ -18,6 +18,11 @@ from tests.support.tasks import run_next_task
 APPLE = "ab" * 32
 
 
+@pytest.fixture
+def product(product):
+    return product.without_chores()
+
+
 def set_attributes(product, **attributes):
     devices = [{"token": token, "user_id": f"u-{token}", "attributes": it} for token, it in attributes.items()]
     register(product, *devices)
@@ -165,6 +170,7 @@ def test_a_preview_shows_samples_and_counts_who_would_be_skipped(product):
 
 
 def test_an_erasure_takes_their_values_out_of_each_send(product):
+    product.local.scheduler.enabled = True
     set_attributes(product, a={"name": "Ann"}, b={"name": "Bo"})
     audiences = {"all": True}, {"users": ["u-a", "u-b"]}, upload_columns(product, "token,name\na,Ann\nb,Bo")
     ids = [send_template(product, to) for to in audiences]
@@ -174,6 +180,7 @@ def test_an_erasure_takes_their_values_out_of_each_send(product):
 
 
 def test_the_rest_of_a_trial_spares_a_phones_next_owner_and_someone_who_was_erased(product):
+    product.local.scheduler.enabled = True
     set_attributes(product, a={"name": "Ann"}, b={"name": "Bo"}, c={"name": "Cy"})
     id = product.book({"all": True}, message=HELLO, template=True, trial={"percent": 1e-9, "wait_seconds": HOUR})
     product.advance(MINUTE)

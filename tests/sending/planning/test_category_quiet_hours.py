@@ -81,6 +81,7 @@ def test_the_settings_cannot_leave_a_booked_push_with_quiet_hours_and_no_zone(pr
 
 @pytest.mark.parametrize("retimed", [True, False])
 def test_hours_that_are_added_later_reach_what_is_booked(product, night, retimed):
+    product.local.scheduler.enabled = True
     product.settings(categories={"marketing": {}})
     register(product, "registered")
     id = book(product, ["listed"], night, delivery={"expires_after_seconds": 600})

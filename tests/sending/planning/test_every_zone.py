@@ -83,7 +83,6 @@ def test_a_device_costs_one_read_and_no_write_however_many_zones_there_are(produ
         register(product, *({"token": it, "time_zone": zones[n % len(zones)]} for n, it in enumerate(devices)))
         day = product.now() + days(2)
         id = product.book({"all": True}, send_at=f"{day:%Y-%m-%d} 18:00Z", delivery={"local_time": True})
-        product.local.scheduler.enabled = False
         before = product.local.usage.totals()
         product.advance(4 * DAY)
         used = {name: count - before[name] for name, count in product.local.usage.totals().items()}

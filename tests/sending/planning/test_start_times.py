@@ -94,6 +94,7 @@ def test_an_opt_out_stops_a_retry(product):
 
 
 def test_zones_expire_separately(product):
+    product.local.scheduler.enabled = True
     day = around_the_world(product)
     id = book(product, day, "18:00", local_time=True, expires_after_seconds=HOUR)
     go_to(product, day + hours(10))
@@ -117,6 +118,7 @@ def test_a_cancel_between_zones_ends_it_at_once(product):
 
 
 def test_a_later_zone_whose_task_is_lost_is_sent_by_repair(product):
+    product.local.scheduler.enabled = True
     day = around_the_world(product)
     book(product, day, "18:00", local_time=True)
     go_to(product, day + hours(19))
@@ -162,6 +164,7 @@ def test_a_retry_held_past_its_hour_is_given_up(product):
 
 
 def test_a_send_resumed_at_night_waits_for_each_zones_morning(product):
+    product.local.scheduler.enabled = True
     day = around_the_world(product)
     id = book(product, day, "12:00", quiet_hours=NIGHT)
     product.verb(id, "pause")
