@@ -12,6 +12,7 @@ from tests.support.consent.checks import Delivery, Trouble, check_erasures, chec
 from tests.support.consent.people import People
 from tests.support.consent.pushes import CATEGORIES, Pushes
 from tests.support.product import DAY
+from tests.support.seeds import seeds
 from tests.support.tasks import body_of
 from tests.system.test_state_machine import SETTLING, History
 
@@ -87,7 +88,7 @@ class ConsentHistory(History):
 
 
 @pytest.mark.stand_in
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", seeds(range(FIRST_SEED, LAST_SEED + 1), quick=3))
 def test_no_history_ignores_a_no_loses_or_repeats_a_push_or_keeps_the_erased(start_product, monkeypatch, seed):
     tested = ConsentHistory(start_product(seed=seed), seed, monkeypatch).run()
     assert tested["owed"]

@@ -16,6 +16,7 @@ from tests.support.faults import deciding
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.promises import Promise, Version, assert_current, assert_timely, assert_true_outcomes
 from tests.support.reservations import ALL
+from tests.support.seeds import seeds
 from tests.support.tasks import body_of
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("BOOKING_SEEDS", "1-6").split("-"))
@@ -315,7 +316,7 @@ class History:
 
 
 @pytest.mark.stand_in
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", seeds(range(FIRST_SEED, LAST_SEED + 1), quick=4))
 def test_no_history_loses_repeats_or_misdirects_a_push(start_product, monkeypatch, seed):
     history = History(start_product(seed=seed), seed, monkeypatch)
     history.run()

@@ -7,12 +7,8 @@ import pytest
 
 from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.sending.budget.rates import fair_shares
+from tests.support.seeds import seeds
 from tests.support.simulated_budget import Send, Simulation
-
-
-def seeds(count):
-    """The first five are enough for the quick run."""
-    return [*range(5), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(5, count))]
 
 
 def any_mix(random, within):
@@ -28,7 +24,7 @@ def any_mix(random, within):
     ]
 
 
-@pytest.mark.parametrize("seed", seeds(25))
+@pytest.mark.parametrize("seed", seeds(range(25), quick=5))
 def test_any_mix_of_sends_stays_under_the_cap_and_the_ramp(seed):
     random = Random(seed)
     simulation = Simulation(any_mix(random, 30), 120, seed, max_workers=random.choice([1, 3, 8]))
@@ -101,7 +97,7 @@ def test_sends_that_outnumber_the_leases_get_equal_shares():
     assert sum(shares) > 0.95 * 9_000
 
 
-@pytest.mark.parametrize("seed", seeds(20))
+@pytest.mark.parametrize("seed", seeds(range(20), quick=5))
 def test_the_shares_never_add_up_to_more_than_the_whole_however_calls_interleave(seed):
     random = Random(seed)
     storage = {"slowness": random.choice([1, 3, 10]), "stalls": random.choice([0, 0.03, 0.2])}
