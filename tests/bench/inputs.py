@@ -146,10 +146,10 @@ def measure(fcm, route, body):
             http.put(url + path, json=booking({"all": True})).raise_for_status()
         if route in (FORM, SIGN_IN):
             http.headers["Content-Type"] = "application/x-www-form-urlencoded"
-        if body.startswith(b"--part"):
-            http.headers["Content-Type"] = "multipart/form-data; boundary=part"
         if route == FORM:
             body = body.replace(b"CSRF", sign_in(http, url).encode(), 1)
+        if body.startswith(b"--part"):
+            http.headers["Content-Type"] = "multipart/form-data; boundary=part"
         options = {"kind": "fids"} if route == UPLOAD and b"c000" in body[:50] else {}
         before = function.cpu_seconds()
         reply = http.request(method, url + path, params=options, data=body, timeout=600)

@@ -11,7 +11,7 @@ from pushahead.reservations.bookings import Booking, Target
 from pushahead.reservations.seams import Unsendable
 from pushahead.sending.personalizing.checks import check_template
 from pushahead.sending.personalizing.personal import PersonalMessage
-from pushahead.values import comparing
+from pushahead.values import written_times
 from pushahead.values.errors import Invalid
 from pushahead.values.json_values import wire_json
 from tests.bench.report import Report
@@ -113,7 +113,7 @@ def _milliseconds(message, values, tries):
     for _ in range(tries):
         began = time.thread_time()
         for _ in range(2):
-            comparing._other_time.cache_clear()
+            written_times._unusual_time_in.cache_clear()
             with suppress(Unsendable):
                 list(map(wire_json, message.texts(values)))
         times.append(1_000 * (time.thread_time() - began))
