@@ -14,5 +14,9 @@ def disarmed(cell: str) -> str:
     return _ARMED.sub("'", cell)
 
 
+def has_disarmed(cells: list[str]) -> bool:
+    return _DISARMED.search("\n".join(cells)) is not None
+
+
 def as_before_disarming(cell: str) -> str:
     return _DISARMED.sub("", cell)

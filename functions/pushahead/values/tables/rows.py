@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pushahead.values.errors import Invalid, TooLarge
 from pushahead.values.placeholders import DATABASE_NULLS
-from pushahead.values.tables.formulas import as_before_disarming
+from pushahead.values.tables.formulas import as_before_disarming, has_disarmed
 
 HeaderTest = Callable[[str], object]  # Whether a column's name is the one that the table is found by.
 
@@ -136,7 +136,7 @@ def tidy_cells(record: list[str]) -> list[str]:
     if not DATABASE_NULLS.isdisjoint(cells):
         cells = ["" if cell in DATABASE_NULLS else cell for cell in cells]
     joined = "".join(cells)
-    if '="' in joined or "'" in joined:
+    if '="' in joined or ("'" in joined and has_disarmed(cells)):
         cells = [_unescaped(cell) if "'" in cell or '="' in cell else cell for cell in cells]
         joined = "".join(cells)
     return cells if joined.strip(_FILLER) else []
