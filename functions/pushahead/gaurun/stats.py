@@ -12,9 +12,8 @@ from pushahead.gaurun.pushes import PLATFORM_NAMES, Push
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Entry
 from pushahead.reservations.chunk_storage import read_chunk
-from pushahead.reservations.queries import Reservations
+from pushahead.reservations.queries import Reservations, read_shards
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import Shard
 from pushahead.values.addresses import masked
 from pushahead.values.errors import Json
 from pushahead.values.times import rfc3339
@@ -51,8 +50,8 @@ def _journal_outcomes(batch: Reservation, cloud: Cloud) -> None:
         return
     ptime = round((batch.finished_at - batch.created_at).total_seconds(), 3)
     first = 0
-    for id in (Shard.id_of(batch.send_id, number) for number in range(batch.plan.shards)):
-        shard = cloud.store.get_all(Shard, [id])[id]
+    for number in range(batch.plan.shards):
+        shard = read_shards(batch, [number], cloud)[number]
         chunk = read_chunk(shard.chunk, cloud)
         for index, state in enumerate(shard.all_states()):
             recipient = chunk.recipient(index)

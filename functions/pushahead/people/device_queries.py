@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import ClassVar
 
 from pydantic import TypeAdapter
@@ -15,10 +15,10 @@ from pushahead.people.devices import Device, Installation
 from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import Json
 from pushahead.values.groups import in_groups
+from pushahead.values.times import EPOCH
 
 USERS_A_QUERY = 30  # The most that Firestore's `in` takes.
 TAGS_A_QUERY = HASHES_A_QUERY = 30  # The same, for `array-contains-any`.
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ class Devices(Collection[Device]):
 
     def having_left(self, hashes: list[str]) -> dict[str, Device]:
         """The device that has left each of these addresses, by the address's hash."""
-        if len(hashes) > HASHES_A_QUERY and not self.moved_since(_EPOCH).exists():
+        if len(hashes) > HASHES_A_QUERY and not self.moved_since(EPOCH).exists():
             return {}
         pages = side_by_side(lambda some: self._left(some).first(2 * HASHES_A_QUERY), in_groups(hashes, HASHES_A_QUERY))
         found = {hashed: device for page in pages for device in page for hashed in device.former}

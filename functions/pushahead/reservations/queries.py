@@ -1,7 +1,7 @@
 """The queries of reservations, chunks and shards. Each has its index in firestore.indexes.json."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from pushahead.cloud.context import Cloud
@@ -12,8 +12,8 @@ from pushahead.reservations.chunks import Chunk, Orphan
 from pushahead.reservations.outcomes import ENDINGS, Tally
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import VARIANT_FIELDS, Shard, ShardStage
+from pushahead.values.times import EPOCH
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 W = TypeVar("W", bound=Wakeful)
 
 
@@ -125,7 +125,7 @@ class Shards(Collection[Shard]):
     def open(self, send_id: str, provider: str) -> Selection[Shard]:
         """Earliest first."""
         return self._where(
-            ("run", "==", send_id), ("provider", "==", provider), ("wake_at", ">=", _EPOCH), order=("wake_at",)
+            ("run", "==", send_id), ("provider", "==", provider), ("wake_at", ">=", EPOCH), order=("wake_at",)
         )
 
     def due(self, send_id: str, provider: str, by: datetime, *, retries_first: bool) -> Selection[Shard]:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -25,9 +25,9 @@ from pushahead.values.addresses import ANYONE, digest, short_hash
 from pushahead.values.cursors import BY_MERGE, Page, decode_cursor, encode_cursor
 from pushahead.values.errors import Invalid
 from pushahead.values.stored import Value
+from pushahead.values.times import EPOCH
 
 USUAL_PERIOD = timedelta(days=30)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SENDS_AT_ONCE = 32
 SENDS_A_PAGE = 320  # Bounds a request. A page that reaches it is short, and has a cursor.
 
@@ -67,7 +67,7 @@ def messages(
     """
     if start and until and start > until:
         raise Invalid("from", "is after until")
-    start = start or max(until or cloud.clock.now(), _EPOCH) - USUAL_PERIOD
+    start = start or max(until or cloud.clock.now(), EPOCH) - USUAL_PERIOD
     *after, ended_by = decode_cursor(cursor, BY_MERGE) or (until or UNDER_WAY, "", UNDER_WAY)
     before: tuple[datetime, str] = after[0], after[1]
     devices = {device.id: device for device in (Devices(cloud.store).of_users([user_id]) if owned is None else owned)}

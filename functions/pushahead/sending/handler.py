@@ -21,7 +21,7 @@ from pushahead.sending.waits import while_sending
 from pushahead.sending.worker.pacer import blocked_until
 from pushahead.sending.worker.watcher import Snapshot, take_snapshot
 from pushahead.sending.worker.worker import Worker, WorkerResult
-from pushahead.values.addresses import Provider
+from pushahead.values.addresses import Provider, provider_of
 from pushahead.values.errors import NotFound
 
 # Held sends are released when the migrations finish. This is for when whoever was running them has died.
@@ -31,7 +31,7 @@ MIGRATIONS_RECHECK = timedelta(seconds=60)
 def wake(task: Task, cloud: Cloud) -> None:
     ends_at, result = cloud.clock.seconds() + WORK_SECONDS, None
     with suppress(NotFound):
-        snapshot = take_snapshot(task.id, _provider_of(task.detail), cloud)
+        snapshot = take_snapshot(task.id, _provider_of_lane(task.detail), cloud)
         if migrations_of(cloud).sends_must_wait(snapshot.settings):
             _hold_for_migrations(task, cloud)
         else:
@@ -66,7 +66,7 @@ def _work(snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float) -> Worke
     if lane in feature_lanes:
         feature_lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
         return None
-    provider = _provider_of(lane)
+    provider = _provider_of_lane(lane)
     result = _send(snapshot, provider, first, task, cloud, ends_at)
     leave_next_task(result, provider, task, cloud, ends_at)
     for feature_lane in feature_lanes.values():
@@ -78,7 +78,7 @@ def _plan(
     snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float
 ) -> tuple[Snapshot, str | None, Shard | EarlyClaim | None]:
     """Also returns the lane that this task goes on with, and a shard to begin with."""
-    provider: Provider = "apns" if snapshot.reservation.booking.to.kind == "apns_token" else "fcm"
+    provider = provider_of(snapshot.reservation.booking.to.kind or "token")
     snapshot = _with_state_of(provider, snapshot, cloud)
     is_ready = blocked_until(snapshot) <= cloud.clock.seconds()
     reservation, first = plan(snapshot.reservation, Planner(ends_at, task.name, provider if is_ready else None), cloud)
@@ -108,7 +108,7 @@ def _with_state_of(provider: Provider, snapshot: Snapshot, cloud: Cloud) -> Snap
     return snapshot._replace(provider_state=read_provider_state(provider, cloud))
 
 
-def _provider_of(lane: str) -> Provider:
+def _provider_of_lane(lane: str) -> Provider:
     return "apns" if lane == "apns" else "fcm"
 
 

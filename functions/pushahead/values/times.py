@@ -14,6 +14,7 @@ WINDOW = timedelta(days=29)
 MAX_PAST = timedelta(minutes=5)
 # Further than this is a mistyped year.
 MAX_YEARS_AHEAD = 10
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class SendTime(Stored, frozen=True):

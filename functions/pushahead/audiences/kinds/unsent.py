@@ -13,8 +13,9 @@ from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import ERASED, FROM_UPLOAD, Chunk
 from pushahead.reservations.outcomes import DUPLICATE
+from pushahead.reservations.queries import read_shards
 from pushahead.reservations.reservation import Reservation
-from pushahead.reservations.shards import RecipientState, Shard
+from pushahead.reservations.shards import RecipientState
 from pushahead.values.addresses import provider_of
 from pushahead.values.errors import Gone, Invalid, Json, WrongState
 from pushahead.values.explanations import explain
@@ -38,9 +39,8 @@ class Unsent(AudienceKind):
     def step(self, cursor: str, into: Gatherer) -> Position:
         source, first = self.cloud.store.require(Reservation, str(self.to.value)), int(cursor or 0)
         end = min(first + SHARDS_A_STEP, source.plan.shards)
-        ids = [Shard.id_of(source.send_id, number) for number in range(first, end)]
         seen = {ERASED}  # A batch in Gaurun's protocol can hold an address more than once.
-        for shard in self.cloud.store.get_all(Shard, ids).values():
+        for shard in read_shards(source, range(first, end), self.cloud).values():
             if missed := {index: state for index, state in enumerate(shard.all_states()) if _was_missed(state)}:
                 self._add(source, read_chunk(shard.chunk, self.cloud), missed, seen, into)
         return Position(str(end), end / source.plan.shards if source.plan.shards else 1.0)

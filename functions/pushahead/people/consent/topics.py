@@ -16,7 +16,7 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.providers.answers import Verdict
 from pushahead.cloud.queries import Selection, Work
-from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.side_by_side import all_at_once
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.wakes import Wake, Wakeful
 from pushahead.cloud.writes import Conflict, Write, deleting
@@ -91,7 +91,7 @@ def resubscribing(addresses: list[str], cloud: Cloud) -> Iterator[list[Write]]:
 
 def anyone_opted_out(cloud: Cloud) -> bool:
     queries = Devices(cloud.store).left_out_of_topics().exists, Tombstones(cloud.store).left_out_of_topics().exists
-    return any(side_by_side(lambda exists: exists(), queries))
+    return any(all_at_once(*queries))
 
 
 def wake(task: Task, cloud: Cloud) -> None:
