@@ -72,7 +72,9 @@ def test_every_collection_and_kind_of_task_is_in_a_sample_and_so_is_todays_forma
     assert {name for name, _ in stamps} == collections
     assert FORMAT in {format for _, format in stamps}
     assert alarms >= {(kind, TASK_FORMAT) for kind in collections_of(Wakeful) | {CHORES, PROBE}}
-    assert chores >= {hook.name for subject in SUBJECTS for hook in subject.HOOKS if isinstance(hook, Chore)}
+    assert chores >= {
+        extension.name for subject in SUBJECTS for extension in subject.EXTENSIONS if isinstance(extension, Chore)
+    }
     for name, version in (("firestore.sql", storage.FORMAT), ("tasks.sql", tasks.FORMAT)):
         scripts = [(sample / name).read_text(encoding="utf-8") for sample in SAMPLES]
         assert any(script.startswith(f"PRAGMA user_version = {version};") for script in scripts)

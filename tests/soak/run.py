@@ -13,12 +13,12 @@ from unittest.mock import patch
 from pushahead.cloud import outages
 from pushahead.cloud.logs import Event, JsonFormatter, logger
 from pushahead.local.cloud import LocalCloud, Options
+from tests.soak.extensions import EXTENSIONS, choose
 from tests.soak.features.bookings import book
 from tests.soak.features.control import resume
 from tests.soak.features.counts import look
 from tests.soak.fleet import Fleet
 from tests.soak.history import Case, History
-from tests.soak.hooks import HOOKS, choose
 from tests.soak.instances import RealInstance
 from tests.soak.troubled_fcm import TroubledFcm
 from tests.soak.weather import Weather, storage_faults
@@ -88,7 +88,7 @@ class _Run:
 
     def play(self, rounds):
         history = self._history
-        for setup in HOOKS["setup"]:
+        for setup in EXTENSIONS["setup"]:
             setup(history)
         self._weather.calm = False
         for _ in range(rounds):
@@ -100,9 +100,9 @@ class _Run:
         self._rest()
         for case in self._booked():
             with history.checking(case):
-                for check in HOOKS["check_case"] if case.promise.final else ():
+                for check in EXTENSIONS["check_case"] if case.promise.final else ():
                     check(history, case)
-        for check in HOOKS["check_history"]:
+        for check in EXTENSIONS["check_history"]:
             with history.checking():
                 check(history)
 
@@ -115,7 +115,9 @@ class _Run:
             case = random.choice(history.cases[-random.choice([1, 2, 5]) * BOOKINGS :])
             steps.append((choose("action", random), case, random.uniform(0, 0.3)))
         jobs = [self._users.submit(self._act, *step, Random(random.random())) for step in steps]
-        jobs += [self._users.submit(self._checked, it) for hook in HOOKS["each_round"] for it in hook(history)]
+        jobs += [
+            self._users.submit(self._checked, it) for extension in EXTENSIONS["each_round"] for it in extension(history)
+        ]
         job = random.choice([self._scheduler.run_repair] * 3 + [self._scheduler.run_sweep])
         self._work([*jobs, self._users.submit(job)], ROUND_SECONDS)
         self._jump(random.choice([6, 6, 12, 12, 30, 70, 70, 320] if bookings else [30, 70, 320]))
@@ -168,7 +170,7 @@ class _Run:
                 self._drain()
             finished = list(self._users.map(self._has_finished, due))
             due = [case for case, has in zip(due, finished, strict=True) if not has]
-            others = [it for hook in HOOKS["unfinished"] for it in hook(history)]
+            others = [it for extension in EXTENSIONS["unfinished"] for it in extension(history)]
             if not (due or others):
                 break
             self._jump(SETTLING_STEP)

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from pushahead.local.fcm import LocalFcm
-from tests.soak.hooks import draw
+from tests.soak.extensions import draw
 
 ERRORS = {"unavailable": 4, "internal": 2, "throttled": 1, "unregistered": 2, "mismatch": 0.5}
 UPSETS = {"reset": 3, "goaway": 3, "quota": 1, "unauthenticated": 1, "forbidden": 1}

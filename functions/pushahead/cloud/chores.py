@@ -27,7 +27,7 @@ _PLACE: TypeAdapter[tuple[str, Any]] = TypeAdapter(tuple[str, tuple[datetime, st
 
 
 class Chore(NamedTuple):
-    """The hook that lets a task start it by name."""
+    """The extension that lets a task start it by name."""
 
     name: str
     run: Callable[..., object]  # Takes the cloud, and as `place` where an earlier task left off.

@@ -18,24 +18,26 @@ T = TypeVar("T")
 class Cloud:
     """Made once in each process, by `operations.wiring.connect`."""
 
-    def __init__(self, config: Config, clock: Clock, random: Random, senders: Senders, hooks: Sequence[object]) -> None:
+    def __init__(
+        self, config: Config, clock: Clock, random: Random, senders: Senders, extensions: Sequence[object]
+    ) -> None:
         self.config = config
         self.clock = clock
         self.random = random
         self.senders = senders
-        self._hooks = hooks
+        self._extensions = extensions
         self._shared: dict[object, Any] = {}
         self._other_stores: dict[str, Store] = {}
-        self.store = Store(Firestore(config), random, self.hooks(Conversion))
+        self.store = Store(Firestore(config), random, self.extensions(Conversion))
         self.tasks = Tasks(config, random)
         self.database = Database(config)
 
     def new_id(self) -> str:
         return f"{self.random.getrandbits(96):024x}"
 
-    def hooks(self, kind: type[T]) -> list[T]:
+    def extensions(self, kind: type[T]) -> list[T]:
         """What the subjects have registered for one seam, in order. It lets a folder call those above it."""
-        return [hook for hook in self._hooks if isinstance(hook, kind)]
+        return [extension for extension in self._extensions if isinstance(extension, kind)]
 
     def shared(self, kind: Callable[[], T]) -> T:
         """The process's one instance of a cache, made on first use."""
@@ -46,5 +48,5 @@ class Cloud:
         """Another database in the same project."""
         if database not in self._other_stores:
             firestore = Firestore(self.config.model_copy(update={"database": database}))
-            self._other_stores[database] = Store(firestore, self.random, self.hooks(Conversion))
+            self._other_stores[database] = Store(firestore, self.random, self.extensions(Conversion))
         return self._other_stores[database]

@@ -12,8 +12,8 @@ from pushahead.values.errors import Gone
 
 def wake(task: Task, cloud: Cloud) -> None:
     """Work that no longer exists needs nothing done. An exception has Cloud Tasks try again."""
-    wakers = {waker.queries.kind.collection: waker for waker in cloud.hooks(Waker)}
-    chores = {chore.name: chore for chore in cloud.hooks(Chore)}
+    wakers = {waker.queries.kind.collection: waker for waker in cloud.extensions(Waker)}
+    chores = {chore.name: chore for chore in cloud.extensions(Chore)}
     with suppress(Gone):
         if task.kind in wakers:
             wakers[task.kind].wake(task, cloud)

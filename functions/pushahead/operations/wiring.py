@@ -1,25 +1,25 @@
-"""Puts the cloud and every subject's hooks together."""
+"""Puts the cloud and every subject's extensions together."""
 
 from random import Random, SystemRandom
 
-from pushahead.audiences import hooks as audiences
-from pushahead.booking import hooks as booking
+from pushahead.audiences import extensions as audiences
+from pushahead.booking import extensions as booking
 from pushahead.cloud.clock import Clock, FollowingClock
 from pushahead.cloud.config import Config
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.providers.sender import Senders
-from pushahead.experiments import hooks as experiments
-from pushahead.gaurun import hooks as gaurun
-from pushahead.operations import hooks as operations
-from pushahead.people import hooks as people
-from pushahead.project import hooks as project
-from pushahead.reservations import hooks as reservations
-from pushahead.results import hooks as results
-from pushahead.schedules import hooks as schedules
-from pushahead.sending import hooks as sending
-from pushahead.sweeping import hooks as sweeping
+from pushahead.experiments import extensions as experiments
+from pushahead.gaurun import extensions as gaurun
+from pushahead.operations import extensions as operations
+from pushahead.people import extensions as people
+from pushahead.project import extensions as project
+from pushahead.reservations import extensions as reservations
+from pushahead.results import extensions as results
+from pushahead.schedules import extensions as schedules
+from pushahead.sending import extensions as sending
+from pushahead.sweeping import extensions as sweeping
 
-# Hooks run in this order. Caps, in `people`, must be the last filter, so that nobody who is skipped takes a place.
+# Extensions run in this order. Caps, in `people`, must be the last filter, so that nobody who is skipped takes a place.
 # Schedules must come before reservations, whose tasks `sending` handles, and pushes before the notices about them.
 SUBJECTS = (
     operations,
@@ -42,5 +42,5 @@ def connect(
 ) -> Cloud:
     """Reaches nothing until first used, which is after gunicorn has forked."""
     clock = clock or (FollowingClock(config.clock_file) if config.clock_file else Clock())
-    hooks = [hook for subject in SUBJECTS for hook in subject.HOOKS]
-    return Cloud(config, clock, random or SystemRandom(), senders or Senders(config, clock), hooks)
+    extensions = [extension for subject in SUBJECTS for extension in subject.EXTENSIONS]
+    return Cloud(config, clock, random or SystemRandom(), senders or Senders(config, clock), extensions)

@@ -1,6 +1,6 @@
-"""The hooks by which each subject has its records woken, repaired, retired, erased and checked.
+"""The extensions by which each subject has its records woken, repaired, retired, erased and checked.
 
-A subject lists its own in its `hooks.py`. So the sweep, the doctor and an erasure know no subject by name.
+A subject lists its own in its `extensions.py`. So the sweep, the doctor and an erasure know no subject by name.
 """
 
 from collections.abc import Callable, Sequence
@@ -65,7 +65,7 @@ class Migrations(NamedTuple):
 
 
 def migrations_of(cloud: Cloud) -> Migrations:
-    return cloud.hooks(Migrations)[0]
+    return cloud.extensions(Migrations)[0]
 
 
 def delete_record(record: Record, cloud: Cloud) -> None:

@@ -161,7 +161,7 @@ class Shards(Collection[Shard]):
 
 def booked_collections(cloud: Cloud) -> list[Bookings[Any]]:
     """Of every kind of record that holds a booking. Those that make reservations come before the reservations."""
-    return [it.queries(cloud.store) for it in cloud.hooks(Waker) if issubclass(it.queries, Bookings)]
+    return [it.queries(cloud.store) for it in cloud.extensions(Waker) if issubclass(it.queries, Bookings)]
 
 
 def in_use(used: str, cloud: Cloud) -> bool:

@@ -33,7 +33,7 @@ def _retire(reservation: Reservation, cloud: Cloud) -> None:
     stored, already_due = reservation.booking.to.stored, -timedelta(hours=1)
     owners = [reservation.send_id, *([stored.id] if stored else [])]
     orphans = [orphaning(owner, cloud, grace=already_due) for owner in owners]
-    for dependents in cloud.hooks(Dependents):
+    for dependents in cloud.extensions(Dependents):
         if dependents.exist_for(reservation):  # These wait for the next sweep, since one may yet be added.
             orphans.append(orphaning(dependents.prefix + reservation.send_id, cloud))
     cloud.store.bury(reservation, "retention", *orphans)
@@ -49,7 +49,7 @@ def _age(change: Change, cloud: Cloud) -> None:
 
 
 def _clear_orphan(orphan: Orphan, cloud: Cloud) -> None:
-    for dependents in cloud.hooks(Dependents):
+    for dependents in cloud.extensions(Dependents):
         if orphan.id.startswith(dependents.prefix):
             dependents.delete(orphan.id.removeprefix(dependents.prefix), cloud)
             return

@@ -1,6 +1,6 @@
-"""The hooks through which a feature reaches the send path, in the order in which a push meets them.
+"""The extensions through which a feature reaches the send path, in the order in which a push meets them.
 
-A feature lists its own in its `hooks.py`. Nothing in `sending/` names a feature that comes in this way.
+A feature lists its own in its `extensions.py`. Nothing in `sending/` names a feature that comes in this way.
 """
 
 from collections.abc import Callable, Mapping, Sequence

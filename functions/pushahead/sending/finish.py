@@ -31,7 +31,7 @@ def end_lane(
 
 def save_stopped(reservation: Reservation, cloud: Cloud, *also: Write) -> Reservation:
     """For one that has just finished, or stopped itself. Raises Conflict."""
-    effects = [hook.effect(reservation, cloud) for hook in cloud.hooks(OnStop)]
+    effects = [extension.effect(reservation, cloud) for extension in cloud.extensions(OnStop)]
     return save_with_effects(reservation, effects, cloud, *also)
 
 

@@ -62,7 +62,7 @@ def _work(snapshot: Snapshot, task: Task, cloud: Cloud, ends_at: float) -> Worke
         snapshot, lane, first = _plan(snapshot, task, cloud, ends_at)
     if lane is None:
         return None
-    feature_lanes = {it.name: it for it in cloud.hooks(Lane)}
+    feature_lanes = {it.name: it for it in cloud.extensions(Lane)}
     if lane in feature_lanes:
         feature_lanes[lane].wake(task.id, cloud, running_task=task.name, ends_at=ends_at)
         return None

@@ -41,7 +41,7 @@ def stop_for_setup(id: str, resumes: int, provider: Provider, answer: Answer, cl
 def rechecked(reservation: Reservation, cloud: Cloud) -> Reservation:
     """Pauses it if what was booked is now refused. Resuming it unchanged only pauses it again."""
     try:
-        for recheck in () if reservation.is_halted or reservation.ending else cloud.hooks(Recheck):
+        for recheck in () if reservation.is_halted or reservation.ending else cloud.extensions(Recheck):
             recheck.check(reservation.booking)
     except Invalid as error:
         field, message, *_ = error.errors[0]

@@ -18,9 +18,9 @@ REPAIR, RELEASE = "repair", "release"  # The chores.
 
 def repair(cloud: Cloud, *, place: str = "") -> Counter[str]:
     now = cloud.clock.now()
-    work = [waker.queries(cloud.store) for waker in cloud.hooks(Waker)]
+    work = [waker.queries(cloud.store) for waker in cloud.extensions(Waker)]
     jobs = [Job(it.kind.collection, it.to_repair(now), _repair) for it in work]
-    jobs += [job for hook in cloud.hooks(RepairJobs) for job in hook.jobs(cloud)]
+    jobs += [job for extension in cloud.extensions(RepairJobs) for job in extension.jobs(cloud)]
     done, complete = run_jobs(REPAIR, jobs, cloud, place=place)
     if complete:
         beat("repair", cloud)

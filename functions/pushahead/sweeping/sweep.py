@@ -19,11 +19,11 @@ def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
     jobs = [
         Job(f"promoted_{it.kind.collection}", it.to_promote(window_end), _promote) for it in booked_collections(cloud)
     ]
-    jobs += [job for retention in cloud.hooks(Retention) for job in retention.jobs(cloud)]
+    jobs += [job for retention in cloud.extensions(Retention) for job in retention.jobs(cloud)]
     done, complete = run_jobs("sweep", jobs, cloud, place=place)
     if complete:
-        for hook in cloud.hooks(AfterSweep):
-            hook.run(cloud)
+        for extension in cloud.extensions(AfterSweep):
+            extension.run(cloud)
         beat("sweep", cloud)
         log(Event.SWEEP_FINISHED, **done)
     return done

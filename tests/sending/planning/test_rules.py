@@ -18,7 +18,7 @@ class LeaveOutOneAndDelayAnother(PlanningRule):
 
 def test_a_rule_can_skip_one_group_and_start_another_later(product_without_ramp, monkeypatch):
     product, cloud = product_without_ramp, product_without_ramp.local.cloud
-    monkeypatch.setattr(cloud, "_hooks", [*cloud._hooks, LeaveOutOneAndDelayAnother()])
+    monkeypatch.setattr(cloud, "_extensions", [*cloud._extensions, LeaveOutOneAndDelayAnother()])
     id = product.book([f"ok-{number}" for number in range(4)])
     product.advance(MINUTE)
     assert product.seen() == {"ok-2": 1, "ok-3": 1}

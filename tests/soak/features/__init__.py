@@ -1,4 +1,4 @@
-"""What users do, and what must hold. Every file here is loaded, and joins in through tests/soak/hooks.py."""
+"""What users do, and what must hold. Every file here is loaded, and joins in through tests/soak/extensions.py."""
 
 from importlib import import_module
 from pkgutil import iter_modules

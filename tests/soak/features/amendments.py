@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from tests.soak.extensions import action, check_case
 from tests.soak.features.control import GRACE_SECONDS
-from tests.soak.hooks import action, check_case
 from tests.support.reservations import ALL
 
 MAY_HAVE_ARRIVED = (0, 200)

@@ -1,6 +1,6 @@
 """The ways to name recipients."""
 
-from tests.soak.hooks import audience
+from tests.soak.extensions import audience
 from tests.support.audiences import lines
 
 MOST_DEVICES = 100  # Each costs a write, so larger sends go to uploads.

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tests.soak.hooks import HOOKS, action, check_case, check_history, choose, draw, option
+from tests.soak.extensions import EXTENSIONS, action, check_case, check_history, choose, draw, option
 from tests.support.product import DAY
 from tests.support.promises import Promise, Version, assert_current, assert_timely
 from tests.support.reservations import ALL
@@ -23,7 +23,7 @@ def new_version(history, random, case):
         lifetime=90 if len(addresses) < 100 and random.random() < 0.15 else 366 * DAY,
         guarantee=random.choice(["at_least_once", "at_most_once"]),
     )
-    for change in HOOKS["option"]:
+    for change in EXTENSIONS["option"]:
         version = change(history, random, version)
     return version
 

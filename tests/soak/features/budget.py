@@ -4,7 +4,7 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from pushahead.reservations.bookings import MAX_EXPRESS
-from tests.soak.hooks import check_history, setup
+from tests.soak.extensions import check_history, setup
 from tests.support.rates import assert_never_ahead_of
 
 # Caps and ramps. The low ones hold even a busy machine back, and the high ones let it meet more faults.

@@ -5,7 +5,7 @@ from functools import partial
 from random import Random
 
 from pushahead.reservations.chunks import CHUNK_RECIPIENTS
-from tests.soak.hooks import check_history, each_round, setup, unfinished
+from tests.soak.extensions import check_history, each_round, setup, unfinished
 from tests.support.consent.checks import Delivery, Trouble, check_erasures, check_pushes, check_subscriptions
 from tests.support.consent.people import People
 from tests.support.consent.pushes import CATEGORIES, Pushes

@@ -2,7 +2,7 @@
 
 import math
 
-from tests.soak.hooks import action, check_case
+from tests.soak.extensions import action, check_case
 from tests.support.reservations import ALL
 
 GRACE_SECONDS = 5

@@ -1,6 +1,6 @@
 """Reading a reservation at any moment. Its counts add up, are true, and never go back."""
 
-from tests.soak.hooks import action, check_case
+from tests.soak.extensions import action, check_case
 from tests.support.product import OUTCOMES
 from tests.support.reservations import ALL
 

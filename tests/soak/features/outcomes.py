@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from tests.soak.hooks import check_case
+from tests.soak.extensions import check_case
 from tests.support.product import OUTCOMES
 from tests.support.promises import assert_true_outcomes
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from tests.soak.hooks import check_case, option
+from tests.soak.extensions import check_case, option
 from tests.support.clock import seconds
 from tests.support.product import DAY
 

@@ -52,7 +52,7 @@ def diagnose(cloud: Cloud, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis
 
 
 def _indexes(cloud: Cloud) -> Finding:
-    collections = [kind(cloud.store) for hook in cloud.hooks(Indexes) for kind in hook.collections]
+    collections = [kind(cloud.store) for extension in cloud.extensions(Indexes) for kind in extension.collections]
     reads: list[Callable[[], object]] = [
         *(sample.exists for collection in collections for sample in collection.samples(cloud.clock.now())),
         partial(Shards(cloud.store).totals, "-"),

@@ -40,7 +40,7 @@ def search(hashes: Iterable[str], erased: ErasedAt, start: Progress, cloud: Clou
 
 def _steps(hashes: list[str], start: Progress, cloud: Cloud) -> Iterator[tuple[Forgetter, Progress]]:
     """The queries that are left after `start`: one for each subject and group of hashes."""
-    forgetters = sorted(cloud.hooks(Forgetter), key=lambda it: not it.urgent)
+    forgetters = sorted(cloud.extensions(Forgetter), key=lambda it: not it.urgent)
     names = [it.name for it in forgetters]
     first = names.index(start.subject) if start.subject in names else 0
     for forgetter in forgetters[first:]:

@@ -18,9 +18,9 @@ class FilterChain:
     """For one worker's run. Its methods call storage."""
 
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
-        # Consent is no hook, so that nothing can leave it out or come before it.
+        # Consent is no extension, so that nothing can leave it out or come before it.
         consent = TopicFilter if reservation.booking.to.kind in TOPIC_KINDS else ConsentFilter
-        features = (factory.make(reservation, cloud) for factory in cloud.hooks(FilterFactory))
+        features = (factory.make(reservation, cloud) for factory in cloud.extensions(FilterFactory))
         self._filters: list[RecipientFilter] = [consent(reservation, cloud), *filter(None, features)]
         self._cloud = cloud
 

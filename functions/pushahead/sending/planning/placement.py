@@ -14,7 +14,7 @@ from pushahead.reservations.timetable import HOME
 
 
 def rules_for(booking: Booking, cloud: Cloud) -> list[PlanningRule]:
-    return [rule for rule in cloud.hooks(PlanningRule) if rule.applies_to(booking)]
+    return [rule for rule in cloud.extensions(PlanningRule) if rule.applies_to(booking)]
 
 
 class Placer:

@@ -51,7 +51,7 @@ class Composer:
         message: Json = entry.message if entry else booking.wording(variant).in_locale(text_key)
         slots = Slots(digest(self._cloud.new_id()))
         shared = SharedMessage(reservation, shard, held.chunk, variant, text_key, slots.add)
-        for personalizer in self._cloud.hooks(Personalizer):
+        for personalizer in self._cloud.extensions(Personalizer):
             message = personalizer.apply(message, shared)
         rendered = render(
             message,

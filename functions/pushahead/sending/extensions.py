@@ -1,4 +1,4 @@
-"""The hooks for handling reservations' tasks, and templates."""
+"""The extensions for handling reservations' tasks, and templates."""
 
 from pushahead.project.upkeep import Indexes, Waker
 from pushahead.reservations.queries import Reservations
@@ -8,7 +8,7 @@ from pushahead.sending.budget.lease_client import RateLeases, Waiters
 from pushahead.sending.personalizing.checks import check_template_values
 from pushahead.sending.personalizing.seams import personalize, template_filter
 
-HOOKS = [
+EXTENSIONS = [
     Waker(Reservations, handler.wake),
     Recheck(check_template_values),
     FilterFactory(template_filter),

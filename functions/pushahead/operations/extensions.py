@@ -1,4 +1,4 @@
-"""The hooks for migrations, retiming and the check after a restore."""
+"""The extensions for migrations, retiming and the check after a restore."""
 
 from pushahead.cloud.chores import Chore
 from pushahead.operations import retiming
@@ -7,7 +7,7 @@ from pushahead.operations.restoring import check
 from pushahead.project.restores import CHECK
 from pushahead.project.upkeep import Migrations
 
-HOOKS = [
+EXTENSIONS = [
     *(conversion for migration in MIGRATIONS for conversion in migration.conversions),
     Migrations(runner.unfinished, runner.sends_must_wait, runner.migrate_for_sends),
     Chore(runner.MIGRATE, runner.migrate),

@@ -1,4 +1,4 @@
-"""The hooks for caps, topic subscriptions, retention and erasure."""
+"""The extensions for caps, topic subscriptions, retention and erasure."""
 
 from pushahead.cloud.chores import Chore, Job
 from pushahead.cloud.context import Cloud
@@ -29,7 +29,7 @@ def _retention_jobs(cloud: Cloud) -> list[Job]:
     ]
 
 
-HOOKS = [
+EXTENSIONS = [
     Waker(TopicQueue, wake),
     FilterFactory(cap_filter),
     RepairJobs(_repair_jobs),

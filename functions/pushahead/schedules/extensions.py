@@ -1,4 +1,4 @@
-"""The hooks for making, superseding and erasing runs."""
+"""The extensions for making, superseding and erasing runs."""
 
 from pushahead.project.upkeep import Forgetter, Indexes, Waker
 from pushahead.reservations.seams import FilterFactory
@@ -7,7 +7,7 @@ from pushahead.schedules.forgetting import forget_in_schedule
 from pushahead.schedules.schedule import Schedules
 from pushahead.schedules.superseding import superseded_filter
 
-HOOKS = [
+EXTENSIONS = [
     Waker(Schedules, occurrences.wake),
     FilterFactory(superseded_filter),
     Forgetter(

@@ -1,4 +1,4 @@
-"""The hooks for variants, trials and opens."""
+"""The extensions for variants, trials and opens."""
 
 from pushahead.cloud.chores import Chore
 from pushahead.experiments.assignment import TrialRule, VariantRule
@@ -8,7 +8,7 @@ from pushahead.experiments.trial_lane import TrialLane
 from pushahead.project.upkeep import Indexes
 from pushahead.reservations.seams import Dependents, Personalizer
 
-HOOKS = [
+EXTENSIONS = [
     VariantRule(),
     TrialRule(),
     TrialLane(),

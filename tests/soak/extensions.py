@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-HOOKS = defaultdict(dict)  # By kind, each function and its weight.
+EXTENSIONS = defaultdict(dict)  # By kind, each function and its weight.
 
 
 def _hook(kind, weight=1):
     def add(function):
-        HOOKS[kind][function] = weight
+        EXTENSIONS[kind][function] = weight
         return function
 
     return add
@@ -54,7 +54,7 @@ def check_history(function):
 
 
 def choose(kind, random):
-    return draw(HOOKS[kind], random)
+    return draw(EXTENSIONS[kind], random)
 
 
 def draw(weights, random):

@@ -1,10 +1,10 @@
-"""The hooks for erasing people from reservations."""
+"""The extensions for erasing people from reservations."""
 
 from pushahead.booking.forgetting import forget_in_reservation
 from pushahead.project.upkeep import Forgetter
 from pushahead.reservations.queries import Reservations
 
-HOOKS = [
+EXTENSIONS = [
     Forgetter(
         "unfinished",
         lambda hashes, cloud: Reservations(cloud.store).unfinished_reaching(*hashes),

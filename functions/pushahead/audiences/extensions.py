@@ -1,4 +1,4 @@
-"""The hooks for segments and chunks."""
+"""The extensions for segments and chunks."""
 
 from pushahead.audiences.forgetting import forget_in_chunk
 from pushahead.audiences.segments import check_segment_values
@@ -7,7 +7,7 @@ from pushahead.project.upkeep import Forgetter, Indexes
 from pushahead.reservations.queries import Chunks
 from pushahead.reservations.seams import Recheck
 
-HOOKS = [
+EXTENSIONS = [
     Recheck(check_segment_values),
     Forgetter("chunks", lambda hashes, cloud: Chunks(cloud.store).reaching_any(hashes), forget_in_chunk, urgent=True),
     Indexes([Audiences]),

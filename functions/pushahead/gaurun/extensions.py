@@ -1,6 +1,6 @@
-"""The hooks for counting each batch as it finishes."""
+"""The extensions for counting each batch as it finishes."""
 
 from pushahead.gaurun.stats import count_batch
 from pushahead.reservations.seams import OnStop
 
-HOOKS = [OnStop(count_batch)]
+EXTENSIONS = [OnStop(count_batch)]
