@@ -9,6 +9,7 @@ from pushahead.booking.inputs import Amendment, BookingInput
 from pushahead.booking.warnings import TEXT_KEPT, kept_texts, value_warnings
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
+from pushahead.cloud.writes import Write
 from pushahead.project.callers import Caller
 from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
 from pushahead.reservations.bookings import Booking
@@ -34,10 +35,7 @@ def amend(
         booking, warnings = checked_amendment(current, changes, cloud)
         if booking == current.booking:
             return left_as_it_is(current, call, cloud)
-        amended = _amended(current, booking, warnings, cloud).remembering(call)
-        saved = cloud.store.save(amended, recording("amended", current, amended, cloud, by=by))
-        log(Event.AMENDED, reservation=id, revision=saved.revision, by=by.name)
-        return saved
+        return store_amendment(current.remembering(call), booking, warnings, cloud, by=by)
 
     return cloud.store.update(Reservation, id, save)
 
@@ -49,35 +47,65 @@ def _require_amendable(current: Reservation) -> None:
         raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
 
 
-def _amended(current: Reservation, booking: Booking, warnings: list[ApiWarning], cloud: Cloud) -> Reservation:
+def store_amendment(
+    current: Reservation, booking: Booking, warnings: list[ApiWarning], cloud: Cloud, *also: Write, by: Caller
+) -> Reservation:
+    """Raises Conflict."""
     outdated: list[ApiWarning] = []
     with suppress(Invalid):  # The old text may be what a newer check refuses.
-        outdated = _checked(current, {}, cloud)[1]
+        outdated = _checked(current, _as_input(current.booking), cloud)[1]
     kept = [it for it in current.warnings if it not in (*outdated, *warnings) and it.code != TEXT_KEPT]
-    return current.but(
+    amended = current.but(
         booking=booking,
         warnings=(*kept, *warnings),
         revision=current.revision + 1,
         amended_revision=current.revision + 1 if current.started_at else 0,
     )
+    saved = cloud.store.save(amended, recording("amended", current, amended, cloud, by=by), *also)
+    log(Event.AMENDED, reservation=saved.id, revision=saved.revision, by=by.name)
+    return saved
 
 
 def checked_amendment(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
     """Checks the new text, and stores nothing."""
-    if changes.get("template", current.booking.template) is not current.booking.template:
-        raise Invalid("template", "can't be turned on or off by an amendment")
+    _keep_template(current.booking, changes.get("template", current.booking.template))
     _keep_variants(current.booking, changes)
-    booking, warnings = _checked(current, changes, cloud)
+    return _checked_change(current, patched(BookingInput, _as_input(current.booking), changes), cloud)
+
+
+def checked_replacement(current: Reservation, new: Booking, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
+    """As `checked_amendment`, for the whole text of another booking. The push keeps the locales and variants it has."""
+    old = current.booking
+    _keep_template(old, new.template)
+    texts = {
+        "message": new.message,
+        "locales": _under_same_names(old.locales, new.locales),
+        "variants": _under_same_names(old.variants, new.variants),
+        "strict": old.strict and new.strict,
+        "template": old.template,
+    }
+    return _checked_change(current, _as_input(old) | texts, cloud)
+
+
+def _under_same_names(old: Json | None, new: Json | None) -> Json | None:
+    return old and {name: (new or {}).get(name, text) for name, text in old.items()}
+
+
+def _as_input(booking: Booking) -> Json:
+    return without(as_given(booking), frozenset({"time_zone"}))
+
+
+def _checked_change(current: Reservation, body: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
+    booking, warnings = _checked(current, body, cloud)
     _keep_locales(current.booking, booking)
     if current.started_at:
         check_amendment(current.booking, booking)
     return booking, warnings + kept_texts(current.booking, booking)
 
 
-def _checked(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
+def _checked(current: Reservation, body: Json, cloud: Cloud) -> tuple[Booking, list[ApiWarning]]:
     """The audience is settled by now, so only the text is taken from the checked booking."""
     old = current.booking
-    body = patched(BookingInput, without(as_given(old), frozenset({"time_zone"})), changes)
     given, _ = read_input(BookingInput, body, old)
     new, warnings = admit(given, old.to, old.time_zone, has_apns=bool(cloud.config.apns_topic))
     booking = old.but(message=new.message, locales=new.locales, variants=new.variants)
@@ -85,6 +113,11 @@ def _checked(current: Reservation, changes: Json, cloud: Cloud) -> tuple[Booking
     if old.template and old.to.source == "audience" and (upload := cloud.store.get(Audience, str(old.to.value))):
         warnings += upload_warnings(booking, upload.keep)
     return booking, warnings
+
+
+def _keep_template(booking: Booking, template: object) -> None:
+    if template is not booking.template:
+        raise Invalid("template", "can't be turned on or off by an amendment")
 
 
 def _keep_variants(booking: Booking, changes: Json) -> None:

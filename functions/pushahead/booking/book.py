@@ -54,14 +54,18 @@ def put(
     """`rebook` or `if_match` takes back the caller's own cancel. Programs send those with every save, and learn each
     new ETag without anyone looking, so it takes `undo_cancel` to undo another's.
     """
-    if not re.fullmatch(ID_PATTERN, id):
-        raise Invalid("id", "must be 1 to 128 of A-Z a-z 0-9 _ . : - and start with a letter or digit")
+    check_id(id)
     if undo_cancel and (if_match is None or "*" in if_match):
         raise Invalid("undo_cancel", "needs If-Match with the revision that you saw cancelled")
     request = _Put(id, body, if_match, by, key, rebook, undo_cancel)
     reservation, is_new = retrying(lambda: request.store(cloud))
     warnings = request.unheeded(reservation)
     return warned(reservation if is_new else try_to_enqueue([reservation], cloud)[0], body, *warnings), is_new
+
+
+def check_id(id: str) -> None:
+    if not re.fullmatch(ID_PATTERN, id):
+        raise Invalid("id", "must be 1 to 128 of A-Z a-z 0-9 _ . : - and start with a letter or digit")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
+from pushahead.cloud.writes import Write
 from pushahead.experiments.trial_lane import answered
 from pushahead.project.callers import Caller
 from pushahead.project.history import Action
@@ -95,8 +96,15 @@ def _change(
         check_revision(current.revision, if_match)
         if (changed := verb(current)) == current:
             return left_as_it_is(current, call, cloud)
-        saved = cloud.store.save(changed.remembering(call), recording(action, current, changed, cloud, by=by))
-        log(EVENTS[action], reservation=id, by=by)
-        return saved
+        return store_change(action, current, changed.remembering(call), cloud, by=by)
 
     return cloud.store.update(Reservation, id, save)
+
+
+def store_change(
+    action: Action, current: Reservation, changed: Reservation, cloud: Cloud, *also: Write, by: Caller
+) -> Reservation:
+    """Raises Conflict."""
+    saved = cloud.store.save(changed, recording(action, current, changed, cloud, by=by), *also)
+    log(EVENTS[action], reservation=saved.id, by=by.name)
+    return saved

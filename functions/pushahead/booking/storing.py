@@ -7,6 +7,7 @@ from pushahead.booking.checking import CheckedReservation
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_and_enqueue
 from pushahead.cloud.logs import Event, log
+from pushahead.cloud.writes import Write
 from pushahead.experiments.signing_keys import with_receipt_key
 from pushahead.project.callers import Caller
 from pushahead.reservations.booked import used_by
@@ -33,20 +34,22 @@ def store_new(
     id: str,
     checked: CheckedReservation,
     cloud: Cloud,
-    *,
+    *also: Write,
     by: Caller,
     call: str | None = None,
-    **fingerprints: str | None,
+    **fields: Any,
 ) -> Reservation:
     booking, writes = checked.contents.staged(cloud)
     time, starts_at, warnings = checked.time, checked.starts_at, checked.stored_warnings(cloud)
-    reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fingerprints)
-    saved = save_and_enqueue(checked.held_if_draft(reservation.remembering(call), by), cloud, *writes)
+    reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fields)
+    saved = save_and_enqueue(checked.held_if_draft(reservation.remembering(call), by), cloud, *writes, *also)
     log(Event.BOOKED, reservation=id, starts_at=rfc3339(saved.starts_at), by=by.name)
     return saved
 
 
-def store_edit(current: Reservation, checked: CheckedReservation, cloud: Cloud, *, by: Caller) -> Reservation:
+def store_edit(
+    current: Reservation, checked: CheckedReservation, cloud: Cloud, *also: Write, by: Caller, **fields: Any
+) -> Reservation:
     edited, now, rebooked = current, cloud.clock.now(), current.cancellation is not None
     if rebooked:
         as_source = f"unsent_of/{current.id}"
@@ -63,11 +66,12 @@ def store_edit(current: Reservation, checked: CheckedReservation, cloud: Cloud, 
         booked_at=now if rebooked or checked.starts_at != current.starts_at else current.booked_at,
         # A task that is already set for the same moment will do, unless it is on the other queue.
         wakes=edited.wakes if booking.express == current.booking.express else {},
+        **fields,
     )
     edited = with_receipt_key(edited, cloud)
     old_send = [orphaning(current.send_id, cloud)] if rebooked else []
     edited = checked.held_if_draft(edited.awaiting_start(now), by)
     entry = recording("rebooked" if rebooked else "edited", current, edited, cloud, by=by)
-    saved = cloud.store.save(edited, entry, *writes, *old_send)
+    saved = cloud.store.save(edited, entry, *writes, *old_send, *also)
     log(Event.EDITED, reservation=saved.id, revision=saved.revision, starts_at=rfc3339(saved.starts_at), by=by.name)
     return saved

@@ -1,13 +1,12 @@
 """Checks a booking's variants. Each must be a message that could be booked by itself."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from pushahead.messages.parts import part
 from pushahead.messages.translations import clean_locales
 from pushahead.messages.validation import camel_patch, clean_message
-from pushahead.values.errors import ApiWarning, Invalid, Json
+from pushahead.values.errors import ApiWarning, Invalid, Json, errors_under
 from pushahead.values.explanations import explain
 from pushahead.values.inputs import merge_patch
 from pushahead.values.json_values import as_object, check_json, child
@@ -19,15 +18,9 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 MAX_VARIANTS_BYTES = 256 * 1024
 
 
-@contextmanager
-def within_variant(name: str | None) -> Iterator[None]:
+def within_variant(name: str | None) -> AbstractContextManager[None]:
     """Makes an error about `message` or `locales` name the variant, if there is one."""
-    try:
-        yield
-    except Invalid as error:
-        if name is None:
-            raise
-        raise Invalid.of([it._replace(field=f"variants.{name}.{it.field}") for it in error.errors]) from None
+    return nullcontext() if name is None else errors_under(f"variants.{name}")
 
 
 def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: bool) -> tuple[Json, list[ApiWarning]]:

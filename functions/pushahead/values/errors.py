@@ -3,6 +3,8 @@
 Any of their messages may be an explanation (see explanations.py), which adds a reason and parameters.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import computed_field, model_validator
@@ -118,3 +120,13 @@ class Invalid(ApiError):
         error = Invalid(*errors[0])
         error.errors = errors[:MAX_FIELD_ERRORS]
         return error
+
+
+@contextmanager
+def errors_under(field: str) -> Iterator[None]:
+    """For checking what is one field of a larger body."""
+    try:
+        yield
+    except Invalid as error:
+        inner = (it._replace(field=field if it.field in ("", "body") else f"{field}.{it.field}") for it in error.errors)
+        raise Invalid.of(list(inner)) from None

@@ -31,7 +31,9 @@ def rfc3339(moment: datetime) -> str:
     return wall_at(moment, UTC).isoformat() + "Z"
 
 
-def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple[SendTime, list[ApiWarning]]:
+def parse_send_at(
+    raw: object, time_zone: str | None, *, now: datetime, may_be_past: bool = False
+) -> tuple[SendTime, list[ApiWarning]]:
     name = _checked_zone(time_zone)
     text = tidy(raw, "send_at")
     if text == "NOW":
@@ -44,7 +46,7 @@ def parse_send_at(raw: object, time_zone: str | None, *, now: datetime) -> tuple
         text = "is needed when send_at has no offset; give a name such as Asia/Tokyo"
         raise Invalid("time_zone", explain("zone_needed", text))
     when, warnings = _resolve(written, "send_at")
-    if now - when.instant > MAX_PAST:
+    if now - when.instant > MAX_PAST and not may_be_past:
         text = 'is in the past: {time}, and it is now {now}; check the year and the zone, or use "now"'
         past = explain("time_in_past", text, time=rfc3339(when.instant), now=rfc3339(now.replace(microsecond=0)))
         raise Invalid("send_at", past)
