@@ -83,7 +83,7 @@ def _without_text(reservation: Reservation) -> Reservation:
     """A new field that can hold text must be added here."""
     booking = _with_entries(reservation, ()).booking
     variants = {name: dict[str, object]() for name in booking.variants or ()} or None
-    return reservation.but(booking=booking.but(locales=None, name=None, variants=variants), warnings=())
+    return reservation.but(booking=booking.but(locales=None, name=None, variants=variants), entry=None, warnings=())
 
 
 def _with_entries(reservation: Reservation, kept: Collection[int]) -> Reservation:

@@ -15,7 +15,8 @@ CALLS_KEPT = 500  # Far more than can overtake a retry, and under 10 KB.
 class Caller(Stored, frozen=True):
     name: str
     # A person in the console may have signed in with a program's key, and is still someone else.
-    via: Literal["api", "console", "system"] = "api"
+    # What a sync does is the post's doing, so the next sync may undo it, whichever key or hook it comes through.
+    via: Literal["api", "console", "system", "sync"] = "api"
 
     @property
     def described(self) -> str:

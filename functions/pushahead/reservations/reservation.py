@@ -67,6 +67,15 @@ class BreakerMemory(Stored, frozen=True):
     by_variant: dict[str, str] = Field(default_factory=dict, exclude_if=operator.not_)  # Each one's own `recent`.
 
 
+class EntryLink(Stored, frozen=True):
+    """The entry in a CMS that a hook made a push from."""
+
+    hook: str
+    id: str
+    title: str = ""
+    url: str = ""
+
+
 class Reservation(Booked, frozen=True):
     collection = "reservations"
     hashes_id = True
@@ -78,6 +87,7 @@ class Reservation(Booked, frozen=True):
     booked_at: datetime  # When its time was last set.
     origin: Origin = "booked"
     schedule_id: str | None = None
+    entry: EntryLink | None = Field(default=None, exclude_if=operator.not_)
     last_put: str | None = None  # Fingerprint of the last PUT.
     put_revision: int = Field(default=1, exclude_if=lambda revision: revision == 1)  # The one that it made.
     amended_revision: int = Field(default=0, exclude_if=operator.not_)  # The last that changed its text mid-send.
@@ -167,6 +177,11 @@ class Reservation(Booked, frozen=True):
     def rebookable(self) -> bool:
         return self.cancellation is not None and not self.started_at
 
+    @property
+    def is_withdrawn(self) -> bool:
+        """Whether its post stopped wanting it before it started, and nobody else has cancelled it."""
+        return self.cancellation is not None and self.cancellation.is_only_of_syncs and not self.started_at
+
     def indexed(self) -> Json:
         waiting_batch = self.origin == "gaurun" and not self.finished_at
         return super().indexed() | {
@@ -227,9 +242,10 @@ class Reservation(Booked, frozen=True):
         return reservation.but(plan=self.plan.but(expires_at=expires_at, providers_to_come=frozenset(to_come)))
 
     def paused(self, pause: Pause) -> Self:
-        """A pause that it has already stays."""
+        """A pause that it has already stays, unless the next sync could lift that one and not this."""
         self._require_open("paused")
-        return self if self.pause else self.but(pause=pause)
+        outranks = self.pause and self.pause.is_only_of_a_sync and not pause.is_only_of_a_sync
+        return self if self.pause and not outranks else self.but(pause=pause)
 
     def paused_if_stuck(self) -> Self:
         """One provider's set-up error pauses the reservation only when it holds up no other provider."""

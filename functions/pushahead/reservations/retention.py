@@ -36,7 +36,10 @@ def _retire(reservation: Reservation, cloud: Cloud) -> None:
     for dependents in cloud.extensions(Dependents):
         if dependents.exist_for(reservation):  # These wait for the next sweep, since one may yet be added.
             orphans.append(orphaning(dependents.prefix + reservation.send_id, cloud))
-    cloud.store.bury(reservation, "retention", *orphans)
+    if reservation.is_withdrawn:  # Its post may yet be published. The post's version keeps late calls out.
+        cloud.store.commit(deleting(reservation), *orphans)
+    else:
+        cloud.store.bury(reservation, "retention", *orphans)
 
 
 def _age(change: Change, cloud: Cloud) -> None:

@@ -31,6 +31,10 @@ class Pause(Stored, frozen=True):
     def is_only_of(self, caller: Caller) -> bool:
         return self.by == caller and not self.detail
 
+    @property
+    def is_only_of_a_sync(self) -> bool:
+        return self.by is not None and self.by.via == "sync" and not self.detail
+
 
 class Cancellation(Stored, frozen=True):
     by: tuple[Caller, ...] = ()  # Everyone who has cancelled it.
@@ -45,3 +49,7 @@ class Cancellation(Stored, frozen=True):
 
     def is_only_of(self, caller: Caller) -> bool:
         return self.by == (caller,) and not self.detail
+
+    @property
+    def is_only_of_syncs(self) -> bool:
+        return {caller.via for caller in self.by} == {"sync"} and not self.detail

@@ -8,7 +8,7 @@ from pydantic import Field
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import Delivery, Trial
 from pushahead.reservations.outcomes import Counts
-from pushahead.reservations.reservation import Origin, Reservation, Status
+from pushahead.reservations.reservation import EntryLink, Origin, Reservation, Status
 from pushahead.reservations.stops import PausedBy
 from pushahead.reservations.trials import TrialState, VariantCounts, Winner
 from pushahead.values.errors import ApiWarning, Json
@@ -54,6 +54,7 @@ class ReservationView(BookingView, frozen=True):
     resumes: int = Field(description="How often it has been resumed, which tells one pause from the next.")
     origin: Origin
     schedule_id: str | None
+    entry: EntryLink | None = Field(None, description="The entry in a CMS that it came from, if a hook booked it.")
     variant_counts: dict[str, VariantCounts] | None = None
     trial_state: TrialState | None = Field(None, description="Where its trial stands, once sending has started.")
     winner: Winner | None = Field(None, description="The variant that the rest of a trial's audience get.")

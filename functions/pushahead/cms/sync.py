@@ -1,0 +1,176 @@
+"""Makes a push what its post's highest version wants, in whatever order the calls come.
+
+The post's record and its push are saved in one commit, so calls about one post take effect one at a time.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from pushahead.booking.amend import checked_replacement, store_amendment
+from pushahead.booking.book import check_id
+from pushahead.booking.checking import CheckedReservation, check_reservation
+from pushahead.booking.control import store_change
+from pushahead.booking.storing import store_edit, store_new
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import try_to_enqueue
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import saving
+from pushahead.cms.posts import Post, read_post
+from pushahead.cms.wishes import WantedPush, Wish, is_old_news
+from pushahead.project.callers import Caller
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.errors import Gone, Invalid, Json, WrongState, errors_under
+from pushahead.values.times import rfc3339
+
+SyncAction = Literal[
+    "booked", "edited", "amended", "cancelled", "unchanged", "outdated", "too_old", "too_late", "stopped"
+]
+DETAILS: dict[SyncAction, str] = {
+    "booked": "The push is booked.",
+    "edited": "The push had not started, so it was replaced.",
+    "amended": "The push has started, so those who are still waiting get the new text.",
+    "cancelled": "No push will go.",
+    "unchanged": "This save changes nothing in the push.",
+    "outdated": "A later save has been seen already.",
+    "too_old": "Its time is over a day past, so no push will go.",
+    "too_late": "The push has finished, and a post is pushed only once.",
+    "stopped": "Someone has cancelled the push, and that stands.",
+}
+
+
+class Synced(NamedTuple):
+    action: SyncAction
+    push: Reservation | None
+    reason: str = ""  # If there is more to say than the action does.
+
+    @property
+    def detail(self) -> str:
+        return self.reason or DETAILS[self.action]
+
+
+def sync(id: str, wish: Wish, cloud: Cloud, *, by: Caller, as_read: Post | None = None) -> Synced:
+    """`as_read` saves the first read of the post."""
+    check_id(id)
+    copies = [as_read] if as_read else []
+
+    def attempt() -> Synced:
+        # The post is read first. Were its push read first, it could be older than the post and go unnoticed.
+        post = copies.pop() if copies else read_post(id, cloud)
+        return _Sync(post, wish, cloud, by.but(via="sync")).run()
+
+    synced = retrying(attempt)
+    # Even if nothing changed, since this may repeat a call that died before it had created the task.
+    return synced._replace(push=try_to_enqueue([synced.push], cloud)[0]) if synced.push else synced
+
+
+@dataclass(frozen=True)
+class _Sync:
+    """One try. Any step may raise Conflict."""
+
+    post: Post
+    wish: Wish
+    cloud: Cloud
+    by: Caller
+
+    def run(self) -> Synced:
+        wanted = self.wish.push
+        try:
+            push, is_gone = self.cloud.store.get(Reservation, self.post.id), False
+        except Gone:
+            push, is_gone = None, True
+        if self.post.outranks(self.wish.version, wants_push=wanted is not None):
+            return Synced("outdated", push)
+        if is_gone:
+            return self._leave("too_late", None)
+        if wanted is None:
+            return self._follow_null(push)
+        with errors_under("booking"):
+            return self._follow_booking(wanted, push)
+
+    def _follow_null(self, push: Reservation | None) -> Synced:
+        if push is None:
+            return self._leave("cancelled", None)
+        if push.ending and not push.cancellation:
+            return self._leave("too_late", push)
+        if push.is_open and self.post.highest is not None and self.post.send_at is None:
+            return self._leave("unchanged", push)  # Someone has booked it, knowing that the post wants no push.
+        return self._cancel("cancelled", push)
+
+    def _follow_booking(self, wanted: WantedPush, push: Reservation | None) -> Synced:
+        if push is None or push.is_withdrawn:
+            return self._book(wanted, push)
+        if push.cancellation:
+            return self._leave("too_late" if push.cancellation.is_only_of_syncs else "stopped", push)
+        if wanted.fingerprint == self.post.fingerprint:
+            return self._leave("unchanged", push)
+        if push.ending:
+            return self._leave("too_late", push)
+        return self._amend(wanted, push) if push.started_at else self._edit(wanted, push)
+
+    def _book(self, wanted: WantedPush, withdrawn: Reservation | None) -> Synced:
+        if is_old_news(wanted.send_at, self.cloud.clock.now()):
+            return self._leave("too_old", withdrawn)
+        checked = check_reservation(self._due(wanted), self.cloud, withdrawn)
+        if withdrawn is None:
+            push = store_new(self.post.id, checked, self.cloud, saving(self._noted), by=self.by, entry=self.wish.entry)
+            return Synced("booked", push)
+        try:
+            return Synced("booked", self._replace(withdrawn, checked))
+        except WrongState:
+            return self._leave("stopped", withdrawn, "Someone has booked another push for those whom this one missed.")
+
+    def _edit(self, wanted: WantedPush, push: Reservation) -> Synced:
+        now, body = self.cloud.clock.now(), self._due(wanted)
+        if wanted.send_at <= now and wanted.send_at in (self.post.send_at, push.time.instant):
+            # Something holds it past its time, such as a pause. It goes on waiting, with the new text.
+            body |= {"send_at": rfc3339(push.time.instant), "time_zone": push.booking.time_zone}
+        elif is_old_news(wanted.send_at, now):
+            return self._cancel("too_old", push)  # Had this call come first, there would be no push.
+        checked = check_reservation(body, self.cloud, push)
+        if self.post.wants_draft and not push.pause:  # An editor has released it, and mending a typo must not lose it.
+            checked = replace(checked, is_draft=False)
+        return Synced("edited", self._replace(push, checked))
+
+    def _due(self, wanted: WantedPush) -> Json:
+        return wanted.body | ({"send_at": "now"} if wanted.send_at < self.cloud.clock.now() else {})
+
+    def _replace(self, push: Reservation, checked: CheckedReservation) -> Reservation:
+        """It is a draft if this version says so. Anyone else's pause stays."""
+        pause = None if push.pause and push.pause.is_only_of_a_sync else push.pause
+        entry = self.wish.entry or push.entry
+        return store_edit(push, checked, self.cloud, saving(self._noted), by=self.by, pause=pause, entry=entry)
+
+    def _amend(self, wanted: WantedPush, push: Reservation) -> Synced:
+        if push.booking.entries:
+            return self._leave("too_late", push, "That id is a Gaurun batch's, which can't be amended.")
+        try:
+            booking, warnings = checked_replacement(push, wanted.booking, self.cloud)
+        except Invalid as error:
+            return self._leave("too_late", push, f"The push has started, and can't take this text. {error}")
+        if booking == push.booking:
+            return self._leave("amended", push)
+        return Synced("amended", store_amendment(push, booking, warnings, self.cloud, saving(self._noted), by=self.by))
+
+    def _cancel(self, action: SyncAction, push: Reservation) -> Synced:
+        cancelled = push.cancelled_by(self.by, self.cloud.clock.now())
+        if cancelled == push:
+            return self._leave(action, push)
+        return Synced(action, store_change("cancelled", push, cancelled, self.cloud, saving(self._noted), by=self.by))
+
+    def _leave(self, action: SyncAction, push: Reservation | None, reason: str = "") -> Synced:
+        """Only the post's version is saved."""
+        self.cloud.store.save_if_changed(self.post.but(synced_at=self._noted.synced_at), self._noted)
+        return Synced(action, push, reason)
+
+    @cached_property
+    def _noted(self) -> Post:
+        wanted = self.wish.push
+        return self.post.but(
+            highest=self.wish.version,
+            synced_at=self.cloud.clock.now(),
+            send_at=wanted and wanted.send_at,
+            fingerprint=wanted and wanted.fingerprint,
+            wants_draft=wanted is not None and wanted.is_draft,
+            published_at=self.wish.published_at,
+        )
