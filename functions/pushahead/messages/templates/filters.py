@@ -1,7 +1,7 @@
 """The filters that a template may use, with their prices. A missing value stays missing on its way through them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from pushahead.values.comparing import exists
 from pushahead.values.errors import Json
 from pushahead.values.json_values import excerpt
 
-LONGEST_REPEATED = 100  # `replace` and `join` repeat their argument, so it must be short and written out.
+LONGEST_REPEATED = 100  # `replace`, `join` and `date` enlarge their argument, so it must be short and written out.
 
 
 class Filter(NamedTuple):
@@ -87,14 +87,14 @@ def _work(filter: Filter, size: int, sizes: list[int]) -> int:
     return work + size * (sizes[0] or _BY_CHARACTER) if filter.searches else work
 
 
-def step_of(name: str, arguments: list[Operand], size: int, *, named: bool) -> Step:
+def step_of(name: str, arguments: list[Operand], size: int, allowed: Mapping[str, Filter], *, named: bool) -> Step:
     """`size` is that of an ordinary value when it gets here. `named` is whether any argument has a name."""
-    if not (filter := ALLOWED.get(name)):
-        raise NotAllowed(f"uses the filter {excerpt(name)}, and only these are allowed: {', '.join(sorted(ALLOWED))}")
+    if not (filter := allowed.get(name)):
+        raise NotAllowed(f"uses the filter {excerpt(name)}, and only these are allowed: {', '.join(sorted(allowed))}")
     if named or not filter.fewest <= len(arguments) <= filter.most:
         count = filter.most if filter.fewest == filter.most else f"{filter.fewest} or {filter.most}"
         raise NotAllowed(f"gives {name} the wrong arguments; it takes {count}, without names")
-    if name in ("replace", "join") and any(
+    if name in ("replace", "join", "date") and any(
         it.name is not None or it.literal is None or len(str(it.literal)) > LONGEST_REPEATED for it in arguments
     ):
         raise NotAllowed(f"must give {name} quoted text of at most {LONGEST_REPEATED} characters")
@@ -112,7 +112,7 @@ def step_of(name: str, arguments: list[Operand], size: int, *, named: bool) -> S
             result = filter.apply(*given)
         except (ArithmeticError, ValueError):  # As for dividing by zero, or cutting at a place that is not a number.
             return None
-        if isinstance(result, str) and len(result) > MOST_CHARACTERS:
+        if isinstance(result, str) and len(result) > meter.longest:
             raise Oversized
         return result
 

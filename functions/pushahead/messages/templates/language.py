@@ -6,14 +6,14 @@ many times faster than Liquid's renderer. With no loops, each tag runs at most o
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import tzinfo
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from liquid import Environment, Mode
 from liquid.builtin.content import ContentNode
-from liquid.builtin.expressions import logical
+from liquid.builtin.expressions import Path, logical
 from liquid.builtin.output import OutputNode
 from liquid.builtin.tags.case_tag import CaseNode, MultiExpressionBlockNode
 from liquid.builtin.tags.if_tag import IfNode, IfTag
@@ -23,8 +23,8 @@ from liquid.exceptions import LiquidError
 from pushahead.messages.templates.arithmetic import MOST_DIGITS, TOO_LARGE
 from pushahead.messages.templates.conditions import MIRRORED, Condition, compared, truth_of
 from pushahead.messages.templates.fields import Place, is_data, tagged_texts
-from pushahead.messages.templates.filters import step_of
-from pushahead.messages.templates.operands import NotAllowed, Operand, operand
+from pushahead.messages.templates.filters import ALLOWED, Filter, step_of
+from pushahead.messages.templates.operands import NotAllowed, Operand, Use, attribute, operand
 from pushahead.messages.templates.texts import SPACES, printed
 from pushahead.messages.templates.work import EACH_TEXT, MOST_CHARACTERS, Meter, Oversized, Price, size_of
 from pushahead.values.errors import Json
@@ -73,6 +73,16 @@ class Template(NamedTuple):
     comparisons: tuple[tuple[str, object], ...]  # Each op, with a value that it compares.
 
 
+class Dialect(NamedTuple):
+    """What a template's names stand for, and the filters that it may use."""
+
+    read: Callable[[Path, Use], Operand]
+    filters: Callable[[tzinfo | None], Mapping[str, Filter]]
+
+
+OF_A_RECIPIENT = Dialect(attribute, lambda zone: ALLOWED)
+
+
 class _If(IfTag):
     mode = Mode.STRICT  # Else `{% else if x %}` would quietly mean `{% else %}`.
 
@@ -90,10 +100,12 @@ def _environment() -> Environment:
 
 
 @lru_cache(maxsize=1_024)
-def compiled(text: str, *, is_data: bool = False, zone: tzinfo | None = None) -> Template:
+def compiled(
+    text: str, *, is_data: bool = False, zone: tzinfo | None = None, dialect: Dialect = OF_A_RECIPIENT
+) -> Template:
     """Raises NotAllowed."""
     source = _checked(text)
-    compiler = _Compiler(zone, in_json=is_data and _is_json(source))
+    compiler = _Compiler(zone, dialect, in_json=is_data and _is_json(source))
     try:
         nodes = _environment().from_string(source).nodes
         write, work = compiler.sequence(nodes)
@@ -145,11 +157,11 @@ def _is_json(source: str) -> bool:
 
 
 class _Compiler:
-    def __init__(self, zone: tzinfo | None, *, in_json: bool) -> None:
+    def __init__(self, zone: tzinfo | None, dialect: Dialect, *, in_json: bool) -> None:
         self.names: list[str] = []
         self.flaw: str | None = None
         self.comparisons: list[tuple[str, object]] = []
-        self._zone, self._in_json = zone, in_json
+        self._zone, self._dialect, self._in_json = zone, dialect, in_json
 
     def sequence(self, nodes: Sequence[Any]) -> Piece:
         pieces = [self._piece(node) for node in nodes]
@@ -177,8 +189,8 @@ class _Compiler:
         """A tag that holds nothing but space, in all its branches, prints none of it."""
         return self.sequence(block.nodes if block and not tag.blank else [])
 
-    def _operand(self, node: Any, *, to_be_counted: bool = False) -> Operand:
-        found = operand(node, to_be_counted=to_be_counted)
+    def _operand(self, node: Any, use: Use = "tested") -> Operand:
+        found = operand(node, self._dialect.read, use)
         if found.name is not None:
             self.names.append(found.name)
         elif isinstance(found.literal, int | float) and abs(found.literal) >= TOO_LARGE:
@@ -191,14 +203,15 @@ class _Compiler:
         names_before = len(self.names)
         if len(filters) > MOST_FILTERS:
             raise NotAllowed(f"has over {MOST_FILTERS} filters in a row")
-        first = self._operand(expression.left, to_be_counted=bool(filters) and filters[0].name == "size")
+        first = self._operand(expression.left, "counted" if filters and filters[0].name == "size" else "printed")
         get = first.get
         work = first.work
         size = first.size
         steps = []
         for node in filters:
-            arguments = [self._operand(it.value) for it in node.args]
-            step = step_of(node.name, arguments, size, named=any(hasattr(it, "name") for it in node.args))
+            arguments = [self._operand(it.value, "printed") for it in node.args]
+            named = any(hasattr(it, "name") for it in node.args)
+            step = step_of(node.name, arguments, size, self._dialect.filters(self._zone), named=named)
             work, size = work + step.work, step.size
             steps.append(step.apply)
         names = self.names[names_before:]

@@ -1,7 +1,7 @@
 """How a template reads a recipient's values. None stands for a value that they lack."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from unicodedata import normalize
 
 from liquid.builtin.expressions import primitive
@@ -12,6 +12,8 @@ from pushahead.messages.templates.work import ORDINARY_SIZE, Meter, Price, size_
 from pushahead.values.comparing import exists
 from pushahead.values.errors import Json
 from pushahead.values.json_values import excerpt
+
+Use = Literal["printed", "counted", "tested"]
 
 _PARTS = ("size", "first", "last")
 _READING = Price(800, 12)
@@ -35,20 +37,24 @@ class Operand(NamedTuple):
         return 0 if self.name is None else _READING.of(ORDINARY_SIZE)
 
 
-def operand(node: Any, *, to_be_counted: bool = False) -> Operand:
-    """An empty list is a missing value, except that it has a size."""
+def operand(node: Any, read: Callable[[Path, Use], Operand], use: Use) -> Operand:
     if isinstance(node, primitive.Literal):
         return Operand(lambda values, meter: node.value, literal=node.value)
     if isinstance(node, primitive.Nil | primitive.Empty | primitive.Blank):
         return Operand(lambda values, meter: None)
     if not isinstance(node, Path):
         raise NotAllowed("has a range, or another expression that is not a name, a text or a number")
+    return read(node, use)
+
+
+def attribute(node: Path, use: Use) -> Operand:
+    """An empty list is a missing value, except that it has a size."""
     head, *rest = node.path
     if not isinstance(head, str) or rest[1:] or not all(type(it) is int or it in _PARTS for it in rest):
         advice = "attributes are flat, so write the name alone, or follow it with .size, .first, .last or [0]"
         raise NotAllowed(f"reads {excerpt(str(node))}, but {advice}")
     name = normalize("NFC", head)
-    keeps_empty = to_be_counted or rest == ["size"]
+    keeps_empty = use == "counted" or rest == ["size"]
 
     def get(values: Json, meter: Meter) -> Any:
         value = values.get(name)

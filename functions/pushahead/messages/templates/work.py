@@ -32,10 +32,11 @@ class Price(NamedTuple):
 class Meter:
     """For one recipient."""
 
-    __slots__ = ("left", "lists_read", "times_read")
+    __slots__ = ("left", "lists_read", "longest", "times_read")
 
-    def __init__(self, most: int = MOST_WORK) -> None:
+    def __init__(self, most: int = MOST_WORK, longest: int = MOST_CHARACTERS) -> None:
         self.left = most
+        self.longest = longest
         self.lists_read: dict[int, Any] = {}  # By their ids.
         self.times_read: set[str] = set()  # These are cached, so each is paid for once.
 
