@@ -1,0 +1,1 @@
+"""A hook turns each of a CMS's webhooks into a sync."""
