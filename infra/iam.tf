@@ -3,7 +3,7 @@ locals {
     api     = "Runs the API"
     send    = "Runs send"
     sweep   = "Runs the sweep and repair"
-    gateway = "Runs the gateway for apps"
+    gateway = "Runs the gateway for apps and hooks"
     build   = "Builds the functions"
     invoker = "What tasks and scheduled jobs call as"
   }
@@ -16,12 +16,10 @@ locals {
     send  = toset([local.members.invoker])
     sweep = toset([local.members.invoker])
 
-    gateway = toset(["allUsers"]) # Apps have no Google identity. The function checks their Firebase tokens.
+    gateway = toset(["allUsers"]) # Apps and CMSs have no Google identity. The function checks their tokens and signatures.
   }
 
-  # The gateway faces the internet, so it can't reach FCM, read a secret or add a task to a queue that pushes use.
-  # It adds a chore when someone opts out, so that send tells FCM's topics within the minute.
-  queues_of = { for function in local.enqueuers : function => function == "gateway" ? ["chores"] : keys(local.queues) }
+  # The gateway faces the internet, so it can't reach FCM or read a secret. It adds tasks for hooks and for opt-outs.
   enqueuers = toset(concat(["api", "send", "sweep"], var.app_gateway ? ["gateway"] : []))
 
   fcm_senders = toset(["api", "send"]) # The API only to validate a preview.
@@ -96,7 +94,7 @@ resource "google_project_iam_member" "previous_firestore" {
 resource "google_cloud_tasks_queue_iam_member" "enqueuer" {
   for_each = {
     for pair in setproduct(local.enqueuers, keys(local.queues)) :
-    join(" ", pair) => { function = pair[0], queue = pair[1] } if contains(local.queues_of[pair[0]], pair[1])
+    join(" ", pair) => { function = pair[0], queue = pair[1] }
   }
 
   project  = var.project

@@ -4,7 +4,7 @@ output "api_url" {
 }
 
 output "app_gateway_url" {
-  description = "Where apps register themselves, if app_gateway is true."
+  description = "Where apps register themselves and a CMS calls its hook, if app_gateway is true."
   value       = local.gateway_url
 }
 

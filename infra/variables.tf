@@ -39,7 +39,7 @@ variable "public_api" {
 }
 
 variable "app_gateway" {
-  description = "Whether to deploy the public function through which apps register themselves. See docs/guides/apps.md."
+  description = "Whether to deploy the public function through which apps register themselves and a CMS calls its hook. See docs/guides/apps.md and cms.md."
   type        = bool
   default     = false
 }

@@ -54,9 +54,13 @@ run "the_gateway_is_public_limited_and_watched" {
           [for it in google_service_account_iam_member.acts_as_invoker : [it.member, it.role]],
           [for it in google_secret_manager_secret_iam_member.reader : [it.member, it.role]],
         ) : grant[1] if strcontains(grant[0], "pushahead-gateway@")
-      ] == ["roles/datastore.user", "roles/cloudtasks.enqueuer pushahead-chores", "roles/iam.serviceAccountUser"],
+        ] == concat(
+        ["roles/datastore.user"],
+        [for queue in ["bulk", "chores", "express"] : "roles/cloudtasks.enqueuer pushahead-${queue}"],
+        ["roles/iam.serviceAccountUser"],
+      ),
     ])
-    error_message = "The gateway's own account may use the database and add a chore, and nothing else."
+    error_message = "The gateway's own account may use the database and add tasks, and nothing else."
   }
 
   assert {
