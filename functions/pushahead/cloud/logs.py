@@ -56,6 +56,9 @@ class Event(Enum):
     ENTRY_DROPPED = "gaurun.entry_dropped", WARNING
     TOKENS_DROPPED = "gaurun.tokens_dropped", WARNING
     JOURNAL = "gaurun.journal", INFO
+    HOOK_CALLED = "hook.called", INFO
+    HOOK_UNSIGNED = "hook.unsigned", WARNING
+    HOOK_FAILED = "hook.failed", ERROR
     KEYS_UNAVAILABLE = "apps.keys_unavailable", ERROR
     TASK_UNREADABLE = "task.unreadable", ERROR
     UNAVAILABLE = "request.unavailable", ERROR

@@ -17,7 +17,7 @@ from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import saving
 from pushahead.cms.posts import Post, read_post
-from pushahead.cms.wishes import WantedPush, Wish, is_old_news
+from pushahead.cms.wishes import WantedPush, Wish, due, is_old_news
 from pushahead.project.callers import Caller
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import Gone, Invalid, Json, WrongState, errors_under
@@ -133,7 +133,7 @@ class _Sync:
         return Synced("edited", self._replace(push, checked))
 
     def _due(self, wanted: WantedPush) -> Json:
-        return wanted.body | ({"send_at": "now"} if wanted.send_at < self.cloud.clock.now() else {})
+        return due(wanted.body, wanted.send_at, self.cloud.clock.now())
 
     def _replace(self, push: Reservation, checked: CheckedReservation) -> Reservation:
         """It is a draft if this version says so. Anyone else's pause stays."""

@@ -68,3 +68,8 @@ def wanted_push(body: Json, cloud: Cloud) -> WantedPush:
 
 def is_old_news(send_at: datetime, now: datetime) -> bool:
     return now - send_at > OLD_NEWS
+
+
+def due(body: Json, send_at: datetime, now: datetime) -> Json:
+    """A time that has passed means now."""
+    return body | {"send_at": "now"} if send_at < now else body

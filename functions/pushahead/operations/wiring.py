@@ -8,6 +8,7 @@ from pushahead.cloud.clock import Clock, FollowingClock
 from pushahead.cloud.config import Config
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.providers.sender import Senders
+from pushahead.cms import extensions as cms
 from pushahead.experiments import extensions as experiments
 from pushahead.gaurun import extensions as gaurun
 from pushahead.operations import extensions as operations
@@ -23,6 +24,7 @@ from pushahead.sweeping import extensions as sweeping
 # Schedules must come before reservations, whose tasks `sending` handles, and pushes before the notices about them.
 SUBJECTS = (
     operations,
+    cms,
     gaurun,
     schedules,
     booking,

@@ -34,6 +34,9 @@ Action = Literal[
     "cancelled",
     "deleted",
     "settings_changed",
+    "hook_created",
+    "hook_edited",
+    "hook_deleted",
     "user_erased",
     "device_erased",
     "users_imported",
@@ -63,6 +66,7 @@ class Change(Record, frozen=True):
     action: str
     reservation_id: str | None = None
     schedule_id: str | None = None
+    hook: str | None = None
     changes: dict[str, Difference] = Field(default_factory=dict)
     # If it holds a few people's text or someone's choice: their hashes before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
@@ -107,6 +111,7 @@ class ChangeView(Value, frozen=True):
     action: str
     reservation_id: str | None
     schedule_id: str | None
+    hook: str | None
     changes: dict[str, Difference] = Field(description="By field. A list of addresses or users is shown as a count.")
 
     @classmethod

@@ -38,6 +38,13 @@ class BoundedRequest(Request):
         """Werkzeug silently cuts a chunked body at its limit. So that is a byte above ours, for `get_data` to see."""
         self.max_content_length = most_bytes + 1
 
+    def body_of_at_most(self, most_bytes: int, in_words: str) -> bytes:
+        self.limit_body(most_bytes)
+        try:
+            return bytes(self.get_data(cache=False))
+        except RequestEntityTooLarge:
+            raise TooLarge("too_large", f"The body is over {in_words}.") from None
+
     def get_data(self, *arguments: Any, **options: Any) -> Any:
         body = super().get_data(*arguments, **options)
         if len(body) == self.max_content_length:

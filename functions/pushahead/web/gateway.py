@@ -1,23 +1,24 @@
-"""The `app_gateway` function: the routes that apps call, and nothing else."""
+"""The `app_gateway` function: the routes that apps and CMSs call, and nothing else."""
 
 import re
 
 from flask import Flask, Response, current_app, request
-from werkzeug.exceptions import RequestEntityTooLarge
 
 from pushahead.cloud.context import Cloud
+from pushahead.cms.hooks.records import DeliveryView
 from pushahead.experiments.taps import Tap, record_one
 from pushahead.people.apps import devices
 from pushahead.people.apps.public_keys import KeysUnavailable
 from pushahead.people.apps.registrations import AppCaller, Preferences, Registration
 from pushahead.people.apps.tokens import Tokens
 from pushahead.project.current import current_settings
-from pushahead.values.errors import Invalid, Json, TooLarge, Unauthenticated
-from pushahead.values.inputs import checked
+from pushahead.values.errors import Invalid, Json, Unauthenticated
+from pushahead.values.inputs import checked, parse_object
 from pushahead.web.bounded_request import bounded_request
 from pushahead.web.function_app import function_app
 from pushahead.web.problems import RETRY_AFTER_SECONDS, Problem, as_response
-from pushahead.web.routing import Routes, answer, cloud, json_body
+from pushahead.web.routing import Routes, answer, cloud
+from pushahead.web.webhooks import Webhook, webhook_call
 
 PREFIX = "/v1/app/"
 DEVICE = f"{PREFIX}devices/<device_id>"
@@ -65,6 +66,14 @@ def record_app_open() -> Response:
     """Report that a push was opened. Served by app_gateway. It needs no token, since the receipt is signed."""
     record_one(checked(Tap, _body()), cloud())
     return Response(status=204)
+
+
+@routes.on("POST", f"{PREFIX}hooks/<name>", None, body={"application/json": Webhook}, answers={200: DeliveryView})
+def call_hook(name: str) -> Response:
+    """Take a CMS's webhook. Served by app_gateway. It needs no key, since the CMS signs it."""
+    from pushahead.cms.hooks.receiving import receive  # It imports Liquid, which apps shouldn't wait for.
+
+    return answer(DeliveryView.of(receive(name, webhook_call(), cloud())))
 
 
 def gateway_app(services: Cloud) -> Flask:
@@ -126,11 +135,7 @@ def _needs_app_check() -> bool:
 
 
 def _body() -> Json:
-    bounded_request().limit_body(MAX_BODY_BYTES)
-    try:
-        return json_body()
-    except RequestEntityTooLarge:
-        raise TooLarge("too_large", f"The body is over {MAX_BODY_BYTES // 1024} KB.") from None
+    return parse_object(bounded_request().body_of_at_most(MAX_BODY_BYTES, f"{MAX_BODY_BYTES // 1024} KB"))
 
 
 def _uuid(device_id: str) -> str:

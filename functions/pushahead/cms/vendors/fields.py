@@ -1,12 +1,15 @@
 """Reads the parts of a webhook's body. An error names the part as the CMS does."""
 
+import re
 from datetime import datetime
 from typing import TypedDict
 
 from pushahead.values.errors import Invalid, Json
+from pushahead.values.inputs import parse_object
 from pushahead.values.times import parse_instant
 
 LONGEST_ID = 1_000
+_ESCAPES = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w))", re.IGNORECASE)
 
 
 class PlainTexts(TypedDict):
@@ -14,6 +17,11 @@ class PlainTexts(TypedDict):
     summary: str
     url: str
     image: str
+
+
+def read_body(body: bytes) -> Json:
+    """A CMS in JavaScript may cut an excerpt in the middle of an emoji. The half that is left is dropped."""
+    return parse_object(_ESCAPES.sub(lambda found: b"" if found["half"] else found[0], body))
 
 
 def read_id(value: object, field: str) -> str:

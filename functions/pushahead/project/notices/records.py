@@ -14,6 +14,7 @@ NoticeType = Literal[
     "reservation.paused",
     "traffic_plan.stepped_back",
     "deployment.restored",
+    "hook.failed",
 ]
 
 DELIVER = "deliver"  # A notice's only lane.

@@ -11,10 +11,11 @@ LONGEST_HEADLINE, LONGEST_BODY = 300, 2_500  # Slack refuses a section of over 3
 
 
 def slack_message(notice: Notice) -> Json:
-    about_project = {"traffic_plan.stepped_back": _traffic, "deployment.restored": _restore}.get(notice.type)
-    headline, lines = about_project(notice.data) if about_project else _reservation(notice)
+    about = {"traffic_plan.stepped_back": _traffic, "deployment.restored": _restore, "hook.failed": _hook}
+    headline, lines = about[notice.type](notice.data) if notice.type in about else _reservation(notice)
     if notice.one_off:
-        lines.append(f"More trouble with one-off pushes in the next {ONE_OFF_GAP.seconds // 60} minutes is not posted.")
+        what = "hooks" if notice.type == "hook.failed" else "one-off pushes"
+        lines.append(f"More trouble with {what} in the next {ONE_OFF_GAP.seconds // 60} minutes is not posted.")
     texts = _escaped(headline, LONGEST_HEADLINE), _escaped("\n".join(lines), LONGEST_BODY)
     return {
         "text": texts[0],
@@ -39,6 +40,11 @@ def _traffic(data: Json) -> tuple[str, list[str]]:
 def _restore(data: Json) -> tuple[str, list[str]]:
     waiting = f"Pushes that are paused for a review: {data['paused']:,}"
     return "The database was restored, so all sending is stopped", [data["summary"], waiting]
+
+
+def _hook(data: Json) -> tuple[str, list[str]]:
+    lines = [data["detail"], *([f"Entry {data['entry_id']}"] if data["entry_id"] else [])]
+    return f"The hook {data['hook']} could not use a call from its CMS", [" ".join(it.split()) for it in lines]
 
 
 def _reservation(notice: Notice) -> tuple[str, list[str]]:
