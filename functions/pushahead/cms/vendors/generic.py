@@ -1,6 +1,7 @@
 """Any sender that can write our own body and sign it as Standard Webhooks."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
@@ -9,12 +10,21 @@ from pushahead.cms.vendors.fields import optional_time, read_id, usual_texts
 from pushahead.cms.versions import read_version
 from pushahead.values.comparing import as_boolean
 from pushahead.values.errors import Invalid, Json
-from pushahead.values.json_values import as_object, excerpt
+from pushahead.values.inputs import Input, checked
+from pushahead.values.json_values import as_object
 from pushahead.values.times import rfc3339
 
 TOLERANCE = timedelta(minutes=5)  # The standard's.
-REQUIRED = ("id", "version", "published")
-FIELDS = (*REQUIRED, "publish_at", "entry")
+
+
+class _Body(Input, frozen=True):
+    """Any other field is refused, since passing over a misspelt `publish_at` would send a scheduled push now."""
+
+    id: Any
+    version: Any
+    published: Any
+    publish_at: Any = None
+    entry: Any = None
 
 
 def check_secret(secret: str) -> None:
@@ -37,29 +47,21 @@ def is_signed(call: Call, secret: str) -> bool:
 
 
 def read(headers: Headers, body: Json) -> Entry:
-    _check_names(body)
-    if (is_published := as_boolean(body["published"])) is None:
+    given = checked(_Body, body)
+    id, version = read_id(given.id, "id"), read_version(given.version)
+    if (is_published := as_boolean(given.published)) is None:
         raise Invalid("published", "must be true or false")
-    fields = {} if body.get("entry") is None else as_object(body["entry"], "entry")
+    if not is_published:  # The rest goes unread, so that a draft's zero date can't keep a push from being cancelled.
+        return Entry(id=id, version=version, is_published=False)
+    fields = {} if given.entry is None else as_object(given.entry, "entry")
     return Entry(
-        id=read_id(body["id"], "id"),
-        version=read_version(body["version"]),
-        is_published=is_published,
-        published_at=optional_time(body.get("publish_at"), "publish_at"),
+        id=id,
+        version=version,
+        is_published=True,
+        published_at=optional_time(given.publish_at, "publish_at"),
         fields=fields,
         **usual_texts(fields),
     )
-
-
-def _check_names(body: Json) -> None:
-    """To pass over a misspelt `publish_at` would send a scheduled post's push now."""
-    for name in body:
-        if name not in FIELDS:
-            advice = f"use only {', '.join(FIELDS)}, and put the post's own fields in entry"
-            raise Invalid(excerpt(name), f"is not a known field; {advice}", "unknown_field")
-    for name in REQUIRED:
-        if name not in body:
-            raise Invalid(name, "is required", "required")
 
 
 def sample(published_at: datetime) -> Json:
