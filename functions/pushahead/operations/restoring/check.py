@@ -11,7 +11,7 @@ from pushahead.cloud.outages import Rejected
 from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.writes import SideEffect
 from pushahead.operations.migrations import runner
-from pushahead.operations.restoring import devices, new_bookings, pushes, review, schedules, users
+from pushahead.operations.restoring import cms, devices, new_bookings, pushes, review, schedules, users
 from pushahead.people.erasure import daily_pass
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings, is_ours, record_home, restore_is_unchecked
@@ -95,6 +95,7 @@ def _jobs(restore: Restore, left_behind: set[str], cloud: Cloud) -> list[Job]:
     return [
         *users.jobs(old),  # Before devices, which take copies of them.
         *devices.jobs(restore, old, cloud),
+        *cms.jobs(restore, old, cloud),
         pushes.job(restore, old, cloud),
         *new_bookings.jobs(restore, old, left_behind),
         schedules.job(restore, old, cloud),

@@ -99,7 +99,8 @@ def _copy_answer(theirs: Reservation, old: Store, cloud: Cloud) -> bool:
 def _use_up_id(restore: Restore, old: Store, theirs: Reservation, cloud: Cloud) -> None:
     """For a push that was booked and sent after the backup, so that a repeat of its request can't send it again."""
     has_key = _copy_answer(theirs, old, cloud)
-    if not (has_key or theirs.created_from or theirs.last_put):  # Any other request makes a new id each time.
+    has_own_id = theirs.last_put or theirs.created_by.via == "sync"
+    if not (has_key or theirs.created_from or has_own_id):  # Any other request makes a new id each time.
         return
     if not (ours := cloud.store.get(Reservation, theirs.id)):
         if theirs.started_at:

@@ -75,7 +75,9 @@ def _check_push(restore: Restore, old: Store | None, push: Reservation, cloud: C
         return
     if theirs and was_rebooked(theirs, push):  # It was booked again here, after the restore.
         return
-    if theirs and theirs.cancellation:
+    if theirs and theirs.cancellation and theirs.is_withdrawn and push.editable:  # Its post can still book it again.
+        _cancel(push, theirs.cancellation, cloud)
+    elif theirs and theirs.cancellation:
         cancel(push, SENT if old and was_tried(theirs, old) else CANCELLED, cloud)
     elif theirs and theirs.ending:
         cancel(push, SENT, cloud)
@@ -118,7 +120,11 @@ def restore_pause(reason: str) -> Pause:
 
 
 def cancel(push: Reservation, reason: str, cloud: Cloud) -> None:
-    cancelled = push.cancelled(Cancellation(detail=reason), cloud.clock.now())
+    _cancel(push, Cancellation(detail=reason), cloud)
+
+
+def _cancel(push: Reservation, cancellation: Cancellation, cloud: Cloud) -> None:
+    cancelled = push.cancelled(cancellation, cloud.clock.now())
     try_to_enqueue([cloud.store.save(cancelled, recording("cancelled", push, cancelled, cloud, by=RESTORER))], cloud)
 
 
