@@ -5,7 +5,7 @@ from collections import defaultdict
 EXTENSIONS = defaultdict(dict)  # By kind, each function and its weight.
 
 
-def _hook(kind, weight=1):
+def _extension(kind, weight=1):
     def add(function):
         EXTENSIONS[kind][function] = weight
         return function
@@ -15,42 +15,42 @@ def _hook(kind, weight=1):
 
 def setup(function):
     """`function(history)` runs before any fault."""
-    return _hook("setup")(function)
+    return _extension("setup")(function)
 
 
 def action(weight):
     """`function(history, random, case)` is something that a user does. Nothing else acts on `case` meanwhile."""
-    return _hook("action", weight)
+    return _extension("action", weight)
 
 
 def each_round(function):
     """`function(history)` returns jobs that run in every round, beside the actions."""
-    return _hook("each_round")(function)
+    return _extension("each_round")(function)
 
 
 def unfinished(function):
     """`function(history)` returns the feature's own pushes that are due and unfinished. They count as no case."""
-    return _hook("unfinished")(function)
+    return _extension("unfinished")(function)
 
 
 def audience(weight):
     """`function(history, random, label, addresses)` stores the addresses if need be, and returns a booking's `to`."""
-    return _hook("audience", weight)
+    return _extension("audience", weight)
 
 
 def option(function):
     """`function(history, random, version)` returns the version that is about to be booked, changed or not."""
-    return _hook("option")(function)
+    return _extension("option")(function)
 
 
 def check_case(function):
     """`function(history, case)` runs for each reservation, once all have finished."""
-    return _hook("check_case")(function)
+    return _extension("check_case")(function)
 
 
 def check_history(function):
     """`function(history)` runs once all have finished, and two quiet days have passed."""
-    return _hook("check_history")(function)
+    return _extension("check_history")(function)
 
 
 def choose(kind, random):
