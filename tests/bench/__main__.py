@@ -9,6 +9,7 @@ from tests.bench.apps import app_put
 from tests.bench.caps import caps
 from tests.bench.events import gaurun, one_push, usage
 from tests.bench.history import history
+from tests.bench.hooks import hook
 from tests.bench.inputs import inputs
 from tests.bench.opens import opens
 from tests.bench.opt_outs import opt_outs
@@ -25,7 +26,7 @@ from tests.bench.templates import template
 from tests.bench.uploads import upload
 
 USUAL = (
-    *(senders, million, registry, segment, pacing, outage, gaurun, usage, inputs, one_push, app_put),
+    *(senders, million, registry, segment, pacing, outage, gaurun, usage, inputs, one_push, app_put, hook),
     *(ramp, ramp_slow, many_sends, many_workers, priority, one_worker, dead_tokens, stall, silence),
     caps,
     opt_outs,
