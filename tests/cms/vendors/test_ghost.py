@@ -84,6 +84,13 @@ def test_a_tag_added_after_publishing_can_meet_the_condition(product, order):
     assert pushes(product, "publish edit edit_tags", order, only_if=only_if) == ["Tea & cake"]
 
 
+@pytest.mark.parametrize(
+    ("story", "titles"), [("schedule_again", []), ("schedule_again scheduler_publishes", ["The night market"])]
+)
+def test_a_condition_can_hold_a_scheduled_post_until_it_is_live(product, story, titles):
+    assert pushes(product, story, list, only_if='entry.status == "published"') == titles
+
+
 def test_a_scheduled_post_follows_its_time():
     story = entries("schedule reschedule unschedule schedule_again scheduler_publishes")
     assert [it.is_published and f"{it.published_at:%X}" for it in story] == [

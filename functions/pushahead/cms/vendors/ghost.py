@@ -125,7 +125,8 @@ CMS = Cms(
         "In Ghost, open Settings, then Integrations, and press Add custom integration.",
         "Press Add webhook. Set Event to Post updated, and paste the Target URL and the Secret.",
         "Add two more webhooks in the same way, for Post created and Post deleted.",
-        "Tell editors to unschedule, unpublish or delete a post from its own page. "
-        "Ghost sends no webhook when they do it from the list of posts, so the push would still go.",
+        "Ghost sends no webhook when a post is unscheduled, unpublished or deleted from the list of posts, so its push "
+        "would still go. Do those from the post's own page, "
+        'or hold scheduled posts until they are live with the condition entry.status == "published".',
     ),
 )

@@ -36,7 +36,7 @@ def read(headers: Headers, body: Json) -> Entry:
         is_published=not is_draft and event not in _REMOVALS,
         published_at=_first_published_at(event, entry),
         created_at=_time(entry, "createdAt"),
-        # One webhook serves every content type, so `only_if` needs a way to tell them apart.
+        # One webhook may serve every content type, so `only_if` needs a way to tell them apart.
         fields={"model": body.get("model")} | entry,
         **texts,
     )
@@ -136,9 +136,9 @@ CMS = Cms(
     steps=(
         "In Strapi, open Settings, then Webhooks, and press Create new webhook. Give it a Name, and paste the URL.",
         "Under Headers, set Key to Authorization. Set Value to the word Bearer, a space and the secret.",
-        "Under Events, tick Entry, which ticks its whole row. Press Save, and then Trigger to test it.",
-        "Strapi calls about every content type. "
-        'To push only one, give this hook a condition such as entry.model == "article".',
+        "Under Events, tick the whole row of the content type to push. If there is no such row, tick Entry, "
+        'and give this hook a condition such as entry.model == "article".',
+        "Press Save, and then Trigger to test it.",
         "In Strapi 5, set future.experimental_firstPublishedAt to true in config/features. "
         "Without it, a draft that was begun over a day before this hook was made is taken for an old article.",
     ),
