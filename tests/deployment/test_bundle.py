@@ -20,16 +20,17 @@ def bundle(tmp_path):
 
 def test_it_holds_the_functions_and_no_local_cloud_command_line_or_tests(bundle):
     tops = {"/".join(name.split("/")[:2]).removeprefix("pushahead/") for name in bundle.namelist()}
-    deployed = "audiences booking cloud experiments gaurun messages operations people project reservations results"
-    deployed += " schedules sending sweeping values web"
+    deployed = "audiences booking cloud cms experiments gaurun messages operations people project reservations"
+    deployed += " results schedules sending sweeping values web"
     assert tops == {"main.py", "requirements.txt", "__init__.py", *deployed.split()}
 
 
-def test_it_holds_every_template_and_asset_of_the_web_package(bundle):
+@pytest.mark.parametrize("folder", ["web", "cms/wordpress_plugin"])
+def test_it_holds_every_template_asset_and_file_of_the_plugin(bundle, folder):
     source = ROOT / "functions"
-    files = [path for path in (source / "pushahead" / "web").rglob("*.*") if path.suffix != ".pyc"]
+    files = [path for path in (source / "pushahead" / folder).rglob("*.*") if path.suffix != ".pyc"]
     wanted = {path.relative_to(source).as_posix() for path in files if not path.name.startswith(".")}
-    assert wanted <= set(bundle.namelist())
+    assert wanted and wanted <= set(bundle.namelist())
 
 
 def test_its_requirements_are_pinned_to_the_versions_that_are_tested(bundle):
