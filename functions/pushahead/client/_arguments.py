@@ -8,6 +8,8 @@ from urllib.parse import quote
 from pushahead.client._firebase import with_message
 from pushahead.client._shapes import Json
 
+Fields = Mapping[str, Any]
+
 
 def path_of(collection: str, id: str, *rest: str) -> str:
     # Servers decode %2F before routing and clients resolve dots, so these would name some other thing.

@@ -137,6 +137,15 @@ class Connection:
         raise _Failure(_refusal(status, answer), wait, may_have_landed=not 300 <= status < 500)
 
 
+class Calls:
+    """One subject's share of the client's methods."""
+
+    _api: Connection
+
+    def _control(self, path: str, if_revision: int | None, key: str | None, body: Body = None) -> Any:
+        return self._api.call_once("POST", path, body, key=key, if_revision=if_revision)
+
+
 class _Failure(Exception):
     def __init__(self, error: PushaheadError, wait: float | None, *, may_have_landed: bool) -> None:
         self.error, self.may_have_landed = error, may_have_landed
