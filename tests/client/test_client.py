@@ -11,12 +11,30 @@ from werkzeug import Response
 from pushahead import Client, PushaheadError
 from pushahead.audiences.uploads import AudienceView
 from pushahead.booking import preview
-from pushahead.client import Audience, Diagnosis, Preview, Registered, Reservation, Result, Schedule, Uploaded, _uploads
+from pushahead.client import (
+    Audience,
+    Diagnosis,
+    Hook,
+    HookDelivery,
+    HookTest,
+    Preview,
+    Registered,
+    Reservation,
+    Result,
+    Schedule,
+    Synced,
+    Uploaded,
+    _uploads,
+)
+from pushahead.cms.hooks.dry_run import DryRun
+from pushahead.cms.hooks.edit import HookView
+from pushahead.cms.hooks.records import DeliveryView
 from pushahead.operations.doctor import findings
 from pushahead.reservations import outcomes
 from pushahead.reservations.views import ReservationView
 from pushahead.schedules.schedule import ScheduleView
 from pushahead.web.api import files
+from pushahead.web.api.cms import SyncResult
 from tests.support.product import DAY, MESSAGE, tokens, until
 
 LOST = "lose the reply"
@@ -221,6 +239,10 @@ def test_a_failed_upload_leaves_no_audience(client, front, product):
         (Uploaded, files.Uploaded),
         (Diagnosis, findings.Diagnosis),
         (Result, outcomes.Result),
+        (Synced, SyncResult),
+        (Hook, HookView),
+        (HookDelivery, DeliveryView),
+        (HookTest, DryRun),
     ],
 )
 def test_the_types_promise_only_what_the_api_gives(shape, model):

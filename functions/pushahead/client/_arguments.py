@@ -27,12 +27,22 @@ def with_times(fields: Mapping[str, Any]) -> Json:
 
 
 def booking_body(fields: Mapping[str, Any]) -> Json:
+    if not isinstance(fields, Mapping):
+        raise TypeError(f"A booking is a dict of fields such as `to` and `message`, not a {type(fields).__name__}")
     return with_times(with_message(fields))
 
 
 def new_booking_body(to: Mapping[str, Any] | None, /, **fields: Any) -> Json:
     """A `to` of None was left out, whereas in an edit it would remove the field."""
     return booking_body(fields if to is None else {"to": to, **fields})
+
+
+def version_value(version: int | datetime | str) -> int | str:
+    if not isinstance(version, datetime):
+        return version
+    if version.utcoffset() is None:  # A local clock goes back in autumn, which would put later saves first.
+        raise ValueError("version is a naive datetime, which could mean any zone: give it a tzinfo")
+    return _time(version, "version", None)
 
 
 def _time(moment: datetime, name: str, time_zone: str | None) -> str:

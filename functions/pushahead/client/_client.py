@@ -6,6 +6,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+from pushahead.client._cms import CmsCalls
 from pushahead.client._connection import Connection
 from pushahead.client._people import PeopleCalls
 from pushahead.client._reservations import ReservationCalls
@@ -13,7 +14,7 @@ from pushahead.client._schedules import ScheduleCalls
 from pushahead.client._shapes import Change, Diagnosis, Json
 
 
-class Client(ReservationCalls, ScheduleCalls, PeopleCalls):
+class Client(ReservationCalls, ScheduleCalls, PeopleCalls, CmsCalls):
     """Calls a Pushahead deployment. Keyword `fields` are the API's own, such as `name`, `time_zone` and `delivery`.
 
     A `message` may be a firebase-admin `messaging.Message`. If that has a recipient, `to` can be left out.

@@ -75,7 +75,10 @@ class Connection:
         slow: bool = False,
         charset: str | None = "utf-8",
     ) -> Any:
-        """Sends a body of bytes as CSV. Any call is safe to retry, since it reads, has a key or sets a whole value."""
+        """Sends a body of bytes as CSV.
+
+        Any call is safe to retry, since it reads, has a key or a version, or sets a whole value.
+        """
         headers = {"Authorization": self._authorization, "User-Agent": "pushahead-python"}
         headers |= _guards(idempotency_key, if_revision)
         if isinstance(body, bytes):
@@ -101,6 +104,7 @@ class Connection:
                     error = _outcome_unknown(error)
                 in_doubt = in_doubt or failure.may_have_landed
             if wait is None or wait > LONGEST_RETRY_AFTER or attempt == self._retries:
+                error.may_have_landed = in_doubt
                 error.idempotency_key = idempotency_key if in_doubt else None
                 raise error
             time.sleep(max(wait, min(WAIT_FIRST * 2**attempt, WAIT_LONGEST) * random.uniform(0.5, 1)))

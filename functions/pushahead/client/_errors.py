@@ -54,6 +54,7 @@ class PushaheadError(Exception):
         self.reason = reason  # These two are as a field error's, and None where the server doesn't give them.
         self.params = params
         self.errors = tuple(errors)
+        self.may_have_landed = False  # An attempt may have taken effect, with its answer lost.
         # Set when the call may have created something. Repeating it with this key can't create a second.
         self.idempotency_key: str | None = None
 

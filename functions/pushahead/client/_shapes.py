@@ -46,6 +46,13 @@ class Booking(Created):
     warnings: list[ApiWarning]
 
 
+class EntryLink(TypedDict):
+    hook: str
+    id: str
+    title: str
+    url: str
+
+
 class Reservation(Booking):
     send_at: str
     status: Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
@@ -59,6 +66,7 @@ class Reservation(Booking):
     finished_at: str | None
     origin: str
     schedule_id: str | None
+    entry: EntryLink | None
     variant_counts: Json | None
     trial_state: Json | None
     winner: Json | None
@@ -69,6 +77,46 @@ class Schedule(Booking):
     until: str | None
     status: str
     next_runs: list[str]
+
+
+SyncAction = Literal[
+    "booked", "edited", "amended", "cancelled", "unchanged", "outdated", "too_old", "too_late", "stopped"
+]
+
+
+class Synced(TypedDict):
+    action: SyncAction
+    detail: str
+    reservation: Reservation | None
+
+
+class Hook(TypedDict):
+    name: str
+    url: str | None  # None if the deployment has no gateway.
+    cms: str
+    booking: Json
+    only_if: str | None
+    delay_seconds: int
+    revision: int
+    created_at: str
+    updated_at: str
+    warnings: list[ApiWarning]
+
+
+class HookOutcome(TypedDict):
+    action: Literal[SyncAction, "ignored", "failed"]
+    detail: str
+    reservation_id: str | None
+    entry: EntryLink | None
+
+
+class HookDelivery(HookOutcome):
+    at: str
+
+
+class HookTest(HookOutcome):
+    booking: Json | None
+    warnings: list[ApiWarning]
 
 
 class Audience(Created):
@@ -159,6 +207,7 @@ class Change(TypedDict):
     action: str
     reservation_id: str | None
     schedule_id: str | None
+    hook: str | None
     changes: dict[str, Json]
 
 
