@@ -105,6 +105,40 @@ def reservations_and_schedules():
     assert reply_to("get_reservation", "missing").parsed.code == "not_found"
 
 
+def sync_and_hooks():
+    push = {"to": {"topic": "news"}, "message": {"notification": {"title": "Hi"}}}
+    draft = push | {"send_at": "now", "paused": True}
+    synced = call("sync_reservation", "post-1", body={"version": 1, "booking": draft})
+    assert (synced.action, synced.reservation.draft) == ("booked", True)
+    assert call("sync_reservation", "post-1", body={"version": 2, "booking": None}).action == "cancelled"
+    assert (
+        call("sync_reservation", "post-2", body={"version": "2027-03-01T11:00Z", "booking": None}).reservation is None
+    )
+
+    secret = uuid4().hex  # Strapi sends it as a bearer token, as this client does its key.
+    hook = {"cms": "strapi", "booking": push | {"message": {"notification": {"title": "{{ entry.title }}"}}}}
+    assert call("put_hook", "news", body=hook | {"secret": secret}).revision == 1
+    assert call("put_hook", "news", body=hook | {"delay_seconds": 600}, if_match="1").revision == 2
+    assert call("get_hook", "news").url == call("list_hooks").items[0].url == f"{URL}/v1/app/hooks/news"
+    now = synced.reservation.created_at.isoformat()
+    entry = {"documentId": "a1", "title": "Tea", "createdAt": now, "updatedAt": now, "publishedAt": now}
+    webhook = {
+        "event": "entry.publish",
+        "createdAt": now,
+        "model": "article",
+        "uid": "api::article.article",
+        "entry": entry,
+    }
+    assert call("test_hook", "news").action == "booked"
+    assert call("test_hook", "news", body=webhook).booking["message"] == {"notification": {"title": "Tea"}}
+    delivery = call("call_hook", "news", key=secret, body=webhook)
+    assert call("list_hook_deliveries", "news").items == [delivery]
+    assert call("get_reservation", delivery.reservation_id).entry.title == "Tea"
+    assert reply_to("call_hook", "news", body=webhook).parsed.status == 401
+    call("delete_hook", "news")
+    assert reply_to("call_hook", "news", key=secret, body=webhook).parsed.status == 404
+
+
 def opens():
     push = {"send_at": "now", "to": {"tokens": ["ok-tap"]}, "message": {"data": {"a": "1"}}, "track": True}
     id = call("create_reservation", body=push).id
@@ -121,6 +155,7 @@ def opens():
 settings_and_gaurun()
 files_and_people()
 reservations_and_schedules()
+sync_and_hooks()
 opens()
 assert call("check_restore").restore.paused == 0  # Last, since it stops all sending.
 for name in OPERATIONS:

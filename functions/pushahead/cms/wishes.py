@@ -26,7 +26,9 @@ class SyncInput(Input, frozen=True):
     version: Annotated[Any, WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, {"type": "string"}]})] = Field(
         description="A whole number or a time that grows with each save, such as the post's updated_at."
     )
-    booking: SkipValidation[ReservationInput | None] = Field(description="Null if the post wants no push.")
+    booking: SkipValidation[ReservationInput | None] = Field(
+        description="Null if the post wants no push. A send_at less than a day past goes now, and an older one never."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, SkipValidation, StringConstraints
 
@@ -34,12 +34,14 @@ class HookBooking(BookingInput, frozen=True):
     """A booking with no send_at. Its texts are Liquid over `entry`, `title`, `summary`, `url` and `image`."""
 
     time_zone: str | None = Field(None, description="For `date`, and for quiet hours.")
+    template: Literal[False] | None = Field(None, description="Never true: an entry's words are sent as they are.")
 
 
 class HookInput(Input, frozen=True):
     cms: Annotated[CmsName, BeforeValidator(lambda it: it.strip().lower() if isinstance(it, str) else it)]
     secret: Annotated[str, StringConstraints(strip_whitespace=True, min_length=16, max_length=256)] | None = Field(
-        None, description="What the CMS signs with. Leave it out to keep the one that the hook has."
+        None,
+        description="What the CMS signs with. Leave it out to keep the hook's. For generic, it is base64.",
     )
     booking: SkipValidation[HookBooking]
     only_if: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1_000)] | None = Field(

@@ -16,7 +16,7 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from pushahead.messages.schema import message_json_schema
 from pushahead.project.keys import named
 from pushahead.values.errors import Json
-from pushahead.web.gateway import APP_CHECK
+from pushahead.web.gateway import APP_CHECK, call_hook
 from pushahead.web.problems import Problem
 from pushahead.web.routing import Route
 
@@ -29,6 +29,16 @@ _SCHEMES = {
 _FOR_APPS = {
     "description": "Served by app_gateway, at its own URL. Needs Firebase's tokens, and no key.",
     "security": [{"appCheck": [], "idToken": []}, {"appCheck": []}, {"idToken": []}],
+}
+_FOR_A_CMS = (
+    "Served by app_gateway, at its own URL. Needs no key, but the signature that the hook's CMS makes with its secret."
+    " A call that is signed answers 200 even if it can't be used, with the action `ignored` or `failed`."
+)
+# A CMS's log often shows only the status.
+_REFUSALS_OF_A_CMS = {
+    401: "The signature is wrong or missing. Nothing is stored.",
+    404: "There is no hook with that name.",
+    413: "The body is over 5 MB.",
 }
 _TEXT = {"type": "string"}
 _NULL = {"type": "null"}
@@ -111,6 +121,9 @@ def _operation(route: Route, references: References, schemas: Json) -> Json:
     }
     if route.body:
         operation["requestBody"] = _request_body(route, references, schemas)
+    if route.handler is call_hook:
+        operation["description"], error = _FOR_A_CMS, operation["responses"]["default"]
+        operation["responses"] |= {str(it): error | {"description": why} for it, why in _REFUSALS_OF_A_CMS.items()}
     return operation | _FOR_APPS if route.app_tokens else operation
 
 
