@@ -10,12 +10,13 @@ from typing import Annotated
 
 import typer
 
-from pushahead.cli import history, local, operations, people, reservations, results, schedules
+from pushahead.cli import cms, history, local, operations, people, reservations, results, schedules
 from pushahead.cli.uploads import commands as uploads
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(local.app)
 app.add_typer(reservations.app)
+app.add_typer(cms.app)
 app.add_typer(results.app)
 app.add_typer(history.app)
 app.add_typer(uploads.upload, name="upload")
@@ -23,6 +24,7 @@ app.add_typer(uploads.audiences, name="audiences")
 app.add_typer(people.users, name="users")
 app.add_typer(people.devices, name="devices")
 app.add_typer(schedules.app, name="schedules")
+app.add_typer(cms.hooks, name="hooks")
 app.add_typer(operations.app)
 
 

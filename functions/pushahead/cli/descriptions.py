@@ -1,12 +1,14 @@
 """The API's answers in words, as rows of a table or as one fact a line."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pushahead.client import Preview, Reservation, Schedule
-from pushahead.client._shapes import Booking, Counts, Json
+from pushahead.client import Hook, HookDelivery, HookTest, Preview, Reservation, Schedule, Synced
+from pushahead.client._shapes import Booking, Counts, EntryLink, Json
 from pushahead.values.reasons import SKIP_REASONS
 
 OUTCOMES = ("accepted", "failed", "unknown", "skipped", "pending")
@@ -44,17 +46,21 @@ def describe_to(to: Json) -> str:
         if isinstance(value, int):
             return f"{value:,} {source.removesuffix('s') if value == 1 else source}"
         if isinstance(value, dict):
-            value = "; ".join(f"{name} {', '.join(map(str, wanted))}" for name, wanted in value.items() if wanted)
+            value = "; ".join(f"{name} {_listed(wanted)}" for name, wanted in value.items() if wanted)
         return f"{source} {value}"
 
-    return ", ".join(words(source, value) for source, value in to.items())
+    return ", ".join(words(source, value) for source, value in to.items() if value is not None)
+
+
+def _listed(wanted: object) -> str:
+    return ", ".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
 
 
 def _label(booking: Booking) -> object:
     return booking["name"] or (booking["message"].get("notification") or {}).get("title")
 
 
-def _booking_facts(booking: Booking) -> Json:
+def _content_facts(booking: Mapping[str, Any]) -> Json:
     message = dict(booking["message"])
     notification = dict(message.pop("notification", None) or {})
     title, body = notification.pop("title", None), notification.pop("body", None)
@@ -65,8 +71,14 @@ def _booking_facts(booking: Booking) -> Json:
         "Title": title,
         "Body": body,
         "Message": message or None,
-        "Locales": ", ".join(booking["locales"] or ()),
+        "Locales": ", ".join(booking.get("locales") or ()),
         "Category": booking.get("category"),
+    }
+
+
+def _booking_facts(booking: Booking) -> Json:
+    return {
+        **_content_facts(booking),
         "Revision": booking["revision"],
         "Created": f"{when(booking['created_at'], booking['time_zone'])} by {booking['created_by']}",
     }
@@ -84,9 +96,18 @@ def reservation_facts(reservation: Reservation) -> Json:
         "Starts at": when(reservation["starts_at"], zone) if shifted else None,
         "Finished": when(reservation["finished_at"], zone),
         "Recipients": tally(reservation["counts"]),
+        **_entry_facts(reservation.get("entry")),
         **_experiment_facts(reservation),
         **_booking_facts(reservation),
     }
+
+
+def _entry_facts(entry: EntryLink | None) -> Json:
+    return {"Hook": entry["hook"], "Entry": _entry_label(entry), "Entry's URL": entry["url"]} if entry else {}
+
+
+def _entry_label(entry: EntryLink) -> str:
+    return f"{entry['id']}: {entry['title']}" if entry["title"] else entry["id"]
 
 
 def _experiment_facts(reservation: Reservation) -> Json:
@@ -149,3 +170,53 @@ def schedule_facts(schedule: Schedule) -> Json:
     zone = schedule["time_zone"]
     times = {"Time zone": zone, "Until": when(schedule["until"], zone)}
     return schedule_row(schedule) | {"Name": schedule["name"]} | times | _booking_facts(schedule)
+
+
+def sync_facts(synced: Synced) -> Json:
+    push = reservation_facts(synced["reservation"]) if synced["reservation"] else {}
+    return {"Action": f"{synced['action']}. {synced['detail']}", **push}
+
+
+def _unbooked_facts(booking: Json) -> Json:
+    """For a booking as it was written, with no defaults filled in."""
+    shown = ("name", "send_at", "to", "message", "locales", "category")
+    rest = {
+        name: value for name, value in booking.items() if name not in shown and (name, value) != ("template", False)
+    }
+    heading = {"Name": booking.get("name"), "Send at": when(booking.get("send_at"), booking.get("time_zone"))}
+    return heading | _content_facts(booking) | {"Also": rest or None}
+
+
+def hook_row(hook: Hook) -> Json:
+    return {"Name": hook["name"], "CMS": hook["cms"], "To": describe_to(hook["booking"]["to"]), "URL": hook["url"]}
+
+
+def hook_facts(hook: Hook) -> Json:
+    return {
+        "Hook": hook["name"],
+        "CMS": hook["cms"],
+        **_unbooked_facts(hook["booking"]),
+        "Only if": hook["only_if"],
+        "Delay": f"{hook['delay_seconds']:,} s after publishing",
+        "Revision": hook["revision"],
+        "URL": hook["url"],
+    }
+
+
+def hook_test_facts(tested: HookTest) -> Json:
+    return {
+        "Dry run": "nothing was booked",
+        "Action": f"{tested['action']}. {tested['detail']}",
+        **_entry_facts(tested["entry"]),
+        **(_unbooked_facts(tested["booking"]) if tested["booking"] else {}),
+    }
+
+
+def delivery_row(delivery: HookDelivery) -> Json:
+    return {
+        "At": when(delivery["at"]),
+        "Action": delivery["action"],
+        "Entry": _entry_label(delivery["entry"]) if delivery["entry"] else None,
+        "Push": delivery["reservation_id"],
+        "Why": delivery["detail"],
+    }

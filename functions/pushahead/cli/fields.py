@@ -65,7 +65,8 @@ def _booking_fields(
     track: Annotated[bool, _what("Add a receipt, so that opens can be counted.", "--track")] = False,
     assignments: Assignments = None,
 ) -> Iterator[Json]:
-    fields = read_json(file) if file else {}
+    whole = read_json(file) if file else {}
+    fields = whole["booking"] if isinstance(whole.get("booking"), dict) else whole  # As in a sync or a hook.
     segment = given(
         tags=tag or None,
         any_tags=any_tag or None,
@@ -94,12 +95,19 @@ def _booking_fields(
         _put(fields, ["message", "data", key], text)
     assign(fields, assignments)
     for reserved in NOT_FIELDS:
-        if reserved in fields:
+        if reserved in whole:
             raise ValueError(f"{reserved}: is not a known field")
-    yield fields
+    yield whole
 
 
 takes_fields = providing("fields", _booking_fields)
+
+
+def around_booking(fields: Json) -> Json:
+    """The body of a sync or a hook, whose file may hold either that or only the booking."""
+    if not isinstance(fields.get("booking"), dict | None):
+        raise ValueError("booking: must be an object")
+    return fields if "booking" in fields else {"booking": fields}
 
 
 def given(**flags: Any) -> Json:

@@ -45,6 +45,6 @@ def _row(change: Change) -> Json:
         "At": when(change["at"]),
         "By": change["by"],
         "Action": change["action"].replace("_", " "),
-        "Of": change["reservation_id"] or change["schedule_id"],
+        "Of": change["reservation_id"] or change["schedule_id"] or change.get("hook"),
         "Changes": "; ".join(lines),
     }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 TABLE_ROWS = 100  # A table is built whole before it is printed, so long lists are cut short.
+_COPIED = ("ID", "Push", "URL")  # These columns must survive being copied.
 # Control characters, line separators, overrides of the text's direction, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -36,7 +37,10 @@ def note(text: str) -> None:
     typer.echo(plain(text), err=True)
 
 
-def print_one(answer: Item, as_json: bool, describe: Callable[[Item], Mapping[str, object]]) -> None:
+def print_one(
+    answer: Item, as_json: bool, describe: Callable[[Item], Mapping[str, object]], warnings_of: object = None
+) -> None:
+    """`warnings_of` is the part of the answer that has its warnings, if they are not at the top."""
     if as_json:
         print_json(answer)
         return
@@ -44,7 +48,8 @@ def print_one(answer: Item, as_json: bool, describe: Callable[[Item], Mapping[st
     width = max(map(len, facts))
     for label, text in facts.items():
         say(f"{label:<{width}}  {text}")
-    warnings: Any = answer.get("warnings", ()) if isinstance(answer, dict) else ()
+    warned = warnings_of or answer
+    warnings: Any = warned.get("warnings", ()) if isinstance(warned, dict) else ()
     for warning in warnings:
         note(f"Warning: {warning['message']} ({warning['code']})")
 
@@ -81,7 +86,7 @@ def _print_table(rows: Sequence[Mapping[str, object]]) -> None:
 
     table = Table(box=None, pad_edge=False)
     for heading in rows[0]:
-        table.add_column(heading, overflow="fold", no_wrap=heading == "ID")  # An id must survive being copied.
+        table.add_column(heading, overflow="fold", no_wrap=heading in _COPIED)
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row.values()))
     Console(width=None if sys.stdout.isatty() else 100_000).print(table)
