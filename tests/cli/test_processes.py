@@ -42,7 +42,8 @@ def test_the_demo_tells_the_story_whatever_the_environment_says(product):
     assert (ran.returncode, ran.stderr) == (0, "")
     story = (
         "Spring sale +pending.*Welcome +sent.*Spring sale +promoted.*day 4[56].*FCM 503 +flaky.*FCM 200 +flaky"
-        ".*Season finale +promoted.*day 7[67].*Season finale +sent.*UNREGISTERED"
+        ".*Season finale +promoted.*day 7[67].*Season finale +sent"
+        ".*post +booked.*Brigde.*post +edited.*post +outdated.*post +sent.*UNREGISTERED.*once, as .Bridge reopens"
     )
     assert re.search(story, ran.stdout, re.DOTALL), ran.stdout
     assert "{" not in ran.stdout

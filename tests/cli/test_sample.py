@@ -5,6 +5,7 @@ import pytest
 
 from pushahead.cli.sample.filling import fill
 from pushahead.cloud.config import Misconfigured
+from tests.cli.conftest import Terminal
 from tests.web.console.visitor import Visitor
 
 
@@ -26,13 +27,23 @@ def test_the_sample_has_a_past_with_opens_and_a_month_of_bookings(tmp_path, star
     assert set(news["reaches"]) == product.local.fcm.subscribers("stores") - silent != set()
     pushes = product.items("/v1/reservations")
     statuses = Counter(it["status"] for it in pushes)
-    assert statuses.keys() == {"sent", "enqueued", "pending", "paused"} and statuses["enqueued"] >= 10
+    assert statuses.keys() == {"sent", "enqueued", "pending", "paused", "cancelled"} and statuses["enqueued"] >= 10
     sale = next(it for it in pushes if it["name"] == "Weekend sale" and it["status"] == "sent")
     assert sale["variant_counts"]["a"]["opened"] + sale["variant_counts"]["b"]["opened"] == sale["counts"]["opened"] > 0
     survey = next(it for it in pushes if it["name"] == "Survey")
     assert {it["address"] for it in product.items(f"/v1/reservations/{survey['id']}/results?outcome=skipped")} == silent
     assert any(it["schedule_id"] for it in pushes)
     assert [it["warnings"] for it in pushes if it["warnings"]] == []
+
+    actions = [it["action"] for it in reversed(product.items("/v1/hooks/blog/deliveries"))]
+    assert actions == ["ignored", "booked", "edited", "outdated", "too_old", "booked", "cancelled", "booked"]
+    posts = {it["status"]: it for it in pushes if it["entry"]}
+    assert posts.keys() == {"sent", "cancelled", "enqueued"} and "soups" in posts["sent"]["name"]
+
+    terminal = Terminal(product.url)  # The README's first steps.
+    terminal("book", "--at", "now", "--token", "ok-1", "--title", "Spring sale", "--body", "Today only")
+    added = terminal.json("hooks", "add", "news", "--cms", "wordpress", "--topic", "news", "--title", "{{ title }}")
+    assert added["secret"] and added["revision"] == 1
 
     person = Visitor(product.url, "local").get("/console/people").press("Search", text="user-1")
     assert "Order on its way" in person.text and "“offers” off" in person.text

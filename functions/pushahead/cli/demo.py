@@ -10,7 +10,8 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
-from pushahead.client import Client, Reservation
+from pushahead.cli.wordpress_stand_in import WordPress, published
+from pushahead.client import Client, HookDelivery, Reservation
 from pushahead.cloud.logs import Event, logger
 from pushahead.local.cloud import KEY, LocalCloud, Options
 
@@ -22,6 +23,8 @@ PUSHES = {
     45: ("Spring sale", ["ok-ben", "flaky-cho", DEAD]),
     76: ("Season finale", ["ok-eve"]),
 }
+READER, TYPO, HEADLINE = "ok-fay", "Brigde reopens", "Bridge reopens"
+SECONDS_BETWEEN_CALLS = 15  # All three come within the hook's delay.
 
 
 class Line(NamedTuple):
@@ -46,6 +49,11 @@ class Timeline(logging.Handler):
         place = "kept in Firestore" if reservation["status"] == "pending" else "handed to Cloud Tasks"
         detail = f"booked for {datetime.fromisoformat(reservation['send_at']):%b %d}, {place}"
         self._add(reservation["id"], reservation["status"], "yellow", detail)
+
+    def called(self, delivery: HookDelivery, what: str) -> None:
+        id = delivery["reservation_id"] or ""
+        self._names |= dict.fromkeys([id, READER], "WordPress post")
+        self._add(id, delivery["action"], "cyan", what)
 
     def emit(self, record: logging.LogRecord) -> None:
         event, fields = record.getMessage(), getattr(record, "fields", {})
@@ -85,7 +93,7 @@ class Timeline(logging.Handler):
 
 
 def play(folder: Path) -> bool:
-    """Whether every push arrived, once and on time."""
+    """Whether every push arrived once, on time and with the right text."""
     console = Console(markup=False, highlight=False, soft_wrap=True)
     console.print("Cloud Tasks holds nothing over 30 days ahead. Pushahead does.", style="bold")
     console.print("Local stand-ins play Google's services, on a clock that jumps. Times are UTC.\n")
@@ -104,7 +112,25 @@ def play(folder: Path) -> bool:
             left = datetime.fromisoformat(reservation["starts_at"]) - local.clock.now()
             local.advance(max(0, left.total_seconds()) + RETRY_ALLOWANCE)
             timeline.show()
+        console.print("A CMS books a push through a hook. Its signed calls can come twice, and late.\n", style="bold")
+        booked.append(_publish_a_post(client, local, timeline))
         return _conclude(booked, client, local, console)
+
+
+def _publish_a_post(client: Client, local: LocalCloud, timeline: Timeline) -> Reservation:
+    booking = {"to": {"tokens": [READER]}, "message": {"notification": {"title": "{{ title }}"}}}
+    wordpress, now = WordPress(client, "news", booking), local.clock.now()
+    first, second = published(42, 1, now, TYPO), published(42, 2, now, HEADLINE)
+    for body, what in (
+        (first, f'published with a typo: "{TYPO}"'),
+        (second, f'mended: "{HEADLINE}"'),
+        (first, "the first call again, late"),
+    ):
+        timeline.called(delivery := wordpress.call(body), what)
+        local.advance(SECONDS_BETWEEN_CALLS)
+    local.advance(RETRY_ALLOWANCE)
+    timeline.show()
+    return client.get(delivery["reservation_id"] or "")
 
 
 def _conclude(booked: list[Reservation], client: Client, local: LocalCloud, console: Console) -> bool:
@@ -116,10 +142,14 @@ def _conclude(booked: list[Reservation], client: Client, local: LocalCloud, cons
                 how = result["reason"] if result["outcome"] == "failed" else f"after {result['attempts']} attempts"
                 console.print(f"Results of {reservation['name']}: {result['address']} {result['outcome']}, {how}")
     inbox = local.inbox()
-    expected = Counter(token for _, tokens in PUSHES.values() for token in tokens if token != DEAD)
+    expected = Counter(token for _, tokens in PUSHES.values() for token in tokens if token != DEAD) + Counter([READER])
     arrived = Counter(item["address"] for item in inbox)
     if arrived != expected or any(datetime.fromisoformat(item["at"]) < due[item["address"]] for item in inbox):
         console.print(f"FCM should have accepted {list(expected)} on time, but has {dict(arrived)}.", style="bold red")
+        return False
+    [title] = [item["message"]["notification"]["title"] for item in inbox if item["address"] == READER]
+    console.print(f'The post was pushed once, as "{title}".', style=None if title == HEADLINE else "bold red")
+    if title != HEADLINE:
         return False
     console.print(f"FCM accepted all {len(inbox)} pushes to live devices: once each, none early.", style="bold green")
     console.print("Next, try it yourself: pushahead local")

@@ -17,7 +17,7 @@ app = typer.Typer()
 
 @app.command(rich_help_panel=PANEL)
 def demo() -> None:
-    """Watch pushes booked for now, 45 and 76 days ahead arrive, on a local cloud whose clock jumps."""
+    """Watch pushes arrive 45 and 76 days after booking, and a CMS call a hook, on a local cloud whose clock jumps."""
     # These variables could point at a real project, and the demo must reach only its own stand-ins.
     for name in list(os.environ):
         if name.upper().startswith(("PUSHAHEAD_", "FIRESTORE_", "GRPC_")) or name.upper().endswith("_PROXY"):

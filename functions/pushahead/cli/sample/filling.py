@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from pushahead.cli.sample import people, pushes
+from pushahead.cli.sample import blog, people, pushes
 from pushahead.client import Client
 from pushahead.cloud.config import Misconfigured
 from pushahead.local.cloud import KEY, LocalCloud, Options
@@ -56,6 +56,7 @@ def _live_through(local: LocalCloud, client: Client) -> None:
     for day, hour, fields in pushes.pushes(audience["id"], everyone.first_tokens()):
         client.book(send_at=midnight + timedelta(days=day, hours=hour), time_zone=pushes.ZONE, **fields)
 
+    blog.run_blog(local, client, midnight)
     local.advance((datetime.now(UTC) - MARGIN - local.clock.now()).total_seconds())
     local.clock.jump_to(time.time())
     tapped = [item["message"] for item in local.inbox() if random.random() < _tap_chance(item["message"])]
