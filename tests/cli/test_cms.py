@@ -51,7 +51,7 @@ def test_sync_prints_the_warnings_of_its_push(run):
 
 def test_a_new_hook_prints_its_secret_once_and_keeps_it_when_replaced(run, product):
     printed = run(*ADD).stdout
-    [secret] = re.findall(r"^Secret +(\w{64})$", printed, re.M)
+    [secret] = re.findall(r"^Secret +(whsec_\w{48})$", printed, re.M)
     assert f"{product.url}/v1/app/hooks/news" in printed
     assert all(step in printed for step in VENDORS["generic"].steps)
     assert "Secret" not in run(*ADD, "--delay-seconds", 0, "--only-if", "entry.featured").stdout
@@ -66,6 +66,10 @@ def test_a_new_hook_prints_its_secret_once_and_keeps_it_when_replaced(run, produ
     assert call_hook(product, DRAFT).ok
     run("hooks", "delete", "news")
     assert run.json("hooks", "list") == []
+
+
+def test_a_wordpress_hook_says_where_its_plugin_is(run, product):
+    assert f"{product.url}/console/hooks/news" in run("hooks", "add", "News", "--cms", "WordPress", *TEXTS).stdout
 
 
 def test_a_secret_that_may_be_lost_with_its_answer_is_explained(run, front):

@@ -97,6 +97,8 @@ def add(
     if made:
         note("Copy the secret now. It is never shown again.")
     _print_steps(hook)
+    if hook["cms"] == "wordpress":
+        say(f"The plugin is on the hook's page, {client.url}/console/hooks/{hook['name']}")
 
 
 def _exists(name: str, client: Client) -> bool:
@@ -113,7 +115,7 @@ def _new_secret(cms: str) -> str:
     if cms.strip().lower() == "contentful":
         where = "In Contentful, open Settings, then Webhooks, and enable request verification"
         raise ValueError(f"Contentful makes its own secret. {where}. Give that by --secret")
-    return secrets.token_hex(32)  # Any CMS's form takes hex, and it is also the base64 that a generic hook needs.
+    return f"whsec_{secrets.token_hex(24)}"  # Any CMS takes hex, and it is also the base64 that a generic hook needs.
 
 
 def _print_steps(hook: Hook) -> None:
