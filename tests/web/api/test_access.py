@@ -40,10 +40,13 @@ def test_every_route_needs_a_key_with_a_high_enough_role(start_product):
         if path == "/v1/app/opens":  # The receipt is its only credential.
             refused(product.call(method, path, {"receipt": "made-up"}, key=None), 422, "invalid")
             continue
+        if path.startswith("/v1/app/hooks/"):  # The CMS's signature is its only credential.
+            refused(product.call(method, path, key=None), 404, "not_found")
+            continue
         # Gaurun's routes refuse a wrong method themselves, which any key may learn.
         if product.call(method, path, key="r-secret").status_code == 400:
             continue
-        needed = 1 if method == "GET" else 3 if path.startswith(ADMIN) else 2
+        needed = 3 if path.startswith("/v1/hooks") else 1 if method == "GET" else 3 if path.startswith(ADMIN) else 2
         for level, key in enumerate((None, "r-secret", "w:secret", "local")):
             if level == 3 and path == "/v1/doctor":
                 continue  # It would wait for a task.
