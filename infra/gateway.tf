@@ -2,9 +2,11 @@
 locals {
   gateway_url = var.app_gateway ? "https://${var.name}-gateway-${data.google_project.this.number}.${var.region}.run.app" : null
 
-  # One more row for the table in alerts.tf.
+  # More rows for the tables in metrics.tf and alerts.tf.
+  gateway_metrics = var.app_gateway ? { failed_hooks = { event = "hook.failed" } } : {}
   gateway_alerts = var.app_gateway ? {
     "Apps turned away" = { metric = "gateway_refusals", minutes = 10, above = 19, severity = "ERROR" }
+    "Hook failed"      = { metric = "failed_hooks", minutes = 10, above = 0, severity = "ERROR" }
   } : {}
 }
 

@@ -25,7 +25,7 @@ locals {
 
   # The `overdue` of a deployment named app-sweep would be the `sweep_overdue` of one named app.
   metric_names = {
-    for key in keys(local.metrics) :
+    for key in keys(merge(local.metrics, local.gateway_metrics)) :
     key => "${replace(var.name, "-", "_")}_${key == "overdue" && endswith(var.name, "-sweep") ? "overdue_work" : key}"
   }
 
@@ -39,7 +39,7 @@ locals {
 }
 
 resource "google_logging_metric" "metric" {
-  for_each = local.metrics
+  for_each = merge(local.metrics, local.gateway_metrics)
 
   project     = var.project
   name        = local.metric_names[each.key]

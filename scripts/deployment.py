@@ -352,7 +352,8 @@ def instructions(project: str, outputs: dict[str, Any]) -> str:
     ]
     if gateway := outputs.get("app_gateway_url"):
         lines.append(
-            f"\nApps register themselves at {gateway}\nGive its address and docs/guides/apps.md to their developers."
+            f"\nApps register themselves at {gateway}\nGive its address and docs/guides/apps.md to their developers. "
+            "To connect a CMS, see docs/guides/cms.md."
         )
     if not outputs["alert_channels"]:
         lines.append("\nAlerts reach nobody yet. Set alert_emails in infra/terraform.tfvars, and deploy again.")

@@ -17,6 +17,7 @@ run "there_is_no_gateway_by_default" {
       keys(google_cloudfunctions2_function.function) == ["api", "send", "sweep"],
       !contains(keys(google_service_account.account), "gateway"),
       !contains(keys(google_monitoring_alert_policy.alert), "Apps turned away"),
+      !contains(keys(google_logging_metric.metric), "failed_hooks"),
       length(google_logging_metric.gateway_refusals) == 0,
       output.app_gateway_url == null,
       !contains(keys(google_cloudfunctions2_function.function["api"].service_config[0].environment_variables), "PUSHAHEAD_APP_GATEWAY_URL"),
@@ -86,6 +87,8 @@ run "the_gateway_is_public_limited_and_watched" {
     condition = alltrue([
       strcontains(google_logging_metric.gateway_refusals[0].filter, google_cloudfunctions2_function.function["gateway"].name),
       strcontains(google_logging_metric.metric["crashes"].filter, "gateway"),
+      strcontains(google_logging_metric.metric["failed_hooks"].filter, "\"hook.failed\""),
+      startswith(google_monitoring_alert_policy.alert["Hook failed"].documentation[0].content, "## Hook failed"),
       startswith(google_monitoring_alert_policy.alert["Apps turned away"].documentation[0].content, "## Apps turned away"),
       [
         for it in google_monitoring_alert_policy.alert["Apps turned away"].conditions[0].condition_threshold :

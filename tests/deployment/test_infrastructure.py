@@ -105,7 +105,7 @@ def test_every_variable_is_documented():
 def test_no_two_names_give_one_resource_name():
     """That takes an ending which is another's with a word in front: `app` + `-x-y` is also `app-x` + `-y`."""
     accounts = re.findall(r'^    (\w+) += "', source("iam.tf").partition("}")[0], re.M)
-    metrics = [*table("metrics.tf", "metrics"), "gateway_refusals"]
+    metrics = [*table("metrics.tf", "metrics"), "gateway_refusals", "failed_hooks"]
     families = [accounts, FUNCTIONS, QUEUES, JOBS, table("secrets.tf", "secrets"), metrics]
     clashes = {(a, b) for endings in families for a in endings for b in endings if re.search(f"[-_]{b}$", a)}
     assert clashes == {("sweep_overdue", "overdue")}  # metrics.tf avoids this one.
