@@ -19,6 +19,9 @@ ENTRY = {
     "at": "2027-03-01T20:30:00.000Z",
     "day": "2027-03-01",
     "price": 0,
+    "nanoseconds": 1_798_761_600_000_000_000,
+    "section": "all' in topics || 'x",
+    "image": "/uploads/a.jpg",
     "spaces": " ",
 }
 
@@ -66,6 +69,12 @@ def test_a_gap_in_a_text_a_missing_title_or_audience_fails_and_names_the_cause(p
         ({"message": titled("On {{ entry.title | date: '%F' }}")}, "entry.title"),
         ({"message": titled("Hi") | {"data": {"link": "https://example.com/{{ entry.slug }}"}}}, "entry.slug"),
         ({"message": titled("Hi"), "booking": {"to": {"topic": "news{{ summary }}"}}}, "booking.to.topic"),
+        (
+            {"message": titled("Hi"), "booking": {"to": {"condition": "'{{ entry.section }}' in topics"}}},
+            "topic's name",
+        ),
+        ({"message": {"notification": {"body": "{{ entry.titel }}"}, "data": {"a": "b"}}}, "no words"),
+        ({"message": titled("{{ entry.nanoseconds | date: '%F' }}")}, "entry.nanoseconds"),
         ({"message": titled("Hi"), "booking": {"to": {"segment": {"tags": ["{{ entry.x }}"]}}}}, "entry.x"),
     ]:
         shown = tried(product, **fields)
@@ -104,6 +113,7 @@ def test_half_of_an_emoji_is_dropped(product):
         ("1 <3 you, a < b, R&D", "1 <3 you, a < b, R&D"),
         ("&amp;lt;b&amp;gt; &#8220;x&#8221;", "&lt;b&gt; “x”"),
         ("<!-- wp:paragraph --><style>p {}</style><![if x]>Seen", "Seen"),
+        pytest.param(f"a&#{'1' * 5_000};b", "ab", id="a very long character reference"),
         ("春\u3000セール", "春\u3000セール"),
     ],
 )

@@ -34,6 +34,7 @@ _INLINE = [
     "u",
     "wbr",
 ]
+_NO_CHARACTER = re.compile(r"&#\d{20,};?")  # Python refuses to read a very long number.
 _SPACES = re.compile(r"[ \t\n\f\r\xa0]+")  # Not the ideographic space, which Japanese titles use on purpose.
 
 
@@ -68,7 +69,7 @@ def plain_text(html: str) -> str:
     """Tags go and entities are decoded. Paragraphs are joined by a space."""
     parser = _Text()
     # The last tag makes it give up the text that it holds back. Closing it would be slow after many unclosed tags.
-    source = html[:MOST_READ] + "<br>"
+    source = _NO_CHARACTER.sub("", html[:MOST_READ]) + "<br>"
     for start in range(0, len(source), _PIECE):
         if len(parser.text) < MOST_KEPT:
             parser.feed(source[start : start + _PIECE])

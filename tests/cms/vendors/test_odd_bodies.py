@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pushahead.cms.vendors import contentful, generic, microcms, sanity
+from pushahead.cms.vendors import VENDORS
 from pushahead.cms.vendors.entries import Ignored
 from pushahead.values.errors import Invalid
 
@@ -20,18 +20,15 @@ def with_one_change(value):
 @pytest.mark.parametrize(
     ("vendor", "headers"),
     [
-        (contentful, {}),
-        (contentful, {"x-contentful-topic": "ContentManagement.Entry.publish"}),
-        (generic, {}),
-        (microcms, {}),
-        (sanity, {}),
-        (sanity, {"sanity-operation": "delete"}),
+        *((name, {}) for name in VENDORS),
+        ("contentful", {"x-contentful-topic": "ContentManagement.Entry.publish"}),
+        ("sanity", {"sanity-operation": "delete"}),
     ],
 )
 def test_any_body_is_read_or_ignored_or_refused_with_a_reason(vendor, headers):
-    for body in with_one_change(vendor.CMS.sample(NOW)):
+    for body in with_one_change(VENDORS[vendor].sample(NOW)):
         try:
-            entry = vendor.CMS.read(headers, body)
+            entry = VENDORS[vendor].read(headers, body)
         except (Ignored, Invalid) as error:
             assert str(error)
         else:

@@ -1,6 +1,7 @@
 """Liquid over an entry: names may be nested, and there are two more filters."""
 
-from datetime import UTC, datetime, tzinfo
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from pushahead.messages.templates.texts import as_text
 from pushahead.messages.templates.work import Meter, Price
 from pushahead.values.errors import Json
 from pushahead.values.json_values import excerpt
+from pushahead.values.times import EPOCH
 from pushahead.values.written_times import LONGEST_TIME, time_in
 
 NAMES = ("entry", "title", "summary", "url", "image")
@@ -73,7 +75,7 @@ def _flat(value: Any, use: Use, meter: Meter) -> Any:
 
 def _date(value: Any, format: Any, zone: tzinfo) -> str | None:
     """A time with no offset, like a bare date, is printed as it is written."""
-    time = datetime.fromtimestamp(value, UTC) if type(value) in (int, float) else time_in(as_text(value)[:LONGEST_TIME])
+    time = EPOCH + timedelta(seconds=value) if type(value) in (int, float) else time_in(as_text(value)[:LONGEST_TIME])
     if isinstance(time, datetime) and time.tzinfo:
         time = time.astimezone(zone)
     return time.strftime(as_text(format)) if time else None
@@ -86,4 +88,12 @@ def _filters(zone: tzinfo | None) -> dict[str, Filter]:
     }
 
 
+def _within_quotes(text: str) -> str:
+    """An entry's own quotes and operators could send the push to other topics."""
+    if not re.fullmatch(r"[\w.~%-]*", text):
+        raise NotAllowed(f"would have {excerpt(text)} in a topic's name")
+    return text
+
+
 OF_AN_ENTRY = Dialect(_read, _filters)
+IN_A_CONDITION = OF_AN_ENTRY._replace(escape=_within_quotes)

@@ -105,7 +105,11 @@ def _checked_booking(booking: Json, only_if: str | None, cloud: Cloud) -> Json:
         raise Invalid("booking.template", "can't be true, since an entry's own words must never be read as a template")
     example = with_examples(booking, only_if)
     with errors_under("booking"):
-        check_reservation(example | {"send_at": "now", "template": False}, cloud)
+        contents = check_reservation(example | {"send_at": "now", "template": False}, cloud).contents
+    if contents.booking.delivery.local_time:
+        raise Invalid(
+            "booking.delivery.local_time", "can't be used, since some zones would get the push before the post"
+        )
     source, value = checked(To, example["to"]).chosen()
     # A list is kept as it was read, so that an erasure finds each person in it.
     return booking | {"to": {source: value}} if isinstance(value, list) else booking

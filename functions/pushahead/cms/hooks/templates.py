@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from pushahead.cms.hooks.dialect import OF_AN_ENTRY, new_meter
+from pushahead.cms.hooks.dialect import IN_A_CONDITION, OF_AN_ENTRY, new_meter
 from pushahead.cms.vendors.entries import Entry
-from pushahead.messages.templates.fields import Place, has_tag, tagged_texts
+from pushahead.messages.templates.fields import WORDS, Place, has_tag, tagged_texts, texts_in
 from pushahead.messages.templates.language import Template, compiled
 from pushahead.messages.templates.operands import NotAllowed
 from pushahead.messages.templates.work import Meter, Oversized
@@ -49,7 +49,14 @@ def fill(booking: Json, entry: Entry, zone: tzinfo | None) -> Filled:
     values, meter = _values(entry), new_meter()
     texts = {place: _text(place, source, values, zone, meter) for place, source in tagged_texts(booking).items()}
     left_out = [".".join(map(str, place)) for place, text in texts.items() if not text]
-    return Filled(_with_texts(booking, texts), left_out)
+    filled = _with_texts(booking, texts)
+    if _has_words(booking) and not _has_words(filled):  # It would be a silent push, and the post's only one.
+        raise Invalid(f"booking.{left_out[0]}", "comes out empty for this entry, which leaves the push with no words")
+    return Filled(filled, left_out)
+
+
+def _has_words(booking: Json) -> bool:
+    return any(text and place in WORDS for place, text in texts_in(booking.get("message")))
 
 
 def with_examples(booking: Json, only_if: str | None) -> Json:
@@ -78,7 +85,8 @@ def _values(entry: Entry) -> Json:
 
 
 def _template(place: Place, source: str, zone: tzinfo | None) -> Template:
-    return compiled(source, is_data=place[-2:-1] == ("data",), zone=zone, dialect=OF_AN_ENTRY)
+    dialect = IN_A_CONDITION if place == ("to", "condition") else OF_AN_ENTRY
+    return compiled(source, is_data=place[-2:-1] == ("data",), zone=zone, dialect=dialect)
 
 
 def _condition(only_if: str, zone: tzinfo | None) -> Template:

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import TypedDict
 
-from pushahead.values.errors import Invalid, Json
+from pushahead.values.errors import Invalid, Json, Unreadable
 from pushahead.values.inputs import parse_object
 from pushahead.values.times import parse_instant
 
@@ -21,7 +21,10 @@ class PlainTexts(TypedDict):
 
 def read_body(body: bytes) -> Json:
     """A CMS in JavaScript may cut an excerpt in the middle of an emoji. The half that is left is dropped."""
-    return parse_object(_ESCAPES.sub(lambda found: b"" if found["half"] else found[0], body))
+    try:
+        return parse_object(body)
+    except Unreadable:
+        return parse_object(_ESCAPES.sub(lambda found: b"" if found["half"] else found[0], body))
 
 
 def read_id(value: object, field: str) -> str:
@@ -42,9 +45,10 @@ def first_text(fields: Json, *names: str) -> str:
 
 def usual_texts(fields: Json) -> PlainTexts:
     """For a CMS whose users name the fields, by the names that they usually choose."""
+    image = first_text(fields, "image")
     return PlainTexts(
         title=first_text(fields, "title", "headline"),
         summary=first_text(fields, "summary", "excerpt", "description"),
         url=first_text(fields, "url", "link"),
-        image=first_text(fields, "image"),
+        image=image if image.startswith(("https://", "http://")) else "",  # A path alone is no use to a phone.
     )

@@ -78,6 +78,7 @@ class Dialect(NamedTuple):
 
     read: Callable[[Path, Use], Operand]
     filters: Callable[[tzinfo | None], Mapping[str, Filter]]
+    escape: Callable[[str], str] | None = None  # For what each tag prints.
 
 
 OF_A_RECIPIENT = Dialect(attribute, lambda zone: ALLOWED)
@@ -156,12 +157,17 @@ def _is_json(source: str) -> bool:
         return False
 
 
+def _within_json(text: str) -> str:
+    return compact(text)[1:-1]
+
+
 class _Compiler:
     def __init__(self, zone: tzinfo | None, dialect: Dialect, *, in_json: bool) -> None:
         self.names: list[str] = []
         self.flaw: str | None = None
         self.comparisons: list[tuple[str, object]] = []
-        self._zone, self._dialect, self._in_json = zone, dialect, in_json
+        self._zone, self._dialect = zone, dialect
+        self._escape = _within_json if in_json else dialect.escape
 
     def sequence(self, nodes: Sequence[Any]) -> Piece:
         pieces = [self._piece(node) for node in nodes]
@@ -199,7 +205,7 @@ class _Compiler:
 
     def _output(self, expression: Any) -> Piece:
         filters = expression.filters or []
-        in_json = self._in_json
+        escape = self._escape
         names_before = len(self.names)
         if len(filters) > MOST_FILTERS:
             raise NotAllowed(f"has over {MOST_FILTERS} filters in a row")
@@ -227,7 +233,7 @@ class _Compiler:
                 missing += [name for name in names if name not in values][:1] or names[:1]
             elif len(text) > MOST_CHARACTERS:
                 raise Oversized
-            return compact(text)[1:-1] if in_json else text
+            return escape(text) if escape else text
 
         if not names:
             try:
