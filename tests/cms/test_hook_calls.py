@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.support.cms import call_hook, put_hook, save, signed
+from tests.support.cms import call_hook, put_hook, save, signed, wanted
 from tests.support.faults import failing
 from tests.support.problems import refused
 from tests.support.product import DAY, HOUR, MINUTE
@@ -128,6 +128,12 @@ def test_a_signed_call_that_cannot_be_used_answers_200_and_tells_the_team(start_
     assert [it["action"] for it in product.items(DELIVERIES)] == ["failed"] * 5
 
 
+def test_a_time_at_either_end_of_the_calendar_is_no_crash(product):
+    for number, at in enumerate(("0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z")):
+        assert save(product, at, at, {}, id=number)["action"] in ("too_old", "failed")
+        assert save(product, at, at, id=number)["action"] in ("too_old", "failed", "outdated")
+
+
 def test_the_same_call_books_the_push_once_the_hook_is_mended(product):
     at, entry = product.after(0), {"headline": "Tea"}
     assert save(product, 5, at, entry)["action"] == "failed"
@@ -161,3 +167,29 @@ def test_deliveries_are_kept_for_a_week(product):
     assert product.items(DELIVERIES) == []
     product.advance(DAY)
     assert not holding(product, "An unpublished title")
+
+
+def test_unpublishing_cancels_a_push_that_an_editor_booked_after_the_hook_failed(product):
+    at = product.after(HOUR)
+    assert save(product, 1, at, {"title": "x" * 5_000})["action"] == "failed"
+    product.ok("PUT", f"{ALL}/news:42", wanted("Retracted", at))
+    save(product, 2, at, published=False)
+    product.advance(2 * HOUR)
+    assert titles(product) == []
+
+
+@pytest.mark.parametrize("order", [(2, 3), (3, 2)])
+def test_a_late_call_does_not_move_a_push_when_the_highest_version_failed(product, order):
+    later = product.after(7 * DAY)
+    save(product, 1, later)
+    saves = {2: (product.after(HOUR), {"title": "Tea"}), 3: (later, {"title": "x" * 5_000})}
+    for version in order:
+        save(product, version, *saves[version])
+    product.advance(2 * HOUR)
+    assert titles(product) == []
+
+
+def test_a_late_call_that_cannot_be_used_is_outdated(product):
+    at = product.after(HOUR)
+    save(product, 2, at)
+    assert save(product, 1, at, {})["action"] == "outdated"

@@ -5,10 +5,11 @@ import json
 import pytest
 
 from pushahead.cms.vendors import VENDORS
+from tests.support.audiences import upload
 from tests.support.cms import SECRET, call_hook, hook_body, put_hook, save
 from tests.support.erasure import ANN, BOBS, PHONE, erase, register_people
 from tests.support.problems import error_of, refused
-from tests.support.product import DAY, HOUR
+from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import ALL, titled, titles
 from tests.support.storage import holding
 
@@ -65,6 +66,7 @@ def test_a_hook_that_could_never_work_is_refused(product):
         ({"message": titled("{{ entry[title] }}")}, title),
         ({"message": {"notification": {"titel": "{{ title }}"}}}, "booking.message.notification.titel"),
         ({"booking": {"send_at": "now"}}, "booking.send_at"),
+        ({"booking": {"to": {"all": True}, "delivery": {"local_time": True}}}, "booking.delivery.local_time"),
         ({"booking": {"template": True}}, "booking.template"),
         ({"booking": {"to": {"users": ["{{ entry.author }}"]}}}, "booking.to.users.0"),
         ({"booking": {"to": {"all": True}, "category": "unknown"}}, "booking.category"),
@@ -115,3 +117,10 @@ def test_an_erased_person_is_taken_out_of_hooks(product):
     save(product, 1, product.after(0))
     product.advance(HOUR)
     assert (titles(product), product.seen()) == (["Tea"], {BOBS: 1})
+
+
+def test_an_upload_that_a_hook_uses_cannot_be_deleted(product):
+    audience = upload(product, tokens(2))
+    put_hook(product, booking={"to": {"audience": audience}})
+    status = product.call("DELETE", f"/v1/audiences/{audience}").status_code
+    assert (status, save(product, 1, None)["action"]) == (409, "booked")

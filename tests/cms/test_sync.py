@@ -5,7 +5,7 @@ import pytest
 from pushahead.local.faults import Fault
 from tests.support.audiences import register
 from tests.support.cms import POST, action, sync, wanted
-from tests.support.faults import failing, just_before, once, writes_to
+from tests.support.faults import deciding, failing, just_before, once, writes_to
 from tests.support.problems import error_of, warning_codes
 from tests.support.product import DAY, HOUR, MINUTE, tokens
 from tests.support.reservations import ALL, titled, titles
@@ -134,14 +134,13 @@ def test_one_key_revives_what_a_sync_with_another_withdrew(start_product):
     assert reply.json()["action"] == "booked"
 
 
-def test_a_push_that_an_editor_booked_again_outlasts_more_saves_of_the_draft(product):
+def test_a_push_that_an_editor_booked_again_outlasts_a_repeat_but_not_a_later_null(product):
     at = product.after(HOUR)
     sync(product, 1, wanted("Sale", at))
     revision = sync(product, 2, None)["reservation"]["revision"]
     product.ok("PUT", f"{ALL}/{POST}?undo_cancel=true", wanted("Teaser", at), {"If-Match": str(revision)})
-    assert [action(product, 2, None), action(product, 3, None)] == ["unchanged"] * 2
-    product.advance(2 * HOUR)
-    assert titles(product) == ["Teaser"]
+    assert (action(product, 2, None), product.get(POST)["status"]) == ("unchanged", "enqueued")
+    assert (action(product, 3, None), product.get(POST)["status"]) == ("cancelled", "cancelled")
 
 
 @pytest.mark.parametrize("was_draft", [False, True])
@@ -250,3 +249,42 @@ def test_a_repeat_creates_the_task_that_the_first_call_could_not(product, impati
     with failing(product, "CreateTask"):
         assert sync(product, 1, booking)["reservation"]["status"] == "pending"
     assert sync(product, 1, booking)["reservation"]["status"] == "enqueued"
+
+
+def test_a_post_whose_recipients_got_a_follow_up_is_not_pushed_again(product):
+    at = product.without_chores().after(HOUR)
+    sync(product, 1, wanted("Sale", at))
+    sync(product, 2, None)
+    product.advance(1)
+    product.book({"unsent_of": POST}, 60, message=titled("Sale"))
+    assert action(product, 3, wanted("Sale", at)) == "stopped"
+    product.advance(5 * MINUTE)
+    action(product, 3, wanted("Sale", at))  # The very same call.
+    product.advance(2 * HOUR)
+    assert titles(product) == ["Sale"]
+
+
+def test_a_persons_pause_outlasts_the_retention_of_a_withdrawn_push(product):
+    product.settings(retention_days=1)
+    sync(product, 1, wanted("Sale", product.after(HOUR)))
+    product.verb(POST, "pause")
+    sync(product, 2, None)
+    product.advance(3 * DAY)
+    sync(product, 3, wanted("Sale", "now"))
+    product.advance(MINUTE)
+    assert titles(product) == []
+
+
+@pytest.mark.stand_in
+def test_a_first_sync_waits_for_cloud_tasks_no_longer_than_a_put_does(product, impatient):
+    tries = []
+    booking = wanted("Sale", product.without_chores().after(HOUR))
+
+    def refuse(rpc, _):
+        return (tries.append(rpc) or Fault.BEFORE) if rpc == "CreateTask" else None
+
+    with deciding(product, refuse):
+        product.ok("PUT", f"{ALL}/other", booking)
+        of_put = len(tries)
+        sync(product, 1, booking)
+    assert len(tries) - of_put == of_put

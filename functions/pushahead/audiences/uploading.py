@@ -65,7 +65,7 @@ def delete(id: str, cloud: Cloud) -> None:
     def bury(audience: Audience) -> None:
         # Booking writes to the audience, so one that slips in after this look fails the commit.
         if in_use(f"audience/{id}", cloud):
-            raise WrongState("in_use", "A schedule or an unfinished reservation uses this audience.")
+            raise WrongState("in_use", "A schedule, a hook or an unfinished reservation uses this audience.")
         cloud.store.bury(audience, "deleted", *(orphaning(part.list_id, cloud) for part in audience.parts.values()))
 
     cloud.store.update(Audience, id, bury)

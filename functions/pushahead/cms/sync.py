@@ -17,10 +17,13 @@ from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import saving
 from pushahead.cms.posts import Post, read_post
-from pushahead.cms.wishes import WantedPush, Wish, due, is_old_news
+from pushahead.cms.wishes import UnusablePush, WantedPush, Wish, is_old_news
 from pushahead.project.callers import Caller
+from pushahead.project.current import current_settings
+from pushahead.reservations.queries import was_followed_up
 from pushahead.reservations.reservation import Reservation
-from pushahead.values.errors import Gone, Invalid, Json, WrongState, errors_under
+from pushahead.results.outcomes import view
+from pushahead.values.errors import Gone, Invalid, WrongState, errors_under
 from pushahead.values.times import rfc3339
 
 SyncAction = Literal[
@@ -37,6 +40,9 @@ DETAILS: dict[SyncAction, str] = {
     "too_late": "The push has finished, and a post is pushed only once.",
     "stopped": "Someone has cancelled the push, and that stands.",
 }
+
+FOLLOWED_UP = "Someone has booked another push for those whom this one missed."
+PUT_OFF = "The push had started for the earlier time, so it was cancelled. The post's next save books it again."
 
 
 class Synced(NamedTuple):
@@ -60,8 +66,10 @@ def sync(id: str, wish: Wish, cloud: Cloud, *, by: Caller, as_read: Post | None 
         return _Sync(post, wish, cloud, by.but(via="sync")).run()
 
     synced = retrying(attempt)
+    if synced.push is None or (synced.action, synced.push.revision) == ("booked", 1):  # Storing it made its task.
+        return synced
     # Even if nothing changed, since this may repeat a call that died before it had created the task.
-    return synced._replace(push=try_to_enqueue([synced.push], cloud)[0]) if synced.push else synced
+    return synced._replace(push=try_to_enqueue([synced.push], cloud)[0])
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,10 @@ class _Sync:
             return self._leave("too_late", None)
         if wanted is None:
             return self._follow_null(push)
+        if push and push.cancellation and not push.is_withdrawn:
+            return self._leave("too_late" if push.cancellation.is_only_of_syncs else "stopped", push)
+        if isinstance(wanted, UnusablePush):
+            return self._follow_unusable(wanted, push)
         with errors_under("booking"):
             return self._follow_booking(wanted, push)
 
@@ -93,15 +105,22 @@ class _Sync:
             return self._leave("cancelled", None)
         if push.ending and not push.cancellation:
             return self._leave("too_late", push)
-        if push.is_open and self.post.highest is not None and self.post.send_at is None:
-            return self._leave("unchanged", push)  # Someone has booked it, knowing that the post wants no push.
+        if push.is_open and self.post.highest == self.wish.version and self.post.send_at is None:
+            return self._leave("unchanged", push)  # It is a repeat, and a person has booked the push since.
         return self._cancel("cancelled", push)
+
+    def _follow_unusable(self, wanted: UnusablePush, push: Reservation | None) -> Synced:
+        """A push for the post's time stays, with its older text. One for a time that the post has left must not go."""
+        action: SyncAction = "too_old" if is_old_news(wanted.send_at, self.cloud.clock.now()) else "unchanged"
+        if push and push.ending and not push.cancellation:
+            return self._leave("too_late", push)
+        if push and push.editable and self.post.send_at not in (None, wanted.send_at):
+            return self._cancel(action, push)
+        return self._leave(action, push)
 
     def _follow_booking(self, wanted: WantedPush, push: Reservation | None) -> Synced:
         if push is None or push.is_withdrawn:
             return self._book(wanted, push)
-        if push.cancellation:
-            return self._leave("too_late" if push.cancellation.is_only_of_syncs else "stopped", push)
         if wanted.fingerprint == self.post.fingerprint:
             return self._leave("unchanged", push)
         if push.ending:
@@ -109,31 +128,32 @@ class _Sync:
         return self._amend(wanted, push) if push.started_at else self._edit(wanted, push)
 
     def _book(self, wanted: WantedPush, withdrawn: Reservation | None) -> Synced:
-        if is_old_news(wanted.send_at, self.cloud.clock.now()):
+        now = self.cloud.clock.now()
+        if is_old_news(wanted.send_at, now):
             return self._leave("too_old", withdrawn)
-        checked = check_reservation(self._due(wanted), self.cloud, withdrawn)
+        if withdrawn and was_followed_up(withdrawn, self.cloud):
+            return self._leave("stopped", withdrawn, FOLLOWED_UP)
+        checked = check_reservation(wanted.as_of(now), self.cloud, withdrawn)
         if withdrawn is None:
             push = store_new(self.post.id, checked, self.cloud, saving(self._noted), by=self.by, entry=self.wish.entry)
             return Synced("booked", push)
         try:
             return Synced("booked", self._replace(withdrawn, checked))
-        except WrongState:
-            return self._leave("stopped", withdrawn, "Someone has booked another push for those whom this one missed.")
+        except WrongState:  # A schedule follows it up.
+            return self._leave("stopped", withdrawn, FOLLOWED_UP)
 
     def _edit(self, wanted: WantedPush, push: Reservation) -> Synced:
-        now, body = self.cloud.clock.now(), self._due(wanted)
+        now = self.cloud.clock.now()
+        body = wanted.as_of(now)
         if wanted.send_at <= now and wanted.send_at in (self.post.send_at, push.time.instant):
             # Something holds it past its time, such as a pause. It goes on waiting, with the new text.
-            body |= {"send_at": rfc3339(push.time.instant), "time_zone": push.booking.time_zone}
+            body = body | {"send_at": rfc3339(push.time.instant), "time_zone": push.booking.time_zone}
         elif is_old_news(wanted.send_at, now):
             return self._cancel("too_old", push)  # Had this call come first, there would be no push.
         checked = check_reservation(body, self.cloud, push)
         if self.post.wants_draft and not push.pause:  # An editor has released it, and mending a typo must not lose it.
             checked = replace(checked, is_draft=False)
         return Synced("edited", self._replace(push, checked))
-
-    def _due(self, wanted: WantedPush) -> Json:
-        return due(wanted.body, wanted.send_at, self.cloud.clock.now())
 
     def _replace(self, push: Reservation, checked: CheckedReservation) -> Reservation:
         """It is a draft if this version says so. Anyone else's pause stays."""
@@ -144,6 +164,8 @@ class _Sync:
     def _amend(self, wanted: WantedPush, push: Reservation) -> Synced:
         if push.booking.entries:
             return self._leave("too_late", push, "That id is a Gaurun batch's, which can't be amended.")
+        if self._is_put_off(wanted, push):
+            return self._cancel("cancelled", push)._replace(reason=PUT_OFF)
         try:
             booking, warnings = checked_replacement(push, wanted.booking, self.cloud)
         except Invalid as error:
@@ -151,6 +173,15 @@ class _Sync:
         if booking == push.booking:
             return self._leave("amended", push)
         return Synced("amended", store_amendment(push, booking, warnings, self.cloud, saving(self._noted), by=self.by))
+
+    def _is_put_off(self, wanted: WantedPush, push: Reservation) -> bool:
+        """With local time or quiet hours, a push can have started hours before anyone is due."""
+        if wanted.send_at <= max(push.time.instant, self.cloud.clock.now()):
+            return False
+        if not push.timetable(current_settings(self.cloud)).goes_by_zone:
+            return False
+        counts = view(push, self.cloud).counts
+        return not (counts.accepted or counts.unknown or counts.failed)
 
     def _cancel(self, action: SyncAction, push: Reservation) -> Synced:
         cancelled = push.cancelled_by(self.by, self.cloud.clock.now())
@@ -166,11 +197,13 @@ class _Sync:
     @cached_property
     def _noted(self) -> Post:
         wanted = self.wish.push
-        return self.post.but(
+        noted = self.post.but(
             highest=self.wish.version,
             synced_at=self.cloud.clock.now(),
             send_at=wanted and wanted.send_at,
-            fingerprint=wanted and wanted.fingerprint,
-            wants_draft=wanted is not None and wanted.is_draft,
             published_at=self.wish.published_at,
         )
+        if isinstance(wanted, WantedPush):
+            return noted.but(fingerprint=wanted.fingerprint, wants_draft=wanted.is_draft)
+        # An unusable save that keeps the time keeps the push too, as the last booking had it.
+        return noted if noted.send_at == self.post.send_at else noted.but(fingerprint=None, wants_draft=False)

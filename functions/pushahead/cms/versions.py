@@ -1,6 +1,6 @@
 """A post's version: a whole number or a time, which orders the calls about it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from pushahead.values.errors import Invalid
 from pushahead.values.inputs import as_int_if_whole
@@ -18,7 +18,3 @@ def read_version(given: object, field: str = "version") -> Version:
     if not (digits.isdecimal() and len(digits) <= MOST_DIGITS):
         raise Invalid(field, "must be a whole number from 0, or a time such as the post's updated_at")
     return int(digits)
-
-
-def just_below(version: Version) -> Version:
-    return version - 1 if isinstance(version, int) else version - timedelta(microseconds=1)

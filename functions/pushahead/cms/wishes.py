@@ -17,7 +17,8 @@ from pushahead.reservations.reservation import EntryLink
 from pushahead.values.errors import Json, errors_under
 from pushahead.values.inputs import Input, checked, fingerprint
 from pushahead.values.json_values import as_object
-from pushahead.values.times import parse_send_at
+from pushahead.values.times import SendTime, parse_send_at
+from pushahead.values.zones import zone
 
 OLD_NEWS = timedelta(days=1)
 
@@ -35,15 +36,34 @@ class SyncInput(Input, frozen=True):
 class WantedPush:
     body: Json
     booking: Booking
-    send_at: datetime  # It may be long past.
+    time: SendTime  # It may be long past.
     is_draft: bool
     fingerprint: str
+
+    @property
+    def send_at(self) -> datetime:
+        return self.time.instant
+
+    def as_of(self, now: datetime) -> Json:
+        """Its body, in which a time that has passed is now. The offset stays, since quiet hours may go by it."""
+        return (
+            self.body | {"send_at": now.astimezone(zone(self.time.zone)).isoformat()}
+            if self.send_at < now
+            else self.body
+        )
+
+
+@dataclass(frozen=True)
+class UnusablePush:
+    """A hook's entry wants a push at this time, but makes no valid booking."""
+
+    send_at: datetime
 
 
 @dataclass(frozen=True)
 class Wish:
     version: Version
-    push: WantedPush | None
+    push: WantedPush | UnusablePush | None
     # These two come from a hook.
     entry: EntryLink | None = None
     published_at: datetime | None = None
@@ -63,15 +83,8 @@ def wanted_push(body: Json, cloud: Cloud) -> WantedPush:
         given, _ = read_input(ReservationInput, body, None)
         time, _ = parse_send_at(given.send_at, given.time_zone, now=cloud.clock.now(), may_be_past=True)
         booking, _ = admit(given, read_target(given.to)[0], given.time_zone, has_apns=bool(cloud.config.apns_topic))
-    return WantedPush(
-        body=body, booking=booking, send_at=time.instant, is_draft=bool(given.paused), fingerprint=fingerprint(body)
-    )
+    return WantedPush(body=body, booking=booking, time=time, is_draft=bool(given.paused), fingerprint=fingerprint(body))
 
 
 def is_old_news(send_at: datetime, now: datetime) -> bool:
     return now - send_at > OLD_NEWS
-
-
-def due(body: Json, send_at: datetime, now: datetime) -> Json:
-    """A time that has passed means now."""
-    return body | {"send_at": "now"} if send_at < now else body

@@ -50,6 +50,12 @@ class Forgetter(NamedTuple):
     urgent: bool = False  # Its records could still lead to a push. These go first, since a request has little time.
 
 
+class Reliance(NamedTuple):
+    """Keeps an upload from being deleted while a record that is no booking will still book pushes to it."""
+
+    relies_on: Callable[[str, Cloud], bool]  # It is given `audience/ID`, or `unsent_of/ID` for a push.
+
+
 class Indexes(NamedTuple):
     """Queries that the doctor tries, to find out whether a deployment has their indexes."""
 

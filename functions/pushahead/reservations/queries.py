@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Filter, Selection, Work
 from pushahead.cloud.wakes import Wakeful
-from pushahead.project.upkeep import Waker
+from pushahead.project.upkeep import Reliance, Waker
 from pushahead.reservations.chunks import Chunk, Orphan
 from pushahead.reservations.outcomes import ENDINGS, Tally
 from pushahead.reservations.reservation import Reservation
@@ -166,7 +166,15 @@ def booked_collections(cloud: Cloud) -> list[Bookings[Any]]:
 
 def in_use(used: str, cloud: Cloud) -> bool:
     # The order matters: a schedule that is deleted between two looks has by then made its last run.
-    return any(bookings.using(used).exists() for bookings in booked_collections(cloud))
+    if any(bookings.using(used).exists() for bookings in booked_collections(cloud)):
+        return True
+    return any(it.relies_on(used, cloud) for it in cloud.extensions(Reliance))
+
+
+def was_followed_up(reservation: Reservation, cloud: Cloud) -> bool:
+    """Whether a push to those whom it missed has started, or still could."""
+    pages = Reservations(cloud.store).following(reservation.id).in_pages(16)
+    return any(not follow_up.rebookable for page in pages for follow_up in page)
 
 
 def read_shards(reservation: Reservation, numbers: Iterable[int], cloud: Cloud) -> dict[int, Shard]:

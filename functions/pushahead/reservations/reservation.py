@@ -179,8 +179,10 @@ class Reservation(Booked, frozen=True):
 
     @property
     def is_withdrawn(self) -> bool:
-        """Whether its post stopped wanting it before it started, and nobody else has cancelled it."""
-        return self.cancellation is not None and self.cancellation.is_only_of_syncs and not self.started_at
+        """Whether its post stopped wanting it before anyone was sent it, and nobody else has cancelled it."""
+        if not (self.cancellation and self.cancellation.is_only_of_syncs):
+            return False
+        return not self.started_at or (self.tally is not None and self.tally.count("skipped") == self.tally.size)
 
     def indexed(self) -> Json:
         waiting_batch = self.origin == "gaurun" and not self.finished_at
@@ -272,16 +274,17 @@ class Reservation(Booked, frozen=True):
         return self.but(cancellation=cancellation)._woken(now)
 
     def cancelled_by(self, caller: Caller, now: datetime) -> Self:
-        if self.cancellation and self.rebookable:  # Neither of them can now take it back alone.
+        if self.cancellation and (self.rebookable or self.cancellation.is_only_of_syncs):
+            # Neither of them can now take it back alone.
             return self.but(cancellation=self.cancellation.joined_by(caller))
         cancelled = self.cancelled(Cancellation(by=(caller,)), now)
         is_own_pause = self.editable and self.pause and self.pause.is_only_of(caller)
         return cancelled.but(pause=None) if is_own_pause else cancelled
 
     def reopened(self, send_id: str) -> Self:
-        """For one that was cancelled before it started."""
-        unfinished = dict.fromkeys(("cancellation", "ending", "finished_at", "tally", "trial_state"))
-        return self.but(send_id=send_id, plan=Plan(), wakes={}, **unfinished)
+        """For one that was cancelled before anyone was sent it."""
+        unfinished = dict.fromkeys(("cancellation", "ending", "started_at", "finished_at", "tally"))
+        return self.unsent().but(send_id=send_id, amended_revision=0, **unfinished)
 
     def unsent(self) -> Self:
         """As it was booked, for a database that has none of its shards."""

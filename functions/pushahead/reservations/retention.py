@@ -11,7 +11,7 @@ from pushahead.project.history import Change, History
 from pushahead.project.upkeep import delete_record
 from pushahead.reservations.chunk_storage import orphaning
 from pushahead.reservations.chunks import Orphan
-from pushahead.reservations.queries import Chunks, Orphans, Reservations, Shards, in_use
+from pushahead.reservations.queries import Chunks, Orphans, Reservations, Shards, in_use, was_followed_up
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Dependents
 from pushahead.values.errors import Gone
@@ -36,10 +36,16 @@ def _retire(reservation: Reservation, cloud: Cloud) -> None:
     for dependents in cloud.extensions(Dependents):
         if dependents.exist_for(reservation):  # These wait for the next sweep, since one may yet be added.
             orphans.append(orphaning(dependents.prefix + reservation.send_id, cloud))
-    if reservation.is_withdrawn:  # Its post may yet be published. The post's version keeps late calls out.
+    if _may_be_booked_anew(reservation, cloud):
         cloud.store.commit(deleting(reservation), *orphans)
     else:
         cloud.store.bury(reservation, "retention", *orphans)
+
+
+def _may_be_booked_anew(reservation: Reservation, cloud: Cloud) -> bool:
+    """Its post may yet be published, and the post's version keeps late calls out. But a person's decision stands."""
+    is_held = reservation.pause is not None and not reservation.pause.is_only_of_a_sync
+    return reservation.is_withdrawn and not is_held and not was_followed_up(reservation, cloud)
 
 
 def _age(change: Change, cloud: Cloud) -> None:

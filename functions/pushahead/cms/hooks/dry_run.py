@@ -11,7 +11,7 @@ from pushahead.cms.posts import Post
 from pushahead.cms.sync import DETAILS
 from pushahead.cms.vendors import VENDORS
 from pushahead.cms.vendors.entries import Headers, Ignored
-from pushahead.cms.wishes import due, is_old_news
+from pushahead.cms.wishes import is_old_news, wanted_push
 from pushahead.reservations.reservation import EntryLink
 from pushahead.values.errors import ApiError, ApiWarning, Json, errors_under
 from pushahead.values.stored import Value
@@ -34,14 +34,15 @@ def dry_run(hook: Hook, headers: Headers, body: Json | None, cloud: Cloud) -> Dr
 
     cms = VENDORS[hook.cms]
     try:
-        entry = cms.read(headers, body or cms.sample(cloud.clock.now()))
+        entry = cms.read(headers, cms.sample(cloud.clock.now()) if body is None else body)
         seen = EntryAtHook(hook, entry, Post(id=hook.push_id(entry.id)), cloud)
         about: Json = {"reservation_id": seen.post.id, "entry": seen.link}
         if seen.why_no_push:
             return DryRun(action="cancelled", detail=f"{seen.why_no_push} {DETAILS['cancelled']}", **about)
         booking, now = seen.filled.booking, cloud.clock.now()
+        wanted = wanted_push(booking, cloud)
         with errors_under("booking"):
-            warnings = check_reservation(due(booking, seen.send_at, now), cloud).warnings
+            warnings = check_reservation(wanted.as_of(now), cloud).warnings
     except Ignored as why:
         return DryRun(action="ignored", detail=str(why))
     except ApiError as error:

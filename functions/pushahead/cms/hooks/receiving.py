@@ -9,12 +9,11 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cms.hooks.records import Delivery, Hook, HookAction, require_hook
 from pushahead.cms.hooks.wishes import EntryAtHook
 from pushahead.cms.posts import read_post
-from pushahead.cms.sync import DETAILS, Synced, sync
+from pushahead.cms.sync import Synced, sync
 from pushahead.cms.vendors import VENDORS
 from pushahead.cms.vendors.entries import Call, Ignored
 from pushahead.cms.vendors.fields import read_body
-from pushahead.cms.versions import just_below
-from pushahead.cms.wishes import Wish, is_old_news
+from pushahead.cms.wishes import UnusablePush, Wish
 from pushahead.project.notices.delivery import new_notice
 from pushahead.reservations.reservation import EntryLink
 from pushahead.values.errors import ApiError, Invalid, Unauthenticated
@@ -60,18 +59,13 @@ def _detail(seen: EntryAtHook, synced: Synced) -> str:
 
 
 def _unusable(seen: EntryAtHook, error: ApiError) -> Outcome:
-    """A push that is booked for the entry's time stays, with its older text. One for any other time must not go."""
-    failure = Outcome("failed", str(error), entry=seen.link)
-    if seen.published_at is None:
-        return failure
-    if seen.send_at != seen.post.send_at:
-        # Just below this version, so that the same call can book it once the hook is mended.
-        wish = Wish(just_below(seen.entry.version), None, seen.link, seen.published_at)
-        with suppress(Invalid):  # The error was about the version.
-            sync(seen.post.id, wish, seen.cloud, by=seen.hook.caller)
-    if is_old_news(seen.send_at, seen.cloud.clock.now()):
-        return failure._replace(action="too_old", detail=DETAILS["too_old"])
-    return failure
+    """Its version and its time still count. It is no failure if there would have been no push anyway."""
+    with suppress(Ignored, Invalid):  # It has no time, or the error was about its version.
+        wish = Wish(seen.entry.version, UnusablePush(seen.send_at), seen.link, seen.published_at)
+        synced = sync(seen.post.id, wish, seen.cloud, by=seen.hook.caller)
+        if synced.action != "unchanged":
+            return Outcome(synced.action, synced.detail, seen.post.id if synced.push else None, seen.link)
+    return Outcome("failed", str(error), entry=seen.link)
 
 
 def _record(hook: Hook, outcome: Outcome, cloud: Cloud) -> Delivery:

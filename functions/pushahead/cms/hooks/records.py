@@ -51,7 +51,11 @@ class Hook(Record, frozen=True):
 
     def indexed(self) -> Json:
         hashes = {hash_in_list(source, name) for source, names in self.listed().items() for name in names}
-        return {"reach": tuple(sorted(hashes)) if len(hashes) <= MOST_INDEXED else (ANYONE,)}
+        audience = self.booking["to"].get("audience")
+        return {
+            "reach": tuple(sorted(hashes)) if len(hashes) <= MOST_INDEXED else (ANYONE,),
+            "uses": audience and f"audience/{audience.strip()}",
+        }
 
 
 def hash_in_list(source: str, name: str) -> str:
@@ -92,11 +96,14 @@ class Hooks(Collection[Hook]):
     def every(self) -> Selection[Hook]:
         return self._where()
 
+    def using(self, used: str) -> Selection[Hook]:
+        return self._where(("uses", "==", used))
+
     def reaching_any(self, hashes: Sequence[str]) -> Selection[Hook]:
         return self._where(("reach", "contains_any", hashes))
 
     def samples(self, now: datetime) -> Sequence[Selection[Hook]]:
-        return [self.reaching_any(["-"])]
+        return [self.using("-"), self.reaching_any(["-"])]
 
 
 class Deliveries(Collection[Delivery]):
