@@ -78,6 +78,7 @@ class Change(Record, frozen=True):
             "kept_from": self.kept_from or self.at,
             "reservation_id": self.reservation_id,
             "schedule_id": self.schedule_id,
+            "deleted_hook": self.hook if self.action == "hook_deleted" else ...,
             "reach": tuple(sorted({hashed for hashes in self.readers for hashed in hashes})),
         }
 
@@ -132,12 +133,15 @@ class History(Collection[Change]):
     def reaching_any(self, hashes: Sequence[str]) -> Selection[Change]:
         return self._where(("reach", "contains_any", hashes))
 
+    def deletions_of(self, hook: str) -> Selection[Change]:
+        return self._where(("deleted_hook", "==", hook))
+
     def kept_since(self, moment: datetime) -> Selection[Change]:
         return self._due("kept_from", moment)
 
     def samples(self, now: datetime) -> Sequence[Selection[Change]]:
         lists = self.newest(), self.newest(reservation_id="-"), self.newest(schedule_id="-")
-        return [*lists, self.reaching_any(["-"]), self.kept_since(now)]
+        return [*lists, self.reaching_any(["-"]), self.deletions_of("-"), self.kept_since(now)]
 
 
 def new_change(action: Action, cloud: Cloud, *, by: Caller) -> Change:

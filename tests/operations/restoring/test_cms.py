@@ -3,16 +3,20 @@
 import pytest
 
 from tests.support.backups import back_up
-from tests.support.cms import action, call_hook, put_hook, sync, wanted
-from tests.support.product import HOUR, MINUTE
+from tests.support.cms import POST, action, call_hook, put_hook, sync, wanted
+from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.reservations import titles
 
 pytestmark = pytest.mark.stand_in
 NEW_SECRET = "b3RoZXItc2lnbmluZy1rZXk9"
 
 
-def restored(product, backup, switch_to):
-    product = switch_to(product, backup)
+def backed_up(product):
+    product.local.scheduler.run_repair()
+    return back_up(product)
+
+
+def checked(product):
     product.local.scheduler.run_repair()
     product.advance(1)
     product.settings(paused=False)
@@ -23,15 +27,14 @@ def test_posts_keep_the_versions_and_the_pushes_that_they_had_since_the_backup(p
     at = product.after(HOUR)
     for id in ("withdrawn", "edited"):
         sync(product, 1, wanted("Slae", at), id)
-    product.local.scheduler.run_repair()
-    backup = back_up(product)
+    backup = backed_up(product)
     sync(product, 3, None, "withdrawn")
     sync(product, 3, wanted("Sale", at), "edited")
     sync(product, 3, None, "draft")
     sync(product, 3, wanted("Sent", "now"), "sent")
     product.advance(MINUTE)
 
-    product = restored(product, backup, switch_to)
+    product = checked(switch_to(product, backup))
     ids = ("withdrawn", "edited", "draft", "sent")
     assert {action(product, 2, wanted("Late", at), id) for id in ids} == {"outdated"}
     assert [action(product, 4, wanted("Sale", at), id) for id in ids] == ["booked", "edited", "booked", "too_late"]
@@ -48,7 +51,7 @@ def test_hooks_are_as_they_were_just_before_the_restore(product, switch_to):
     put_hook(product, name="new")
     product.ok("DELETE", "/v1/hooks/deleted")
 
-    product = restored(product, backup, switch_to)
+    product = checked(switch_to(product, backup))
     assert [it["name"] for it in product.items("/v1/hooks")] == ["changed", "new", "untouched"]
     assert call_hook(product, {}, "changed", NEW_SECRET).ok
     assert sorted(it["hook"] for it in product.items("/v1/history") if it["by"] == "a restore") == [
@@ -56,3 +59,79 @@ def test_hooks_are_as_they_were_just_before_the_restore(product, switch_to):
         "deleted",
         "new",
     ]
+
+
+def test_a_post_published_again_just_after_a_restore_is_pushed(product, switch_to):
+    at = product.after(HOUR)
+    sync(product, 1, wanted("Slae", at))
+    backup = backed_up(product)
+    sync(product, 2, None)
+    product = switch_to(product, backup)
+    assert action(product, 3, wanted("Sale", at)) == "edited"
+    checked(product).advance(2 * HOUR)
+    assert product.get(POST)["status"] == "sent"
+
+
+def test_a_late_call_just_after_a_restore_does_not_push_an_unpublished_post(product, switch_to):
+    at = product.after(HOUR)
+    backup = backed_up(product)
+    sync(product, 3, None)
+    product = switch_to(product, backup)
+    sync(product, 2, wanted("Retracted", at))
+    checked(product)
+    product.advance(2 * HOUR)
+    assert titles(product) == []
+
+
+def test_a_push_withdrawn_and_retired_since_the_backup_is_not_sent(product, switch_to):
+    product.settings(retention_days=1)
+    sync(product, 1, wanted("Retracted", product.after(4 * DAY)))
+    backup = backed_up(product)
+    sync(product, 2, None)
+    product.advance(3 * DAY)
+    product = checked(switch_to(product, backup))
+    product.advance(2 * DAY)
+    assert titles(product) == []
+
+
+def test_a_post_retired_and_then_pushed_since_the_backup_is_not_pushed_again(product, switch_to):
+    product.settings(retention_days=1)
+    sync(product, 1, wanted("Sale", product.after(HOUR)))
+    sync(product, 2, None)
+    product.advance(MINUTE)
+    backup = backed_up(product)
+    product.advance(3 * DAY)
+    at = product.after(0)
+    sync(product, 3, wanted("Sale", at))
+    product.advance(MINUTE)
+    assert titles(product) == ["Sale"]
+    product = checked(switch_to(product, backup))
+    action(product, 3, wanted("Sale", at))
+    product.advance(MINUTE)
+    assert not product.fcm.requests
+
+
+def test_a_persons_cancel_of_a_withdrawn_push_outlasts_a_restore(product, switch_to):
+    at = product.after(HOUR)
+    sync(product, 1, wanted("Sale", at))
+    sync(product, 2, None)
+    product.advance(1)
+    backup = backed_up(product)
+    sync(product, 3, wanted("Sale", at))
+    product.verb(POST, "cancel")
+    product.advance(1)
+    product = checked(switch_to(product, backup))
+    assert action(product, 4, wanted("Sale", at)) == "stopped"
+
+
+def test_a_later_check_leaves_hooks_as_they_have_become_since_the_restore(product, switch_to):
+    for name in ("changed", "deleted"):
+        put_hook(product, name=name)
+    product = checked(switch_to(product, backed_up(product)))
+    put_hook(product, name="changed", secret=NEW_SECRET)
+    put_hook(product, name="new")
+    product.ok("DELETE", "/v1/hooks/deleted")
+    product.ok("POST", "/v1/restore-check")
+    checked(product)
+    assert [it["name"] for it in product.items("/v1/hooks")] == ["changed", "new"]
+    assert call_hook(product, {}, "changed", NEW_SECRET).ok

@@ -95,9 +95,9 @@ def _jobs(restore: Restore, left_behind: set[str], cloud: Cloud) -> list[Job]:
     return [
         *users.jobs(old),  # Before devices, which take copies of them.
         *devices.jobs(restore, old, cloud),
-        *cms.jobs(restore, old, cloud),
         pushes.job(restore, old, cloud),
         *new_bookings.jobs(restore, old, left_behind),
+        *cms.jobs(restore, old, cloud),
         schedules.job(restore, old, cloud),
     ]
 

@@ -4,45 +4,75 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
+from pushahead.booking.control import store_change
 from pushahead.cloud.chores import Job
 from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.store import Store
-from pushahead.cloud.writes import deleting
+from pushahead.cloud.writes import deleting, saving
 from pushahead.cms.hooks.edit import recording
 from pushahead.cms.hooks.records import Hook, Hooks
-from pushahead.cms.posts import Post, Posts
+from pushahead.cms.posts import Post, Posts, read_post
 from pushahead.operations.restoring.pushes import for_each
 from pushahead.project.callers import RESTORER
+from pushahead.project.history import History
 from pushahead.project.restores import Restore
-from pushahead.values.errors import Invalid
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.errors import Gone, Invalid
 
 
 def jobs(restore: Restore, old: Store, cloud: Cloud) -> list[Job]:
     since = restore.backup_at or datetime.fromtimestamp(0, UTC)
     return [
-        for_each("posts", Posts(old).synced_since(since), _copy_post),
-        for_each("hooks", Hooks(old).every(), partial(_copy_hook, restore)),
-        for_each("deleted_hooks", Hooks(cloud.store).every(), partial(_delete_if_gone, restore, old)),
+        for_each("posts", Posts(old).synced_since(since), partial(_copy_post, old)),
+        for_each("hooks", Hooks(old).every(), _copy_hook),
+        for_each("deleted_hooks", Hooks(cloud.store).every(), partial(_delete_if_gone, old)),
     ]
 
 
-def _copy_post(theirs: Post, cloud: Cloud) -> None:
-    """Its push may have lost an edit, so its next save must not count as unchanged."""
-    ours = cloud.store.get(Post, theirs.id)
-    if theirs.highest is None or (ours and ours.highest == theirs.highest and ours.send_at == theirs.send_at):
+def _copy_post(old: Store, theirs: Post, cloud: Cloud) -> None:
+    """Unless it has had a later save here. Its push may have lost an edit, so its next save is never unchanged."""
+    ours = read_post(theirs.id, cloud)
+    if not _is_later(theirs, ours):
         return
-    with suppress(Invalid):  # It has been synced here since, with another kind of version.
-        if not (ours and ours.outranks(theirs.highest, wants_push=theirs.send_at is not None)):
-            cloud.store.save(theirs.but(version=ours and ours.version, nonces=(), fingerprint=None))
+    copy = theirs.but(version=ours.version, nonces=ours.nonces, fingerprint=None)
+    if push := _withdrawn_since(theirs.id, old, cloud):
+        withdrawn = push.cancelled_by(RESTORER.but(via="sync"), cloud.clock.now())
+        try_to_enqueue([store_change("cancelled", push, withdrawn, cloud, saving(copy), by=RESTORER)], cloud)
+    else:
+        cloud.store.save(copy)
 
 
-def _copy_hook(restore: Restore, theirs: Hook, cloud: Cloud) -> None:
+def _is_later(theirs: Post, ours: Post) -> bool:
+    if theirs.highest is None or (ours.highest, ours.send_at) == (theirs.highest, theirs.send_at):
+        return False
+    try:
+        return not ours.outranks(theirs.highest, wants_push=theirs.send_at is not None)
+    except Invalid:  # It has been synced here since, with another kind of version.
+        return False
+
+
+def _withdrawn_since(id: str, old: Store, cloud: Cloud) -> Reservation | None:
+    """Our push, if it is still to go and theirs is not. One that was withdrawn leaves nothing after retention."""
+    with suppress(Gone):
+        ours, theirs = cloud.store.get(Reservation, id), old.get(Reservation, id)
+        if ours and ours.is_open and (theirs is None or theirs.is_withdrawn):
+            return ours
+    return None
+
+
+def _copy_hook(theirs: Hook, cloud: Cloud) -> None:
     ours = cloud.store.get(Hook, theirs.id)
-    copy = theirs.but(version=ours and ours.version, nonces=ours.nonces if ours else ())
-    if ours is None or (ours.updated_at < restore.found_at and ours != copy):
+    if (ours is None or ours.updated_at < theirs.updated_at) and not _was_deleted(theirs, cloud.store):
+        copy = theirs.but(version=ours and ours.version, nonces=ours.nonces if ours else ())
         cloud.store.save(copy, recording(ours, copy, cloud, by=RESTORER))
 
 
-def _delete_if_gone(restore: Restore, old: Store, ours: Hook, cloud: Cloud) -> None:
-    if ours.updated_at < restore.found_at and not old.get(Hook, ours.id):
+def _delete_if_gone(old: Store, ours: Hook, cloud: Cloud) -> None:
+    if _was_deleted(ours, old):
         cloud.store.commit(deleting(ours), recording(ours, None, cloud, by=RESTORER))
+
+
+def _was_deleted(hook: Hook, store: Store) -> bool:
+    """In that database, after this version of it was saved."""
+    return any(it.at > hook.updated_at for page in History(store).deletions_of(hook.id).in_pages(100) for it in page)

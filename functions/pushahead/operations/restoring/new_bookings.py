@@ -103,11 +103,15 @@ def _use_up_id(restore: Restore, old: Store, theirs: Reservation, cloud: Cloud) 
     if not (has_key or theirs.created_from or has_own_id):  # Any other request makes a new id each time.
         return
     if not (ours := cloud.store.get(Reservation, theirs.id)):
-        if theirs.started_at:
+        if theirs.started_at and not theirs.is_withdrawn:
             cloud.store.bury(theirs.but(version=None), "retention")
         else:  # It was cancelled, and a repeat of its request must find it so.
             _copy_cancelled(theirs, old, cloud)
-    elif was_rebooked(ours, theirs) and theirs.started_at and ours.status_reason != SENT:
+    elif theirs.is_withdrawn:
+        return
+    elif ours.is_withdrawn and not theirs.started_at:  # Someone else's cancel stands.
+        cloud.store.save(ours.but(cancellation=theirs.cancellation or Cancellation(detail=SENT)))
+    elif (ours.is_withdrawn or was_rebooked(ours, theirs)) and theirs.started_at and ours.status_reason != SENT:
         # The cancel is then no longer its caller's own to take back.
         cloud.store.save(ours.but(cancellation=Cancellation(detail=SENT)))
     else:

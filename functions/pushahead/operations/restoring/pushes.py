@@ -75,9 +75,9 @@ def _check_push(restore: Restore, old: Store | None, push: Reservation, cloud: C
         return
     if theirs and was_rebooked(theirs, push):  # It was booked again here, after the restore.
         return
-    if theirs and theirs.cancellation and theirs.is_withdrawn and push.editable:  # Its post can still book it again.
-        _cancel(push, theirs.cancellation, cloud)
-    elif theirs and theirs.cancellation:
+    if theirs and theirs.is_withdrawn:  # That depends on which database has its post's later save. See cms.py.
+        return
+    if theirs and theirs.cancellation:
         cancel(push, SENT if old and was_tried(theirs, old) else CANCELLED, cloud)
     elif theirs and theirs.ending:
         cancel(push, SENT, cloud)
@@ -120,13 +120,11 @@ def restore_pause(reason: str) -> Pause:
 
 
 def cancel(push: Reservation, reason: str, cloud: Cloud) -> None:
-    _cancel(push, Cancellation(detail=reason), cloud)
-
-
-def _cancel(push: Reservation, cancellation: Cancellation, cloud: Cloud) -> None:
-    cancelled = push.cancelled(cancellation, cloud.clock.now())
+    cancelled = push.cancelled(Cancellation(detail=reason), cloud.clock.now())
     try_to_enqueue([cloud.store.save(cancelled, recording("cancelled", push, cancelled, cloud, by=RESTORER))], cloud)
 
 
 def was_rebooked(cancelled: Reservation, other: Reservation) -> bool:
-    return cancelled.rebookable and other.send_id != cancelled.send_id and other.revision > cancelled.revision
+    # Revisions start again if a withdrawn push passes retention, and its post then books another.
+    is_later = (other.created_at, other.revision) > (cancelled.created_at, cancelled.revision)
+    return (cancelled.rebookable or cancelled.is_withdrawn) and other.send_id != cancelled.send_id and is_later
