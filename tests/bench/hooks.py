@@ -36,16 +36,20 @@ def hook(fcm, report: Report):
                 "published again": _cost(gateway, ids, 5, "booked"),
             }
     rows = {"an instance's first call": first} | costs
-    report.table(["call", "median ms", "slowest ms"], [[name, *(f"{it:.0f}" for it in rows[name])] for name in rows])
+    report.table(
+        ["call", "median ms", "slowest ms", "reads", "writes"],
+        [[name, *(f"{it:.0f}" for it in rows[name])] for name in rows],
+    )
     report.target("ms for the slowest call to a warm gateway", max(it[1] for it in costs.values()), at_most=MOST_MS)
 
 
 def _cost(gateway, ids, version, action, published=True, entry=ARTICLE):
-    milliseconds = []
+    milliseconds, before = [], gateway.local.usage.totals()
     for id in ids:
         body = json.dumps({"id": id, "version": version, "published": published, "entry": entry}).encode()
         began = time.monotonic()
         reply = gateway.call("POST", "/v1/app/hooks/news", body, signed(body), key=None)
         milliseconds.append(1_000 * (time.monotonic() - began))
         assert reply.json()["action"] == action, reply.text
-    return median(milliseconds), max(milliseconds)
+    after = gateway.local.usage.totals()
+    return median(milliseconds), max(milliseconds), *((after[it] - before[it]) / len(ids) for it in ("reads", "writes"))

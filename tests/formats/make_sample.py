@@ -16,6 +16,7 @@ from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import check
 from tests.formats.samples import HERE, WEBHOOK_SECRET, dump, pushes
 from tests.support.clock import skip, skip_to, start_clock_at
+from tests.support.cms import POST, put_hook, save, sync, wanted
 from tests.support.faults import just_before, once, writes_to
 from tests.support.firebase import Installation
 from tests.support.product import HOUR, MINUTE, Product, until
@@ -44,6 +45,7 @@ class Story:
         self.finish_some()
         self.know_people()
         self.personalise()
+        self.follow_a_cms()
         self.begin_a_trial()
         self.stop_some_midway()
         self.leave_tasks_waiting()
@@ -158,6 +160,19 @@ class Story:
         product.ok("POST", "/v1/audiences?incomplete=true", b"cut-short-1\n")
         self.book("draft", "Draft", ["drafted"], "2026-06-03T09:00Z", paused=True)
 
+    def follow_a_cms(self):
+        product, at = self.product, "2026-06-03T09:00Z"
+        sync(product, 7, wanted("Synced", at, to={"tokens": ["reader"]}))
+        sync(product, 1, wanted("Withdrawn", at), "withdrawn")
+        sync(product, 2, None, "withdrawn")
+        put_hook(product, booking={"to": {"tokens": ["subscriber"]}}, only_if="entry.title")
+        save(product, product.after(0), at, {"title": "From a hook", "url": "https://example.com/42"})
+        self.promised.update([("reader", "Synced"), ("subscriber", "From a hook")])
+        for id, version in ((POST, 6), ("withdrawn", 1)):  # Late calls, which must change nothing.
+            late = {"version": version, "booking": wanted("Outdated", at)}
+            self.replays.append({"path": f"{ALL}/{id}/sync", "body": late})
+        self.pages += ["/v1/hooks", "/v1/hooks/news/deliveries"]
+
     def begin_a_trial(self):
         trial = {"percent": 50, "wait_seconds": 2 * HOUR, "then": "best"}
         self.book("trial", "A", TRIED, reaches=[], variants=VARIANTS, trial=trial, track=True)
@@ -246,6 +261,7 @@ class Story:
         replies = {path: product.ok("GET", path) for path in paths}
         # Prose made for the reply, which a later release may reword.
         del replies["/v1/settings"]["warnings"], replies["/v1/settings"]["traffic"]["reason"]
+        del replies["/v1/hooks"]["items"][0]["url"]  # It has the local port.
         expected = {
             "stopped_at": product.now().isoformat(),
             "all_over_at": "2026-08-17T00:00Z",
