@@ -7,29 +7,34 @@ import pytest
 from werkzeug.test import Client
 
 from pushahead.web.api.app import api_app
+from tests.support.cms import put_hook
 from tests.support.product import DAY, HOUR, MESSAGE
 from tests.web.console.visitor import KEYS, Visitor
 
 SESSION = "pushahead_session"
 PUBLIC = ("console.static", "console.sign_in")
 ANY_ROLE = ("console.sign_out", "console.choose_zone", "console.look_up", "console.find_person", "console.missing")
-ADMIN_ONLY = ("console.save_settings", "console.switch_setting", "console.run_checks", "console.move_clock")
+ADMIN_ONLY = (
+    *("console.save_settings", "console.switch_setting", "console.run_checks", "console.move_clock"),
+    *("console.new_hook", "console.edit_hook", "console.replace_secret", "console.delete_hook"),
+)
 
 
 def routes(product, method):
     """Every route of the console, so that a new one is checked without being listed here."""
     schedule = {"cron": "0 9 * * *", "time_zone": "UTC", "to": {"topic": "news"}, "message": MESSAGE}
     ids = product.book(in_seconds=DAY), product.ok("POST", "/v1/schedules", schedule)["id"]
+    hook = put_hook(product)["name"]
     urls = product.local.app.url_map.bind("")
     for rule in product.local.app.url_map.iter_rules():
         if rule.endpoint.startswith("console.") and rule.endpoint not in PUBLIC and method in rule.methods:
             values = {"id": ids["schedule" in rule.rule], "verb": "pause", "switch": "stop", "rest": "nowhere"}
-            values |= {"way": "in", "to": "on"}
+            values |= {"way": "in", "to": "on"} | ({"id": hook} if "/hooks/" in rule.rule else {})
             yield rule.endpoint, urls.build(rule.endpoint, {name: values[name] for name in rule.arguments})
 
 
 def state(product):
-    return [product.ok("GET", path) for path in ("/v1/reservations", "/v1/schedules", "/v1/settings")]
+    return [product.ok("GET", path) for path in ("/v1/reservations", "/v1/schedules", "/v1/settings", "/v1/hooks")]
 
 
 def test_a_stranger_gets_401_with_the_sign_in_form_everywhere(product):

@@ -113,7 +113,7 @@ def test_every_page_fits_a_phone_and_passes_axe_and_a_read_key_is_offered_no_act
     page.goto("/console")
     name = page.locator(".row strong").first
     assert name.evaluate("it => it.scrollWidth <= it.clientWidth"), "a name is not cut"
-    for width in (1_101, 721, 320, PHONE["width"]):
+    for width in (1_101, 961, 721, 320, PHONE["width"]):
         page.set_viewport_size(PHONE | {"width": width})
         assert page.get_by_label("Sections").evaluate("it => it.scrollWidth <= it.clientWidth"), width
         assert page.evaluate("document.documentElement.scrollWidth") <= width

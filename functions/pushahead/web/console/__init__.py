@@ -5,6 +5,8 @@ from pushahead.web.console import access, history, local_mode, schedules, settin
 from pushahead.web.console.audiences import views as audience_views
 from pushahead.web.console.calendar import month
 from pushahead.web.console.form import views as form_views
+from pushahead.web.console.hooks import editing, secret
+from pushahead.web.console.hooks import views as hook_views
 from pushahead.web.console.pages import blueprint
 from pushahead.web.console.people import importing
 from pushahead.web.console.people import views as people_views

@@ -6,6 +6,7 @@ from pushahead.booking.inputs import Id
 from pushahead.project.history import History
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input
+from pushahead.web.console.hooks.links import openable_hooks
 from pushahead.web.console.pages import link, page, query, render
 from pushahead.web.routing import cloud
 
@@ -23,7 +24,8 @@ def history() -> Response:
     subject = query(Subject).model_dump()
     changes, cursor = History(cloud().store).newest(**subject).page(ENTRIES_A_PAGE, request.args.get("cursor"))
     older = cursor and link("history", cursor=cursor, **subject)
-    return render("history.html", changes=changes, older=older, **subject)
+    linked_hooks = openable_hooks(change.hook for change in changes)
+    return render("history.html", changes=changes, older=older, linked_hooks=linked_hooks, **subject)
 
 
 def latest_changes(**subject: str) -> Json:

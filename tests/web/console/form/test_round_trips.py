@@ -77,7 +77,7 @@ def test_a_draft_stays_paused_through_an_edit(product, editor):
     typed = filled(product, when="now", addresses="\n".join(tokens(11)))
     id = editor.get("/console/book").press("Save as draft", **typed).id
     form = editor.get(f"/console/reservations/{id}/edit")
-    assert "stays paused" in form.text
+    assert "This is a draft, and stays one" in form.text
     form.press("Save changes", title="Ready")
     product.advance(HOUR)
     assert (product.get(id)["status"], shown(product)) == ("paused", [])

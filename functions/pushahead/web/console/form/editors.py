@@ -29,6 +29,8 @@ from pushahead.web.routing import caller, cloud
 
 Edited = TypeVar("Edited", Reservation, Schedule)
 
+STAYS_A_DRAFT = "This is a draft, and stays one when you save it. Book it on its own page."
+FOLLOWS_A_POST = "This follows a post in a CMS. A save there that changes the push replaces what you save here."
 TEST_NAME = "Test: "
 # A test that turns up hours later confuses.
 TEST_DELIVERY = Delivery(expires_after_seconds=600, cap_ttl=True, avoid_peaks=False)
@@ -53,8 +55,7 @@ class Editor(ABC, Generic[Edited]):
         self.shown: Values = fields.blank() | {"time_zone": visit.viewer_zone()}
         if current:
             self.shown = body.values_of(current.booking) | self._time_values(current)
-            if current.status == "paused" and not self.amending:
-                self.notes.append("This is paused, and stays paused when you save it. Resume it on its own page.")
+            self.notes += self._notes_on(current)
 
     def save(self, values: Values, key: str, *, as_draft: bool) -> str:
         """Returns the id. An edit is refused if the revision has moved on since `current` was read."""
@@ -81,6 +82,10 @@ class Editor(ABC, Generic[Edited]):
     def _body(self, values: Values) -> Json:
         return body.content_of(values) | (timing.recurrence_of if self.recurring else timing.send_time_of)(values)
 
+    def _notes_on(self, current: Edited) -> list[str]:
+        is_held = current.status == "paused" and not self.amending
+        return ["This is paused, and stays paused when you save it. Resume it on its own page."] if is_held else []
+
     @abstractmethod
     def _time_values(self, current: Edited) -> Values: ...
 
@@ -99,6 +104,10 @@ class Editor(ABC, Generic[Edited]):
 
 class ReservationEditor(Editor[Reservation]):
     noun, recurring, model = "reservation", False, ReservationInput
+
+    def _notes_on(self, current: Reservation) -> list[str]:
+        notes = [STAYS_A_DRAFT] if current.is_draft else super()._notes_on(current)
+        return [*notes, FOLLOWS_A_POST] if current.entry or current.created_by.via == "sync" else notes
 
     def _time_values(self, current: Reservation) -> Values:
         # In its own zone rather than the viewer's, since quiet hours and local time follow that zone.

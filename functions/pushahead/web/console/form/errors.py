@@ -37,6 +37,9 @@ _STAND_INS = {
     **{name: {"quiet_from": "", "quiet_to": ""} for name in ("quiet_from", "quiet_to")},
     "until": {"until": "", "until_time": ""},
     "trial_percent": {"trial_percent": "", "trial_then": "continue"},
+    "cms": {"cms": "wordpress"},
+    "hook_name": {"hook_name": "stand-in"},
+    "secret": {"secret": "standInForTheSecret0"},
 }
 _AUDIENCE = re.compile(r"source|addresses|users|audience|topic|condition|unsent_of|segment_|where-")
 _TIMING = re.compile(r"(send_at|time_zone|cron|at|until)$")

@@ -78,6 +78,14 @@ FIELDS = {
     "test_address": Field("Its address"),
     "test_kind": Field("Kind of test address", blank="tokens"),
     "test_version": Field("Which text"),
+    # Only a hook's form has these.
+    "cms": Field("CMS"),
+    "hook_name": Field("Name"),
+    "secret": Field("Secret"),
+    "only_if": Field("Only if"),
+    "delay_seconds": Field("Delay (seconds)"),
+    "as_draft": Field("Hold each push as a draft", blank="no"),
+    "test_body": Field("A webhook's body", multiline=True),
 }
 ROWS = {
     "locale": {"tag": Field("Language"), "title": FIELDS["title"], "body": FIELDS["body"]},

@@ -21,8 +21,9 @@ def values_of(booking: Json) -> Values:
     extras = deepcopy(booking["message"])
     values = {name: _take(extras, "notification", name) for name in TEXTS}
     link = part(extras, "data").get("link", "")
+    is_plain = isinstance(link, str) and link == link.strip()
     # One that the Link field would store differently stays among the data.
-    if link == link.strip() and (not _opens_on_the_web(link) or part(extras, *_WEB_LINK[:-1]).get("link") == link):
+    if is_plain and (not _opens_on_the_web(link) or part(extras, *_WEB_LINK[:-1]).get("link") == link):
         values["link"] = _take(extras, "data", "link")
         if _opens_on_the_web(link):
             _take(extras, *_WEB_LINK)
@@ -146,7 +147,7 @@ def _put(tree: Json, path: tuple[str, ...], value: object, name: str, *, even_em
         return
     twice = form_error(name, "This is also given under the data or the other fields; keep one")
     for key in path[:-1]:
-        if tree.get(key) is None:
+        if tree.get(key) in (None, []):  # PHP writes an empty object as [].
             tree[key] = {}
         if not isinstance(tree := tree[key], dict):
             raise twice

@@ -28,8 +28,7 @@ NO_CHOICES: Json = {"audiences": [], "categories": [], "attribute_names": []}
 
 
 def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "", **state: Any) -> Response:
-    """`land` in the state is the id of what should have the focus."""
-    current, form, now = editor.current, request.form, cloud().clock.now()
+    current, form = editor.current, request.form
     errors: Values = state.get("errors", {})
     query = urlencode({name: request.args[name] for name in ("copy", "unsent_of") if name in request.args})
     values = values | {"test_version": testing.chosen_version(values)}
@@ -46,37 +45,46 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
             "test_key": new_token(),
             "revision": form.get("revision", current.revision if current and visit.reading() else ""),
         },
-        "values": values,
-        "errors": errors,
-        "warnings": [],
-        **dict.fromkeys(("summary", "questions", "asked", "tested", "stale", "earlier", "restored")),
-        "land": "verdict",
         # Beside an error, the figures come from a harmless stand-in for it, and those that it affects are left out.
         "timed": not about_timing(errors),
         "worded": not about_text(errors),
         "wants_attributes": values["template"] == "yes" or "attributes" in form or "scripted" not in form,
         "runs": summary.runs(values) if editor.recurring else None,
         "versions": testing.versions(values),
+        "texts": partial(message.texts, values),
+        "times_in": lambda name: Times(zone(name), cloud().clock.now()),
+        "days": fields.DAYS,
+        "most_variants": MOST_VARIANTS,
+    }
+    if editor.amending:
+        return render_form("form/amend.html", values, status, context | NO_CHOICES | state)
+    return render_form("form/form.html", values, status, context | state)
+
+
+def render_form(template: str, values: Values, status: int, given: Json) -> Response:
+    """For any page that extends form/_frame.html. `land` in `given` is the id of what should have the focus."""
+    errors: Values = given.get("errors", {})
+    context: Json = {
+        "values": values,
+        "errors": errors,
+        "warnings": [],
+        **dict.fromkeys(("summary", "questions", "asked", "tested", "stale", "earlier", "restored")),
+        "land": "verdict",
         "label": fields.label,
         "caption": partial(fields.caption, values),
         "rows": partial(fields.rows, values),
-        "texts": partial(message.texts, values),
         "in_use": lambda *names: any(name in errors or fields.is_filled(values, name) for name in names),
         "words": form_words(values),
-        "times_in": lambda name: Times(zone(name), now),
         "address_kinds": list(ADDRESS_NOUNS.items()),
         "no_category": fields.NO_CATEGORY,
-        "days": fields.DAYS,
         "tests": segment.TESTS,
-        "most_variants": MOST_VARIANTS,
     }
-    if form.get("action") == "summary":  # The script takes only the figures from this page.
+    if request.form.get("action") == "summary":  # The script takes only the figures from this page.
         context |= NO_CHOICES | {"values": values | dict.fromkeys(PASTED_LISTS, "")}
-    elif not (editor.amending or "audiences" in state):
+    elif "audiences" not in given:
         context |= _choices(values)
-    template = "form/amend.html" if editor.amending else "form/form.html"
     # The script shows whatever comes back, and a browser would log any other status as a failure.
-    return render(template, 200 if "scripted" in form else status, **context | state)
+    return render(template, 200 if "scripted" in request.form else status, **context | given)
 
 
 def _choices(values: Values) -> Json:

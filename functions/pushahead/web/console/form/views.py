@@ -1,39 +1,27 @@
 """The form's pages, and what each of its buttons does."""
 
-from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
-from flask import Response, g, request
+from flask import Response, request
 
-from pushahead.cloud.outages import Rejected, Unavailable
-from pushahead.project.current import current_settings
 from pushahead.project.idempotency import id_for
 from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.schedule import Schedule
-from pushahead.values.errors import ApiError, Invalid, Stale, WrongState
+from pushahead.values.errors import Invalid, Stale, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
-from pushahead.web.console.form import audience, fields, message
+from pushahead.web.console.form import audience, fields
 from pushahead.web.console.form.editors import AmendEditor, CopyEditor, Editor, ReservationEditor, ScheduleEditor
-from pushahead.web.console.form.errors import about_audience, all_errors, errors_of, form_words
+from pushahead.web.console.form.errors import about_audience, all_errors
 from pushahead.web.console.form.fields import Values
-from pushahead.web.console.form.rendering import NO_CHOICES, show
+from pushahead.web.console.form.rendering import show
+from pushahead.web.console.form.submitting import answer_post, category_unchosen
 from pushahead.web.console.form.summary import Summary
 from pushahead.web.console.form.testing import send_test
 from pushahead.web.console.pages import go, link, page
 from pushahead.web.console.sessions import new_token
-from pushahead.web.problems import problem_of
 from pushahead.web.routing import cloud
-
-OLD_FORM = "This form was not from your present session, so nothing was saved. Look it over, then submit it again."
-OUTAGE = "Storage is out of reach, so this may not have been saved. Submit it again: it can't be booked twice."
-_ADDERS: dict[str, Callable[[Values], Values]] = {
-    "locale": message.with_translation,
-    "variant": message.with_variant,
-    "where": lambda values: values | fields.row_values(fields.next_row(values, "where")),
-}
 
 
 @page("GET POST", "/book", "write", checks_own_form=True)
@@ -77,35 +65,12 @@ def _handle(editor: Editor[Any]) -> Response:
     if visit.reading():
         _check_not_too_late(editor)
         return show(editor, editor.shown)
-    values = fields.as_typed(request.form.to_dict(flat=False), editor.shown)
-    try:
-        visit.check_form(g.csrf)  # Here, so that a form from an earlier session comes back with what was typed.
-        action, _, subject = request.form.get("action", "").partition(" ")
-        return _act(editor, values, action, subject)
-    except Invalid as error:
-        return show(editor, values, error.status, errors=errors_of(error, values))
-    except Stale as error:
-        return show(editor, values, error.status, stale=True)
-    except ApiError as error:
-        if error.code == "idempotency_key_reused":
-            return show(editor, values, error.status, earlier=_own_id(editor), key=new_token())
-        said = OLD_FORM if error.code == "csrf" else form_words(values).sentence(str(error))
-        return show(editor, values, error.status, errors={"": said})
-    except Unavailable as error:
-        problem, _ = problem_of(error)
-        errors = {"": problem.detail if isinstance(error, Rejected) else OUTAGE}
-        visit.note_storage_failure()
-        return show(editor, values, problem.status, errors=errors, **NO_CHOICES)
+    return answer_post(editor.shown, partial(show, editor), partial(_act, editor))
 
 
-def _act(editor: Editor[Any], values: Values, action: str, subject: str) -> Response:
+def _act(editor: Editor[Any], values: Values, action: str) -> Response:
     if action == "test":
         return show(editor, values, tested=send_test(values, _key("test_key")), land="test")
-    if action == "add" and subject in _ADDERS:
-        added = _ADDERS[subject](values)
-        return show(editor, added, land=fields.rows(added, subject)[-1])
-    if action == "remove":
-        return show(editor, _without(subject, values), land=f"add-{subject.partition('-')[0]}")
     _check_current(editor, values)
     if action == "restore":
         return show(editor, values, restored=fields.booked_part(values) != fields.booked_part(editor.shown))
@@ -119,7 +84,7 @@ def _book(editor: Editor[Any], values: Values, action: str) -> Response:
         return show(editor, values, Invalid.status, errors=errors, summary=summary)
     if action not in ("save", "draft") and "confirmed" not in request.form:
         return show(editor, values, summary=summary, land="summary")
-    if _category_unchosen(values):
+    if category_unchosen(values):
         return show(editor, values, Invalid.status, errors={"category": "Choose a category"}, summary=summary)
     as_draft = editor.current is None and "draft" in (action, request.form.get("confirmed", "").partition(" ")[0])
     # A draft sends nothing until it is resumed, and resuming asks about all but its text.
@@ -128,17 +93,17 @@ def _book(editor: Editor[Any], values: Values, action: str) -> Response:
         asked = f"{'draft' if as_draft else 'save'} {fingerprint([values, len(questions)])}"
         if request.form.get("confirmed") != asked:
             return show(editor, values, summary=summary, questions=questions, asked=asked)
-    id = editor.save(values, "" if editor.current else _key("key"), as_draft=as_draft)
+    return _save(editor, values, as_draft=as_draft)
+
+
+def _save(editor: Editor[Any], values: Values, *, as_draft: bool) -> Response:
+    try:
+        id = editor.save(values, "" if editor.current else _key("key"), as_draft=as_draft)
+    except WrongState as error:
+        if error.code != "idempotency_key_reused":
+            raise
+        return show(editor, values, error.status, earlier=_own_id(editor), key=new_token())
     return go(link(editor.noun, id=id, done="saved" if editor.current or as_draft else "booked"))
-
-
-def _category_unchosen(values: Values) -> bool:
-    """A field that was left alone must not take a push past a category's consent, cap and quiet hours."""
-    return (
-        not values["category"]
-        and values["source"] not in audience.UNSEEN
-        and bool(current_settings(cloud()).values.categories)
-    )
 
 
 def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
@@ -148,19 +113,6 @@ def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
     if action != "save":
         return show(editor, values, warnings=warnings, land="summary")
     return go(link("reservation", id=editor.save(values, "", as_draft=False), done="saved"))
-
-
-def _without(row: str, values: Values) -> Values:
-    if row.startswith("where-") and values.get(f"{row}-join") != "or":
-        # The next row takes over as the start of the group, or it would join the group before.
-        rows = fields.rows(values, "where")
-        values = values | {f"{after}-join": "and" for before, after in pairwise(rows) if before == row}
-    values = fields.without_row(values, row)
-    variants = fields.rows(values, "variant")
-    typed = [name for name, text in values.items() if text and name.startswith("variant-")]
-    if len(variants) == len(typed) == 1:  # With only its name, the last variant is the message itself.
-        return fields.without_row(values, variants[0])
-    return values
 
 
 def _check_current(editor: Editor[Any], values: Values) -> None:

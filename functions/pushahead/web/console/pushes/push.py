@@ -19,6 +19,7 @@ from pushahead.sending.finish import tally_so_far
 from pushahead.values.errors import Json
 from pushahead.values.quiet_hours import after_peak
 from pushahead.web.console.history import latest_changes
+from pushahead.web.console.hooks.links import openable_hooks
 from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, check_same_pause, poll_seconds, version_of
 from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.chart import rate_chart
@@ -46,6 +47,7 @@ def reservation(id: str) -> Response:
         page_every=_reload_seconds(found, progress),
         last_list=last_list(),
         has_results=bool(found.plan.shards or found.booking.to.inline),
+        linked_hooks=openable_hooks([found.entry.hook] if found.entry else []),
         files=csv_parts(found),
         chart=rate_chart(tally),
         reasons=reasons,

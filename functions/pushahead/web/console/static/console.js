@@ -112,6 +112,7 @@ function closeQuestions({ target, key }) {
   }
 }
 
+document.documentElement.classList.add("scripted");
 adoptZone();
 forgetPost();
 keepLive();

@@ -7,6 +7,14 @@ from pushahead.web.console.wording.amounts import counted, duration, number, pre
 from pushahead.web.console.wording.bookings import audience, category_terms, delivery_terms, headline, notification
 from pushahead.web.console.wording.changes import action_name, change_lines
 from pushahead.web.console.wording.errors import Words
+from pushahead.web.console.wording.hooks import (
+    about_an_entry,
+    caller_name,
+    cms_title,
+    delivery_action,
+    entry_name,
+    naming_hooks,
+)
 from pushahead.web.console.wording.states import OUTCOMES, explained, state, state_name
 from pushahead.web.console.wording.times import Times, in_words, place
 from pushahead.web.console.wording.trials import trial_plan, trial_progress, verdict_headline
@@ -26,21 +34,28 @@ DONE = {
     "turned_off": "The category is off.",
     "erased": "Erased.",
     "deleted": "The schedule is deleted. Runs that had started carry on.",
+    "hook_deleted": "The hook is deleted, and its pushes stay. Remove the webhook from your CMS too.",
     "skipped": "Cancelled. The schedule's later runs go ahead.",
 }
 NOT_DONE = {"no_zone": "That time zone is not known. Type a large city, such as Tokyo, or a name such as Asia/Tokyo."}
 
 _UNDER_THEIR_OWN_NAMES: tuple[Callable[..., Any], ...] = (
+    about_an_entry,
     action_name,
     audience,
+    caller_name,
     category_terms,
     change_lines,
+    cms_title,
     counted,
+    delivery_action,
     delivery_terms,
     duration,
+    entry_name,
     explained,
     headline,
     in_words,
+    naming_hooks,
     notification,
     number,
     place,

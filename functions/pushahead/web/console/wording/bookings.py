@@ -1,10 +1,14 @@
 """Whom a push is for, what it says, and how it is delivered."""
 
+from contextlib import suppress
+
+from pushahead.audiences.segments import Segment
 from pushahead.messages.parts import ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, APS, WEB_NOTIFICATION, part
 from pushahead.project.settings import Category
 from pushahead.reservations.bookings import Delivery
 from pushahead.reservations.views import BookingView
-from pushahead.values.errors import Json
+from pushahead.values.errors import Invalid, Json
+from pushahead.values.inputs import checked
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted
 
@@ -19,6 +23,14 @@ _SEGMENT_PARTS = {
     "locales": ("in", "or"),
 }
 _TEXTS = (("notification",), ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, WEB_NOTIFICATION, (*APS, "alert"), APS, ())
+
+
+def tidy_audience(to: Json) -> Json:
+    """As a push stores it. A hook keeps its own as it was given, with any nulls and odd spellings."""
+    if to.get("segment"):
+        with suppress(Invalid):  # It may be valid only once an entry has filled it in.
+            return {"segment": checked(Segment, to["segment"]).model_dump(mode="json", exclude_defaults=True)}
+    return {source: value for source, value in to.items() if value is not None}
 
 
 def audience(to: Json) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change
+from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change, Difference
 from pushahead.project.settings import Category
 from pushahead.web.console.wording.amounts import duration, quoted
-from pushahead.web.console.wording.bookings import audience, category_terms
+from pushahead.web.console.wording.bookings import audience, category_terms, tidy_audience
+from pushahead.web.console.wording.hooks import cms_title
 from pushahead.web.console.wording.times import Times, in_words
 
 _ACTIONS = {
@@ -31,6 +32,8 @@ _NAMES = {
     "template": "fill in attributes",
     "paused": "all sending stopped",
     "max_per_second": "messages a second",
+    "cms": "CMS",
+    "as_draft": "hold each push as a draft",
     "max_workers": "workers",
     "max_in_flight": "open requests",
 }
@@ -59,6 +62,13 @@ def change_lines(change: Change, times: Times) -> list[Line]:
         return [Line(name.capitalize(), None, quoted(it.after)) for name, it in change.changes.items()]
     # Only an edit can change the status without its action saying so.
     shown = {name: it for name, it in sorted(change.changes.items()) if name != "status" or change.action == "edited"}
+    if not change.hook:
+        return _differences(shown, times)
+    secret = [Line("Secret", None, "replaced")] if shown.pop("secret", None) else []
+    return _differences({"as_draft" if name == "paused" else name: it for name, it in shown.items()}, times) + secret
+
+
+def _differences(shown: dict[str, Difference], times: Times) -> list[Line]:
     return [
         Line(_label(path), _value(path, before, times), _value(path, after, times))
         for name, it in shown.items()
@@ -100,7 +110,9 @@ def _value(path: Path, value: Any, times: Times) -> str:
         return str(value)
     match path:
         case ("to",):
-            return audience(value)
+            return audience(tidy_audience(value))
+        case ("cms",):
+            return cms_title(value)
         case ("send_at" | "until" | "run",):
             return times.full(datetime.fromisoformat(value))
         case ("categories", _):

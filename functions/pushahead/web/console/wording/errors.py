@@ -1,5 +1,6 @@
 """The console's own words for errors and warnings, where the API's name its fields, its routes or a time in UTC."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -11,6 +12,7 @@ from pushahead.web.console.wording.times import Times
 
 _MISSED = "press “Book for those it missed”"
 _OFFSET_AS_ZONE = "No time zone was named, so devices that have none follow the booked time's offset."
+_HOOKS_FIELD = re.compile(r"(?<![\w.])(booking\.)?(?P<path>(message|locales|variants|to)(\.[\w-]+)+):?")
 
 # By reason, or by code for a warning that has none. `Words.format_field` has the formats that follow a colon.
 WORDS = {
@@ -111,6 +113,11 @@ class Words(Rewording):
         text = warning.message
         return self.sentence(text if isinstance(text, Explanation) else Explanation(text, warning.code))
 
+    def about_a_call(self, detail: str) -> str:
+        """What a hook made of a call, which is kept as text that names fields by their paths."""
+        worded = _HOOKS_FIELD.sub(lambda found: self._field(found["path"]), detail).replace("only_if:", "only_if")
+        return self.sentence(worded.replace("only_if", "“Only if”")).removesuffix(".") + "."
+
     def format_field(self, value: Any, format_spec: str) -> str:
         match format_spec:
             case "time":
@@ -139,6 +146,10 @@ class Words(Rewording):
                 return "the message"
             case ["message", "notification", "title" | "body" | "image" as part]:
                 return f"the {part}"
+            case ["message", "data", "link"]:
+                return "the link"
+            case ["to", "topic" | "condition" | "segment" as source]:
+                return f"the {source}"
             case ["message", "data", key]:
                 return f"the data “{key}”"
         return f"“{self._labels.get(path, path)}”"

@@ -3,7 +3,7 @@
 
 const SETTLE_MS = 300;
 const PASTED_LISTS = ["addresses", "users"];
-const NO_ANSWER = "No answer came, so this may not have been saved. Submit it again: it can't be booked twice.";
+const NO_ANSWER = "No answer came, so this may not have been saved. Submit it again: it can't be saved twice.";
 
 const pushForm = () => $("#push-form");
 const control = (name) => pushForm().elements[name];
@@ -27,11 +27,12 @@ async function post(fields, extra) {
 
 function keepDraft() {
   const store = (fields) => sessionStorage.setItem(draftKey, JSON.stringify({ query: location.search, fields }));
+  const kept = typed().filter(([name]) => name !== "secret");
   try {
-    store(typed());
+    store(kept);
   } catch {
     // A browser stores only a few megabytes. The list then comes back empty, and is asked for again.
-    store(typed().map(([name, value]) => [name, PASTED_LISTS.includes(name) ? "" : value]));
+    store(kept.map(([name, value]) => [name, PASTED_LISTS.includes(name) ? "" : value]));
   }
 }
 
@@ -102,6 +103,16 @@ function showAnswer(fresh, stayAt) {
   (land?.matches(".version, .condition") ? land.querySelector("input") : land)?.focus();
 }
 
+// A page that shows a secret comes as the answer itself, since no redirect could lead to it.
+function showPage(page) {
+  sessionStorage.removeItem(draftKey);
+  document.title = page.title;
+  $("main").replaceWith(page.querySelector("main"));
+  history.replaceState(null, "", page.body.dataset.postedFrom);
+  scrollTo(0, 0);
+  $("[data-shown-once]").focus({ preventScroll: true });
+}
+
 // In place, so that Back leads to the page before the form, however many of its buttons were pressed.
 async function submit(fields, extra, stayAt) {
   clearTimeout(settling);
@@ -112,6 +123,7 @@ async function submit(fields, extra, stayAt) {
     sessionStorage.removeItem(draftKey);
     return location.assign(response.url);
   }
+  if (page?.querySelector("[data-shown-once]")) return showPage(page);
   if (response?.status === 401) return location.reload(); // Signing in comes back here, and to the draft.
   pushForm().inert = false;
   pushForm().removeAttribute("aria-busy");
@@ -141,6 +153,7 @@ onForm("input", ({ target }) => {
   $("#question")?.remove(); // It was about what the form said before.
   // Counting heads costs reads, so most fields wait until they are finished.
   if (target.closest("[data-for='segment'], .wrong") || target.id === "cron") updateSoon(3 * SETTLE_MS);
+  if (target.closest("[data-previewed]")) updateSoon();
 });
 onForm("change", ({ target }) => target.closest("#test") || updateSoon());
 onForm("toggle", ({ target }) => target.id === "personal" && target.open && !$("#attributes table") && updateSoon(0));
@@ -157,7 +170,6 @@ onForm("submit", (event) => {
   const { name, value, className } = event.submitter;
   submit(typed(), { [name]: value }, className === "unseen" && document.activeElement.id);
 });
-window.addEventListener("pageshow", ({ persisted }) => persisted && (pushForm().inert = false));
+window.addEventListener("pageshow", ({ persisted }) => persisted && pushForm()?.removeAttribute("inert"));
 
-document.documentElement.classList.add("scripted");
 restoreDraft().then((restored) => !restored && "prefilled" in pushForm().dataset && updateFigures());

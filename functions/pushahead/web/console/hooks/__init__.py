@@ -1,0 +1,1 @@
+"""Hooks, through which a CMS books pushes."""
