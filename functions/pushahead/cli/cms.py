@@ -1,6 +1,5 @@
 """`pushahead sync` and `pushahead hooks`."""
 
-import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +12,7 @@ from pushahead.cli.json_input import read_json
 from pushahead.cli.terminal import note, print_json, print_many, print_one, say
 from pushahead.client import Client, Hook, PushaheadError
 from pushahead.client._shapes import Json
+from pushahead.cms.hooks import secret as hook_secret
 
 app = typer.Typer()
 hooks = typer.Typer(no_args_is_help=True, help="Let a CMS book pushes, with no code in between.")
@@ -112,10 +112,10 @@ def _exists(name: str, client: Client) -> bool:
 
 
 def _new_secret(cms: str) -> str:
-    if cms.strip().lower() == "contentful":
+    if cms.strip().lower() in hook_secret.MAKE_THEIR_OWN:
         where = "In Contentful, open Settings, then Webhooks, and enable request verification"
         raise ValueError(f"Contentful makes its own secret. {where}. Give that by --secret")
-    return f"whsec_{secrets.token_hex(24)}"  # Any CMS takes hex, and it is also the base64 that a generic hook needs.
+    return hook_secret.new_secret()
 
 
 def _print_steps(hook: Hook) -> None:

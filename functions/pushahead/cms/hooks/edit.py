@@ -12,6 +12,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import Write, deleting, overwriting
 from pushahead.cms.hooks.records import NAME_PATTERN, Hook, hash_in_list, require_hook
+from pushahead.cms.hooks.secret import SHORTEST
 from pushahead.cms.vendors import CmsName, generic
 from pushahead.project.callers import ERASER, Caller
 from pushahead.project.history import Action, new_change
@@ -39,9 +40,11 @@ class HookBooking(BookingInput, frozen=True):
 
 class HookInput(Input, frozen=True):
     cms: Annotated[CmsName, BeforeValidator(lambda it: it.strip().lower() if isinstance(it, str) else it)]
-    secret: Annotated[str, StringConstraints(strip_whitespace=True, min_length=16, max_length=256)] | None = Field(
-        None,
-        description="What the CMS signs with. Leave it out to keep the hook's. For generic, it is base64.",
+    secret: Annotated[str, StringConstraints(strip_whitespace=True, min_length=SHORTEST, max_length=256)] | None = (
+        Field(
+            None,
+            description="What the CMS signs with. Leave it out to keep the hook's. For generic, it is base64.",
+        )
     )
     booking: SkipValidation[HookBooking]
     only_if: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1_000)] | None = Field(

@@ -7,6 +7,7 @@ from flask import Response, request
 
 from pushahead.cms.hooks.edit import checked_hook
 from pushahead.cms.hooks.records import Hook, require_hook
+from pushahead.cms.hooks.secret import new_secret
 from pushahead.cms.vendors import VENDORS
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console import visit
@@ -18,7 +19,7 @@ from pushahead.web.console.form.submitting import answer_post, category_unchosen
 from pushahead.web.console.hooks import body
 from pushahead.web.console.hooks.preview import Preview, preview
 from pushahead.web.console.hooks.saving import revision_of, save
-from pushahead.web.console.hooks.secret import check_typed_secret, new_secret, with_secret_shown
+from pushahead.web.console.hooks.secret import check_typed_secret, with_secret_shown
 from pushahead.web.console.pages import go, link, page
 from pushahead.web.routing import cloud
 

@@ -1,10 +1,9 @@
 """A hook's secret. It is in the form before it is saved, so none is stored unseen, and no page reads a stored one."""
 
-import secrets
-
 from flask import Response, request
 
 from pushahead.cms.hooks.records import Hook, require_hook
+from pushahead.cms.hooks.secret import MAKE_THEIR_OWN, PREFIX, SHORTEST, new_secret
 from pushahead.values.errors import Invalid, Json, Stale
 from pushahead.web.console import visit
 from pushahead.web.console.form.fields import OWN, form_error
@@ -13,18 +12,11 @@ from pushahead.web.console.hooks.views import hook_page
 from pushahead.web.console.pages import link, page, render, words
 from pushahead.web.routing import cloud
 
-PREFIX = "whsec_"
-SHORTEST = 16
 STALE = "Someone else has edited the hook since you opened this, so nothing was changed. Look at it before you go on."
 
 
-def new_secret() -> str:
-    """Hex of this length is also base64, as Standard Webhooks asks, and has no sign that a CMS might refuse."""
-    return PREFIX + secrets.token_hex(24)
-
-
 def check_typed_secret(secret: str, cms: str) -> None:
-    if cms == "contentful" and (secret.startswith(PREFIX) or not secret):
+    if cms in MAKE_THEIR_OWN and (secret.startswith(PREFIX) or not secret):
         raise form_error("secret", "Contentful makes its own secret, so paste that here")
     if len(secret) < SHORTEST:
         raise form_error("secret", f"Give a secret of at least {SHORTEST} characters")
@@ -38,7 +30,7 @@ def with_secret_shown(hook: Hook, secret: str, done: str) -> Response:
 def replace_secret(id: str) -> Response:
     hook = require_hook(id, cloud())
     if visit.reading():
-        return _form(hook, "" if hook.cms == "contentful" else new_secret())
+        return _form(hook, "" if hook.cms in MAKE_THEIR_OWN else new_secret())
     secret = request.form.get("secret", "").strip()
     try:
         check_typed_secret(secret, hook.cms)
