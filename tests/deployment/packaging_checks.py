@@ -11,6 +11,12 @@ from tests.deployment.functions import ROOT, build_bundle, deployed, send_one_pu
 from tests.support.firebase import id_token
 
 COLD_START_CPU_SECONDS = 2.0
+IMPORT_EVERY_MODULE = """
+import importlib, pkgutil, pushahead
+for module in pkgutil.walk_packages(pushahead.__path__, "pushahead."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+"""
 
 
 def run(*command, cwd):
@@ -63,6 +69,8 @@ def git_url(folder):
 def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, package):
     programs = installed(tmp_path, package(tmp_path))
     assert "accepted" in run(programs / "pushahead", "demo", cwd=tmp_path)
+    # Its dependencies are the newest, not the pinned ones, and the demo imports only some of what uses them.
+    run(programs / "python", "-c", IMPORT_EVERY_MODULE, cwd=tmp_path)
     # The demo opens no page of the console, so it would miss a template or an asset that was left out.
     [site] = programs.parent.glob("lib/*/site-packages")
     committed = run("git", "ls-tree", "-r", "--name-only", "HEAD", "pushahead", cwd=ROOT / "functions").splitlines()
