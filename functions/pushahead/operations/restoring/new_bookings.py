@@ -11,7 +11,6 @@ from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.queries import select
 from pushahead.cloud.store import Store
 from pushahead.cloud.writes import Conflict, Write, saving
-from pushahead.operations.restoring.attempts import was_tried
 from pushahead.operations.restoring.pushes import (
     PARTLY_SENT,
     SENT,
@@ -25,6 +24,7 @@ from pushahead.operations.restoring.pushes import (
 from pushahead.project.callers import RESTORER
 from pushahead.project.idempotency import StoredAnswer
 from pushahead.project.restores import Restore
+from pushahead.reservations.attempts import was_tried
 from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import orphaning
 from pushahead.reservations.chunks import Orphan

@@ -11,9 +11,9 @@ from pushahead.cloud.queries import Selection
 from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import Store
-from pushahead.operations.restoring.attempts import was_tried, was_tried_since
 from pushahead.project.callers import RESTORER
 from pushahead.project.restores import Restore
+from pushahead.reservations.attempts import was_tried, was_tried_since
 from pushahead.reservations.history import recording
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import UNFINISHED, Reservation
