@@ -46,7 +46,8 @@ def _settle(
     """The shards are read after the reservation and the save is conditional, so none that is planned is missed."""
     if provider not in reservation.wakes:
         return
-    if reservation.plan.complete and len(result.ended) == reservation.plan.shards:
+    is_same_send = result.send_id == reservation.send_id  # It may have been cancelled and booked again meanwhile.
+    if is_same_send and reservation.plan.complete and len(result.ended) == reservation.plan.shards:
         end_lane(reservation, provider, cloud, result.ended)
         return
     if reason := reason_to_stop(reservation, cloud.clock.now()):
@@ -62,7 +63,7 @@ def _settle(
     else:
         wait = _wait_to_send(reservation, provider, earliest.wake_at, result, cloud)
     settled = waking_at(reservation, provider, wait.until, cloud, running_task=task.name, held=wait.held)
-    if result.memory and reservation.resumes == result.resumes:
+    if is_same_send and result.memory and reservation.resumes == result.resumes:
         settled = settled.but(memories=settled.memories | {provider: result.memory})
     cloud.store.save_if_changed(reservation, settled)
 

@@ -34,7 +34,8 @@ class WorkerResult:
     not_before: float = 0
     ended: Sequence[Tally] = ()  # Of the shards that this run finished.
     memory: BreakerMemory | None = None
-    resumes: int = 0  # As it was when the run began.
+    send_id: str = ""  # This and the next are as they were when the run began.
+    resumes: int = 0
     surplus: bool = False  # It left because its send has workers enough, or none may send.
     had_rate_lease: bool = False
     kept_rate_lease: bool = False  # It ran out of time, and its rate lease waits for the task that carries on.
@@ -58,7 +59,7 @@ class Worker:
         self._provider = provider
         self._cloud = cloud
         self._ends_at = ends_at
-        self._resumes = reservation.resumes
+        self._began_with = reservation
         self._background = Background()
         self._watcher = Watcher(snapshot, provider, cloud, self._background, self._see)
         self._pacer = Pacer(snapshot, provider, cloud, self._background, rate_lease)
@@ -92,7 +93,8 @@ class Worker:
             ),
             ended=list(self._leases.ended.values()),
             memory=recorder.breaker.memory() if recorder.verdicts.total() else None,
-            resumes=self._resumes,
+            send_id=self._began_with.send_id,
+            resumes=self._began_with.resumes,
             surplus=bool(pacer.denial and pacer.denial.surplus),
             had_rate_lease=pacer.has_rate_lease,
             kept_rate_lease=self._kept_rate_lease,
