@@ -61,6 +61,7 @@ def test_a_field_that_comes_out_empty_is_left_out(product):
 
 
 def test_a_gap_in_a_text_a_missing_title_or_audience_fails_and_names_the_cause(product):
+    wordless = {name: {"message": {"notification": {"body": f"{{{{ entry.{name} }}}}"}}} for name in ("title", "x")}
     for fields, cause in [
         ({"message": titled("New: {{ entry.titel }}")}, "entry.titel"),
         ({"message": titled("{{ entry.fields.title }}")}, "entry.fields.title"),
@@ -74,6 +75,7 @@ def test_a_gap_in_a_text_a_missing_title_or_audience_fails_and_names_the_cause(p
             "topic's name",
         ),
         ({"message": {"notification": {"body": "{{ entry.titel }}"}, "data": {"a": "b"}}}, "no words"),
+        ({"message": {"data": {"a": "b"}}, "booking": {"to": {"all": True}, "variants": wordless}}, "no words"),
         ({"message": titled("{{ entry.nanoseconds | date: '%F' }}")}, "entry.nanoseconds"),
         ({"message": titled("Hi"), "booking": {"to": {"segment": {"tags": ["{{ entry.x }}"]}}}}, "entry.x"),
     ]:

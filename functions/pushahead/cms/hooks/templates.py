@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pushahead.cms.hooks.dialect import IN_A_CONDITION, OF_AN_ENTRY, new_meter
 from pushahead.cms.vendors.entries import Entry
+from pushahead.messages.parts import part
 from pushahead.messages.templates.fields import WORDS, Place, has_tag, tagged_texts, texts_in
 from pushahead.messages.templates.language import Template, compiled
 from pushahead.messages.templates.operands import NotAllowed
@@ -50,13 +51,15 @@ def fill(booking: Json, entry: Entry, zone: tzinfo | None) -> Filled:
     texts = {place: _text(place, source, values, zone, meter) for place, source in tagged_texts(booking).items()}
     left_out = [".".join(map(str, place)) for place, text in texts.items() if not text]
     filled = _with_texts(booking, texts)
-    if _has_words(booking) and not _has_words(filled):  # It would be a silent push, and the post's only one.
-        raise Invalid(f"booking.{left_out[0]}", "comes out empty for this entry, which leaves the push with no words")
+    for variant in booking.get("variants") or [None]:
+        if _has_words(booking, variant) and not _has_words(filled, variant):  # It would be a silent push.
+            raise Invalid(f"booking.{left_out[0]}", "comes out empty for this entry, which leaves the push no words")
     return Filled(filled, left_out)
 
 
-def _has_words(booking: Json) -> bool:
-    return any(text and place in WORDS for place, text in texts_in(booking.get("message")))
+def _has_words(booking: Json, variant: str | None) -> bool:
+    messages = booking.get("message"), part(booking, "variants", variant or "", "message")
+    return any(text and place in WORDS for message in messages for place, text in texts_in(message))
 
 
 def with_examples(booking: Json, only_if: str | None) -> Json:
