@@ -1,15 +1,18 @@
 """A CMS's side: syncing a post, and calling a hook."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 from standardwebhooks import Webhook
 
-from tests.support.product import tokens
-from tests.support.reservations import titled
+from tests.support.audiences import register
+from tests.support.product import HOUR, tokens
+from tests.support.reservations import titled, titles
 
 POST = "post-42"
 SECRET = "whsec_" + "c2lnbmluZy1rZXk9" * 2
+TOKYO = timezone(timedelta(hours=9))
+EVERYONE = {"to": {"all": True}}
 
 
 def wanted(title, send_at, **fields):
@@ -51,3 +54,25 @@ def save(product, version, publish_at, entry=None, *, published=True, id="42", n
     reply = call_hook(product, body | {"entry": {"title": "Tea"} if entry is None else entry}, name)
     assert reply.status_code == 200, reply.text
     return reply.json()
+
+
+def in_tokyo(product, seconds):
+    return (product.now() + timedelta(seconds=seconds)).astimezone(TOKYO).replace(microsecond=0).isoformat()
+
+
+def started_for_nobody_yet(product, held_by):
+    """Its push is `sending`, and its one recipient is over an hour from getting it. Returns a booking's maker."""
+    register(product.without_chores(), {"token": "ok-1", "time_zone": "Asia/Tokyo"})
+    if held_by == "local_time":
+        delivery, ahead = {"local_time": True}, 6 * HOUR
+    else:
+        delivery = {"quiet_hours": {"from": in_tokyo(product, 0)[11:16], "to": in_tokyo(product, 6 * HOUR)[11:16]}}
+        ahead = HOUR
+
+    def booking(seconds):
+        return wanted("Embargoed", in_tokyo(product, seconds), **EVERYONE, time_zone="Asia/Tokyo", delivery=delivery)
+
+    sync(product, 1, booking(ahead))
+    product.advance(2 * HOUR)
+    assert (product.get(POST)["status"], titles(product)) == ("sending", [])
+    return booking

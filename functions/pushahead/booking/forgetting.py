@@ -51,7 +51,7 @@ def _close(reservation: Reservation, to: Target, cloud: Cloud) -> None:
     as_read = reservation.booking.to
 
     def could_still_go(it: Reservation) -> bool:
-        return it.booking.to == as_read and (it.rebookable or it.is_open)
+        return it.booking.to == as_read and (it.rebookable or it.is_cancelled_only_by_syncs or it.is_open)
 
     if could_still_go(reservation):
         reservation = control.cancel(reservation.id, cloud, by=ERASER, only_if=could_still_go)

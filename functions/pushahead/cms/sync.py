@@ -13,17 +13,17 @@ from pushahead.booking.checking import CheckedReservation, check_reservation
 from pushahead.booking.control import store_change
 from pushahead.booking.storing import store_edit, store_new
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.enqueueing import try_to_enqueue
+from pushahead.cloud.enqueueing import as_side_effect, try_to_enqueue
 from pushahead.cloud.store import retrying
-from pushahead.cloud.writes import saving
+from pushahead.cloud.wakes import Wake
+from pushahead.cloud.writes import Write, saving
 from pushahead.cms.posts import Post, read_post
+from pushahead.cms.waiting import BOOK, WaitingSync, can_wait, has_started_for_nobody
 from pushahead.cms.wishes import UnusablePush, WantedPush, Wish, is_old_news
 from pushahead.project.callers import Caller
-from pushahead.project.current import current_settings
 from pushahead.reservations.queries import was_followed_up
 from pushahead.reservations.reservation import Reservation
-from pushahead.results.outcomes import view
-from pushahead.values.errors import Gone, Invalid, WrongState, errors_under
+from pushahead.values.errors import Gone, Invalid, Json, WrongState, errors_under
 from pushahead.values.times import rfc3339
 
 SyncAction = Literal[
@@ -42,7 +42,7 @@ DETAILS: dict[SyncAction, str] = {
 }
 
 FOLLOWED_UP = "Someone has booked another push for those whom this one missed."
-PUT_OFF = "The push had started for the earlier time, so it was cancelled. The post's next save books it again."
+RESTARTING = "The push had started, but for nobody yet. It is being stopped, and is booked afresh in a moment."
 
 
 class Synced(NamedTuple):
@@ -94,11 +94,10 @@ class _Sync:
         if wanted is None:
             return self._follow_null(push)
         if push and push.cancellation and not push.is_withdrawn:
-            return self._leave("too_late" if push.cancellation.is_only_of_syncs else "stopped", push)
+            return self._follow_cancelled(wanted, push)
         if isinstance(wanted, UnusablePush):
             return self._follow_unusable(wanted, push)
-        with errors_under("booking"):
-            return self._follow_booking(wanted, push)
+        return self._follow_booking(wanted, push)
 
     def _follow_null(self, push: Reservation | None) -> Synced:
         if push is None:
@@ -109,12 +108,22 @@ class _Sync:
             return self._leave("unchanged", push)  # It is a repeat, and a person has booked the push since.
         return self._cancel("cancelled", push)
 
+    def _follow_cancelled(self, wanted: WantedPush | UnusablePush, push: Reservation) -> Synced:
+        if not push.is_cancelled_only_by_syncs:
+            return self._leave("stopped", push)
+        if not has_started_for_nobody(push, self.cloud):
+            return self._leave("too_late", push)
+        if isinstance(wanted, UnusablePush):
+            return self._leave("unchanged", push)
+        return self._restart("booked", wanted, push) if can_wait(wanted.body) else self._leave("too_late", push)
+
     def _follow_unusable(self, wanted: UnusablePush, push: Reservation | None) -> Synced:
         """A push for the post's time stays, with its older text. One for a time that the post has left must not go."""
         action: SyncAction = "too_old" if is_old_news(wanted.send_at, self.cloud.clock.now()) else "unchanged"
         if push and push.ending and not push.cancellation:
             return self._leave("too_late", push)
-        if push and push.editable and self.post.send_at not in (None, wanted.send_at):
+        has_moved = self.post.send_at not in (None, wanted.send_at)
+        if push and has_moved and (push.editable or has_started_for_nobody(push, self.cloud)):
             return self._cancel(action, push)
         return self._leave(action, push)
 
@@ -131,9 +140,9 @@ class _Sync:
         now = self.cloud.clock.now()
         if is_old_news(wanted.send_at, now):
             return self._leave("too_old", withdrawn)
-        if withdrawn and was_followed_up(withdrawn, self.cloud):
+        if withdrawn and was_followed_up(withdrawn, self.cloud.store):
             return self._leave("stopped", withdrawn, FOLLOWED_UP)
-        checked = check_reservation(wanted.as_of(now), self.cloud, withdrawn)
+        checked = self._checked(wanted.as_of(now), withdrawn)
         if withdrawn is None:
             push = store_new(self.post.id, checked, self.cloud, saving(self._noted), by=self.by, entry=self.wish.entry)
             return Synced("booked", push)
@@ -150,22 +159,23 @@ class _Sync:
             body = body | {"send_at": rfc3339(push.time.instant), "time_zone": push.booking.time_zone}
         elif is_old_news(wanted.send_at, now):
             return self._cancel("too_old", push)  # Had this call come first, there would be no push.
-        checked = check_reservation(body, self.cloud, push)
+        checked = self._checked(body, push)
         if self.post.wants_draft and not push.pause:  # An editor has released it, and mending a typo must not lose it.
             checked = replace(checked, is_draft=False)
         return Synced("edited", self._replace(push, checked))
 
     def _replace(self, push: Reservation, checked: CheckedReservation) -> Reservation:
         """It is a draft if this version says so. Anyone else's pause stays."""
-        pause = None if push.pause and push.pause.is_only_of_a_sync else push.pause
-        entry = self.wish.entry or push.entry
-        return store_edit(push, checked, self.cloud, saving(self._noted), by=self.by, pause=pause, entry=entry)
+        fields: Json = {"entry": self.wish.entry or push.entry}
+        if push.pause and push.pause.is_only_of_a_sync:
+            fields["pause"] = None
+        return store_edit(push, checked, self.cloud, saving(self._noted), by=self.by, **fields)
 
     def _amend(self, wanted: WantedPush, push: Reservation) -> Synced:
         if push.booking.entries:
             return self._leave("too_late", push, "That id is a Gaurun batch's, which can't be amended.")
-        if self._is_put_off(wanted, push):
-            return self._cancel("cancelled", push)._replace(reason=PUT_OFF)
+        if self._changes_when(wanted, push) and has_started_for_nobody(push, self.cloud) and can_wait(wanted.body):
+            return self._restart("edited", wanted, push)
         try:
             booking, warnings = checked_replacement(push, wanted.booking, self.cloud)
         except Invalid as error:
@@ -174,20 +184,42 @@ class _Sync:
             return self._leave("amended", push)
         return Synced("amended", store_amendment(push, booking, warnings, self.cloud, saving(self._noted), by=self.by))
 
-    def _is_put_off(self, wanted: WantedPush, push: Reservation) -> bool:
-        """With local time or quiet hours, a push can have started hours before anyone is due."""
-        if wanted.send_at <= max(push.time.instant, self.cloud.clock.now()):
-            return False
-        if not push.timetable(current_settings(self.cloud)).goes_by_zone:
-            return False
-        counts = view(push, self.cloud).counts
-        return not (counts.accepted or counts.unknown or counts.failed)
+    def _changes_when(self, wanted: WantedPush, push: Reservation) -> bool:
+        """Which an amendment can't. All times that have passed mean now."""
+        now = self.cloud.clock.now()
+        has_moved = max(wanted.send_at, now) != max(self.post.send_at or push.time.instant, now)
+        return has_moved or (wanted.is_draft and not self.post.wants_draft)
 
-    def _cancel(self, action: SyncAction, push: Reservation) -> Synced:
+    def _restart(self, action: SyncAction, wanted: WantedPush, push: Reservation) -> Synced:
+        """Cancels the push, and leaves the booking to wait for that. See waiting.py."""
+        now, wish = self.cloud.clock.now(), self.wish
+        if is_old_news(wanted.send_at, now):
+            return self._cancel("too_old", push)
+        self._checked(wanted.as_of(now), push)
+        waiting = WaitingSync(
+            id=push.id,
+            post_version=wish.version,
+            booking=wanted.body,
+            entry=wish.entry,
+            by=self.by,
+            wakes={BOOK: Wake.of(now, now=now)},
+        )
+        effect = as_side_effect(waiting, self.cloud)
+        synced = self._cancel(action, push, *effect.writes)
+        effect.afterwards()
+        return synced._replace(reason=RESTARTING)
+
+    def _checked(self, body: Json, current: Reservation | None) -> CheckedReservation:
+        with errors_under("booking"):
+            return check_reservation(body, self.cloud, current)
+
+    def _cancel(self, action: SyncAction, push: Reservation, *also: Write) -> Synced:
         cancelled = push.cancelled_by(self.by, self.cloud.clock.now())
         if cancelled == push:
-            return self._leave(action, push)
-        return Synced(action, store_change("cancelled", push, cancelled, self.cloud, saving(self._noted), by=self.by))
+            self.cloud.store.save(self._noted, *also)
+            return Synced(action, push)
+        saved = store_change("cancelled", push, cancelled, self.cloud, saving(self._noted), *also, by=self.by)
+        return Synced(action, saved)
 
     def _leave(self, action: SyncAction, push: Reservation | None, reason: str = "") -> Synced:
         """Only the post's version is saved."""

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Filter, Selection, Work
+from pushahead.cloud.store import Store
 from pushahead.cloud.wakes import Wakeful
 from pushahead.project.upkeep import Reliance, Waker
 from pushahead.reservations.chunks import Chunk, Orphan
@@ -171,9 +172,9 @@ def in_use(used: str, cloud: Cloud) -> bool:
     return any(it.relies_on(used, cloud) for it in cloud.extensions(Reliance))
 
 
-def was_followed_up(reservation: Reservation, cloud: Cloud) -> bool:
+def was_followed_up(reservation: Reservation, store: Store) -> bool:
     """Whether a push to those whom it missed has started, or still could."""
-    pages = Reservations(cloud.store).following(reservation.id).in_pages(16)
+    pages = Reservations(store).following(reservation.id).in_pages(16)
     return any(not follow_up.rebookable for page in pages for follow_up in page)
 
 

@@ -178,9 +178,13 @@ class Reservation(Booked, frozen=True):
         return self.cancellation is not None and not self.started_at
 
     @property
+    def is_cancelled_only_by_syncs(self) -> bool:
+        return self.cancellation is not None and self.cancellation.is_only_of_syncs
+
+    @property
     def is_withdrawn(self) -> bool:
         """Whether its post stopped wanting it before anyone was sent it, and nobody else has cancelled it."""
-        if not (self.cancellation and self.cancellation.is_only_of_syncs):
+        if not self.is_cancelled_only_by_syncs:
             return False
         return not self.started_at or (self.tally is not None and self.tally.count("skipped") == self.tally.size)
 
@@ -274,7 +278,7 @@ class Reservation(Booked, frozen=True):
         return self.but(cancellation=cancellation)._woken(now)
 
     def cancelled_by(self, caller: Caller, now: datetime) -> Self:
-        if self.cancellation and (self.rebookable or self.cancellation.is_only_of_syncs):
+        if self.cancellation and (self.rebookable or self.is_cancelled_only_by_syncs):
             # Neither of them can now take it back alone.
             return self.but(cancellation=self.cancellation.joined_by(caller))
         cancelled = self.cancelled(Cancellation(by=(caller,)), now)
@@ -284,7 +288,9 @@ class Reservation(Booked, frozen=True):
     def reopened(self, send_id: str) -> Self:
         """For one that was cancelled before anyone was sent it."""
         unfinished = dict.fromkeys(("cancellation", "ending", "started_at", "finished_at", "tally"))
-        return self.unsent().but(send_id=send_id, amended_revision=0, **unfinished)
+        is_of_old_send = self.pause is not None and self.pause.kind in ("breaker", "setup", "trial")
+        pause = None if is_of_old_send else self.pause
+        return self.unsent().but(send_id=send_id, amended_revision=0, pause=pause, **unfinished)
 
     def unsent(self) -> Self:
         """As it was booked, for a database that has none of its shards."""

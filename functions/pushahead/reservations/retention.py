@@ -45,7 +45,7 @@ def _retire(reservation: Reservation, cloud: Cloud) -> None:
 def _may_be_booked_anew(reservation: Reservation, cloud: Cloud) -> bool:
     """Its post may yet be published, and the post's version keeps late calls out. But a person's decision stands."""
     is_held = reservation.pause is not None and not reservation.pause.is_only_of_a_sync
-    return reservation.is_withdrawn and not is_held and not was_followed_up(reservation, cloud)
+    return reservation.is_withdrawn and not is_held and not was_followed_up(reservation, cloud.store)
 
 
 def _age(change: Change, cloud: Cloud) -> None:
