@@ -2,10 +2,21 @@
 
 import pytest
 
+from tests.support.audiences import register
 from tests.support.backups import back_up
-from tests.support.cms import POST, action, call_hook, put_hook, sync, wanted
+from tests.support.cms import (
+    EVERYONE,
+    POST,
+    action,
+    call_hook,
+    in_tokyo,
+    put_hook,
+    started_for_nobody_yet,
+    sync,
+    wanted,
+)
 from tests.support.product import DAY, HOUR, MINUTE
-from tests.support.reservations import titles
+from tests.support.reservations import ALL, titles
 
 pytestmark = pytest.mark.stand_in
 NEW_SECRET = "b3RoZXItc2lnbmluZy1rZXk9"
@@ -135,3 +146,74 @@ def test_a_later_check_leaves_hooks_as_they_have_become_since_the_restore(produc
     checked(product)
     assert [it["name"] for it in product.items("/v1/hooks")] == ["changed", "new"]
     assert call_hook(product, {}, "changed", NEW_SECRET).ok
+
+
+def test_it_does_not_copy_the_push_of_a_post_unpublished_since_the_switch(product, switch_to):
+    backup = backed_up(product)
+    sync(product, 1, wanted("Retracted", product.after(HOUR)))
+    product = switch_to(product, backup)
+    assert action(product, 2, None) == "cancelled"
+    checked(product)
+    product.call("POST", f"{ALL}/{POST}/resume")
+    product.advance(2 * HOUR)
+    assert titles(product) == []
+
+
+def test_a_partly_sent_push_withdrawn_just_after_the_switch_is_not_sent_again(product, switch_to):
+    register(product, {"token": "ok-1", "time_zone": "Asia/Tokyo"}, {"token": "ok-2", "time_zone": "UTC"})
+    fields = EVERYONE | {"delivery": {"local_time": True}}
+    sync(product, 1, wanted("Sale", in_tokyo(product, 6 * HOUR), **fields))
+    backup = backed_up(product)
+    product.advance(7 * HOUR)
+    assert product.seen() == {"ok-1": 1}
+    product = switch_to(product, backup)
+    sync(product, 2, None)
+    checked(product)
+    action(product, 3, wanted("Sale", in_tokyo(product, HOUR), **fields))
+    product.advance(DAY)
+    assert "ok-1" not in product.seen()
+
+
+def test_a_push_that_the_backup_caught_being_stopped_is_not_sent_again(product, switch_to):
+    booking = started_for_nobody_yet(product, "quiet_hours")
+    sync(product, 2, None)
+    backup = back_up(product)
+    product.advance(5)
+    again = booking(0)
+    assert action(product, 3, again) == "booked"
+    product.advance(6 * HOUR)
+    assert titles(product) == ["Embargoed"]
+    product = checked(switch_to(product, backup))
+    product.local.scheduler.run_repair()
+    product.advance(10 * MINUTE)
+    action(product, 4, again)
+    product.advance(HOUR)
+    assert not product.fcm.requests
+
+
+def test_it_keeps_a_persons_pause_on_a_withdrawn_push(product, switch_to):
+    at = product.after(HOUR)
+    sync(product, 1, wanted("Held by legal", at))
+    backup = backed_up(product)
+    product.verb(POST, "pause")
+    sync(product, 2, None)
+    product.advance(1)
+    product = checked(switch_to(product, backup))
+    sync(product, 3, wanted("Held by legal", at))
+    product.advance(2 * HOUR)
+    assert titles(product) == []
+
+
+def test_it_knows_that_a_withdrawn_push_was_followed_up(product, switch_to):
+    at = product.after(HOUR)
+    sync(product, 1, wanted("Sale", at))
+    backup = backed_up(product)
+    sync(product, 2, None)
+    product.advance(1)
+    product.book({"unsent_of": POST})
+    product.advance(MINUTE)
+    assert len(product.fcm.requests) == 1
+    product = checked(switch_to(product, backup))
+    action(product, 3, wanted("Sale", at))
+    product.advance(2 * HOUR)
+    assert not product.fcm.requests

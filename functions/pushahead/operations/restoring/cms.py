@@ -9,15 +9,18 @@ from pushahead.cloud.chores import Job
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.store import Store
-from pushahead.cloud.writes import deleting, saving
+from pushahead.cloud.writes import Write, deleting, saving
 from pushahead.cms.hooks.edit import recording
 from pushahead.cms.hooks.records import Hook, Hooks
 from pushahead.cms.posts import Post, Posts, read_post
-from pushahead.operations.restoring.pushes import for_each
+from pushahead.operations.restoring.pushes import SENT, for_each
 from pushahead.project.callers import RESTORER
 from pushahead.project.history import History
 from pushahead.project.restores import Restore
+from pushahead.reservations.attempts import was_tried
+from pushahead.reservations.queries import was_followed_up
 from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.stops import Cancellation
 from pushahead.values.errors import Gone, Invalid
 
 
@@ -25,6 +28,7 @@ def jobs(restore: Restore, old: Store, cloud: Cloud) -> list[Job]:
     since = restore.backup_at or datetime.fromtimestamp(0, UTC)
     return [
         for_each("posts", Posts(old).synced_since(since), partial(_copy_post, old)),
+        for_each("withdrawn", Posts(cloud.store).synced_since(since), partial(_check_withdrawn, restore, old)),
         for_each("hooks", Hooks(old).every(), _copy_hook),
         for_each("deleted_hooks", Hooks(cloud.store).every(), partial(_delete_if_gone, old)),
     ]
@@ -36,11 +40,13 @@ def _copy_post(old: Store, theirs: Post, cloud: Cloud) -> None:
     if not _is_later(theirs, ours):
         return
     copy = theirs.but(version=ours.version, nonces=ours.nonces, fingerprint=None)
-    if push := _withdrawn_since(theirs.id, old, cloud):
-        withdrawn = push.cancelled_by(RESTORER.but(via="sync"), cloud.clock.now())
-        try_to_enqueue([store_change("cancelled", push, withdrawn, cloud, saving(copy), by=RESTORER)], cloud)
-    else:
-        cloud.store.save(copy)
+    with suppress(Gone):
+        push, their_push = cloud.store.get(Reservation, theirs.id), old.get(Reservation, theirs.id)
+        # One that was withdrawn leaves nothing after retention.
+        if push and push.is_open and (their_push is None or their_push.is_withdrawn):
+            _withdraw(push, their_push, cloud, saving(copy))
+            return
+    cloud.store.save(copy)
 
 
 def _is_later(theirs: Post, ours: Post) -> bool:
@@ -52,13 +58,35 @@ def _is_later(theirs: Post, ours: Post) -> bool:
         return False
 
 
-def _withdrawn_since(id: str, old: Store, cloud: Cloud) -> Reservation | None:
-    """Our push, if it is still to go and theirs is not. One that was withdrawn leaves nothing after retention."""
+def _check_withdrawn(restore: Restore, old: Store, post: Post, cloud: Cloud) -> None:
+    """For a post that wants no push here, or has withdrawn it, while the old database knows more of that push."""
     with suppress(Gone):
-        ours, theirs = cloud.store.get(Reservation, id), old.get(Reservation, id)
-        if ours and ours.is_open and (theirs is None or theirs.is_withdrawn):
-            return ours
-    return None
+        push, theirs = cloud.store.get(Reservation, post.id), old.get(Reservation, post.id)
+        if not (push and theirs):
+            return
+        if (
+            push.is_open
+            and post.send_at is None
+            and push.restored_at == restore.found_at
+            and not _was_revived(post, old)
+        ):
+            push = _withdraw(push, theirs, cloud)
+        if push.is_cancelled_only_by_syncs and (was_tried(theirs, old) or was_followed_up(theirs, old)):
+            cloud.store.save(push.but(cancellation=Cancellation(detail=SENT)))
+
+
+def _was_revived(post: Post, old: Store) -> bool:
+    """Whether it wanted no push there either, so that a person must have booked the one that is there."""
+    theirs = old.get(Post, post.id)
+    return theirs is not None and theirs.highest == post.highest
+
+
+def _withdraw(push: Reservation, theirs: Reservation | None, cloud: Cloud, *also: Write) -> Reservation:
+    """As a sync would, so that its post can book it again. A person's pause there comes with it."""
+    withdrawn = push.cancelled_by(RESTORER.but(via="sync"), cloud.clock.now())
+    if theirs and theirs.pause and theirs.pause.kind == "person":
+        withdrawn = withdrawn.but(pause=theirs.pause)
+    return try_to_enqueue([store_change("cancelled", push, withdrawn, cloud, *also, by=RESTORER)], cloud)[0]
 
 
 def _copy_hook(theirs: Hook, cloud: Cloud) -> None:
