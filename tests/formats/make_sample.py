@@ -27,6 +27,7 @@ from tests.support.tasks import body_of
 SPREAD = [f"spread-{n}" for n in range(12)]
 SEATED, IN_LINE = ([f"{name}-{n}" for n in range(11)] for name in ("seated", "in-line"))  # Too many for express.
 TRIED = [f"tried-{n}" for n in range(16)]
+BY_ZONE = {"to": {"users": ["1"]}, "time_zone": "Asia/Tokyo", "delivery": {"local_time": True}}
 VARIANTS = {"a": {}, "b": {"message": titled("B")}}
 
 
@@ -165,6 +166,7 @@ class Story:
         sync(product, 7, wanted("Synced", at, to={"tokens": ["reader"]}))
         sync(product, 1, wanted("Withdrawn", at), "withdrawn")
         sync(product, 2, None, "withdrawn")
+        sync(product, 1, wanted("Put off", "2026-06-02 01:00", **BY_ZONE), "put-off")
         put_hook(product, booking={"to": {"tokens": ["subscriber"]}}, only_if="entry.title")
         save(product, product.after(0), at, {"title": "From a hook", "url": "https://example.com/42"})
         self.promised.update([("reader", "Synced"), ("subscriber", "From a hook")])
@@ -214,6 +216,8 @@ class Story:
         stragglers = json.dumps([2, product.after(MINUTE)])
         for chore, place in ((runner.MIGRATE, ""), (runner.STRAGGLERS, stragglers), (check.CHECK, "")):
             local.cloud.tasks.create(Task(kind=CHORES, id=chore, detail=place), "express", product.now())
+        sync(product, 2, wanted("Put off", "2026-06-10T09:00Z", **BY_ZONE), "put-off")  # It waits for a cancel.
+        self.promised["tokyo", "Put off"] += 1
         batch = [
             {"token": ["cd" * 32], "platform": 1, "message": "Sold"},
             {"token": ["event-1"], "platform": 2, "message": "Liked"},
