@@ -1,5 +1,6 @@
 """The plugin in a real WordPress, against the local cloud. scripts/check-wordpress runs these."""
 
+import re
 import time
 import xmlrpc.client
 from concurrent.futures import ThreadPoolExecutor
@@ -78,13 +79,31 @@ def published_before_connecting(admin, hook, **fields):
     return post
 
 
+def age(site, post, days):
+    """As if all that has happened to the post had been that many days ago."""
+    site.sql(f"""
+        UPDATE wp_posts SET post_date = post_date - INTERVAL {days} DAY WHERE ID = {post};
+        UPDATE wp_posts SET post_date_gmt = post_date - INTERVAL 9 HOUR WHERE ID = {post} AND post_date_gmt > 0;
+        UPDATE wp_pushahead_posts SET live_since = live_since - {days * DAY} WHERE post_id = {post} AND live_since
+    """)
+
+
+def quick_edit_with_date(admin, post, **fields):
+    """The form always sends the date that it shows, and from then on a draft keeps that date."""
+    date = re.split("[-T:]", admin.rest("GET", f"posts/{post}")["date"])
+    parts = dict(zip(("aa", "mm", "jj", "hh", "mn", "ss"), date, strict=True))
+    admin.quick_edit(post, edit_date="true", **parts, **fields)
+
+
 # Publishing
 
 
 def test_publishing_pushes_once_after_the_delay(admin, hook, site, either_server):
     post = admin.create(content="<p>Traffic is moving.</p>")
     assert hook.titles(after=30) == []
-    assert admin.box(post) == (True, "The push is booked.")
+    is_ticked, status = admin.box(post)
+    saved_at = re.fullmatch(r"As of the save at (.+): The push is booked\.", status)[1]
+    assert is_ticked and in_tokyo(-30) < saved_at.replace(" ", "T") <= in_tokyo(0)
     [message] = hook.messages()
     assert message["notification"] == {"title": TITLE, "body": "Traffic is moving."}
     assert message["data"]["link"] == admin.rest("GET", f"posts/{post}")["link"]
@@ -98,6 +117,23 @@ def test_text_arrives_as_the_reader_sees_it(request, hook, role):
         <!-- wp:more --><!--more--><!-- /wp:more --><!-- wp:paragraph --><p>For subscribers</p><!-- /wp:paragraph -->"""
     request.getfixturevalue(role).create(title=title, content=content)
     assert hook.messages()[0]["notification"] == {"title": title, "body": "Scones &amp; jam 1 < 2 お茶"}
+
+
+def test_a_summary_has_the_posts_words_but_no_embeds_or_shortcodes(admin, hook):
+    def as_list(*items):
+        blocks = "".join(f"<!-- wp:list-item --><li>{item}</li><!-- /wp:list-item -->" for item in items)
+        return f"<!-- wp:list --><ul>{blocks}</ul><!-- /wp:list -->"
+
+    prose = "[Updated] It is open [sic] [1], says https://example.com/a"
+    summaries = {
+        as_list("One" + as_list("Two"), "Three"): "One Two Three",
+        "https://example.com/film?v=1\r\n\r\nOpen.<p>https://example.com/song</p>": "Open.",
+        '[vc_row][box][form-7 id="1"]Open.[vc_separator][/box][/vc_row]': "Open.",
+        prose: prose,
+    }
+    for content in summaries:
+        admin.create(content=content)
+    assert sorted(message["notification"]["body"] for message in hook.messages()) == sorted(summaries.values())
 
 
 def test_the_entry_has_what_is_saved_after_the_post_itself(admin, hook, site):
@@ -156,13 +192,41 @@ def test_taking_a_post_back_cancels_its_push(admin, hook, way):
     assert [call["entry"] for call in hook.calls[3:]] == [{}, {}]
 
 
-def test_a_post_that_was_taken_back_is_pushed_when_it_returns(admin, hook):
+def test_a_post_that_was_taken_back_is_pushed_when_it_returns(admin, hook, site):
     post = admin.create(title="Too soon")
     hook.wait()
     admin.rest("DELETE", f"posts/{post}")
     assert hook.titles() == []
-    admin.update(post, status="draft", date=in_tokyo(-7 * DAY))
+    age(site, post, days=7)
+    admin.update(post, status="draft")
     admin.update(post, status="publish", title=TITLE)
+    assert hook.titles() == [TITLE]
+
+
+@pytest.mark.parametrize("hidden", [{"status": "private"}, {"password": "review"}])
+def test_a_post_that_was_hidden_for_days_is_news_when_it_goes_public(admin, hook, site, hidden):
+    post, ticked_later = admin.create(**hidden), admin.create(title="Ticked later", pushahead_send=False, **hidden)
+    for each in (post, ticked_later):
+        age(site, each, days=2)
+        admin.update(each, content="Reviewed")
+        admin.update(each, status="publish", password="")
+    admin.update(ticked_later, pushahead_send=True)
+    assert sorted(hook.titles()) == [TITLE, "Ticked later"]
+
+
+def test_a_draft_is_news_though_a_quick_edit_has_given_it_an_old_date(admin, hook, site):
+    edited, published = admin.create("draft", "Edited"), admin.create("draft", "Published")
+    quick_edit_with_date(admin, edited, _status="draft")
+    for post in (edited, published):
+        age(site, post, days=2)
+    admin.update(edited, status="publish")
+    quick_edit_with_date(admin, published, _status="publish")
+    assert sorted(hook.titles()) == ["Edited", "Published"]
+
+
+def test_a_draft_whose_wrong_date_was_mended_is_news(admin, hook):
+    post = admin.create("draft", date=in_tokyo(-365 * DAY))
+    admin.update(post, status="publish", date=in_tokyo(0))
     assert hook.titles() == [TITLE]
 
 
@@ -194,11 +258,12 @@ def test_publishing_a_scheduled_post_early_pushes_it_early(admin, hook, site):
     assert len(hook.titles(after=2 * HOUR)) == 2
 
 
-def test_a_post_that_was_once_scheduled_is_news_when_it_is_published_long_after(admin, hook):
+def test_a_post_that_was_once_scheduled_is_news_when_it_is_published_long_after(admin, hook, site):
     post = admin.create("future", date=in_tokyo(HOUR))
     hook.wait()
-    admin.update(post, status="draft", date=in_tokyo(-7 * DAY))  # As if that hour had been a week ago.
+    admin.update(post, status="draft")
     hook.wait()
+    age(site, post, days=7)
     admin.update(post, status="publish")
     assert hook.titles() == [TITLE]
 
@@ -269,6 +334,39 @@ def test_a_backdated_article_stays_old(admin, hook):
     assert "over a day" in admin.box(post)[1]
 
 
+def test_backdating_a_post_at_any_stage_stops_its_push(admin, hook):
+    last_month = in_tokyo(-30 * DAY)
+    for status in ("draft", "private", "publish"):
+        at_once, beforehand = admin.create(status), admin.create(status)
+        admin.update(at_once, status="publish", date=last_month)
+        admin.update(beforehand, date=last_month)
+        admin.update(beforehand, status="publish")
+    assert hook.titles() == []
+
+
+def test_an_old_article_that_is_hidden_and_shown_again_pushes_nothing(admin, hook, site):
+    for status in ("publish", "private"):  # The second was hidden before the connection too.
+        post = published_before_connecting(admin, hook, status=status)
+        age(site, post, days=90)
+        admin.update(post, status="private")
+        admin.update(post, status="publish", pushahead_send=True)
+    assert hook.titles() == [] and "over a day" in admin.box(post)[1]
+
+
+@pytest.mark.parametrize("first_edit", [{"content": "A typo mended"}, {"status": "draft"}])
+def test_an_old_article_that_went_public_while_the_plugin_was_off_pushes_nothing(admin, hook, site, first_edit):
+    post = admin.create("future", date=in_tokyo(HOUR))
+    admin.update(post, status="draft")
+    hook.wait()
+    admin.rest("POST", "plugins/pushahead/pushahead", status="inactive")
+    admin.update(post, status="publish", date=in_tokyo(0))
+    admin.rest("POST", "plugins/pushahead/pushahead", status="active")
+    age(site, post, days=90)
+    admin.update(post, **first_edit)
+    admin.update(post, status="publish")
+    assert hook.titles() == []
+
+
 def test_a_post_scheduled_before_the_connection_is_pushed_when_it_is_published(admin, hook, site):
     site.add_other_plugin(SCHEDULE_ANY_TIME)
     published_before_connecting(admin, hook, status="future", date=in_tokyo(-1))
@@ -284,7 +382,7 @@ def test_an_import_pushes_nothing_even_when_it_is_edited(admin, hook, site):
 
 
 COPYING = {
-    "another address": "add_filter('option_home', fn () => 'http://127.0.0.1', 99);",
+    "another address": "define('WP_HOME', 'http://127.0.0.1');",
     "the same address": "define('WP_ENVIRONMENT_TYPE', 'staging');",
 }
 
@@ -299,6 +397,20 @@ def test_a_copy_of_the_site_pushes_nothing_until_it_is_given_the_secret(admin, h
     assert hook.calls == []
     admin.save_settings(secret=SECRET)
     assert hook.titles() == [TITLE]
+
+
+def test_a_copy_is_known_by_the_address_in_its_database(admin, hook, site):
+    site.sql("UPDATE wp_options SET option_value = 'http://127.0.0.1' WHERE option_name = 'home'")
+    answer = admin.press_test()
+    site.sql(f"UPDATE wp_options SET option_value = '{site.url}' WHERE option_name = 'home'")
+    assert "sends no pushes" in answer
+
+
+def test_a_site_whose_address_follows_the_language_is_no_copy(admin, hook, site):
+    site.add_other_plugin("""add_filter('option_home', fn ($home) => is_admin() ? $home : "$home/fr", 99);""")
+    site.php("wp_insert_post(['post_title' => 'Le pont', 'post_status' => 'publish']);")
+    admin.create()
+    assert sorted(hook.titles()) == [TITLE, "Le pont"]
 
 
 # The box
@@ -346,6 +458,27 @@ def test_a_save_that_another_plugin_crashes_still_follows_the_box(admin, hook, s
     admin.update(ticked, status="publish")
     admin.update(unticked, status="publish", pushahead_send=False)
     assert hook.titles() == [TITLE]
+
+
+@pytest.mark.parametrize("priority", [1, 99])
+def test_a_save_that_another_plugin_refuses_can_stop_a_push_but_not_start_one(admin, hook, site, priority):
+    ticked, unticked = (admin.create("future", date=in_tokyo(HOUR)) for _ in range(2))
+    admin.update(unticked, pushahead_send=False)
+    hook.wait()
+    site.add_other_plugin(f"add_filter('rest_pre_insert_post', fn () => new WP_Error('checklist'), {priority});")
+    for post in (ticked, unticked):
+        with pytest.raises(AssertionError, match="checklist"):
+            admin.update(post, pushahead_send=post == unticked)
+        assert admin.box(post)[0] is False
+    assert hook.titles(after=2 * HOUR) == []
+
+
+def test_the_box_drops_a_failure_once_it_is_undone(admin, hook):
+    post = admin.create("future", date=in_tokyo(HOUR))
+    for title, expected in [(TITLE, "is booked"), ("Long " * 1000, "could not book"), (TITLE, "is booked")]:
+        admin.update(post, title=title)
+        hook.wait()
+        assert expected in admin.box(post)[1]
 
 
 def test_readers_see_nothing_of_the_box(admin, site):
@@ -434,6 +567,22 @@ def test_saves_stay_quick_while_pushahead_hangs(admin, hook, either_server):
     assert hook.titles() == ["Saved"] * 6
 
 
+def test_a_cancel_does_not_wait_for_a_bulk_edit(admin, hook, site):
+    old = [admin.create(date=in_tokyo(-30 * DAY)) for _ in range(2)]
+    scheduled = [admin.create("future", date=in_tokyo(HOUR)) for _ in range(3)]
+    taken_back = admin.create()
+    hook.wait()
+    hook.calls.clear()
+    hook.answering.clear()
+    admin.bulk_edit(scheduled, _status="-1", comment_status="closed")
+    until(lambda: hook.calls)
+    admin.update(taken_back, status="draft")
+    admin.bulk_edit(old, _status="-1", comment_status="closed")
+    hook.answering.set()
+    assert hook.titles() == []
+    assert len(hook.calls) == 6 and hook.calls[1]["id"] == taken_back
+
+
 def test_a_call_that_times_out_is_repeated_and_pushes_once(admin, hook, site):
     site.add_other_plugin("add_filter('http_request_args', fn ($request) => ['timeout' => 1] + $request);")
     hook.answering.clear()
@@ -509,6 +658,19 @@ def test_testing_the_connection_names_what_is_wrong(admin, hook, site):
     ]:
         admin.save_settings(url=url, secret=secret)
         assert expected in admin.press_test()
+
+
+def test_changing_the_hook_warns_of_the_posts_that_may_be_pushed_twice(admin, hook):
+    admin.create(date=in_tokyo(-30 * DAY))
+    hook.wait()
+    assert "twice" not in admin.save_settings(url=f"{hook.url}-2") + admin.save_settings(url=hook.url)
+    admin.create("future", date=in_tokyo(HOUR))
+    admin.create()
+    hook.wait()
+    assert "twice" not in admin.save_settings(secret=SECRET)
+    assert re.search(r"pushed twice.*: 2\. Cancel", admin.save_settings(url=f"{hook.url}-2"))
+    admin.save_settings(url="")
+    assert "pushed twice" in admin.save_settings(url=f"{hook.url}-3", secret=SECRET)
 
 
 def test_mending_the_secret_sends_what_was_waiting(admin, hook):

@@ -23,7 +23,6 @@ define('DB_USER', 'root');
 define('DB_PASSWORD', '');
 define('DB_HOST', 'localhost:{folder}/mariadb.sock');
 define('DB_CHARSET', 'utf8mb4');
-define('WP_HOME', '{url}');
 define('WP_SITEURL', '{url}');
 define('WP_HTTP_BLOCK_EXTERNAL', true);
 define('AUTOMATIC_UPDATER_DISABLED', true);

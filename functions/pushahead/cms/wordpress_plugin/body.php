@@ -38,8 +38,23 @@ function entry_of(\WP_Post $post): array
 function opening_of(\WP_Post $post): string
 {
     $teaser = get_extended($post->post_content)['main'];
-    $text = plain_text(excerpt_remove_blocks(strip_shortcodes($teaser)));
+    // WordPress would drop a list whose items are blocks.
+    $teaser = preg_replace('~<!-- /?wp:list-item\b.*?-->~', '', $teaser);
+    $text = plain_text(without_embeds(without_shortcodes(excerpt_remove_blocks(strip_shortcodes($teaser)))));
     return mb_strlen($text) > SUMMARY_CHARACTERS ? rtrim(mb_substr($text, 0, SUMMARY_CHARACTERS - 1)) . '…' : $text;
+}
+
+/** For those that aren't registered. Unlike "[Updated]", one has an underscore, an attribute or a closing tag. */
+function without_shortcodes(string $html): string
+{
+    $shortcode = '~\[(?: /[\w-]+ | [a-z]+_[^][]* | [\w-]+\s[^][]*\w=[^][]* | ([a-z][\w-]*)(?=].*?\[/\1]) )]~sx';
+    return preg_replace($shortcode, ' ', $html) ?? $html;
+}
+
+/** WordPress embeds a URL that has a line or a paragraph to itself. */
+function without_embeds(string $html): string
+{
+    return preg_replace('~(?:^|<p\b[^>]*>)[ \t]*https?://[^\s<]+[ \t\r]*(?:$|</p>)~im', ' ', $html) ?? $html;
 }
 
 /** A scheduled post's permalink is ?p=42. Its sample is the one that it will have. */

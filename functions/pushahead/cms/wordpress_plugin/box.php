@@ -1,6 +1,6 @@
 <?php
 /**
- * The "Send a push" box. In both editors the choice is stored before the post, so it can't come too late.
+ * The "Send a push" box. In both editors the choice is stored before the post's transition, so it can't come too late.
  *
  * The block editor would send a meta box in a second request, after publishing. So it gets editor.js,
  * which puts the choice in the first.
@@ -25,7 +25,7 @@ function push_status(\WP_Post $post): string
     if ($post->post_password !== '' || $post->post_status === 'private') {
         return 'A private or password-protected post gets no push.';
     }
-    return $row->outcome ?? '';
+    return $row ? (string) ($row->failure ?: $row->outcome) : '';
 }
 
 function add_classic_box(string $type): void
@@ -89,14 +89,16 @@ function add_rest_fields(): void
 /** A field's own `update_callback` would run after the post is published. */
 function save_rest_choice($post, \WP_REST_Request $request)
 {
-    if (!isset($request['pushahead_send']) || !$post instanceof \stdClass) {
+    if (!isset($request['pushahead_send'])) {
         return $post;
     }
     $is_ticked = rest_sanitize_boolean($request['pushahead_send']);
-    if (isset($post->ID)) {
-        store_choice($post->ID, $is_ticked);
-    } else {
+    if ($post instanceof \stdClass) {
         $post->meta_input[CHOICE_KEY] = $is_ticked ? '1' : '0';
+    }
+    // Another plugin may refuse the save. That drops a tick, but must not leave an unwanted push booked.
+    if (!$is_ticked && !empty($request['id'])) {
+        store_choice((int) $request['id'], false);
     }
     return $post;
 }

@@ -22,9 +22,12 @@ function is_ticked(\WP_Post $post): bool
     return $stored === '' ? starts_ticked($post->post_type) && $post->post_status !== 'publish' : $stored === '1';
 }
 
+/** This queues a call itself, since the save that it is part of may never finish. */
 function store_choice(int $post_id, bool $is_ticked): void
 {
-    update_post_meta($post_id, CHOICE_KEY, $is_ticked ? '1' : '0');
+    if (update_post_meta($post_id, CHOICE_KEY, $is_ticked ? '1' : '0')) {
+        note_change($post_id);
+    }
 }
 
 /** The default depends on the status, so it is stored before a change of status can flip it. */

@@ -26,8 +26,17 @@ function disconnect(): void
 /** A hash, because the tools that copy a site also replace its address all through the database. */
 function site_fingerprint(): string
 {
-    $address = preg_replace('~^https?://~', '', untrailingslashit(get_option('home')));
+    $address = preg_replace('~^https?://~', '', untrailingslashit(configured_home()));
     return hash('sha256', wp_get_environment_type() . ' ' . $address);
+}
+
+/** Not `get_option`, which a language plugin may filter to suit each request. */
+function configured_home(): string
+{
+    global $wpdb;
+    return defined('WP_HOME') && !is_multisite()
+        ? WP_HOME
+        : (string) $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = 'home'");
 }
 
 /** A staging copy has the real site's secret, and must not push to its readers. */

@@ -116,15 +116,17 @@ function try_call(object $call): void
     settle($call);
 }
 
+/** An answer says which save it was for, since the plugin doesn't hear what becomes of the push afterwards. */
 function note_answer(object $call, string $action, string $detail): void
 {
+    $as_of = 'As of the save at ' . local_time((int) ($call->version / 1000));
     if ($action === 'failed') {
         $detail = "Pushahead could not book the push. $detail";
         note_error($detail);
+    } elseif ($action !== 'unchanged' || !$call->outcome) {
+        store_outcome($call->post_id, "$as_of: $detail");
     }
-    if ($action !== 'unchanged' || !$call->outcome) {
-        store_outcome($call->post_id, $detail);
-    }
+    store_failure($call->post_id, $action === 'failed' ? "$as_of: $detail" : '');
 }
 
 function add_retry_schedule(array $schedules): array

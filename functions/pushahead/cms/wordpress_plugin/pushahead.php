@@ -16,6 +16,7 @@ require __DIR__ . '/body.php';
 require __DIR__ . '/box.php';
 require __DIR__ . '/choice.php';
 require __DIR__ . '/connection.php';
+require __DIR__ . '/dates.php';
 require __DIR__ . '/delivery.php';
 require __DIR__ . '/errors.php';
 require __DIR__ . '/queue.php';
@@ -51,6 +52,7 @@ if (connection()) {
     on('rest_api_init', 'add_rest_fields');
 
     // First, so that another plugin's failure can't hide a save from us.
+    on('pre_post_update', 'remember_post', PHP_INT_MIN);
     on('transition_post_status', 'note_save', PHP_INT_MIN);
     on('deleted_post', 'note_change', PHP_INT_MIN);
     on('posts_results', 'publish_if_overdue');

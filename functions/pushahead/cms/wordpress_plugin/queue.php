@@ -1,6 +1,6 @@
 <?php
 /**
- * A row for each post that has ever wanted a push. It waits while Pushahead has yet to hear of the last save.
+ * A row for each post that has been saved. It waits while Pushahead has yet to hear of the last save.
  *
  * It is a table because an option would lose one of two saves at once, and post meta is deleted or copied
  * with its post. A row holds no text: each try reads the post afresh.
@@ -31,16 +31,18 @@ function query(string $sql, ...$values): array
     return $rows;
 }
 
-/** Times are Unix times, and 0 for none. */
+/** Times are Unix times, and 0 for none. The version is 0 until the post wants a push. */
 function create_queue(): void
 {
     query("CREATE TABLE IF NOT EXISTS {table} (
         post_id BIGINT UNSIGNED PRIMARY KEY,
         version BIGINT NOT NULL DEFAULT 0,
         live_since BIGINT NOT NULL DEFAULT 0,
+        is_backdated BOOL NOT NULL DEFAULT 0,
         due_at BIGINT NOT NULL DEFAULT 0,
         tries INT NOT NULL DEFAULT 0,
         outcome TEXT,
+        failure TEXT,
         KEY (due_at)
     ) DEFAULT CHARACTER SET utf8mb4");
 }
@@ -50,13 +52,14 @@ function find_row(int $post_id): ?object
     return query('SELECT * FROM {table} WHERE post_id = %d', $post_id)[0] ?? null;
 }
 
-function store_live_since(int $post_id, int $live_since): void
+function store_dates(int $post_id, int $live_since, bool $is_backdated): void
 {
     query(
-        'INSERT INTO {table} (post_id, live_since) VALUES (%d, %d) ON DUPLICATE KEY UPDATE live_since = %d',
+        'INSERT INTO {table} (post_id, live_since, is_backdated) VALUES (%d, %d, %d)
+            ON DUPLICATE KEY UPDATE live_since = VALUES(live_since), is_backdated = VALUES(is_backdated)',
         $post_id,
         $live_since,
-        $live_since
+        $is_backdated
     );
 }
 
@@ -72,15 +75,20 @@ function enqueue(int $post_id, int $due_at): void
     );
 }
 
-/** The most urgent call that was due by this time or still has quick tries. It may not be due yet. */
+/**
+ * The most urgent call that was due by this time or still has quick tries. It may not be due yet.
+ *
+ * Old articles go last and the latest save goes first, so that a bulk edit can't hold up a cancel.
+ */
 function next_call(int $due_by): ?object
 {
     return query(
         'SELECT * FROM {table} WHERE due_at > 0 AND (due_at <= %d OR tries < %d)
-            ORDER BY due_at > %d, tries, due_at LIMIT 1',
+            ORDER BY due_at > %d, live_since BETWEEN 1 AND %d, tries, version DESC LIMIT 1',
         $due_by,
         QUICK_TRIES,
-        time()
+        time(),
+        time() - DAY_IN_SECONDS
     )[0] ?? null;
 }
 
@@ -103,6 +111,21 @@ function settle(object $call): void
 function store_outcome(int $post_id, string $outcome): void
 {
     query('UPDATE {table} SET outcome = %s WHERE post_id = %d', $outcome, $post_id);
+}
+
+function store_failure(int $post_id, string $failure): void
+{
+    query('UPDATE {table} SET failure = %s WHERE post_id = %d', $failure, $post_id);
+}
+
+/** The posts that a hook has answered for, and that are scheduled or under a day old. */
+function count_current_posts(): int
+{
+    return (int) query(
+        "SELECT COUNT(*) AS posts FROM {table} JOIN {$GLOBALS['wpdb']->posts} ON ID = post_id
+            WHERE outcome IS NOT NULL AND (post_status = 'future' OR live_since >= %d)",
+        time() - DAY_IN_SECONDS
+    )[0]->posts;
 }
 
 function retry_all_now(): void

@@ -45,10 +45,22 @@ function save_settings(): void
             throw new \RuntimeException("Not saved. Paste the hook's secret too.");
         }
         create_queue();
+        warn_if_hook_changes($url);
         connect($url, $secret === '' ? connection()['secret'] : $secret);
         send_what_is_waiting();
         return 'Saved.';
     });
+}
+
+/** A hook knows only the pushes that were booked under its own name. */
+function warn_if_hook_changes(string $url): void
+{
+    if ($url !== (connection()['url'] ?? '') && ($count = count_current_posts())) {
+        $warning = "Posts that may be pushed twice, if this hook's name is not the last one's: $count. "
+            . "Cancel the old hook's waiting pushes in Pushahead, and then save each scheduled post again. "
+            . 'If you edit a post that was pushed in the last day, untick its box.';
+        add_settings_error('pushahead', 'pushahead-hook', esc_html($warning), 'warning');
+    }
 }
 
 function test_connection(): void
