@@ -1,17 +1,16 @@
-"""The extensions for waiting syncs and old deliveries, and for the people and uploads that hooks name."""
+"""The extensions for booking a stopped push afresh, for old deliveries, and for what hooks name."""
 
 from pushahead.cloud.chores import Job
-from pushahead.cms import rebooking
 from pushahead.cms.hooks.edit import forget_in_hook
 from pushahead.cms.hooks.records import Deliveries, Hooks
 from pushahead.cms.posts import Posts
-from pushahead.cms.waiting import WaitingSyncs
-from pushahead.project.upkeep import Forgetter, Indexes, Reliance, Retention, Waker, delete_record
+from pushahead.cms.rebooking import RebookingLane
+from pushahead.project.upkeep import Forgetter, Indexes, Reliance, Retention, delete_record
 
 EXTENSIONS = [
-    Waker(WaitingSyncs, rebooking.wake),
+    RebookingLane(),
     Retention(lambda cloud: [Job("deliveries", Deliveries(cloud.store).outdated(cloud.clock.now()), delete_record)]),
     Forgetter("hooks", lambda hashes, cloud: Hooks(cloud.store).reaching_any(hashes), forget_in_hook, urgent=True),
     Reliance(lambda used, cloud: used.startswith("audience/") and Hooks(cloud.store).using(used).exists()),
-    Indexes([Hooks, Deliveries, Posts, WaitingSyncs]),
+    Indexes([Hooks, Deliveries, Posts]),
 ]

@@ -8,7 +8,18 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Selection
 from pushahead.cloud.records import Record
 from pushahead.cms.versions import Version
+from pushahead.project.callers import Caller
+from pushahead.reservations.reservation import EntryLink
 from pushahead.values.errors import Invalid, Json
+from pushahead.values.stored import Stored
+
+
+class WaitingBooking(Stored, frozen=True):
+    """It is booked once the post's earlier send has stopped. See rebooking.py."""
+
+    body: Json
+    entry: EntryLink | None
+    by: Caller
 
 
 class Post(Record, frozen=True):
@@ -23,6 +34,7 @@ class Post(Record, frozen=True):
     fingerprint: str | None = None  # Of its booking.
     wants_draft: bool = False
     published_at: datetime | None = None  # When a hook took it to be published.
+    waiting: WaitingBooking | None = None
 
     def indexed(self) -> Json:
         return {"synced_at": self.synced_at}

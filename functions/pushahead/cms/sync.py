@@ -13,19 +13,20 @@ from pushahead.booking.checking import CheckedReservation, check_reservation
 from pushahead.booking.control import store_change
 from pushahead.booking.storing import store_edit, store_new
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.enqueueing import as_side_effect, try_to_enqueue
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.store import retrying
-from pushahead.cloud.wakes import Wake
-from pushahead.cloud.writes import Write, saving
-from pushahead.cms.posts import Post, read_post
-from pushahead.cms.waiting import BOOK, WaitingSync, can_wait, has_started_for_nobody
+from pushahead.cloud.writes import saving
+from pushahead.cms.posts import Post, WaitingBooking, read_post
 from pushahead.cms.wishes import UnusablePush, WantedPush, Wish, is_old_news
 from pushahead.project.callers import Caller
+from pushahead.project.current import current_settings
+from pushahead.reservations.attempts import was_tried
 from pushahead.reservations.queries import was_followed_up
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import Gone, Invalid, Json, WrongState, errors_under
 from pushahead.values.times import rfc3339
 
+REBOOK = "rebook"  # The lane in rebooking.py.
 SyncAction = Literal[
     "booked", "edited", "amended", "cancelled", "unchanged", "outdated", "too_old", "too_late", "stopped"
 ]
@@ -63,7 +64,7 @@ def sync(id: str, wish: Wish, cloud: Cloud, *, by: Caller, as_read: Post | None 
     def attempt() -> Synced:
         # The post is read first. Were its push read first, it could be older than the post and go unnoticed.
         post = copies.pop() if copies else read_post(id, cloud)
-        return _Sync(post, wish, cloud, by.but(via="sync")).run()
+        return Sync(post, wish, cloud, by.but(via="sync")).run()
 
     synced = retrying(attempt)
     if synced.push is None or (synced.action, synced.push.revision) == ("booked", 1):  # Storing it made its task.
@@ -73,7 +74,7 @@ def sync(id: str, wish: Wish, cloud: Cloud, *, by: Caller, as_read: Post | None 
 
 
 @dataclass(frozen=True)
-class _Sync:
+class Sync:
     """One try. Any step may raise Conflict."""
 
     post: Post
@@ -82,16 +83,17 @@ class _Sync:
     by: Caller
 
     def run(self) -> Synced:
-        wanted = self.wish.push
         try:
             push, is_gone = self.cloud.store.get(Reservation, self.post.id), False
         except Gone:
             push, is_gone = None, True
-        if self.post.outranks(self.wish.version, wants_push=wanted is not None):
+        if self.post.outranks(self.wish.version, wants_push=self.wish.push is not None):
             return Synced("outdated", push)
-        if is_gone:
-            return self._leave("too_late", None)
-        if wanted is None:
+        return self._leave("too_late", None) if is_gone else self.follow(push)
+
+    def follow(self, push: Reservation | None) -> Synced:
+        """For a version that nothing outranks."""
+        if (wanted := self.wish.push) is None:
             return self._follow_null(push)
         if push and push.cancellation and not push.is_withdrawn:
             return self._follow_cancelled(wanted, push)
@@ -111,11 +113,11 @@ class _Sync:
     def _follow_cancelled(self, wanted: WantedPush | UnusablePush, push: Reservation) -> Synced:
         if not push.is_cancelled_only_by_syncs:
             return self._leave("stopped", push)
-        if not has_started_for_nobody(push, self.cloud):
+        if not self._has_started_for_nobody(push):
             return self._leave("too_late", push)
         if isinstance(wanted, UnusablePush):
             return self._leave("unchanged", push)
-        return self._restart("booked", wanted, push) if can_wait(wanted.body) else self._leave("too_late", push)
+        return self._restart("booked", wanted, push) if wanted.can_wait else self._leave("too_late", push)
 
     def _follow_unusable(self, wanted: UnusablePush, push: Reservation | None) -> Synced:
         """A push for the post's time stays, with its older text. One for a time that the post has left must not go."""
@@ -123,7 +125,7 @@ class _Sync:
         if push and push.ending and not push.cancellation:
             return self._leave("too_late", push)
         has_moved = self.post.send_at not in (None, wanted.send_at)
-        if push and has_moved and (push.editable or has_started_for_nobody(push, self.cloud)):
+        if push and has_moved and (push.editable or self._has_started_for_nobody(push)):
             return self._cancel(action, push)
         return self._leave(action, push)
 
@@ -174,7 +176,7 @@ class _Sync:
     def _amend(self, wanted: WantedPush, push: Reservation) -> Synced:
         if push.booking.entries:
             return self._leave("too_late", push, "That id is a Gaurun batch's, which can't be amended.")
-        if self._changes_when(wanted, push) and has_started_for_nobody(push, self.cloud) and can_wait(wanted.body):
+        if self._changes_when(wanted, push) and self._has_started_for_nobody(push) and wanted.can_wait:
             return self._restart("edited", wanted, push)
         try:
             booking, warnings = checked_replacement(push, wanted.booking, self.cloud)
@@ -190,36 +192,34 @@ class _Sync:
         has_moved = max(wanted.send_at, now) != max(self.post.send_at or push.time.instant, now)
         return has_moved or (wanted.is_draft and not self.post.wants_draft)
 
+    def _has_started_for_nobody(self, push: Reservation) -> bool:
+        if not push.started_at or push.finished_at:
+            return False
+        return push.timetable(current_settings(self.cloud)).goes_by_zone and not was_tried(push, self.cloud.store)
+
     def _restart(self, action: SyncAction, wanted: WantedPush, push: Reservation) -> Synced:
-        """Cancels the push, and leaves the booking to wait for that. See waiting.py."""
-        now, wish = self.cloud.clock.now(), self.wish
+        """Cancels the push, and leaves the booking to wait until it has stopped."""
+        now = self.cloud.clock.now()
         if is_old_news(wanted.send_at, now):
             return self._cancel("too_old", push)
         self._checked(wanted.as_of(now), push)
-        waiting = WaitingSync(
-            id=push.id,
-            post_version=wish.version,
-            booking=wanted.body,
-            entry=wish.entry,
-            by=self.by,
-            wakes={BOOK: Wake.of(now, now=now)},
+        post = self._noted.but(waiting=WaitingBooking(body=wanted.body, entry=self.wish.entry, by=self.by))
+        stopping = push.cancelled_by(self.by, now).waking_by(REBOOK, now, now)
+        if push.cancellation:
+            return Synced(action, self.cloud.store.save(stopping, saving(post)), RESTARTING)
+        return Synced(
+            action, store_change("cancelled", push, stopping, self.cloud, saving(post), by=self.by), RESTARTING
         )
-        effect = as_side_effect(waiting, self.cloud)
-        synced = self._cancel(action, push, *effect.writes)
-        effect.afterwards()
-        return synced._replace(reason=RESTARTING)
 
     def _checked(self, body: Json, current: Reservation | None) -> CheckedReservation:
         with errors_under("booking"):
             return check_reservation(body, self.cloud, current)
 
-    def _cancel(self, action: SyncAction, push: Reservation, *also: Write) -> Synced:
+    def _cancel(self, action: SyncAction, push: Reservation) -> Synced:
         cancelled = push.cancelled_by(self.by, self.cloud.clock.now())
         if cancelled == push:
-            self.cloud.store.save(self._noted, *also)
-            return Synced(action, push)
-        saved = store_change("cancelled", push, cancelled, self.cloud, saving(self._noted), *also, by=self.by)
-        return Synced(action, saved)
+            return self._leave(action, push)
+        return Synced(action, store_change("cancelled", push, cancelled, self.cloud, saving(self._noted), by=self.by))
 
     def _leave(self, action: SyncAction, push: Reservation | None, reason: str = "") -> Synced:
         """Only the post's version is saved."""
@@ -234,6 +234,7 @@ class _Sync:
             synced_at=self.cloud.clock.now(),
             send_at=wanted and wanted.send_at,
             published_at=self.wish.published_at,
+            waiting=None,
         )
         if isinstance(wanted, WantedPush):
             return noted.but(fingerprint=wanted.fingerprint, wants_draft=wanted.is_draft)

@@ -16,11 +16,12 @@ from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import EntryLink
 from pushahead.values.errors import Json, errors_under
 from pushahead.values.inputs import Input, checked, fingerprint
-from pushahead.values.json_values import as_object
+from pushahead.values.json_values import as_object, wire_json
 from pushahead.values.times import SendTime, parse_send_at
 from pushahead.values.zones import zone
 
 OLD_NEWS = timedelta(days=1)
+MOST_WAITING_BYTES = 800_000  # Firestore caps a document at 1 MiB.
 
 
 class SyncInput(Input, frozen=True):
@@ -43,6 +44,11 @@ class WantedPush:
     @property
     def send_at(self) -> datetime:
         return self.time.instant
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether it fits in its post's record."""
+        return len(wire_json(self.body)) <= MOST_WAITING_BYTES
 
     def as_of(self, now: datetime) -> Json:
         """Its body, in which a time that has passed is now. The offset stays, since quiet hours may go by it."""

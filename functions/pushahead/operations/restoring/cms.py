@@ -39,7 +39,7 @@ def _copy_post(old: Store, theirs: Post, cloud: Cloud) -> None:
     ours = read_post(theirs.id, cloud)
     if not _is_later(theirs, ours):
         return
-    copy = theirs.but(version=ours.version, nonces=ours.nonces, fingerprint=None)
+    copy = theirs.but(version=ours.version, nonces=ours.nonces, fingerprint=None, waiting=None)
     with suppress(Gone):
         push, their_push = cloud.store.get(Reservation, theirs.id), old.get(Reservation, theirs.id)
         # One that was withdrawn leaves nothing after retention.
