@@ -45,6 +45,13 @@ def test_calls_that_come_while_it_is_being_stopped_count_as_any_others(product, 
     assert not product.local.tasks.waiting()
 
 
+def test_a_post_that_is_published_again_at_once_is_booked_within_seconds(product):
+    booking = started_for_nobody_yet(product, "quiet_hours")
+    assert [action(product, 2, None), action(product, 3, booking(HOUR))] == ["cancelled", "booked"]
+    product.advance(10)
+    assert product.get(POST)["status"] == "enqueued"
+
+
 def test_repair_books_it_again_if_the_tasks_are_lost(product):
     sync(product, 2, started_for_nobody_yet(product, "quiet_hours")(HOUR))
     product.ok("DELETE", "/_local/tasks")

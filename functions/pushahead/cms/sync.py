@@ -50,6 +50,7 @@ class Synced(NamedTuple):
     action: SyncAction
     push: Reservation | None
     reason: str = ""  # If there is more to say than the action does.
+    is_new: bool = False
 
     @property
     def detail(self) -> str:
@@ -67,7 +68,7 @@ def sync(id: str, wish: Wish, cloud: Cloud, *, by: Caller, as_read: Post | None 
         return Sync(post, wish, cloud, by.but(via="sync")).run()
 
     synced = retrying(attempt)
-    if synced.push is None or (synced.action, synced.push.revision) == ("booked", 1):  # Storing it made its task.
+    if synced.push is None or synced.is_new:  # Storing it made its task.
         return synced
     # Even if nothing changed, since this may repeat a call that died before it had created the task.
     return synced._replace(push=try_to_enqueue([synced.push], cloud)[0])
@@ -147,7 +148,7 @@ class Sync:
         checked = self._checked(wanted.as_of(now), withdrawn)
         if withdrawn is None:
             push = store_new(self.post.id, checked, self.cloud, saving(self._noted), by=self.by, entry=self.wish.entry)
-            return Synced("booked", push)
+            return Synced("booked", push, is_new=True)
         try:
             return Synced("booked", self._replace(withdrawn, checked))
         except WrongState:  # A schedule follows it up.
