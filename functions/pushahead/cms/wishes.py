@@ -52,11 +52,9 @@ class WantedPush:
 
     def as_of(self, now: datetime) -> Json:
         """Its body, in which a time that has passed is now. The offset stays, since quiet hours may go by it."""
-        return (
-            self.body | {"send_at": now.astimezone(zone(self.time.zone)).isoformat()}
-            if self.send_at < now
-            else self.body
-        )
+        if self.send_at >= now:
+            return self.body
+        return self.body | {"send_at": now.astimezone(zone(self.time.zone)).isoformat()}
 
 
 @dataclass(frozen=True)

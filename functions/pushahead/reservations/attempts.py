@@ -11,7 +11,7 @@ from pushahead.reservations.shards import SHARDS_A_PAGE
 
 def was_tried(push: Reservation, store: Store) -> bool:
     if push.tally:
-        return push.tally.size > push.tally.count("skipped")
+        return not push.tally.is_all_skipped
     return any(_attempts(push, store))
 
 

@@ -63,6 +63,11 @@ class Tally(Stored, frozen=True):
     def count(self, outcome: str) -> int:
         return sum(self.reasons.get(outcome, {}).values())
 
+    @property
+    def is_all_skipped(self) -> bool:
+        """Which proves that nobody was sent it."""
+        return self.count("skipped") == self.size
+
     def counts(self) -> Counts:
         return Counts.of(self.size, {outcome: self.count(outcome) for outcome in ENDINGS})
 

@@ -186,7 +186,7 @@ class Reservation(Booked, frozen=True):
         """Whether its post stopped wanting it before anyone was sent it, and nobody else has cancelled it."""
         if not self.is_cancelled_only_by_syncs:
             return False
-        return not self.started_at or (self.tally is not None and self.tally.count("skipped") == self.tally.size)
+        return not self.started_at or (self.tally is not None and self.tally.is_all_skipped)
 
     def indexed(self) -> Json:
         waiting_batch = self.origin == "gaurun" and not self.finished_at

@@ -78,8 +78,7 @@ READ_ONLY = frozenset(HookView.model_fields.keys() - HookInput.model_fields.keys
 
 def checked_hook(name: str, body: Json, cloud: Cloud, current: Hook | None = None) -> Hook:
     """Makes every check, and stores nothing."""
-    if not re.fullmatch(NAME_PATTERN, name.lower()):
-        raise Invalid("name", "must be 1 to 40 of a-z 0-9 _ - and start with a letter or digit")
+    id = _id_of(name)
     given, now = checked(HookInput, without(body, READ_ONLY)), cloud.clock.now()
     if not (secret := given.secret or (current and current.secret)):
         raise Invalid("secret", "is required", "required")
@@ -93,9 +92,15 @@ def checked_hook(name: str, body: Json, cloud: Cloud, current: Hook | None = Non
         "delay_seconds": DELAY_SECONDS if given.delay_seconds is None else given.delay_seconds,
     }
     if current is None:
-        return Hook.model_validate(fields | {"id": name.lower(), "created_at": now, "updated_at": now})
+        return Hook.model_validate(fields | {"id": id, "created_at": now, "updated_at": now})
     hook = current.but(**fields)
     return current if hook == current else hook.but(revision=current.revision + 1, updated_at=now)
+
+
+def _id_of(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name.lower()):
+        raise Invalid("name", "must be 1 to 40 of a-z 0-9 _ - and start with a letter or digit")
+    return name.lower()
 
 
 def _checked_booking(booking: Json, only_if: str | None, cloud: Cloud) -> Json:
@@ -122,7 +127,7 @@ def put(name: str, body: Json, cloud: Cloud, *, by: Caller, if_match: frozenset[
     """The hook, and whether it is new. Pushes that it has booked stay as they are until their entry's next save."""
 
     def save() -> tuple[Hook, bool]:
-        current = cloud.store.get(Hook, name.lower()) if re.fullmatch(NAME_PATTERN, name.lower()) else None
+        current = cloud.store.get(Hook, _id_of(name))
         if current:
             check_revision(current.revision, if_match)
         elif if_match is not None:
