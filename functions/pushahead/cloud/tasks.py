@@ -1,8 +1,10 @@
 """Cloud Tasks. A task only says where to look, and Firestore says what to do."""
 
+from contextlib import suppress
 from datetime import datetime
 from random import Random
 
+from google.api_core import exceptions
 from google.cloud import tasks_v2
 from google.cloud.tasks_v2.services.cloud_tasks.transports import CloudTasksGrpcTransport
 from pydantic import BaseModel, Field
@@ -12,6 +14,7 @@ from pushahead.cloud.connection import Connection
 from pushahead.cloud.outages import CALL_SECONDS, persisting
 from pushahead.cloud.store import NewerFormat
 from pushahead.cloud.wakes import Queue
+from pushahead.values.addresses import digest
 
 TASK_FORMAT = 1
 CHORES = "chores"  # The kind of a task that wakes no one record.
@@ -49,15 +52,18 @@ class Tasks:
             tasks_v2.CloudTasksClient, CloudTasksGrpcTransport, emulator=config.tasks_emulator_host
         )
 
-    def create(self, task: Task, queue: Queue, at: datetime) -> str:
+    def create(self, task: Task, queue: Queue, at: datetime, *, shared: bool = False) -> str:
         """Returns the id in the task's body.
 
-        The task has no name, since Cloud Tasks is slower to create one that has. So a lost reply can leave two,
-        which is no different from one that is delivered twice.
+        Most tasks have no name, since Cloud Tasks is slower to create one that has. So a lost reply can leave two,
+        which is no different from one that is delivered twice. All who create the same `shared` task for the same
+        time get one between them. That time must be in the future, since a task that has run keeps its name.
         """
         config, parent = self._config, queue_path(self._config, queue)
         id = task.name or f"{self._random.getrandbits(128):032x}"
+        name = digest(f"{task.model_dump_json()}/{at.timestamp()}")
         request = tasks_v2.Task(
+            name=f"{parent}/tasks/{name}" if shared else "",
             schedule_time=at,
             dispatch_deadline={"seconds": DISPATCH_DEADLINE_SECONDS},
             http_request={
@@ -70,7 +76,7 @@ class Tasks:
         )
 
         def attempt() -> None:
-            with self._connection.client() as client:
+            with suppress(exceptions.AlreadyExists), self._connection.client() as client:
                 client.create_task(parent=parent, task=request, retry=None, timeout=CALL_SECONDS)
 
         persisting("Cloud Tasks", attempt)

@@ -1,6 +1,8 @@
 """A stand-in for Cloud Tasks: CreateTask over gRPC, and the tasks on disk until they succeed or are given up."""
 
+import re
 import secrets
+import sqlite3
 import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -25,14 +27,16 @@ POST = (tasks_v2.HttpMethod.POST, tasks_v2.HttpMethod.HTTP_METHOD_UNSPECIFIED)
 DAY = 86_400
 HORIZON = 30 * DAY  # Cloud Tasks refuses a task that is scheduled further ahead.
 RETENTION = 31 * DAY  # From creation, dispatched or not.
+NAME_BLOCKED = DAY  # The longest of Google's figures for a queue like ours.
 MOST_TASK_BYTES = 100_000  # The stricter of Google's two figures.
 MOST_URL_LENGTH = 2083
+OWN_NAME = "unnamed-"  # How the names begin that are made up here. Nobody will ask for one again.
 DEADLINE_MIN, DEADLINE_DEFAULT, DEADLINE_MAX = 15, 600, 1800
 BACKOFF_MIN, BACKOFF_MAX = 10, 300
 MOST_ATTEMPTS = 20  # Their waits outlast the queues' retry duration, so this alone decides when a task is dropped.
 
 FORMAT = 1
-# Times are epoch seconds. Nothing sets `gone` or `executions`, but a folder may hold finished tasks with `gone` set.
+# Times are epoch seconds. A task that its creator named keeps its row for a while after it has `gone`.
 SCHEMA = """
     CREATE TABLE tasks (
         name TEXT NOT NULL UNIQUE, queue TEXT NOT NULL, created REAL NOT NULL, due REAL NOT NULL, gone REAL,
@@ -75,7 +79,6 @@ class LocalTasks:
         self._usage = usage
         self._lock = threading.Lock()
         self._db = open_sqlite(folder / "tasks.sqlite", version=FORMAT, schema=SCHEMA)
-        self._db.execute("DELETE FROM tasks WHERE gone IS NOT NULL")
         self._server = GrpcServer(
             "google.cloud.tasks.v2.CloudTasks", faults, network or Network(), most_request_bytes=2**20
         )
@@ -93,7 +96,8 @@ class LocalTasks:
     def waiting(self) -> list[Task]:
         """Every task that hasn't succeeded, soonest first. That includes those being delivered."""
         rows = self._execute(
-            f"SELECT {COLUMNS} FROM tasks WHERE created > ? ORDER BY due, rowid", self._clock.seconds() - RETENTION
+            f"SELECT {COLUMNS} FROM tasks WHERE gone IS NULL AND created > ? ORDER BY due, rowid",
+            self._clock.seconds() - RETENTION,
         )
         return [_task(*row) for row in rows]
 
@@ -109,10 +113,14 @@ class LocalTasks:
         return next((_task(*row) for row in rows if row[0] not in skipping), None)
 
     def lose(self, name: str) -> None:
-        self._execute("DELETE FROM tasks WHERE name = ?", name)
+        if name.rpartition("/")[2].startswith(OWN_NAME):
+            self._execute("DELETE FROM tasks WHERE name = ?", name)
+        else:
+            self._execute("UPDATE tasks SET gone = ?, message = NULL WHERE name = ?", self._clock.seconds(), name)
 
     def lose_all(self) -> None:
-        self._execute("DELETE FROM tasks")
+        for task in self.waiting():
+            self.lose(task.name)
 
     def record_attempt(self, task: Task, status: int) -> None:
         if 200 <= status < 300 or task.attempts + 1 >= MOST_ATTEMPTS:
@@ -131,9 +139,11 @@ class LocalTasks:
         queue, task, now = request.parent, request.task, self._clock.seconds()
         if queue not in self.queues:
             raise ApiError(StatusCode.NOT_FOUND, f"Queue does not exist: {queue}")
-        if task.name or not task.HasField("http_request") or task.http_request.http_method not in POST:
-            raise unimplemented("named tasks, or any target but an HTTP POST")
-        task.name = f"{queue}/tasks/{secrets.randbits(63)}"
+        if not task.HasField("http_request") or task.http_request.http_method not in POST:
+            raise unimplemented("any target but an HTTP POST")
+        if task.name and not re.fullmatch(re.escape(queue) + "/tasks/[A-Za-z0-9_-]{1,500}", task.name):
+            raise ApiError(StatusCode.INVALID_ARGUMENT, f"Invalid task name: {task.name}")
+        task.name = task.name or f"{queue}/tasks/{OWN_NAME}{secrets.randbits(63)}"
         if not task.HasField("dispatch_deadline"):
             task.dispatch_deadline.seconds = DEADLINE_DEFAULT
         due = max(now, task.schedule_time.ToMicroseconds() / 1e6)
@@ -142,7 +152,11 @@ class LocalTasks:
         task.create_time.seconds = int(now)
         row = (task.name, queue, now, due, task.SerializeToString())
         self._execute("DELETE FROM tasks WHERE gone IS NULL AND created <= ?", now - RETENTION)
-        self._execute("INSERT INTO tasks (name, queue, created, due, message) VALUES (?, ?, ?, ?, ?)", *row)
+        self._execute("DELETE FROM tasks WHERE gone <= ?", now - NAME_BLOCKED)
+        try:
+            self._execute("INSERT INTO tasks (name, queue, created, due, message) VALUES (?, ?, ?, ?, ?)", *row)
+        except sqlite3.IntegrityError:
+            raise ApiError(StatusCode.ALREADY_EXISTS, "Requested entity already exists") from None
         self._usage.add(tasks=1)
         self.on_change()
         task.http_request.ClearField("body")  # As in Google's basic view.
