@@ -16,6 +16,7 @@ from pushahead.values.groups import in_groups
 PAGES_A_READ = 8  # Bounds memory.
 # How far a scan's plan is once it has read every key. What follows is the devices that moved meanwhile.
 SCANNED = 1 - 1e-9
+BY_USER = ("users", "trigger")  # The audiences that name users.
 
 
 class Match(NamedTuple):
@@ -37,7 +38,7 @@ def find_recipients(reservation: Reservation, user_id: str, addresses: Collectio
     for step, candidates in _candidates(reservation, user_id, addresses, cloud):
         if step.directory is None:
             unlisted.update(step.numbers)
-        elif reservation.booking.to.source == "users":  # Any page may hold a device that they no longer have.
+        elif reservation.booking.to.source in BY_USER:  # Any page may hold a device that they no longer have.
             pages |= dict.fromkeys(step.directory.page_ids(), step)
         else:
             pages |= dict.fromkeys(map(step.directory.page_id, candidates), step)
@@ -66,7 +67,7 @@ def _candidates(
 ) -> Iterator[tuple[PlannedStep, list[str]]]:
     """The steps of the plan that may hold the person, each with the addresses that it may hold."""
     to, steps = reservation.booking.to, reservation.plan.steps
-    if to.source == "users":
+    if to.source in BY_USER:
         yield from ((it, []) for it in steps_with_users(reservation, [user_id], cloud))
         return
     for step in steps:

@@ -151,29 +151,33 @@ class Segment(Input, frozen=True):
         return self
 
 
+def segment_of(to: Target) -> Json | None:
+    return to.value if to.source == "segment" and isinstance(to.value, dict) else None
+
+
 def check_segment_values(booking: Booking) -> None:
     """Apart from the other checks, since a stored segment that fails it must still open."""
-    for field, op, value in _comparisons(booking.to):
+    check_compared_values(segment_of(booking.to), "to.segment")
+
+
+def check_compared_values(segment: Json | None, field: str) -> None:
+    for place, op, value in _comparisons((segment or {}).get("where", ()), f"{field}.where"):
         if problem := relative_date_problem(op, value):
             advice = "For when a device was last seen, use seen_within_days or not_seen_for_days"
-            raise Invalid(field, f"{problem}. {advice}")
+            raise Invalid(place, f"{problem}. {advice}")
         if problem := order_problem(op, value):
-            raise Invalid(field, problem)
+            raise Invalid(place, problem)
 
 
-def segment_warnings(to: Target) -> list[ApiWarning]:
-    return [warning for it in _comparisons(to) for warning in relative_word_warnings(*it)][:1]
+def segment_warnings(segment: Json | None, field: str) -> list[ApiWarning]:
+    comparisons = _comparisons((segment or {}).get("where", ()), f"{field}.where")
+    return [warning for it in comparisons for warning in relative_word_warnings(*it)][:1]
 
 
-def _comparisons(to: Target) -> Iterator[tuple[str, str, object]]:
-    """Each value that a segment compares with, after its field and its op."""
-
-    def within(conditions: Sequence[Json], field: str) -> Iterator[tuple[str, str, object]]:
-        for number, condition in enumerate(conditions):
-            yield from within(condition.get("any") or (), f"{field}.{number}.any")
-            value = condition.get("value")
-            for choice in value if isinstance(value, list) else [value]:
-                yield f"{field}.{number}.value", condition.get("op", ""), choice
-
-    if to.source == "segment" and isinstance(to.value, dict):
-        yield from within(to.value.get("where", ()), "to.segment.where")
+def _comparisons(conditions: Sequence[Json], field: str) -> Iterator[tuple[str, str, object]]:
+    """Each value that they compare with, after its field and its op."""
+    for number, condition in enumerate(conditions):
+        yield from _comparisons(condition.get("any") or (), f"{field}.{number}.any")
+        value = condition.get("value")
+        for choice in value if isinstance(value, list) else [value]:
+            yield f"{field}.{number}.value", condition.get("op", ""), choice

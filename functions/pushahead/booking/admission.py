@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
 
-from pushahead.audiences.segments import check_segment_values, segment_warnings
-from pushahead.booking.inputs import BookingInput, To
+from pushahead.audiences.segments import check_segment_values, segment_of, segment_warnings
+from pushahead.booking.inputs import ContentInput, To
 from pushahead.messages.markup import markup_warnings
 from pushahead.messages.payloads import apple_size_warnings, check_payload
 from pushahead.messages.platform_warnings import expiration_warnings, platform_warnings
@@ -51,7 +51,7 @@ def read_target(to: To) -> tuple[Target, list[Recipient]]:
 
 
 def admit(
-    given: BookingInput, target: Target, time_zone: str | None, *, has_apns: bool
+    given: ContentInput, target: Target, time_zone: str | None, *, has_apns: bool
 ) -> tuple[Booking, list[ApiWarning]]:
     """Every booking is made here."""
     defaults = {"cap_ttl": "expires_after_seconds" in given.delivery.model_fields_set}
@@ -88,7 +88,7 @@ def admit(
         advice = 'Set "template": true to fill it in, or "template": false to send it as it is written'
         raise Invalid(tagged, f"looks like a template. {advice}")
     check_segment_values(booking)
-    warnings = warnings + segment_warnings(target) + check_template(booking)
+    warnings = warnings + segment_warnings(segment_of(target), "to.segment") + check_template(booking)
     payload_size(booking, has_apns=has_apns)
     return booking, warnings + _message_warnings(booking)
 
@@ -109,7 +109,7 @@ def payload_size(booking: Booking, *, has_apns: bool) -> int:
     kind, cap_ttl = booking.to.kind, booking.delivery.cap_ttl
     sizes = []
     for variant, wording in booking.wordings().items():
-        message, locales = at_its_shortest(wording) if booking.template else wording
+        message, locales = at_its_shortest(wording, booking.to.source) if booking.template else wording
         with within_variant(variant):
             if booking.track:
                 check_room_for_receipt(message)

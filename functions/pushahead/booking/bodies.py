@@ -2,7 +2,7 @@
 
 from typing import TypeVar, cast
 
-from pushahead.booking.inputs import BookingInput
+from pushahead.booking.inputs import BookingInput, ContentInput
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.variants import respelt_patch
 from pushahead.reservations.bookings import Booking, Delivery, Target
@@ -47,7 +47,7 @@ def _with_legacy_advice(problem: FieldError) -> FieldError:
     return problem._replace(message=legacy_advice(problem.field) or problem.message)
 
 
-def patched(model: type[BookingInput], shown: Json, patch: Json) -> Json:
+def patched(model: type[ContentInput], shown: Json, patch: Json) -> Json:
     """A JSON merge patch, spelt as the stored booking is. `to` is replaced whole."""
     if unknown := sorted(patch.keys() - model.model_fields.keys()):
         raise Invalid(unknown[0][:100], "is not a known field")

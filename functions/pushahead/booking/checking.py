@@ -8,7 +8,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations, read_target
 from pushahead.booking.bodies import read_input, writable
-from pushahead.booking.inputs import BookingInput, ReservationInput
+from pushahead.booking.inputs import BookingInput, ContentInput, ReservationInput
 from pushahead.booking.timing import check_start
 from pushahead.booking.warnings import (
     kept_texts,
@@ -85,14 +85,12 @@ def check_booking(
     target, recipients = (kept, []) if kept else read_target(to)
     # Check an unchanged target too: what a cancelled reservation relied on may have been deleted.
     target, relies_on = audience_of(target, cloud).resolve()
-    if category := category_for(given.category, cloud, relies_on=relies_on, current=current):
-        given = given.model_copy(update={"category": category})
-        if target.inline:  # In this order each shard touches only a few of a cap's pages.
-            recipients.sort(key=lambda recipient: hash_of(recipient.address))
-    elif not (is_test or target.kind in TOPIC_KINDS):
-        check_category_optional(cloud)
-    booking, warnings = admit(given, target, time_zone, has_apns=bool(cloud.config.apns_topic))
-    warnings = [*warnings, *about_list, *value_warnings(booking), *(kept_texts(current, booking) if current else ())]
+    booking, warnings = check_content(
+        given, target, time_zone, cloud, relies_on=relies_on, current=current, is_test=is_test
+    )
+    if booking.category and target.inline:  # In this order each shard touches only a few of a cap's pages.
+        recipients.sort(key=lambda recipient: hash_of(recipient.address))
+    warnings += about_list
     if isinstance(relies_on, Audience):
         warnings += upload_warnings(booking, relies_on.keep)
     warnings += _room_for_opt_outs(target, recipients, cloud)
@@ -100,6 +98,24 @@ def check_booking(
     return CheckedBooking(
         booking=booking, warnings=warnings, recipients=recipients, relies_on=relies_on, replaces=replaces
     )
+
+
+def check_content(
+    given: ContentInput,
+    target: Target,
+    time_zone: str | None,
+    cloud: Cloud,
+    *,
+    relies_on: Record | None = None,
+    current: Booking | None = None,
+    is_test: bool = False,
+) -> tuple[Booking, list[ApiWarning]]:
+    if category := category_for(given.category, cloud, relies_on=relies_on, current=current):
+        given = given.model_copy(update={"category": category})
+    elif not (is_test or target.kind in TOPIC_KINDS):
+        check_category_optional(cloud)
+    booking, warnings = admit(given, target, time_zone, has_apns=bool(cloud.config.apns_topic))
+    return booking, [*warnings, *value_warnings(booking), *(kept_texts(current, booking) if current else ())]
 
 
 def _room_for_opt_outs(target: Target, recipients: list[Recipient], cloud: Cloud) -> list[ApiWarning]:

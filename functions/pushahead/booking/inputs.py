@@ -121,10 +121,9 @@ class ResumeInput(Input, frozen=True):
     variant: str | None = Field(None, description="After a trial that asks: the variant that the rest get.")
 
 
-class BookingInput(Input, frozen=True):
-    """The fields that reservations and schedules share."""
+class ContentInput(Input, frozen=True):
+    """A booking's fields, but for whom it goes to and when."""
 
-    to: To
     message: Message
     strict: StrictBool = Field(True, description="False passes unknown message fields on, with a warning.")
     locales: Locales = Field(None, description='The notification\'s text by locale: {"ja": {"title": …, "body": …}}.')
@@ -142,6 +141,12 @@ class BookingInput(Input, frozen=True):
         None, description="True reads the text as a Liquid template. False sends braces as they are."
     )
     paused: StrictBool | None = Field(None, description="True stores it paused, as a draft. Only resume lifts that.")
+
+
+class BookingInput(ContentInput, frozen=True):
+    """The fields that reservations and schedules share."""
+
+    to: To
 
 
 class Amendment(Input, frozen=True):

@@ -49,6 +49,11 @@ def start_chore(
     cloud.tasks.create(Task(kind=CHORES, id=name, detail=place), queue, cloud.clock.now() + after)
 
 
+def place_at(job: str, moment: datetime) -> str:
+    """For starting a job whose records are ordered by a time, from that time on."""
+    return _PLACE.dump_json((job, (moment, "0"))).decode()
+
+
 def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") -> tuple[Counter[str], bool]:
     """How many items each job dealt with, and whether all are done. `place` is where an earlier task left off."""
     done, left_at = work_until(jobs, cloud, cloud.clock.seconds() + WORK_SECONDS, place)

@@ -9,6 +9,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.records import Record
+from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.wakes import Queue, Wake, Wakeful
 from pushahead.cloud.writes import Conflict, SideEffect, Write, overwriting
@@ -54,25 +55,33 @@ def try_to_enqueue(records: Sequence[W], cloud: Cloud) -> list[W]:
 
 
 def save_and_enqueue(record: W, cloud: Cloud, *also: Write) -> W:
+    return save_all_and_enqueue([record], cloud, *also)[0]
+
+
+def save_all_and_enqueue(records: Sequence[W], cloud: Cloud, *also: Write) -> list[W]:
     """For new work. If it is due now, the first write already names its task, which saves a second write.
 
     Should we die before the task exists, repair finds the work as it would after any lost task.
     """
-    named, tasks = _name_due_tasks(record, cloud)
+    named = [_name_due_tasks(record, cloud) for record in records]
+
+    def create_tasks() -> None:
+        side_by_side(lambda it: _create_now(it[1], it[0].queue, cloud), named)
+
     try:
-        saved = cloud.store.save(named, *also)
+        saved = cloud.store.save_all([record for record, _ in named], *also)
     except Unavailable:  # It may have landed, and a repeat of the request would take its task for granted.
         with suppress(Unavailable):
-            _create_now(tasks, record.queue, cloud)
+            create_tasks()
         raise
     try:
-        _create_now(tasks, record.queue, cloud)
+        create_tasks()
     except Unavailable as error:
-        log(Event.ENQUEUE_FAILED, ids=[record.id], cause=str(error))
+        log(Event.ENQUEUE_FAILED, ids=[record.id for record in records], cause=str(error))
         with suppress(Conflict, Unavailable):
-            return cloud.store.save(saved.but(wakes=record.wakes))
+            return cloud.store.save_all([it.but(wakes=new.wakes) for it, new in zip(saved, records, strict=True)])
         return saved
-    return try_to_enqueue([saved], cloud)[0]
+    return try_to_enqueue(saved, cloud)
 
 
 def as_side_effect(record: Wakeful, cloud: Cloud) -> SideEffect:

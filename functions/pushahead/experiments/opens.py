@@ -1,8 +1,12 @@
 """The opens of tracked pushes. Firestore counts them, so no document is shared between two taps."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Self
+
+from pydantic import Field
 
 from pushahead.cloud.chores import start_chore
 from pushahead.cloud.context import Cloud
@@ -10,11 +14,14 @@ from pushahead.cloud.enqueueing import WORK_SECONDS
 from pushahead.cloud.queries import Collection, Selection
 from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.writes import Write
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import Write, in_commits, overwriting, saving
 from pushahead.experiments.receipts import Issuer
 from pushahead.reservations.chunks import Orphan
+from pushahead.reservations.outcomes import Totals
 from pushahead.reservations.queries import Shards
 from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.totals import adding
 from pushahead.reservations.trials import VariantCounts
 from pushahead.values.errors import Json
 
@@ -31,13 +38,16 @@ class Open(Record, frozen=True):
 
     send_id: str
     variant: str | None = None
+    totals: Totals | None = Field(default=None, exclude=True)  # Those that it adds to when it is first stored.
 
     @classmethod
     def of(cls, receipt: str, issuer: Issuer) -> Self | None:
         if (tapped := issuer.read(receipt)) is None:
             return None
         shard, index, variant = tapped
-        return cls(id=cls.id_of(issuer.send_id, shard, index), send_id=issuer.send_id, variant=variant)
+        return cls(
+            id=cls.id_of(issuer.send_id, shard, index), send_id=issuer.send_id, variant=variant, totals=issuer.totals
+        )
 
     @staticmethod
     def id_of(send_id: str, shard: int, index: int) -> str:
@@ -93,6 +103,22 @@ class Opens(Collection[Open]):
 
     def samples(self, now: datetime) -> Sequence[Selection[Open]]:
         return [self.of("-"), self.of_variant("-", None)]
+
+
+def store_opens(opens: Iterable[Open], cloud: Cloud) -> None:
+    by_totals = defaultdict[Totals | None, list[Open]](list)
+    for it in opens:
+        by_totals[it.totals].append(it)
+    cloud.store.write_in_batches(map(overwriting, by_totals.pop(None, ())))
+    for totals, counted in by_totals.items():
+        for some in in_commits(counted):
+            retrying(partial(_store_and_count, some, totals, cloud))
+
+
+def _store_and_count(opens: list[Open], totals: Totals | None, cloud: Cloud) -> None:
+    stored = Opens(cloud.store).among(it.id for it in opens)
+    if totals and (new := [it for it in opens if it.id not in stored]):
+        cloud.store.commit(*map(saving, new), *adding(totals, {"opened": len(new)}, cloud))
 
 
 def variant_counts(reservation: Reservation, cloud: Cloud) -> dict[str, VariantCounts] | None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+from pushahead.reservations.outcomes import Totals
 from pushahead.reservations.reservation import Reservation
 
 # A version, the reservation's document id, the shard, the variant, the index in the shard, and the signature.
@@ -20,13 +21,14 @@ class Issuer(NamedTuple):
     send_id: str
     variants: tuple[str | None, ...]
     signer: hashlib.blake2b  # Has the key inside, where no repr shows it.
+    totals: Totals | None  # Which its opens add to.
 
     @classmethod
     def of(cls, reservation: Reservation) -> Self:
         assert reservation.receipt_key
         signer = _signer(reservation.receipt_key)
         variants = (None, *sorted(reservation.booking.variants or ()))
-        return cls(Reservation.key(reservation.id), reservation.send_id, variants, signer)
+        return cls(Reservation.key(reservation.id), reservation.send_id, variants, signer, reservation.totals)
 
     def receipts(self, shard: int, variant: str | None) -> Callable[[int], str]:
         """Gives the receipt for each index of the shard."""

@@ -8,8 +8,7 @@ from pydantic import Field, StrictStr
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.cloud.writes import overwriting
-from pushahead.experiments.opens import Open, Opens
+from pushahead.experiments.opens import Open, Opens, store_opens
 from pushahead.experiments.receipts import Issuer, document_named_by
 from pushahead.experiments.signing_keys import project_key
 from pushahead.messages.receipts import with_receipt
@@ -105,7 +104,7 @@ def opened_among(receipts: Sequence[str], cloud: Cloud) -> set[str]:
 def _record(receipts: Sequence[str], cloud: Cloud) -> tuple[Recorded, list[int]]:
     by_receipt, expired, refused = _read(receipts, cloud)
     opens = {it.id: it for it in by_receipt.values()}
-    cloud.store.write_in_batches(map(overwriting, opens.values()))
+    store_opens(opens.values(), cloud)
     return Recorded(recorded=len(opens), expired=len(expired)), refused
 
 

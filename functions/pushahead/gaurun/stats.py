@@ -68,7 +68,7 @@ def stats(cloud: Cloud) -> Json:
         "queue_max": NO_QUEUE_LIMIT,
         "queue_usage": Reservations(cloud.store).queued_batch_pushes(),
         "pusher_max": current_settings(cloud).values.max_in_flight,
-        "pusher_count": Reservations(cloud.store).listed(statuses=["sending"], origin="gaurun").count(),
+        "pusher_count": Reservations(cloud.store).listed(statuses=["sending"], origins=["gaurun"]).count(),
         **{
             platform: {f"push_{end}": counts[f"{platform}_{end}"] for end in ENDS}
             for platform in PLATFORM_NAMES.values()

@@ -67,6 +67,7 @@ class Change(Record, frozen=True):
     reservation_id: str | None = None
     schedule_id: str | None = None
     hook: str | None = None
+    trigger: str | None = None
     changes: dict[str, Difference] = Field(default_factory=dict)
     # If it holds a few people's text or someone's choice: their hashes before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
@@ -78,6 +79,7 @@ class Change(Record, frozen=True):
             "kept_from": self.kept_from or self.at,
             "reservation_id": self.reservation_id,
             "schedule_id": self.schedule_id,
+            "trigger": self.trigger or ...,
             "deleted_hook": self.hook if self.action == "hook_deleted" else ...,
             "reach": tuple(sorted({hashed for hashes in self.readers for hashed in hashes})),
         }
@@ -113,6 +115,7 @@ class ChangeView(Value, frozen=True):
     reservation_id: str | None
     schedule_id: str | None
     hook: str | None
+    trigger: str | None
     changes: dict[str, Difference] = Field(description="By field. A list of addresses or users is shown as a count.")
 
     @classmethod
@@ -130,6 +133,9 @@ class History(Collection[Change]):
         )
         return self._where(*([only] if only[2] else []), order=("-at",))
 
+    def of_trigger(self, name: str) -> Selection[Change]:
+        return self._where(("trigger", "==", name), order=("-at",))
+
     def reaching_any(self, hashes: Sequence[str]) -> Selection[Change]:
         return self._where(("reach", "contains_any", hashes))
 
@@ -140,7 +146,7 @@ class History(Collection[Change]):
         return self._due("kept_from", moment)
 
     def samples(self, now: datetime) -> Sequence[Selection[Change]]:
-        lists = self.newest(), self.newest(reservation_id="-"), self.newest(schedule_id="-")
+        lists = self.newest(), self.newest(reservation_id="-"), self.newest(schedule_id="-"), self.of_trigger("-")
         return [*lists, self.reaching_any(["-"]), self.deletions_of("-"), self.kept_since(now)]
 
 

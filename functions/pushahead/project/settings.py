@@ -84,6 +84,8 @@ class StoredSettings(Record, frozen=True):
     # The last rule of each category that was removed, oldest first, for the pushes that are still booked with it.
     removed: dict[str, Category] = Field(default_factory=dict)
     turned_off_at: dict[str, datetime] = Field(default_factory=dict)  # When each default last went from on to off.
+    # Features that have stored something. Repair and the sweep don't pay to look for the work of any other.
+    in_use: tuple[str, ...] = Field(default=(), exclude_if=lambda it: not it)
     home: Home | None = None
     restore: Restore | None = None
 

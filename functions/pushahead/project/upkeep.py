@@ -4,14 +4,17 @@ A subject lists its own in its `extensions.py`. So the sweep, the doctor and an 
 """
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from pushahead.cloud.chores import Job
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Selection, Work
 from pushahead.cloud.records import Record
+from pushahead.cloud.side_by_side import side_by_side
+from pushahead.cloud.store import COMMITS_AT_ONCE
 from pushahead.cloud.tasks import Task
-from pushahead.cloud.writes import deleting
+from pushahead.cloud.writes import Conflict, deleting, in_commits
 from pushahead.project.settings import StoredSettings
 from pushahead.values.addresses import ErasedAt
 
@@ -21,6 +24,21 @@ class Waker(NamedTuple):
 
     queries: type[Work[Any]]
     wake: Callable[[Task, Cloud], None]
+
+
+class Backlog:
+    """Work that is too plentiful for a wake and a task each. A handler takes all that is due, and sets the next alarm.
+
+    The sweep, repair and the lifting of a stop each set an alarm for the first of it.
+    """
+
+    name: str
+
+    def first_due(self, by: datetime, cloud: Cloud) -> datetime | None:
+        raise NotImplementedError
+
+    def set_alarm(self, at: datetime, cloud: Cloud) -> None:
+        raise NotImplementedError
 
 
 class RepairJobs(NamedTuple):
@@ -77,3 +95,16 @@ def migrations_of(cloud: Cloud) -> Migrations:
 def delete_record(record: Record, cloud: Cloud) -> None:
     """The act of a retention job whose records have no children."""
     cloud.store.commit(deleting(record))
+
+
+def delete_records(records: list[Record], cloud: Cloud) -> None:
+    """The same for a page of small ones. One that has changed since it was read stays."""
+
+    def delete(some: list[Record]) -> None:
+        try:
+            cloud.store.commit(*map(deleting, some))
+        except Conflict:
+            for half in (some[: len(some) // 2], some[len(some) // 2 :]) if len(some) > 1 else ():
+                delete(half)
+
+    side_by_side(delete, in_commits(records), threads=COMMITS_AT_ONCE)

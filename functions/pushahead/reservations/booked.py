@@ -34,8 +34,8 @@ def reach_of(booking: Booking) -> tuple[str, ...]:
     to = booking.to
     if isinstance(to.value, list):
         return tuple(map(short_hash, to.value))
-    if to.kind in TOPIC_KINDS:
-        return ()
+    if to.kind in TOPIC_KINDS or to.hashes is not None:
+        return to.hashes or ()
     return (ANYONE,) if to.stored is None or to.stored.hashes is None else to.stored.hashes
 
 

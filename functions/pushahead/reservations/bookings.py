@@ -18,7 +18,7 @@ MAX_USERS_SHOWN = 100
 LONGEST_SECONDS = 366 * 86_400
 
 Source = Literal[
-    "tokens", "fids", "apns_tokens", "topic", "condition", "audience", "users", "segment", "all", "unsent_of"
+    "tokens", "fids", "apns_tokens", "topic", "condition", "audience", "users", "segment", "all", "unsent_of", "trigger"
 ]
 
 # The sources whose recipients are all known at booking, and what kind of target each holds.
@@ -52,6 +52,7 @@ class Target(Stored, frozen=True):
     stored: StoredList | None = None
     kind: TargetKind | None = None  # None: devices of any kind.
     size: int | None = None  # Exact for inline sources, an upper bound for others, None when only a scan can tell.
+    hashes: tuple[str, ...] | None = Field(default=None, exclude_if=lambda it: it is None)  # Of a trigger's users.
 
     @property
     def inline(self) -> bool:
@@ -59,7 +60,7 @@ class Target(Stored, frozen=True):
 
     @property
     def from_registry(self) -> bool:
-        return self.source in ("users", "segment", "all")
+        return self.source in ("users", "segment", "all", "trigger")
 
     @property
     def has_devices(self) -> bool:

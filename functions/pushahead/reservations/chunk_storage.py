@@ -40,15 +40,21 @@ def stage(
         hashes = tuple(dict.fromkeys(map(short_hash, short))) if 0 < len(short) <= MOST_INDEXED else None
         return StoredList(id=id, sizes=tuple(sizes), hashes=hashes, directory=maker.directory(id))
 
-    rest, writes, size = chunks(), list[Write](), 0
+    writes = for_one_commit(chunks(), id, cloud)
+    return stored(), writes
+
+
+def for_one_commit(writes: Iterable[Write], owner: str, cloud: Cloud) -> list[Write]:
+    """What a commit must have to publish these chunks. If they are too large to go in it, they are written now."""
+    rest, held, size = iter(writes), list[Write](), 0
     for write in rest:
-        writes.append(write)
+        held.append(write)
         size += size_of(write)
         if size > SAME_COMMIT_BYTES:
-            orphan = cloud.store.save(Orphan(id=id, due_at=cloud.clock.now() + ORPHAN_GRACE))
-            cloud.store.write_in_batches(chain(writes, rest))
-            return stored(), [deleting(orphan)]
-    return stored(), writes
+            orphan = cloud.store.save(Orphan(id=owner, due_at=cloud.clock.now() + ORPHAN_GRACE))
+            cloud.store.write_in_batches(chain(held, rest))
+            return [deleting(orphan)]
+    return held
 
 
 def orphaning(owner: str, cloud: Cloud, *, grace: timedelta = ORPHAN_GRACE) -> Write:

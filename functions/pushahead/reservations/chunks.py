@@ -22,8 +22,8 @@ MOST_INDEXED = 100  # A list up to this long has an index entry for each recipie
 MOST_NAMES_INDEXED = 40  # A chunk with more is read by every pass of erasure, at one read for dozens of people.
 # Stands where an erased address or user id was. No real one is blank, and None would mean that it was for anyone.
 ERASED = " "
-# Among a follow-up's variables, lists those that are an upload's columns. No attribute has this name.
-FROM_UPLOAD = ""
+# Among a recipient's variables, lists those that are kept though no text reads them. No attribute has this name.
+KEPT = ""
 _USER_ID_COLUMN = re.compile(r"user[ _-]?id", re.IGNORECASE)
 
 

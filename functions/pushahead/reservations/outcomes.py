@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, Self
 
 from pydantic import Field
@@ -27,6 +27,7 @@ TOO_LARGE = "TOO_LARGE"
 TEMPLATE_ERROR = "TEMPLATE_ERROR"
 TIME_PASSED = "TIME_PASSED"
 SUPERSEDED = "SUPERSEDED"
+CALLED_OFF = "CALLED_OFF"
 
 CHART_POINTS = 120  # A tally merges its request counts into at most this many intervals, so that it stays small.
 
@@ -48,6 +49,13 @@ class Counts(Value, frozen=True):
     @classmethod
     def of(cls, total: int, ended: dict[str, int], *, complete: bool = True) -> Self:
         return cls(total=total, pending=total - sum(ended.values()), complete=complete, **ended)
+
+
+class Totals(Stored, frozen=True):
+    """Names one day's running totals."""
+
+    series: str
+    day: date
 
 
 class Tally(Stored, frozen=True):

@@ -11,7 +11,7 @@ from pushahead.cloud.wakes import Wakeful
 from pushahead.project.upkeep import Reliance, Waker
 from pushahead.reservations.chunks import Chunk, Orphan
 from pushahead.reservations.outcomes import ENDINGS, Tally
-from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.reservation import LISTED_ORIGINS, Reservation
 from pushahead.reservations.shards import VARIANT_FIELDS, Shard, ShardStage
 from pushahead.values.times import EPOCH
 
@@ -41,7 +41,7 @@ class Reservations(Bookings[Reservation]):
         self,
         *,
         statuses: Sequence[str] = (),
-        origin: str | None = None,
+        origins: Sequence[str] = (),
         schedule_id: str | None = None,
         start: datetime | None = None,
         until: datetime | None = None,
@@ -49,11 +49,15 @@ class Reservations(Bookings[Reservation]):
     ) -> Selection[Reservation]:
         filters: list[Filter] = [
             ("status", "in", statuses),
-            ("schedule_id", "==", schedule_id) if schedule_id else ("origin", "==", origin),
+            ("schedule_id", "==", schedule_id) if schedule_id else ("origin", "in", origins),
             ("send_at", ">=", start),
             ("send_at", "<", until),
         ]
         return self._where(*(it for it in filters if it[2]), order=("-send_at" if descending else "send_at",))
+
+    def of_trigger(self, name: str) -> Selection[Reservation]:
+        """Newest first."""
+        return self._where(("trigger", "==", name), order=("-send_at",))
 
     def paused_by_restore(self) -> Selection[Reservation]:
         return self._where(("paused_by_restore", "==", True))
@@ -78,9 +82,9 @@ class Reservations(Bookings[Reservation]):
 
     def samples(self, now: datetime) -> Sequence[Selection[Reservation]]:
         lists = (
-            self.listed(statuses=statuses, origin=origin, schedule_id=schedule_id, start=now, descending=descending)
+            self.listed(statuses=statuses, origins=origins, schedule_id=schedule_id, start=now, descending=descending)
             for statuses in ((), ("sent", "failed"))
-            for origin, schedule_id in ((None, None), ("booked", None), (None, "-"))
+            for origins, schedule_id in (((), None), (LISTED_ORIGINS, None), ((), "-"))
             for descending in (False, True)
         )
         marked = self.unfinished_reaching("-"), self.reaching_between("-", now, now)
@@ -88,6 +92,7 @@ class Reservations(Bookings[Reservation]):
             *super().samples(now),
             self.finished_by(now),
             self.following("-"),
+            self.of_trigger("-"),
             self.paused_by_restore(),
             *lists,
             *marked,

@@ -21,7 +21,7 @@ from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
 from pushahead.reservations.directories import PlannedStep
-from pushahead.reservations.outcomes import EXPIRED, Counts, Tally
+from pushahead.reservations.outcomes import EXPIRED, Counts, Tally, Totals
 from pushahead.reservations.shards import Shard
 from pushahead.reservations.stops import Cancellation, Pause, PausedBy
 from pushahead.reservations.timetable import Timetable
@@ -34,7 +34,8 @@ from pushahead.values.times import SendTime, rfc3339
 
 Status = Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
 UNFINISHED = ("pending", "enqueued", "sending", "paused")
-Origin = Literal["booked", "gaurun"]
+Origin = Literal["booked", "gaurun", "trigger"]
+LISTED_ORIGINS = ("booked", "gaurun")  # A trigger can make several sends a second, which would bury the rest.
 
 # The lane that starts a reservation and cuts its audience into shards. Each provider is a lane too.
 PLAN = "plan"
@@ -57,6 +58,7 @@ class Plan(Stored, frozen=True):
     complete: bool = False
     providers_to_come: frozenset[Provider] = Field(default=frozenset(), exclude_if=operator.not_)  # Of waiting shards.
     steps: tuple[PlannedStep, ...] = Field(default=(), alias="stretches")
+    read_at: datetime | None = Field(default=None, exclude_if=operator.not_)  # If all its devices were read at once.
 
 
 class BreakerMemory(Stored, frozen=True):
@@ -110,6 +112,8 @@ class Reservation(Booked, frozen=True):
     ending: Literal["sent", "failed", "cancelled", "expired"] | None = None
     finished_at: datetime | None = None
     tally: Tally | None = None
+    totals: Totals | None = Field(default=None, exclude_if=operator.not_)  # The day's totals that it adds to.
+    totalled: dict[str, int] = Field(default_factory=dict, exclude_if=operator.not_)  # What it has added so far.
 
     @property
     def status(self) -> Status:
@@ -167,6 +171,10 @@ class Reservation(Booked, frozen=True):
         return timedelta(seconds=90) if self.started_at else super().grace
 
     @property
+    def trigger(self) -> str | None:
+        return str(self.booking.to.value) if self.origin == "trigger" else None
+
+    @property
     def editable(self) -> bool:
         return self.is_open and not self.started_at
 
@@ -198,6 +206,7 @@ class Reservation(Booked, frozen=True):
             "send_at": self.time.instant,
             "origin": self.origin,
             "schedule_id": self.schedule_id,
+            "trigger": self.trigger or ...,
             "finished_at": self.finished_at,
             "uses": None if self.finished_at else used_by(self.booking),
             "follows": self.booking.to.value if self.booking.to.source == "unsent_of" else ...,

@@ -16,11 +16,10 @@ from pushahead.values.explanations import Text
 from pushahead.values.stored import Value
 
 
-class BookingView(Value, frozen=True):
+class ContentView(Value, frozen=True):
     id: str
     name: str | None
     time_zone: str | None
-    to: Json = Field(description="As given, but with a count in place of a list of addresses or of over 100 users.")
     message: Json
     strict: bool
     locales: Json | None
@@ -34,6 +33,10 @@ class BookingView(Value, frozen=True):
     warnings: tuple[ApiWarning, ...]
     created_at: datetime
     created_by: str
+
+
+class BookingView(ContentView, frozen=True):
+    to: Json = Field(description="As given, but with a count in place of a list of addresses or of over 100 users.")
 
 
 def shown_booking(record: Booked) -> Json:
@@ -54,6 +57,7 @@ class ReservationView(BookingView, frozen=True):
     resumes: int = Field(description="How often it has been resumed, which tells one pause from the next.")
     origin: Origin
     schedule_id: str | None
+    trigger: str | None = Field(None, description="The trigger that it is a send of.")
     entry: EntryLink | None = Field(None, description="The entry in a CMS that it came from, if a hook booked it.")
     variant_counts: dict[str, VariantCounts] | None = None
     trial_state: TrialState | None = Field(None, description="Where its trial stands, once sending has started.")
@@ -68,6 +72,7 @@ class ReservationView(BookingView, frozen=True):
             "paused_by": reservation.paused_by,
             "draft": reservation.is_draft,
             "counts": counts,
+            "trigger": reservation.trigger,
         }
         trial = {"trial_state": reservation.trial_state, "winner": reservation.winner}
         derived |= {name: it.as_json() for name, it in trial.items() if it}

@@ -34,6 +34,7 @@ SENDS_A_PAGE = 320  # Bounds a request. A page that reaches it is short, and has
 
 class SentMessage(Value, frozen=True):
     reservation_id: str
+    trigger: str | None = Field(description="The trigger that sent it, if one did.")
     name: str | None
     title: str | None = Field(description="As this device was sent it. Null if it had none, or was never tried.")
     body: str | None
@@ -153,6 +154,7 @@ def _rows(
             text = texts.of(shard, index, device.platform if device else None)
             message = SentMessage(
                 reservation_id=reservation.id,
+                trigger=reservation.trigger,
                 name=reservation.booking.name,
                 title=text.title,
                 body=text.body,

@@ -16,6 +16,8 @@ from pushahead.values.times import rfc3339
 
 
 def notice_about(reservation: Reservation, cloud: Cloud) -> SideEffect | None:
+    if reservation.trigger and not is_trouble(reservation):  # It can finish several sends a second.
+        return None
     one_off, scope = is_one_off(reservation), cloud.config.slack_scope
     bulk_send = not one_off and reservation.started_at is not None
     for_slack = scope == "all" or is_trouble(reservation) or (scope == "bulk" and bulk_send)
@@ -34,7 +36,7 @@ def _type_of(reservation: Reservation) -> NoticeType:
 def is_one_off(reservation: Reservation) -> bool:
     """Whether it is for a few people. A topic or a condition also uses the express queue, but reaches a crowd."""
     booking = reservation.booking
-    return reservation.origin == "gaurun" or (booking.express and booking.to.kind not in TOPIC_KINDS)
+    return reservation.origin != "booked" or (booking.express and booking.to.kind not in TOPIC_KINDS)
 
 
 def is_trouble(reservation: Reservation) -> bool:
@@ -57,6 +59,7 @@ def summary_of(reservation: Reservation) -> Json:
         "status_reason": reservation.status_reason,
         "send_at": rfc3339(reservation.time.instant),
         "schedule_id": reservation.schedule_id,
+        "trigger": reservation.trigger,
         "counts": tally and tally.counts().model_dump(),
         "failed_by_reason": tally and tally.reasons.get("failed", {}),
         "duration_seconds": round((finished - started).total_seconds(), 1) if started and finished else None,

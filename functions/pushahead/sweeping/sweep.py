@@ -11,10 +11,13 @@ from pushahead.project.heartbeats import beat
 from pushahead.project.upkeep import AfterSweep, Retention
 from pushahead.reservations.queries import booked_collections
 from pushahead.reservations.reservation import Reservation
+from pushahead.sweeping.repair import wake_backlogs
 from pushahead.values.times import WINDOW, rfc3339
 
 
 def sweep(cloud: Cloud, *, place: str = "") -> Counter[str]:
+    if not place:
+        wake_backlogs(WINDOW, cloud)
     window_end = cloud.clock.now() + WINDOW
     jobs = [
         Job(f"promoted_{it.kind.collection}", it.to_promote(window_end), _promote) for it in booked_collections(cloud)

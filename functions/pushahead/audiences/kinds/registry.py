@@ -1,6 +1,6 @@
 """Audiences that are found in the device registry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 
@@ -24,7 +24,7 @@ from pushahead.values.placeholders import is_placeholder
 # The first step is one page, so that sending can begin. Longer ones then give every time zone a fair-sized shard.
 PAGE, PAGES_A_STEP = 2_500, 4
 # A query takes only 30 users, so one after another they would fall behind the budget.
-THREADS, USERS_A_THREAD = 10, 270
+THREADS = 10
 # A head count reads no more than this many devices, or users' devices, and scales up from them.
 DEVICE_SAMPLE, USER_SAMPLE = 2_000, 300
 # A booking looks for one recipient among this many tags, and then this many devices.
@@ -135,10 +135,12 @@ class Users(AudienceKind):
         return Position(str(index + 1), sum(stored.sizes[: index + 1]) / stored.size)
 
     def _live_devices(self, user_ids: list[str]) -> list[Device]:
-        # "undefined" is nobody, whatever devices were once stored under it.
-        user_ids = [user_id for user_id in user_ids if user_id != ERASED and not is_placeholder(user_id)]
-        groups = in_groups(user_ids, USERS_A_THREAD)
-        found = side_by_side(lambda group: list(Devices(self.cloud.store).of_users(group)), groups, threads=THREADS)
-        # A device that changes hands or moves between two queries comes twice.
-        devices = {it.device_id or (it.id,): it for it in chain.from_iterable(found)}
-        return [device for device in devices.values() if device.live and (not self.admits or self.admits(device))]
+        return [it for it in devices_of(user_ids, self.cloud) if it.live and (not self.admits or self.admits(it))]
+
+
+def devices_of(user_ids: Iterable[str], cloud: Cloud) -> list[Device]:
+    # "undefined" is nobody, whatever devices were once stored under it.
+    groups = in_groups([it for it in user_ids if it != ERASED and not is_placeholder(it)], USERS_A_QUERY)
+    found = side_by_side(lambda group: list(Devices(cloud.store).of_users(group)), groups, threads=THREADS)
+    # A device that changes hands or moves between two queries comes twice.
+    return list({it.device_id or (it.id,): it for it in chain.from_iterable(found)}.values())

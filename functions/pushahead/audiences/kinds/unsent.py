@@ -11,7 +11,7 @@ from pushahead.people.devices import Device
 from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import read_chunk
-from pushahead.reservations.chunks import ERASED, FROM_UPLOAD, Chunk
+from pushahead.reservations.chunks import ERASED, KEPT, Chunk
 from pushahead.reservations.outcomes import DUPLICATE
 from pushahead.reservations.queries import read_shards
 from pushahead.reservations.reservation import Reservation
@@ -92,8 +92,8 @@ def _columns_in(chunk: Chunk, to: Target) -> dict[str, Json]:
     """An upload's values exist nowhere else, however many follow-ups ago that was. A device's own are read afresh."""
     columns = {}
     for address, row in chunk.rows().items():
-        if names := list(row) if to.source == "audience" else row.get(FROM_UPLOAD):
-            columns[address] = {name: row[name] for name in names} | {FROM_UPLOAD: names}
+        if names := list(row) if to.source == "audience" else row.get(KEPT):
+            columns[address] = {name: row[name] for name in names} | {KEPT: names}
     return columns
 
 

@@ -17,6 +17,13 @@ WORDS = {(*holder, key) for holder in _HOLDERS for key in ("title", "subtitle", 
 _IMAGES = {(*holder, "image") for holder in (*_HOLDERS, ("apns", "fcmOptions"))}
 
 
+EVENT, EVENT_COUNT = "event", "event_count"  # What a trigger's text can read beside attributes.
+
+
+def event_variable(name: str) -> str:
+    return f"{EVENT}.{name}"
+
+
 def is_data(place: Place) -> bool:
     return place[:-1] in _DATA
 

@@ -24,7 +24,7 @@ from pushahead.messages.templates.arithmetic import MOST_DIGITS, TOO_LARGE
 from pushahead.messages.templates.conditions import MIRRORED, Condition, compared, truth_of
 from pushahead.messages.templates.fields import Place, is_data, tagged_texts
 from pushahead.messages.templates.filters import ALLOWED, Filter, step_of
-from pushahead.messages.templates.operands import NotAllowed, Operand, Use, attribute, operand
+from pushahead.messages.templates.operands import NotAllowed, Operand, Use, attribute, attribute_or_event, operand
 from pushahead.messages.templates.texts import SPACES, printed
 from pushahead.messages.templates.work import EACH_TEXT, MOST_CHARACTERS, Meter, Oversized, Price, size_of
 from pushahead.values.errors import Json
@@ -82,6 +82,12 @@ class Dialect(NamedTuple):
 
 
 OF_A_RECIPIENT = Dialect(attribute, lambda zone: ALLOWED)
+OF_A_TRIGGER = OF_A_RECIPIENT._replace(read=attribute_or_event)
+
+
+def dialect_for(source: str) -> Dialect:
+    """By the kind of a booking's `to`."""
+    return OF_A_TRIGGER if source == "trigger" else OF_A_RECIPIENT
 
 
 class _If(IfTag):
@@ -118,8 +124,11 @@ def compiled(
     return Template(write, work, frozenset(compiler.names), fixed, compiler.flaw, tuple(compiler.comparisons))
 
 
-def templates_in(message: Json, zone: tzinfo | None = None) -> dict[Place, Template]:
-    return {at: compiled(text, is_data=is_data(at), zone=zone) for at, text in tagged_texts(message).items()}
+def templates_in(message: Json, dialect: Dialect, zone: tzinfo | None = None) -> dict[Place, Template]:
+    return {
+        at: compiled(text, is_data=is_data(at), zone=zone, dialect=dialect)
+        for at, text in tagged_texts(message).items()
+    }
 
 
 def work_of(templates: Collection[Template]) -> int:

@@ -8,6 +8,7 @@ from liquid.builtin.expressions import primitive
 from liquid.builtin.expressions.path import Path
 
 from pushahead.messages.templates import texts
+from pushahead.messages.templates.fields import EVENT, event_variable
 from pushahead.messages.templates.work import ORDINARY_SIZE, Meter, Price, size_of
 from pushahead.values.comparing import exists
 from pushahead.values.errors import Json
@@ -48,8 +49,22 @@ def operand(node: Any, read: Callable[[Path, Use], Operand], use: Use) -> Operan
 
 
 def attribute(node: Path, use: Use) -> Operand:
-    """An empty list is a missing value, except that it has a size."""
     head, *rest = node.path
+    return _flat_value(node, head, rest, use)
+
+
+def attribute_or_event(node: Path, use: Use) -> Operand:
+    """An event's value is stored beside the attributes, under the name that the template gives it."""
+    head, *rest = node.path
+    if head != EVENT:
+        return attribute(node, use)
+    if not (rest and isinstance(rest[0], str)):
+        raise NotAllowed(f"reads {excerpt(str(node))}, but an event's values are read one at a time, as in event.item")
+    return _flat_value(node, event_variable(rest[0]), rest[1:], use)
+
+
+def _flat_value(node: Path, head: object, rest: list[Any], use: Use) -> Operand:
+    """An empty list is a missing value, except that it has a size."""
     if not isinstance(head, str) or rest[1:] or not all(type(it) is int or it in _PARTS for it in rest):
         advice = "attributes are flat, so write the name alone, or follow it with .size, .first, .last or [0]"
         raise NotAllowed(f"reads {excerpt(str(node))}, but {advice}")

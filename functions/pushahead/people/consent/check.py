@@ -4,6 +4,7 @@ Looking up every address would make a send a hundred times dearer, so this looks
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 from pushahead.cloud.context import Cloud
@@ -16,6 +17,9 @@ from pushahead.people.devices import Device
 from pushahead.reservations.chunks import ERASED, MOST_INDEXED, Chunk
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.addresses import canonical_address, short_hash
+
+# Devices that were read this recently are as fresh as the log would be. With a worker's run, it is under a minute.
+JUST_READ = timedelta(seconds=3)
 
 
 class Decisions(NamedTuple):
@@ -74,7 +78,8 @@ class ConsentCheck:
 
     def _changed(self, addresses: Mapping[int, str], due_at: float) -> set[int]:
         """It catches up once in a run, and again for a wave that begins during it."""
-        if not self._reservation.booking.to.has_devices:
+        read_at = self._reservation.plan.read_at
+        if not self._reservation.booking.to.has_devices or (read_at and self._cloud.clock.now() < read_at + JUST_READ):
             return set()
         if self._seen.at is None or self._seen.at.timestamp() < due_at:
             self._seen = self._change_log.catch_up(self._reservation, self._cloud)

@@ -15,7 +15,7 @@ from pushahead.messages.templates.fields import (
     with_texts,
 )
 from pushahead.messages.templates.work import MOST_WORK
-from pushahead.reservations.bookings import Booking, Wording
+from pushahead.reservations.bookings import Booking, Source, Wording
 from pushahead.values.condition_checks import order_problem, relative_date_problem, relative_word_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.explanations import about, explain
@@ -44,14 +44,14 @@ def _tagged(booking: Booking) -> Iterator[tuple[str, Place, str]]:
 
 
 def _templates(booking: Booking, wanted: Callable[[str], bool] = has_tag) -> Iterator[tuple[str, "Template"]]:
-    from pushahead.messages.templates.language import compiled
+    from pushahead.messages.templates.language import compiled, dialect_for
     from pushahead.messages.templates.operands import NotAllowed
 
     for field, place, text in (it for it in _texts(booking) if wanted(it[2])):
         if not can_be_template(place):
             raise Invalid(field, "has a tag, but only a title, a subtitle, a body, an image and data values can")
         try:
-            yield field, compiled(text, is_data=is_data(place))
+            yield field, compiled(text, is_data=is_data(place), dialect=dialect_for(booking.to.source))
         except NotAllowed as error:
             raise Invalid(field, str(error)) from None
 
@@ -80,8 +80,9 @@ def check_template(booking: Booking) -> list[ApiWarning]:
             if field
             else []
         )
-    from pushahead.messages.templates.language import compiled
+    from pushahead.messages.templates.language import compiled, dialect_for
 
+    dialect = dialect_for(booking.to.source)
     _check_flaws(booking)
     check_template_values(booking)
     _check_work(booking)
@@ -94,7 +95,7 @@ def check_template(booking: Booking) -> list[ApiWarning]:
         if has_tag(str(place[-1])):
             raise Invalid(field, "has a tag in its name, but only values can")
         checkable = place in WORDS and "endraw" not in text
-        if checkable and (found := _MISTYPED.search(compiled(text).fixed if has_tag(text) else text)):
+        if checkable and (found := _MISTYPED.search(compiled(text, dialect=dialect).fixed if has_tag(text) else text)):
             message = about(
                 field, f"has {excerpt(found[0])}, which goes out as it is. A tag is written {{{{ name }}}}."
             )
@@ -128,11 +129,12 @@ def _is_suspect(tag: str) -> bool:
 
 def _check_work(booking: Booking) -> None:
     """Of each message that a recipient can get, with all its texts together."""
-    from pushahead.messages.templates.language import templates_in, work_of
+    from pushahead.messages.templates.language import dialect_for, templates_in, work_of
 
+    dialect = dialect_for(booking.to.source)
     for variant, wording in booking.wordings().items():
         for locale in (None, *(wording.locales or ())):
-            if (work := work_of(templates_in(wording.in_locale(locale)).values())) > MOST_WORK:
+            if (work := work_of(templates_in(wording.in_locale(locale), dialect).values())) > MOST_WORK:
                 field = (f"variants.{variant}." if variant else "") + (f"locales.{locale}" if locale else "message")
                 advice = "use fewer tags, filters and conditions, or work the text out beforehand as an attribute"
                 raise Invalid(field, f"takes {work / MOST_WORK:.0%} of the work allowed for one recipient; {advice}")
@@ -168,11 +170,13 @@ def check_amendment(before: Booking, after: Booking) -> None:
             raise Invalid(field, explain("attribute_not_kept", "reads {name}, but " + advice, name=excerpt(new[0])))
 
 
-def at_its_shortest(wording: Wording) -> Wording:
+def at_its_shortest(wording: Wording, source: Source) -> Wording:
     """With only the text that everyone gets. Whether the rest fits is decided for each recipient."""
-    from pushahead.messages.templates.language import templates_in
+    from pushahead.messages.templates.language import dialect_for, templates_in
 
     def shortest(holder: Json) -> Json:
-        return with_texts(holder, {at: template.fixed or " " for at, template in templates_in(holder).items()})
+        return with_texts(
+            holder, {at: template.fixed or " " for at, template in templates_in(holder, dialect_for(source)).items()}
+        )
 
     return Wording(shortest(wording.message), wording.locales and shortest(wording.locales))

@@ -3,7 +3,7 @@
 from pushahead.messages.payloads import MAX_PAYLOAD_BYTES, check_payload
 from pushahead.messages.receipts import ANY_RECEIPT, with_receipt
 from pushahead.messages.templates.fields import WORDS, texts_in, with_texts
-from pushahead.messages.templates.language import templates_in, work_of
+from pushahead.messages.templates.language import dialect_for, templates_in, work_of
 from pushahead.messages.templates.work import EACH_TEXT, MOST_WORK, Meter, Oversized, Price
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.outcomes import MISSING_ATTRIBUTE, TEMPLATE_ERROR, TOO_LARGE
@@ -32,7 +32,7 @@ class PersonalMessage:
         """`time_zone` is that of the dates that it compares."""
         self._message = message = booking.wording(variant).in_locale(text_key)
         self._booking, self._kind = booking, kind
-        tagged = templates_in(message, zone(time_zone) if time_zone else None)
+        tagged = templates_in(message, dialect_for(booking.to.source), zone(time_zone) if time_zone else None)
         templates = list(tagged.values())
         self.places, self._writers = list(tagged), [template.write for template in templates]
         # One that is over the limit was stored before there was one, and must still go out.

@@ -3,7 +3,7 @@
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
 from pushahead.reservations.bookings import Booking
-from pushahead.reservations.chunks import ERASED, FROM_UPLOAD, Chunk
+from pushahead.reservations.chunks import ERASED, KEPT, Chunk
 from pushahead.sending.personalizing.checks import ALWAYS_KEPT, names_read
 from pushahead.values.errors import Json
 
@@ -15,10 +15,10 @@ class Picker:
         self._names = sorted(names_read(booking) | ALWAYS_KEPT) if booking.template else []
 
     def of_row(self, row: Json | None) -> Json | None:
-        """A follow-up also hands an upload's columns on to the next one, which could get them nowhere else."""
+        """A row may name more to keep, as a follow-up does with an upload's columns for the next follow-up."""
         if not row:
             return None
-        names = [*self._names, *row[FROM_UPLOAD], FROM_UPLOAD] if FROM_UPLOAD in row else self._names
+        names = [*self._names, *row[KEPT], KEPT] if KEPT in row else self._names
         return {name: row[name] for name in names if row.get(name, "") != ""} or None
 
     def of_device(self, device: Scanned | Device, row: Json | None = None) -> Json | None:

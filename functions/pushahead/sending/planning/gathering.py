@@ -1,6 +1,6 @@
 """Reads the next step of an audience, places each recipient, and stores those who can share a shard as one chunk."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,7 +9,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.matching import zone_of_dates
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.records import Record
-from pushahead.cloud.writes import overwriting
+from pushahead.cloud.writes import Write, overwriting
 from pushahead.people.caps.pages import counted_since, hash_of
 from pushahead.people.consent.rule import consent_test
 from pushahead.people.device_queries import Scanned
@@ -33,10 +33,11 @@ def next_step(reservation: Reservation, cloud: Cloud) -> Step:
     booking = reservation.booking
     if booking.to.from_registry and reservation.cancellation and not reservation.started_at:
         return Step([])  # It is resolved when sending starts, and it never did.
-    gathering = _Gathering(reservation, cloud)
+    gathering = Gathering(reservation, cloud)
     audience = audience_of(booking.to, cloud, consent_test(booking, cloud), booking.time_zone)
     cursor, fraction = audience.step(reservation.plan.cursor, gathering)
-    return gathering.stored(cursor, fraction)
+    # Chunks that are never published, after a crash or a lost race, are deleted with the send.
+    return gathering.step(cloud.store.write_in_batches, cursor, fraction)
 
 
 @dataclass
@@ -49,7 +50,7 @@ class _Batch:
     recipients: list[Recipient] = field(default_factory=list)
 
 
-class _Gathering:
+class Gathering:
     """One step's recipients. An audience adds them."""
 
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
@@ -91,6 +92,10 @@ class _Gathering:
         else:
             self._batch(kind, None, self._placer.in_zone(None)).recipients.extend(recipients)
 
+    def add_skipped(self, devices: Iterable[Device], reason: str) -> None:
+        for device in devices:
+            self._add(device.kind, Recipient(device.id, device.user_id), None, reason)
+
     def add_devices(self, devices: Iterable[Scanned | Device], rows: Mapping[str, Json] | None = None) -> None:
         picker, rows = self._picker, rows or {}
         for device in devices:
@@ -106,8 +111,8 @@ class _Gathering:
         planned = {hashed for hashed, found in aliases.items() if any(alias.stands_for_device for alias in found)}
         return [device for device in devices if planned.isdisjoint(device.hashes)]
 
-    def stored(self, cursor: str, fraction: float) -> Step:
-        """Stores the chunks. Any that are never published, after a crash or a lost race, are deleted with the send."""
+    def step(self, store: Callable[[Iterable[Write]], None], cursor: str = "", fraction: float = 1.0) -> Step:
+        """`store` is given the writes of its chunks, and must draw them all."""
         if self._listed:
             return self._listed
         placed, maker, directory_id = list[PlacedChunk](), DirectoryMaker(), self._cloud.new_id()
@@ -120,15 +125,17 @@ class _Gathering:
                     yield chunk
             yield from maker.pages(directory_id, self._reservation.send_id)
 
-        self._cloud.store.write_in_batches(map(overwriting, documents()))
+        store(map(overwriting, documents()))
         return Step(placed, cursor, fraction, maker.directory(directory_id))
 
     def _placed(self, chunk: Chunk, batch: _Batch) -> PlacedChunk:
         variants = [self._variants[address] for address in chunk.addresses] if self._variants else []
         return PlacedChunk(chunk.id, len(chunk.addresses), batch.kind, batch.zone, batch.placement, variants)
 
-    def _add(self, kind: TargetKind, recipient: Recipient, own_zone: str | None) -> None:
+    def _add(self, kind: TargetKind, recipient: Recipient, own_zone: str | None, skip_reason: str = "") -> None:
         placement = self._placer.place(recipient, own_zone)
+        if skip_reason:
+            placement = placement._replace(skip_reason=skip_reason)
         if placement.variant:
             self._variants[recipient.address] = placement.variant
         batch = self._batch_for.get((kind, own_zone, placement)) or self._batch(kind, own_zone, placement)

@@ -1,5 +1,7 @@
 """The routes for running a deployment."""
 
+from typing import Annotated
+
 from flask import Response
 
 from pushahead.booking.inputs import Id
@@ -11,7 +13,7 @@ from pushahead.operations.settings import SettingsView
 from pushahead.project.history import ChangeView, History
 from pushahead.project.settings_input import SettingsPatch
 from pushahead.values.cursors import Page
-from pushahead.web.routing import Paging, Routes, answer, caller, cloud, json_body
+from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, json_body
 
 routes = Routes("operations")
 
@@ -19,6 +21,7 @@ routes = Routes("operations")
 class HistoryFilter(Paging, frozen=True):
     reservation_id: Id | None = None
     schedule_id: Id | None = None
+    trigger: Annotated[Id, AnyCase] | None = None
 
 
 @routes.on("GET", "/health", None, answers={200: None})
@@ -57,7 +60,8 @@ def doctor() -> Response:
 @routes.on("GET", "/v1/history", "read", query=HistoryFilter, answers={200: Page[ChangeView]})
 def list_history(query: HistoryFilter) -> Response:
     """List who changed what, newest first."""
-    wanted = History(cloud().store).newest(reservation_id=query.reservation_id, schedule_id=query.schedule_id)
+    history, ids = History(cloud().store), {"reservation_id": query.reservation_id, "schedule_id": query.schedule_id}
+    wanted = history.of_trigger(query.trigger) if query.trigger else history.newest(**ids)
     found, cursor = wanted.page(query.limit, query.cursor)
-    items = [ChangeView.of(it) for it in found if query.schedule_id in (None, it.schedule_id)]
+    items = [ChangeView.of(it) for it in found if all(id in (None, getattr(it, name)) for name, id in ids.items())]
     return answer(Page(items=items, next_cursor=cursor))

@@ -13,7 +13,7 @@ from pushahead.booking.preview import Preview, preview
 from pushahead.experiments.taps import Recorded, Taps, record_many
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.queries import Reservations
-from pushahead.reservations.reservation import Origin, Reservation, Status
+from pushahead.reservations.reservation import LISTED_ORIGINS, Origin, Reservation, Status
 from pushahead.reservations.stops import PausedBy
 from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import results, view, views
@@ -51,7 +51,7 @@ class Listing(Paging, frozen=True):
     start: str | None = Field(None, alias="from", description="send_at is at or after this.")
     until: str | None = Field(None, description="send_at is before this.")
     paused_by: Annotated[PausedBy, AnyCase] | None = Field(None, description="A page can then be short, or empty.")
-    origin: Annotated[Origin, AnyCase] | None = None
+    origin: Annotated[Origin, AnyCase] | None = Field(None, description="By default, all but trigger.")
     schedule_id: Id | None = None
     order: Annotated[Literal["asc", "desc"], AnyCase] = "asc"
 
@@ -137,7 +137,7 @@ def list_reservations(query: Listing) -> Response:
     """List reservations by send_at."""
     wanted = Reservations(cloud().store).listed(
         statuses=query.status or (("paused",) if query.paused_by else ()),
-        origin=query.origin,
+        origins=(query.origin,) if query.origin else LISTED_ORIGINS,
         schedule_id=query.schedule_id,
         start=parse_instant(query.start, "from") if query.start else None,
         until=parse_instant(query.until, "until") if query.until else None,

@@ -112,7 +112,7 @@ def _midnight(day: date, clocks: tzinfo) -> datetime:
 
 
 def _add_reservations(days: list[Day], cloud: Cloud) -> None:
-    wanted = [Reservations(cloud.store).listed(origin="booked", start=day.start, until=day.end) for day in days]
+    wanted = [Reservations(cloud.store).listed(origins=["booked"], start=day.start, until=day.end) for day in days]
     pages = list(side_by_side(lambda it: it.page(RESERVATIONS_A_DAY), wanted))
     busy = [day for day, (_, more) in zip(days, pages, strict=True) if more]
     bulk = _bulk_sends(busy[0].start, busy[-1].end, cloud) if busy else []

@@ -11,7 +11,7 @@ from pydantic import Field
 from pushahead.booking.inputs import Id
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.reservations.queries import Reservations
-from pushahead.reservations.reservation import Reservation, Status
+from pushahead.reservations.reservation import LISTED_ORIGINS, Origin, Reservation, Status
 from pushahead.results.outcomes import views
 from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, fingerprint
@@ -33,7 +33,7 @@ LIST_COOKIE, LIST_KEPT_SECONDS = "pushahead_list", 3_600
 class Filters(Input, frozen=True, extra="ignore"):
     view: Literal["upcoming", "past"] = "upcoming"
     status: Status | None = None
-    origin: Literal["booked", "gaurun", "all"] = "booked"
+    origin: Literal[Origin, "all"] = "booked"
     day: Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 1, 1))] | None = None
     schedule: Id | None = None
     name: Annotated[str, Field(max_length=200)] | None = None
@@ -46,8 +46,8 @@ class Filters(Input, frozen=True, extra="ignore"):
         return (self.status,) if self.status else ()
 
     @property
-    def only_origin(self) -> str | None:
-        return None if self.origin == "all" else self.origin
+    def origins(self) -> tuple[str, ...]:
+        return LISTED_ORIGINS if self.origin == "all" else (self.origin,)
 
     def span(self, now: datetime) -> tuple[datetime | None, datetime | None]:
         if self.day:
@@ -64,7 +64,7 @@ def reservations() -> Response:
     start, until = filters.span(cloud().clock.now())
     wanted = Reservations(cloud().store).listed(
         statuses=filters.statuses,
-        origin=filters.only_origin,
+        origins=filters.origins,
         schedule_id=filters.schedule,
         start=start,
         until=until,
@@ -100,7 +100,7 @@ def last_list() -> str | None:
 def _active(filters: Filters) -> Json:
     """The cards above the list: what is sending, paused or due."""
     now = cloud().clock.now()
-    listed = partial(Reservations(cloud().store).listed, origin=filters.only_origin)
+    listed = partial(Reservations(cloud().store).listed, origins=filters.origins)
     # Paused ones are read from either side of now, so that no number of later ones can hide one that is half sent.
     later = listed(statuses=["paused"], start=now)
     wanted = [
