@@ -45,6 +45,8 @@ def _require_amendable(current: Reservation) -> None:
         raise WrongState("finished", f"The reservation is {current.status}, so it can't be amended.")
     if current.booking.entries:
         raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
+    if current.trigger:
+        raise WrongState("already_started", "A trigger's send can't be amended. Edit the trigger, or cancel this send.")
 
 
 def store_amendment(

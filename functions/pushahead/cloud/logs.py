@@ -38,6 +38,7 @@ class Event(Enum):
     STEPPED_BACK = "traffic.stepped_back", WARNING
     SETTINGS_CHANGED = "settings.changed", INFO
     SCHEDULE_CHANGED = "schedule.changed", INFO
+    TRIGGER_CHANGED = "trigger.changed", INFO
     ERASED = "privacy.erased", INFO
     HISTORY_FAILED = "history.not_recorded", WARNING
     SWEEP_FINISHED = "sweep.finished", INFO

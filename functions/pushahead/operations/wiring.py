@@ -19,6 +19,7 @@ from pushahead.results import extensions as results
 from pushahead.schedules import extensions as schedules
 from pushahead.sending import extensions as sending
 from pushahead.sweeping import extensions as sweeping
+from pushahead.triggers import extensions as triggers
 
 # Extensions run in this order. Caps, in `people`, must be the last filter, so that nobody who is skipped takes a place.
 # Schedules must come before reservations, whose tasks `sending` handles, and pushes before the notices about them.
@@ -27,6 +28,7 @@ SUBJECTS = (
     cms,
     gaurun,
     schedules,
+    triggers,
     booking,
     sweeping,
     results,

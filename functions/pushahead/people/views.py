@@ -46,12 +46,19 @@ class Registered(Value, frozen=True):
     )
 
 
+class WaitingPush(Value, frozen=True):
+    trigger: str
+    key: str | None
+    due_at: datetime
+
+
 class UserView(Value, frozen=True):
     user_id: str
     opted_out: bool
     attributes: Json
     categories: dict[str, bool]
     devices: list[DeviceView]
+    waiting: list[WaitingPush] = Field(description="What triggers have waiting for them, soonest first.")
     warnings: list[ApiWarning] = Field(
         default_factory=list, exclude_if=lambda it: not it, description="What a change left out. Absent if nothing."
     )

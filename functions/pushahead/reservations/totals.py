@@ -32,10 +32,10 @@ def adding(totals: Totals, amounts: Mapping[str, int], cloud: Cloud) -> list[Wri
     return [Write(Subtotal.collection, key, fields, increments=increments)]
 
 
-def today(cloud: Cloud) -> date:
+def day_of(moment: datetime, cloud: Cloud) -> date:
     """By the project's clock."""
     time_zone = current_settings(cloud, even_if_paused=True).values.time_zone
-    return cloud.clock.now().astimezone(zone(time_zone or "UTC")).date()
+    return moment.astimezone(zone(time_zone or "UTC")).date()
 
 
 class Subtotal(Record, frozen=True):

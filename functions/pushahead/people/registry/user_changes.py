@@ -35,10 +35,10 @@ def patch_user(user_id: str, patch: UserPatch, cloud: Cloud, *also: Write) -> Us
     return user.but(copying=False)
 
 
-def user_and_devices(user_id: str, cloud: Cloud) -> tuple[User, list[Device]]:
+def user_and_devices(user_id: str, cloud: Cloud, *, is_known: bool = False) -> tuple[User, list[Device]]:
     user = Users(cloud.store).get(user_id)
     devices = list(Devices(cloud.store).of_users([user_id]))
-    if (user is None or user.erased) and not devices:
+    if (user is None or user.erased) and not (devices or is_known):
         raise NotFound("not_found", "There is no user with that id.")
     return user or User(id=user_id), devices
 

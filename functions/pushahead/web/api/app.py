@@ -7,7 +7,7 @@ from flask import Flask, Response, request
 from pushahead.cloud.context import Cloud
 from pushahead.project.keys import Keys
 from pushahead.web import console, gateway
-from pushahead.web.api import audiences, cms, devices, gaurun, operations, reservations, schedules, users
+from pushahead.web.api import audiences, cms, devices, gaurun, operations, reservations, schedules, triggers, users
 from pushahead.web.api.openapi import openapi
 from pushahead.web.function_app import function_app
 from pushahead.web.routing import answer, authenticate
@@ -19,6 +19,7 @@ GROUPS = (
     devices.routes,
     users.routes,
     schedules.routes,
+    triggers.routes,
     operations.routes,
     gaurun.routes,
 )

@@ -13,6 +13,7 @@ from pushahead.people.registry.user_batches import update_users
 from pushahead.people.users import UserBatch, UserPatch
 from pushahead.people.views import DeviceView, Erased, UserView
 from pushahead.results.messages import SentMessage, messages
+from pushahead.triggers.views import waiting_for
 from pushahead.values.cursors import Page
 from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input, checked
@@ -94,7 +95,8 @@ def erase_user(id: str, query: Extent) -> Response:
 
 
 def _shown(user_id: str, warnings: list[ApiWarning]) -> UserView:
-    user, devices = users.user_and_devices(user_id, cloud())
+    waiting = waiting_for(user_id, cloud())
+    user, devices = users.user_and_devices(user_id, cloud(), is_known=bool(waiting))
     shown = [DeviceView.of(device) for device in devices]
     return UserView(
         user_id=user.id,
@@ -102,6 +104,7 @@ def _shown(user_id: str, warnings: list[ApiWarning]) -> UserView:
         attributes=user.attributes,
         categories=user.categories,
         devices=shown,
+        waiting=waiting,
         warnings=warnings,
     )
 

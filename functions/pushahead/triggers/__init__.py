@@ -1,0 +1,1 @@
+"""Events say what happened, and triggers turn them into pushes."""

@@ -1,0 +1,171 @@
+"""Saves, pauses and deletes triggers."""
+
+import re
+from collections.abc import Callable
+
+from pushahead.audiences.segments import check_compared_values, segment_warnings
+from pushahead.booking.admission import past_expirations
+from pushahead.booking.bodies import as_given, patched, writable
+from pushahead.booking.checking import check_content
+from pushahead.booking.timing import check_start
+from pushahead.booking.warnings import warned
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.logs import Event, log
+from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import deleting
+from pushahead.project.callers import Caller
+from pushahead.project.current import current_settings
+from pushahead.project.history import Action
+from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
+from pushahead.reservations.bookings import Target
+from pushahead.reservations.history import recording
+from pushahead.reservations.timetable import Timetable
+from pushahead.triggers.inputs import TriggerInput
+from pushahead.triggers.listeners import forget_listeners, listing, unlisting
+from pushahead.triggers.rules import Timing
+from pushahead.triggers.trigger import Trigger, require_trigger
+from pushahead.triggers.views import TriggerView
+from pushahead.values.errors import Invalid, Json, Stale
+from pushahead.values.inputs import checked, without
+from pushahead.values.times import parse_send_at
+
+NAME_PATTERN = r"[a-z0-9][a-z0-9_.:-]{0,63}"
+READ_ONLY = frozenset(TriggerView.model_fields.keys() - TriggerInput.model_fields.keys())
+
+
+def checked_trigger(name: str, body: Json, cloud: Cloud, *, by: Caller, current: Trigger | None = None) -> Trigger:
+    """Makes every check, and stores nothing."""
+    id, given, now = id_of(name), checked(TriggerInput, writable(body, READ_ONLY)), cloud.clock.now()
+    timing, segment = (
+        _timing(given),
+        given.segment.model_dump(mode="json", exclude_defaults=True) if given.segment else None,
+    )
+    check_compared_values(segment, "segment")
+    time = parse_send_at("now", given.time_zone, now=now)[0]
+    booking, warnings = check_content(
+        given.model_copy(update={"template": True}),
+        Target(source="trigger", value=id),
+        time.zone if given.time_zone else None,
+        cloud,
+        current=current.booking if current else None,
+    )
+    check_start(Timetable(booking, time, current_settings(cloud)), now)
+    warnings += segment_warnings(segment, "segment") + past_expirations(booking, None)
+    paused = bool(given.paused or (current and current.paused))
+    fields: Json = {"booking": booking, "timing": timing, "segment": segment, "paused": paused}
+    if current is None:
+        made: Json = {"created_at": now, "created_by": by, "active_since": now, "series": cloud.new_id()}
+        return Trigger(id=id, warnings=tuple(warnings), **fields, **made)
+    if (edited := current.but(**fields)) == current:
+        return current
+    return edited.but(warnings=tuple(warnings), revision=current.revision + 1, edited_by=by)
+
+
+def id_of(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, id := name.strip().lower()):
+        raise Invalid("id", "must be 1 to 64 of a-z 0-9 _ . : - and start with a letter or digit")
+    return id
+
+
+def _timing(given: TriggerInput) -> Timing:
+    if given.after_seconds and given.digest_seconds:
+        raise Invalid("digest_seconds", "can't be combined with after_seconds")
+    if given.on in given.unless:
+        raise Invalid(
+            "unless", "names the trigger's own event, which would call off every push; a wait restarts by itself"
+        )
+    if given.delivery.local_time:
+        raise Invalid("delivery.local_time", "can't be used in a trigger, which has no time of day; quiet_hours can")
+    if given.delivery.max_per_second:
+        raise Invalid("delivery.max_per_second", "can't be used in a trigger, whose pushes go as their events come")
+    waits = {"after_seconds": given.after_seconds or None, "digest_seconds": given.digest_seconds or None}
+    return Timing(on=given.on, unless=given.unless, once=bool(given.once), **waits)
+
+
+def put(name: str, body: Json, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> tuple[Trigger, bool]:
+    """The trigger, and whether it is new."""
+
+    def save() -> tuple[Trigger, bool]:
+        current = cloud.store.get(Trigger, id_of(name))
+        if current:
+            check_revision(current.revision, if_match)
+        elif if_match is not None:
+            raise Stale("stale_revision", "If-Match was given, but there is no trigger with that name.")
+        trigger = checked_trigger(name, body, cloud, by=by, current=current)
+        return store("edited" if current else "created", current, trigger, cloud, by=by), current is None
+
+    trigger, is_new = retrying(save)
+    return warned(trigger, body), is_new
+
+
+def patch(name: str, changes: Json, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Trigger:
+    def edit(current: Trigger) -> Trigger:
+        check_revision(current.revision, if_match)
+        body = patched_body(current, changes)
+        return store("edited", current, checked_trigger(name, body, cloud, by=by, current=current), cloud, by=by)
+
+    return warned(_update(name, edit, cloud), changes)
+
+
+def patched_body(current: Trigger, changes: Json) -> Json:
+    """A segment is replaced whole, as a booking's `to` is."""
+    shown = without(as_given(current.booking), frozenset({"to"})) | current.timing.as_json()
+    body = patched(TriggerInput, shown, writable(changes, READ_ONLY))
+    return body | {"segment": changes.get("segment", current.segment)}
+
+
+def pause(
+    name: str, cloud: Cloud, *, by: Caller, key: str | None = None, if_match: frozenset[str] | None = None
+) -> Trigger:
+    return _set_paused(name, True, cloud, by=by, call=call_id(key, by, "pause"), if_match=if_match)
+
+
+def resume(
+    name: str, cloud: Cloud, *, by: Caller, key: str | None = None, if_match: frozenset[str] | None = None
+) -> Trigger:
+    return _set_paused(name, False, cloud, by=by, call=call_id(key, by, "resume"), if_match=if_match)
+
+
+def _set_paused(
+    name: str, paused: bool, cloud: Cloud, *, by: Caller, call: str | None, if_match: frozenset[str] | None
+) -> Trigger:
+    def change(current: Trigger) -> Trigger:
+        if call in current.calls:
+            return current
+        check_revision(current.revision, if_match)
+        if current.paused == paused:
+            return left_as_it_is(current, call, cloud)
+        changed = current.but(paused=paused, active_since=current.active_since if paused else cloud.clock.now())
+        return store("paused" if paused else "resumed", current, changed.remembering(call), cloud, by=by)
+
+    return _update(name, change, cloud)
+
+
+def delete(name: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None = None) -> None:
+    """It leaves no tombstone, so its name can be used again. Its waits are dropped as they fall due."""
+
+    def remove(trigger: Trigger) -> None:
+        check_revision(trigger.revision, if_match)
+        cloud.store.commit(
+            deleting(trigger), unlisting(trigger, cloud), recording("deleted", trigger, None, cloud, by=by)
+        )
+        log(Event.TRIGGER_CHANGED, trigger=trigger.id, action="deleted", by=by.name)
+
+    cloud.store.act_on(require_trigger(name, cloud), remove)
+    forget_listeners(cloud)
+
+
+def _update(name: str, change: Callable[[Trigger], Trigger], cloud: Cloud) -> Trigger:
+    return retrying(lambda: change(require_trigger(name, cloud)))
+
+
+def store(action: Action, before: Trigger | None, trigger: Trigger, cloud: Cloud, *, by: Caller) -> Trigger:
+    """Raises Conflict."""
+    if trigger == before:
+        return trigger
+    # A pause changes nothing that a call reads, and so depends on no other document.
+    listed = [] if action in ("paused", "resumed") else listing(trigger, cloud)
+    saved = cloud.store.save(trigger, recording(action, before, trigger, cloud, by=by), *listed)
+    log(Event.TRIGGER_CHANGED, trigger=saved.id, action=action, by=by.name)
+    forget_listeners(cloud)
+    return saved

@@ -1,0 +1,71 @@
+"""Takes erased people out of events, waits and sends. What was told of them after the erasure stays."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pushahead.audiences.forgetting import forget_in_chunk
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Selection
+from pushahead.cloud.store import Store
+from pushahead.cloud.writes import deleting
+from pushahead.project.upkeep import Forgetter
+from pushahead.reservations.chunk_storage import read_chunks
+from pushahead.reservations.queries import Reservations, read_shards
+from pushahead.reservations.reservation import Reservation
+from pushahead.triggers.listeners import triggers_in_use
+from pushahead.triggers.records import AllDuePushes, DuePushes, Event, Events, Wait, Waits
+from pushahead.values.addresses import ANYONE, ErasedAt, short_hash
+from pushahead.values.times import EPOCH
+
+
+def _forget_event(event: Event, erased: ErasedAt, cloud: Cloud) -> None:
+    if event.received_at <= erased[event.user]:
+        cloud.store.commit(deleting(event))
+
+
+def _forget_wait(wait: Wait, erased: ErasedAt, cloud: Cloud) -> None:
+    push = wait.state.push
+    if (push.received_at if push else wait.changed_at) <= erased[wait.user]:
+        cloud.store.commit(deleting(wait))
+
+
+def _forget_in_due(due: DuePushes, erased: ErasedAt, cloud: Cloud) -> None:
+    left = tuple(it for it in due.pushes if it.received_at > erased.get(short_hash(it.user_id), EPOCH))
+    if not left:
+        cloud.store.commit(deleting(due))
+    elif left != due.pushes:
+        cloud.store.save(due.but(pushes=left))
+
+
+def _forget_in_send(send: Reservation, erased: ErasedAt, cloud: Cloud) -> None:
+    """Its chunks may name too many for an index, and would otherwise wait for the daily pass."""
+    to = send.booking.to
+    left = tuple(it for it in to.hashes or () if send.created_at > erased.get(it, EPOCH))
+    if to.hashes and left != to.hashes:
+        shards = read_shards(send, range(send.plan.shards), cloud).values()
+        for chunk in read_chunks([it.chunk for it in shards], cloud):
+            forget_in_chunk(chunk, erased, cloud)
+        cloud.store.save(send.but(booking=send.booking.but(to=to.but(hashes=left))))
+
+
+def _forgetter(
+    name: str,
+    of_users: Callable[[Store, list[str]], Selection[Any]],
+    forget: Callable[[Any, ErasedAt, Cloud], None],
+    *,
+    urgent: bool,
+) -> Forgetter:
+    def holding(hashes: Sequence[str], cloud: Cloud) -> Selection[Any] | None:
+        named = [it for it in hashes if it != ANYONE]
+        return of_users(cloud.store, named) if named and triggers_in_use(cloud) else None
+
+    return Forgetter(name, holding, forget, urgent=urgent)
+
+
+# In the order in which a push passes through them, so that none slips from one to the next unseen.
+FORGETTERS = [
+    _forgetter("waits", lambda store, hashes: Waits(store).of_users(hashes), _forget_wait, urgent=True),
+    _forgetter("due_pushes", lambda store, hashes: AllDuePushes(store).of_users(hashes), _forget_in_due, urgent=True),
+    _forgetter("sends", lambda store, hashes: Reservations(store).reaching_any(hashes), _forget_in_send, urgent=False),
+    _forgetter("events", lambda store, hashes: Events(store).of_users(hashes), _forget_event, urgent=False),
+]

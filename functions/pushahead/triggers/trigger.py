@@ -1,0 +1,70 @@
+"""A trigger: a booking that has an event in place of a time and an audience."""
+
+import operator
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from pushahead.audiences.segments import Segment
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.queries import Collection, Selection
+from pushahead.project.callers import Caller
+from pushahead.reservations.booked import Booked
+from pushahead.reservations.outcomes import Totals
+from pushahead.reservations.totals import day_of
+from pushahead.triggers.rules import Push, Timing
+from pushahead.values.errors import Json
+
+
+class Trigger(Booked, frozen=True):
+    collection = "triggers"
+    history_key = "trigger"
+
+    timing: Timing
+    segment: Json | None = None
+    paused: bool = False
+    active_since: datetime  # When it was made, or last resumed.
+    series: str  # Of its totals. One that is deleted and made again starts afresh.
+    edited_by: Caller | None = Field(default=None, exclude_if=operator.not_)
+
+    @property
+    def status(self) -> Literal["active", "paused"]:
+        return "paused" if self.paused else "active"
+
+    @property
+    def is_paused(self) -> bool:
+        return self.paused
+
+    def indexed(self) -> Json:
+        return {}
+
+    def in_history(self) -> Json:
+        return self.timing.as_json() | {"segment": self.segment, "status": self.status}
+
+    def parsed_segment(self) -> Segment | None:
+        return Segment.model_validate(self.segment) if self.segment else None
+
+    def sends(self, push: Push) -> bool:
+        """False for one that fell due while it was paused or deleted, or that another event led to."""
+        return not self.paused and push.fell_due_at >= self.active_since and push.on == self.timing.on
+
+
+def todays_totals(series: str, cloud: Cloud) -> Totals:
+    return Totals(series=series, day=day_of(cloud.clock.now(), cloud))
+
+
+class Triggers(Collection[Trigger]):
+    kind = Trigger
+
+    def every(self) -> Selection[Trigger]:
+        """By name."""
+        return self._where()
+
+    def samples(self, now: datetime) -> Sequence[Selection[Trigger]]:
+        return [self.every()]
+
+
+def require_trigger(name: str, cloud: Cloud) -> Trigger:
+    return cloud.store.require(Trigger, name.strip().lower())

@@ -1,0 +1,81 @@
+"""A trigger's part in its sends: stopping those that have become pointless, and counting how they end."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.writes import SideEffect, Write
+from pushahead.reservations.bookings import MAX_EXPRESS
+from pushahead.reservations.outcomes import CALLED_OFF, CANCELLED, SUPERSEDED
+from pushahead.reservations.queries import Shards
+from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.seams import Candidates, Lane, RecipientFilter
+from pushahead.reservations.totals import adding
+from pushahead.triggers.calling_off import called_off, superseded
+from pushahead.triggers.sends import amounts_of, cause_at
+from pushahead.triggers.trigger import Trigger
+
+HELD = timedelta(seconds=30)  # A send that is older than this has been kept back by quiet hours, a retry or a stop.
+
+
+def trigger_filter(reservation: Reservation, cloud: Cloud) -> RecipientFilter | None:
+    return _TriggerFilter(reservation, cloud) if reservation.trigger and reservation.totals else None
+
+
+class _TriggerFilter(RecipientFilter):
+    """Quiet hours can hold a reminder all night, in which time the cart may be paid for or the trigger paused."""
+
+    def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
+        self._reservation, self._cloud = reservation, cloud
+
+    def apply(self, candidates: Candidates) -> None:
+        reservation, cloud = self._reservation, self._cloud
+        assert reservation.trigger and reservation.totals and reservation.started_at
+        trigger = cloud.store.get(Trigger, reservation.trigger)
+        if trigger is None or trigger.paused or trigger.series != reservation.totals.series:
+            candidates.stop_reason = CANCELLED
+            return
+        timing = trigger.timing
+        # With `once`, this push has used up the user's only one.
+        restarts = timing.after_seconds and not timing.once and cloud.clock.now() > reservation.started_at + HELD
+        if not (timing.unless or restarts):
+            return
+        by_index = {index: it for index in candidates.remaining() if (it := cause_at(candidates.chunk, index))}
+        causes = set(by_index.values())
+        reasons = dict.fromkeys(superseded(causes, timing.on, cloud) if restarts else (), SUPERSEDED)
+        reasons |= dict.fromkeys(called_off(causes, timing.unless, cloud), CALLED_OFF)
+        candidates.skips |= {index: reasons[cause] for index, cause in by_index.items() if cause in reasons}
+
+
+def count_at_end(reservation: Reservation, cloud: Cloud) -> SideEffect | None:
+    if not (reservation.totals and reservation.tally):
+        return None
+    return SideEffect(_counting(reservation, amounts_of(reservation.tally), cloud), lambda: None)
+
+
+class UnfinishedSends(Lane):
+    """For a send that its first worker didn't finish. It has no task of its own."""
+
+    name = "trigger"
+
+    def after_worker(self, reservation: Reservation, cloud: Cloud, *, ends_at: float) -> None:
+        if reservation.totals and not reservation.finished_at:
+            cloud.store.update(Reservation, reservation.id, lambda latest: _count_so_far(latest, cloud))
+
+
+def _count_so_far(reservation: Reservation, cloud: Cloud) -> None:
+    """The rest may be hours away. They go within the budget, since the rest of many sends can fall due together."""
+    if reservation.finished_at:
+        return
+    amounts = Shards(cloud.store).totals(reservation.send_id)
+    amounts["total"] = amounts.pop("size")
+    express = reservation.booking.express and reservation.plan.recipients <= MAX_EXPRESS
+    after = reservation.but(totalled=amounts, booking=reservation.booking.but(express=express))
+    if after != reservation:
+        cloud.store.save(after, *_counting(reservation, amounts, cloud))
+
+
+def _counting(reservation: Reservation, amounts: Mapping[str, int], cloud: Cloud) -> list[Write]:
+    assert reservation.totals
+    more = {name: amount - reservation.totalled.get(name, 0) for name, amount in amounts.items()}
+    return adding(reservation.totals, more, cloud)

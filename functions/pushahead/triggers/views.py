@@ -1,0 +1,100 @@
+"""What the API shows of triggers, their counts, and the pushes that a person is waiting for."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import Literal, Self
+
+from pydantic import Field
+
+from pushahead.cloud.context import Cloud
+from pushahead.cloud.side_by_side import side_by_side
+from pushahead.people.views import WaitingPush
+from pushahead.reservations.outcomes import ENDINGS
+from pushahead.reservations.totals import Subtotals, day_of
+from pushahead.reservations.views import ContentView, shown_booking
+from pushahead.triggers.calling_off import Cause, called_off
+from pushahead.triggers.listeners import triggers_in_use
+from pushahead.triggers.records import Waits
+from pushahead.triggers.rules import Push
+from pushahead.triggers.trigger import Trigger, Triggers
+from pushahead.values.addresses import short_hash
+from pushahead.values.errors import Json
+from pushahead.values.stored import Value
+
+MOST_WAITING_SHOWN = 1_000
+
+
+class TriggerCounts(Value, frozen=True):
+    """The outcomes count devices, and add up to total. The last four count pushes that never became part of a send."""
+
+    total: int
+    accepted: int
+    failed: int
+    unknown: int
+    skipped: int
+    pending: int
+    opened: int = Field(description="It stays 0 without `track`.")
+    called_off: int = Field(description="An event in `unless` came before it fell due.")
+    no_device: int = Field(description="The user had no device, a minute later either.")
+    not_in_segment: int = Field(description="None of the user's devices matched `segment`.")
+    dropped: int = Field(description="It fell due while the trigger was paused.")
+
+    @classmethod
+    def of(cls, trigger: Trigger, cloud: Cloud, day: date | None = None) -> Self:
+        sums = Subtotals(cloud.store).summed(trigger.series, day)
+        return cls(pending=sums["total"] - sum(sums[it] for it in ENDINGS), **sums)
+
+
+class DayCounts(Value, frozen=True):
+    day: date = Field(
+        description="In the project's time_zone. An outcome or an open counts on the day its push fell due."
+    )
+    counts: TriggerCounts
+
+
+class TriggerView(ContentView, frozen=True):
+    on: str
+    after_seconds: int | None
+    digest_seconds: int | None
+    unless: list[str]
+    once: bool
+    segment: Json | None
+    status: Literal["active", "paused"]
+    counts: TriggerCounts = Field(description="Since it was made.")
+
+
+def view(trigger: Trigger, cloud: Cloud) -> TriggerView:
+    derived = {"status": trigger.status, "counts": TriggerCounts.of(trigger, cloud)}
+    return TriggerView.model_validate(dict(trigger) | shown_booking(trigger) | dict(trigger.timing) | derived)
+
+
+def views(triggers: Iterable[Trigger], cloud: Cloud) -> list[TriggerView]:
+    return side_by_side(lambda it: view(it, cloud), triggers)
+
+
+def counts_by_day(trigger: Trigger, days: int, cloud: Cloud) -> list[DayCounts]:
+    """Newest first, and back to the day that it was made at most."""
+    last = day_of(cloud.clock.now(), cloud)
+    first = min(last, day_of(trigger.created_at, cloud))
+    wanted = [last - timedelta(days=back) for back in range(min(days, (last - first).days + 1))]
+    return side_by_side(lambda day: DayCounts(day=day, counts=TriggerCounts.of(trigger, cloud, day)), wanted)
+
+
+def waiting_for(user_id: str, cloud: Cloud) -> list[WaitingPush]:
+    """Soonest first."""
+    if not triggers_in_use(cloud):
+        return []
+    waits = Waits(cloud.store).of_users([short_hash(user_id)]).first(MOST_WAITING_SHOWN)
+    by_trigger, had = defaultdict[str, list[Push]](list), {it.trigger for it in waits if it.state.was_sent}
+    for wait in waits:
+        by_trigger[wait.trigger] += [it for it in wait.pushes if it.user_id == user_id]
+    found = list[WaitingPush]()
+    for name, trigger in Triggers(cloud.store).get_all(name for name, it in by_trigger.items() if it).items():
+        timing = trigger.timing
+        pushes = [it for it in by_trigger[name] if it.on == timing.on and not (timing.once and name in had)]
+        over = called_off([Cause.of(it) for it in pushes], timing.unless, cloud)
+        found += [
+            WaitingPush(trigger=name, key=it.key or None, due_at=it.due_at) for it in pushes if Cause.of(it) not in over
+        ]
+    return sorted(found, key=lambda it: (it.due_at, it.trigger, it.key or ""))
