@@ -23,18 +23,20 @@ from tests.bench.sharing import many_sends, many_workers, priority, ramp, ramp_s
 from tests.bench.slowest_template import slowest_template
 from tests.bench.storage import dead_tokens, one_worker, silence, stall
 from tests.bench.templates import template
+from tests.bench.triggers import event_in_broadcast, event_stream, million_waiting, single_events, waiting_events
 from tests.bench.uploads import upload
 
 USUAL = (
     *(senders, million, registry, segment, pacing, outage, gaurun, usage, inputs, one_push, app_put, hook),
     *(ramp, ramp_slow, many_sends, many_workers, priority, one_worker, dead_tokens, stall, silence),
+    *(event_stream, single_events, waiting_events, event_in_broadcast),
     caps,
     opt_outs,
     opens,
     template,
     slowest_template,
 )
-PARTS = {part.__name__: part for part in (*USUAL, too_many_workers, ten_million, history, upload)}
+PARTS = {part.__name__: part for part in (*USUAL, too_many_workers, ten_million, history, upload, million_waiting)}
 
 
 def main():

@@ -3,6 +3,7 @@
 //   node server.js PEM LATENCY_MS    prints its port and its control port; exits when stdin closes.
 // Control: POST /reset?status=N&watch=True&sorting=True, and GET /stats.
 // While sorting, tokens that start with "dead-" are unregistered, and those that start with "urgent-" are also counted apart.
+// Only those are then watched.
 const fs = require("fs"), http = require("http"), http2 = require("http2");
 
 const pem = fs.readFileSync(process.argv[2]), latency = Number(process.argv[3]);
@@ -13,17 +14,22 @@ const now = () => (performance.timeOrigin + performance.now()) / 1000;
 let status = 200, watching = false, sorting = false, stats;
 
 function reset() {
-  stats = { requests: 0, first: null, last: null, per_second: [], urgent: 0, arrivals: {} };
+  stats = { requests: 0, first: null, last: null, per_second: [], urgent: 0, arrivals: {}, titles: {} };
 }
 
 function arrive(parts, reply) {
   const at = (stats.last = now()), second = Math.floor(at - (stats.first ??= at));
   const body = sorting ? Buffer.concat(parts).latin1Slice() : "", code = body.includes('"dead-') ? 404 : status;
-  if (body.includes('"urgent-')) stats.urgent += 1;
+  const urgent = body.includes('"urgent-');
+  if (urgent) stats.urgent += 1;
   while (stats.per_second.length <= second) stats.per_second.push(0);
   stats.per_second[second] += 1;
   stats.requests += 1;
-  if (watching) stats.arrivals[JSON.parse(Buffer.concat(parts)).message.token] = at;
+  if (watching && (urgent || !sorting)) {
+    const { token, notification } = JSON.parse(Buffer.concat(parts)).message;
+    stats.arrivals[token] = at;
+    stats.titles[token] = notification?.title;
+  }
   setTimeout(reply, latency, code);
 }
 

@@ -1,9 +1,10 @@
 """Turns whatever is due into sends. One commit makes the sends and takes their pushes away, so each goes once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from typing import TypeVar
 
 from pushahead.cloud.chores import FAILED, Job, run_jobs
 from pushahead.cloud.context import Cloud
@@ -22,12 +23,14 @@ from pushahead.triggers.trigger import Trigger, todays_totals
 from pushahead.values.times import WINDOW
 
 Source = DuePushes | Wait
+T = TypeVar("T")
 
 PUSHES_A_COMMIT = 400
 TRIGGERS_AT_ONCE = 8
 SECOND_LOOK = timedelta(minutes=1)  # Sign-up and registration often race.
 # A send has each user once, so a burst for one user takes several. The rest wait, which keeps under FCM's limit too.
 SENDS_A_COMMIT, REST_AFTER = 10, timedelta(seconds=5)
+CLAIM = timedelta(seconds=20)  # Another tick takes them after this. Should it be too soon, only one commit lands.
 RETRY_AFTER = timedelta(seconds=5)
 # A send has one expiry, that of its earliest push. None loses more than one part in this many of its own.
 EXPIRY_STEPS = 20
@@ -55,7 +58,7 @@ def _gather_page(allowance: ExpressAllowance, page: list[Source], cloud: Cloud) 
     def gather_trigger(sources: list[Source]) -> Exception | None:
         try:
             for some in batched(sources, _weight):
-                retrying(partial(_commit, [some], some, allowance, cloud))
+                _gather(some, allowance, cloud)
         except Exception as error:  # One trigger's trouble must not keep the others from their time.
             return error
         return None
@@ -69,12 +72,45 @@ def _weight(source: Source) -> int:
     return max(len(source.pushes) * COMMIT_BYTES // PUSHES_A_COMMIT, 2 * size_of(saving(source)))
 
 
-def _commit(copies: list[list[Source]], listed: list[Source], allowance: ExpressAllowance, cloud: Cloud) -> None:
-    """For sources of one trigger. Raises Conflict."""
-    now, name = cloud.clock.now(), listed[0].trigger
-    sources = copies.pop() if copies else _still_due(listed, now, cloud)
-    if not sources:
-        return
+def _gather(listed: list[Source], allowance: ExpressAllowance, cloud: Cloud) -> None:
+    """For sources of one trigger. Those that are claimed are ours, though they no longer look due."""
+    must_claim = isinstance(listed[0], DuePushes)
+    if must_claim:
+        listed = _with_latest(listed, _is_due, partial(_claim, cloud=cloud), cloud) or []
+    _with_latest(
+        listed, lambda it, now: must_claim or _is_due(it, now), partial(_commit, allowance, cloud=cloud), cloud
+    )
+
+
+def _with_latest(
+    listed: list[Source], is_wanted: Callable[[Source, datetime], bool], step: Callable[[list[Source]], T], cloud: Cloud
+) -> T | None:
+    """After a Conflict, the step is tried again on those that are still there and wanted."""
+    copies = [listed]
+
+    def attempt() -> T | None:
+        if copies:
+            sources = copies.pop()
+        else:
+            latest: dict[str, Source] = cloud.store.get_all(type(listed[0]), [it.id for it in listed])
+            sources = [it for it in latest.values() if is_wanted(it, cloud.clock.now())]
+        return step(sources) if sources else None
+
+    return retrying(attempt)
+
+
+def _is_due(source: Source, now: datetime) -> bool:
+    return source.wake_at is not None and source.wake_at <= now
+
+
+def _claim(sources: list[Source], cloud: Cloud) -> list[Source]:
+    """Ticks overlap when storage is slow. Without this each would repeat the last one's work, and be slower still."""
+    return cloud.store.save_all([it.but(wake_at=cloud.clock.now() + CLAIM) for it in sources])
+
+
+def _commit(allowance: ExpressAllowance, sources: list[Source], cloud: Cloud) -> None:
+    """Raises Conflict."""
+    now, name = cloud.clock.now(), sources[0].trigger
     if (trigger := cloud.store.get(Trigger, name)) is None:
         cloud.store.commit(*_taking(sources, None, {}, now))
         return
@@ -105,11 +141,6 @@ def _commit(copies: list[list[Source]], listed: list[Source], allowance: Express
         cloud.store.commit(*writes)
     if put_off:
         AT_ONCE.try_to_set_alarm(put_off[0].wake_at, cloud)
-
-
-def _still_due(listed: Sequence[Source], now: datetime, cloud: Cloud) -> list[Source]:
-    latest: dict[str, Source] = cloud.store.get_all(type(listed[0]), [it.id for it in listed])
-    return [it for it in latest.values() if it.wake_at and it.wake_at <= now]
 
 
 def _groups(ready: Sequence[Addressed], trigger: Trigger, now: datetime) -> list[list[Addressed]]:

@@ -51,10 +51,8 @@ def receive(body: Json, cloud: Cloud, *, key: str | None = None) -> Received:
     for event in heard:
         firsts.setdefault(event.id, event)
     in_order = sorted(firsts.values(), key=lambda it: it.at)
-    accepted, _ = all_at_once(
-        lambda: sum(_take(some, listeners, cloud) for some in batched(in_order, partial(_weight, listeners))),
-        lambda: note_seen(((it.name, it.values) for it in told), cloud),
-    )
+    accepted = sum(_take(some, listeners, cloud) for some in batched(in_order, partial(_weight, listeners)))
+    note_seen(((it.name, it.values) for it in told), cloud)
     return Received(accepted=accepted, repeated=len(heard) - accepted, unheard=len(told) - len(heard))
 
 
@@ -124,8 +122,9 @@ def _store(events: list[Told], listeners: Listeners, cloud: Cloud) -> tuple[int,
         for trigger, listener in listeners.on(event.name).items()
         if listener.timing.keeps_state
     ]
-    known, before = all_at_once(
-        lambda: Events(cloud.store).among(it.id for it in events), lambda: Waits(cloud.store).among(wait_ids)
+    read_events = partial(Events(cloud.store).among, [it.id for it in events])
+    known, before = (
+        all_at_once(read_events, lambda: Waits(cloud.store).among(wait_ids)) if wait_ids else (read_events(), {})
     )
     now = cloud.clock.now()
     new = [it for it in events if it.id not in known or known[it.id].received_at + REPEATS_IGNORED <= now]
