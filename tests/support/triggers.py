@@ -1,6 +1,7 @@
 """Making triggers and telling events."""
 
 from tests.support.audiences import register
+from tests.support.reservations import titles
 
 
 def saying(title, **fields):
@@ -34,7 +35,7 @@ def give_phones(product, *user_ids, **fields):
 def pushed(product, after_seconds=5):
     """Moves the clock, and gives every title that has reached FCM, in order."""
     product.advance(after_seconds)
-    return [arrival.message["notification"]["title"] for arrival in product.fcm.requests]
+    return titles(product)
 
 
 def counts_of(product, name):
