@@ -9,7 +9,13 @@ from types import SimpleNamespace
 
 import grpc
 import pytest
-from google.api_core.exceptions import InvalidArgument, MethodNotImplemented, NotFound, ServiceUnavailable
+from google.api_core.exceptions import (
+    AlreadyExists,
+    InvalidArgument,
+    MethodNotImplemented,
+    NotFound,
+    ServiceUnavailable,
+)
 from google.cloud.tasks_v2 import CloudTasksClient
 from google.cloud.tasks_v2.services.cloud_tasks.transports import CloudTasksGrpcTransport
 
@@ -136,9 +142,23 @@ def test_a_past_time_becomes_now(cloud):
 
 
 def test_what_pushahead_does_not_use_is_refused(cloud):
-    for unused in ({"name": f"{QUEUE}/tasks/a"}, {"http_request": {"url": cloud.url, "http_method": "GET"}}):
-        with pytest.raises(MethodNotImplemented):
-            cloud.create("a", **unused)
+    with pytest.raises(MethodNotImplemented):
+        cloud.create("a", http_request={"url": cloud.url, "http_method": "GET"})
+
+
+def test_a_name_is_blocked_while_its_task_waits_and_for_a_day_after_it_has_run(cloud):
+    name = f"{QUEUE}/tasks/a"
+    cloud.create("a", name=name)
+    for step in (lambda: None, lambda: cloud.dispatcher.deliver(cloud.tasks.waiting()[0]), cloud.restart):
+        step()
+        with pytest.raises(AlreadyExists):
+            cloud.create("a", name=name)
+    assert (cloud.paths(), cloud.tasks.waiting()) == (["/a"], [])
+
+    cloud.clock.jump_to(NOON + DAY + 60)
+    assert cloud.create("a", name=name).name == name
+    with pytest.raises(InvalidArgument):
+        cloud.create("a", name=f"{QUEUE}/tasks/a.b")
 
 
 def test_a_task_waits_until_it_is_delivered_or_lost(cloud):
