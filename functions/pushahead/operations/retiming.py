@@ -15,8 +15,11 @@ from pushahead.reservations.reservation import UNFINISHED, Reservation
 from pushahead.reservations.shards import SHARDS_A_PAGE, Shard
 from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.schedules.schedule import RUN, Schedule, Schedules
+from pushahead.triggers.listeners import MOST_TRIGGERS, triggers_in_use
+from pushahead.triggers.trigger import Triggers
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
+from pushahead.values.times import parse_send_at
 
 RETIME = "retime"
 RETIME_AFTER = timedelta(seconds=5)  # By then no instance books by the old settings.
@@ -36,10 +39,14 @@ def check_zones(before: StoredSettings, after: StoredSettings, cloud: Cloud) -> 
     if after.values.time_zone or not bear_on_times(before, after):
         return
     booked, more = Reservations(cloud.store).listed(statuses=UNFINISHED).page(MOST_CHECKED)
-    advice = "give a name such as Asia/Tokyo"
-    for push in booked:
-        if push.timetable(after).lacks_zone and not push.timetable(before).lacks_zone:
-            raise Invalid("time_zone", f"is needed, because {push.id} would have quiet hours and no zone; {advice}")
+    triggers = Triggers(cloud.store).every().first(MOST_TRIGGERS) if triggers_in_use(cloud) else []
+    in_utc, advice = parse_send_at("now", None, now=cloud.clock.now())[0], "give a name such as Asia/Tokyo"
+    named = [(it.id, it.booking, it.time) for it in booked] + [
+        (f"the trigger {it.id}", it.booking, in_utc) for it in triggers
+    ]
+    for name, booking, time in named:
+        if Timetable(booking, time, after).lacks_zone and not Timetable(booking, time, before).lacks_zone:
+            raise Invalid("time_zone", f"is needed, because {name} would have quiet hours and no zone; {advice}")
     if more:
         raise Invalid("time_zone", f"is needed, because some of the booked pushes may have no zone; {advice}")
 

@@ -129,6 +129,9 @@ def _fitting(pushes: list[Push]) -> Iterator[list[Push]]:
 
 
 class Spreads(Collection[S]):
+    def every(self) -> Selection[S]:
+        return self._where()
+
     def due(self, by: datetime) -> Selection[S]:
         return self._until("wake_at", by)
 
@@ -153,6 +156,9 @@ class Events(Spreads[Event]):
 
     def among(self, ids: Iterable[str]) -> dict[str, Event]:
         return self._looked_up("in", ids)
+
+    def kept_beyond(self, moment: datetime) -> Selection[Event]:
+        return self._where(("spread", "in", range(SPREAD)), ("stale_at", ">=", moment), order=("stale_at",))
 
     def since(self, moments: dict[str, datetime]) -> Iterator[Event]:
         """Those of each subject from its moment on, and perhaps a few from just before."""

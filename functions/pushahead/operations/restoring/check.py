@@ -11,7 +11,7 @@ from pushahead.cloud.outages import Rejected
 from pushahead.cloud.store import NewerFormat, retrying
 from pushahead.cloud.writes import SideEffect
 from pushahead.operations.migrations import runner
-from pushahead.operations.restoring import cms, devices, new_bookings, pushes, review, schedules, users
+from pushahead.operations.restoring import cms, devices, new_bookings, pushes, review, schedules, triggers, users
 from pushahead.people.erasure import daily_pass
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings, is_ours, record_home, restore_is_unchecked
@@ -89,7 +89,11 @@ def _migrate_first(cloud: Cloud) -> None:
 
 def _jobs(restore: Restore, left_behind: set[str], cloud: Cloud) -> list[Job]:
     if not restore.compared_with:
-        return [pushes.job(restore, None, cloud), schedules.job(restore, None, cloud)]
+        return [
+            pushes.job(restore, None, cloud),
+            schedules.job(restore, None, cloud),
+            *triggers.jobs(restore, None, cloud),
+        ]
     old = cloud.store_of(restore.compared_with)
     # People come first, since a run or a batch is planned as soon as it is stored, even if it is paused.
     return [
@@ -99,6 +103,7 @@ def _jobs(restore: Restore, left_behind: set[str], cloud: Cloud) -> list[Job]:
         *new_bookings.jobs(restore, old, left_behind),
         *cms.jobs(restore, old, cloud),
         schedules.job(restore, old, cloud),
+        *triggers.jobs(restore, old, cloud),
     ]
 
 

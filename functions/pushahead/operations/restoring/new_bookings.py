@@ -10,6 +10,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.queries import select
 from pushahead.cloud.store import Store
+from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Conflict, Write, saving
 from pushahead.operations.restoring.pushes import (
     PARTLY_SENT,
@@ -30,7 +31,7 @@ from pushahead.reservations.chunk_storage import orphaning
 from pushahead.reservations.chunks import Orphan
 from pushahead.reservations.history import recording
 from pushahead.reservations.outcomes import Tally
-from pushahead.reservations.queries import Chunks, Reservations
+from pushahead.reservations.queries import Chunks, Reservations, Shards
 from pushahead.reservations.reservation import UNFINISHED, Reservation
 from pushahead.reservations.stops import Cancellation
 from pushahead.schedules.schedule import Schedule, Schedules
@@ -60,6 +61,9 @@ def _copy_push(restore: Restore, old: Store, left_behind: set[str], theirs: Rese
     if ours and not was_rebooked(ours, theirs):
         _check_repeat(ours, theirs, old, restore, cloud)
         return
+    if theirs.trigger:
+        _copy_with_progress(theirs, old, restore, cloud)
+        return
     if not copy_recipients(theirs.booking.to, old, cloud):
         left_behind.add(theirs.id)
         return
@@ -71,6 +75,16 @@ def _copy_push(restore: Restore, old: Store, left_behind: set[str], theirs: Rese
     entry = recording("rebooked" if ours else "created", ours, copy, cloud, by=RESTORER)
     unused = [orphaning(owner, cloud) for owner in _owned_by(ours) - _owned_by(copy)] if ours else []
     try_to_enqueue([cloud.store.save(copy.awaiting_start(cloud.clock.now()), entry, *unused)], cloud)
+
+
+def _copy_with_progress(theirs: Reservation, old: Store, restore: Restore, cloud: Cloud) -> None:
+    """A trigger's send can't be planned again, since its shards are all that says whom it is for."""
+    _copy_list(theirs.send_id, old, cloud)
+    Shards(old).of(theirs.send_id).copy_to(cloud.store)
+    now = cloud.clock.now()
+    copy = theirs.but(version=None, nonces=(), restored_at=restore.found_at, pause=restore_pause(BOOKED_SINCE))
+    copy = copy.but(totalled={}, wakes=dict.fromkeys(theirs.wakes, Wake.of(now, now=now)))
+    try_to_enqueue([cloud.store.save(copy, recording("created", None, copy, cloud, by=RESTORER))], cloud)
 
 
 def _copy_schedule(old: Store, left_behind: set[str], theirs: Schedule, cloud: Cloud) -> None:

@@ -7,7 +7,8 @@ from pushahead.reservations.queries import Reservations
 CHECKING = "It is still being checked, and the stop can't be lifted until that has finished."
 COMPARED = (
     "Opt-outs, sign-outs, erasures, cancellations and new bookings since the backup were carried over from {}."
-    " Pushes that it shows were sent are cancelled here. Schedules that were made or changed since are paused. Not"
+    " Pushes that it shows were sent are cancelled here. Events were carried over too. Schedules and triggers that were"
+    " made or changed since are paused. Not"
     " carried over: changes to the settings, edits, and other changes to people."
 )
 LEFT_BEHIND = (
@@ -17,7 +18,8 @@ LEFT_BEHIND = (
 NOT_COMPARED = (
     "The old database was not read, so nothing since the backup is known: which pushes were booked, sent, edited or"
     " cancelled, or who opted out, signed out or was erased. Those people will get pushes again, unless you repeat"
-    " their changes from your own records before you lift the stop."
+    " their changes from your own records before you lift the stop. Triggered pushes that fell due before the restore"
+    " were dropped."
 )
 
 
