@@ -56,7 +56,7 @@ def admit(
     """Every booking is made here."""
     defaults = {"cap_ttl": "expires_after_seconds" in given.delivery.model_fields_set}
     delivery = Delivery.model_validate(defaults | given.delivery.model_dump(exclude_none=True))
-    message, warnings = clean_message(given.message, strict=given.strict)
+    message, warnings = clean_message(given.message, strict=given.strict, template=bool(given.template))
     if target.kind == "apns_token" and not has_apns:
         raise Invalid(f"to.{target.source}", "holds APNs tokens, but this deployment has no APNs credentials set")
     if target.kind in TOPIC_KINDS:
@@ -81,7 +81,9 @@ def admit(
         express=bool(few and few <= MAX_EXPRESS),
     )
     if given.variants not in (None, {}, []):
-        variants, about_variants = clean_variants(given.variants, booking.message, booking.locales, strict=given.strict)
+        variants, about_variants = clean_variants(
+            given.variants, booking.message, booking.locales, strict=given.strict, template=booking.template
+        )
         booking, warnings = booking.but(variants=variants), warnings + about_variants
     _check_trial(booking)
     if given.template is None and (tagged := unfilled_tag(booking)):
@@ -105,11 +107,15 @@ def _check_trial(booking: Booking) -> None:
         raise Invalid("trial", "could take over two years; shorten wait_seconds, the spread or the expiry")
 
 
+def _filled_in(wording: Wording, booking: Booking) -> Wording:
+    return at_its_shortest(wording, booking.to.source) if booking.template else wording
+
+
 def payload_size(booking: Booking, *, has_apns: bool) -> int:
     kind, cap_ttl = booking.to.kind, booking.delivery.cap_ttl
     sizes = []
     for variant, wording in booking.wordings().items():
-        message, locales = at_its_shortest(wording, booking.to.source) if booking.template else wording
+        message, locales = _filled_in(wording, booking)
         with within_variant(variant):
             if booking.track:
                 check_room_for_receipt(message)
@@ -134,7 +140,7 @@ def past_expirations(booking: Booking, send_at: datetime | None) -> list[ApiWarn
 def _message_warnings(booking: Booking) -> list[ApiWarning]:
     delivery, to = booking.delivery, booking.to
     warnings = _in_every_wording(
-        booking, lambda it: markup_warnings(it.message, it.locales) + platform_warnings(it.message)
+        booking, lambda it: markup_warnings(it.message, it.locales) + platform_warnings(_filled_in(it, booking).message)
     )
     platforms = to.value.get("platforms") if isinstance(to.value, dict) else None
     if not platforms or "ios" in platforms:

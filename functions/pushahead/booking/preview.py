@@ -20,7 +20,7 @@ from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
 from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
-from pushahead.sending.personalizing.checks import unknown_name_warnings
+from pushahead.sending.personalizing.checks import bad_count_warnings, unknown_name_warnings
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.json_values import wire_json
 from pushahead.values.stored import Value
@@ -51,6 +51,8 @@ def preview(body: Json, cloud: Cloud, *, validate: bool = False, editing: Reserv
     tried = _try_template(checked.contents, cloud) if booking.template else None
     if tried and all(it.code != "template_without_values" for it in warnings):
         warnings += unknown_name_warnings(tried.unknown)
+    if tried:
+        warnings += bad_count_warnings(tried.bad_counts)
     from_fcm = _ask_fcm(checked.contents, tried, cloud) if validate else None
     seconds = sending_seconds(count.heads, booking, settings)
     if slowed := _slowed_by_plan(count.heads, booking, checked.starts_at, seconds, cloud):

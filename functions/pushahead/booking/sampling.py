@@ -10,6 +10,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.kinds.base import Admits
 from pushahead.audiences.matching import zone_of_dates
 from pushahead.cloud.context import Cloud
+from pushahead.messages.templates.fields import Place
 from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
 from pushahead.reservations.bookings import Booking
@@ -17,7 +18,7 @@ from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import ERASED, Recipient, StoredList
 from pushahead.reservations.seams import Unsendable
 from pushahead.sending.personalizing.checks import names_read
-from pushahead.sending.personalizing.personal import Missing, PersonalMessage
+from pushahead.sending.personalizing.personal import Missing, NotACount, PersonalMessage
 from pushahead.sending.personalizing.variables import Picker
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
@@ -30,6 +31,7 @@ class Tried(NamedTuple):
     missing: Counter[str]  # How many would be skipped for lack of each attribute.
     by_variant: dict[str | None, Json]  # One message of each, for FCM to check.
     unknown: frozenset[str]  # The names that it reads and that nobody has.
+    bad_counts: Counter[Place]  # How many would be skipped for what each count comes out as.
 
 
 class _Sample:
@@ -57,7 +59,7 @@ def try_out(booking: Booking, listed: Sequence[Recipient], admits: Admits | None
     sample, variants = _Sample(booking, cloud), list(booking.wordings())
     audience_of(booking.to, cloud, admits, booking.time_zone).sample(listed, sample)
     known = {name for *_, values in sample.people for name, value in values.items() if value is not None}
-    tried = Tried([], Counter(), {}, names_read(booking) - known if sample.people else frozenset())
+    tried = Tried([], Counter(), {}, names_read(booking) - known if sample.people else frozenset(), Counter())
     message_for = cache(partial(PersonalMessage, booking, time_zone=zone_of_dates(booking.time_zone, cloud)))
     for (kind, locale, values), turn in zip(sample.people, cycle(variants)):
         # There may be fewer people than variants, so each also tries those that nobody has filled in yet.
@@ -68,6 +70,8 @@ def try_out(booking: Booking, listed: Sequence[Recipient], admits: Admits | None
             except Unsendable as unsendable:
                 if isinstance(unsendable, Missing) and variant == turn:
                     tried.missing.update(set(unsendable.names))
+                if isinstance(unsendable, NotACount) and variant == turn:
+                    tried.bad_counts[unsendable.place] += 1
                 continue
             if variant not in tried.by_variant:
                 tried.by_variant[variant] = message.filled(texts)

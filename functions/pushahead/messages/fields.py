@@ -3,8 +3,10 @@
 import re
 from datetime import UTC, datetime
 
+from pushahead.messages.counts import count_if_text
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.schema import COLOR, DURATION, LABEL, MAX_TTL_SECONDS, Choice, Kind, ListOf, Plain, Shape
+from pushahead.messages.templates.fields import has_tag
 from pushahead.values.errors import MAX_FIELD_ERRORS, ApiWarning, FieldError, Invalid, Json
 from pushahead.values.explanations import about
 from pushahead.values.inputs import as_int_if_whole
@@ -29,8 +31,9 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 class FieldReader:
     """Cleans values that have passed `check_json`, and gathers the warnings."""
 
-    def __init__(self, *, strict: bool) -> None:
+    def __init__(self, *, strict: bool, template: bool) -> None:
         self.strict = strict
+        self.template = template
         self.warnings: list[ApiWarning] = []
         self.passed_unknown_fields = False
         self._errors: list[FieldError] = []
@@ -80,6 +83,8 @@ class FieldReader:
             return self._data(value, field)
         if kind is Plain.IMAGE:
             return self._image(_text(value, field), field)
+        if kind is Plain.COUNT:
+            return self._count(value, field)
         return _PLAIN_READERS[kind](value, field)
 
     def _unknown_field(self, key: str, value: object, shape: Shape, field: str) -> object:
@@ -116,6 +121,13 @@ class FieldReader:
                 self.warn("risky_data_key", child(field, key), "is a key that FCM may refuse or overwrite; rename it")
             data[key] = value if isinstance(value, str) else compact(value)
         return data
+
+    def _count(self, value: object, field: str) -> int | str:
+        if not (isinstance(value, str) and has_tag(value)):
+            return _int32(count_if_text(value), field)
+        if not self.template:
+            raise Invalid(field, 'looks like a template. Set "template": true to fill it in, or give a whole number')
+        return value
 
     def _image(self, url: str, field: str) -> str:
         if url and not (_HTTPS_URL.fullmatch(url) or _TEMPLATED_URL.match(url)):

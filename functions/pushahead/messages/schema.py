@@ -14,6 +14,7 @@ class Plain(Enum):
     TEXT = auto()
     FLAG = auto()
     INT32 = auto()
+    COUNT = auto()  # An INT32, or a template that makes one.
     FRACTION = auto()
     DURATION = auto()
     TTL = auto()
@@ -75,7 +76,7 @@ _ANDROID_NOTIFICATION: dict[str, Kind] = {
     "image": Plain.IMAGE,
     "color": Plain.COLOR,
     "eventTime": Plain.TIMESTAMP,
-    "notificationCount": Plain.INT32,
+    "notificationCount": Plain.COUNT,
     "notificationPriority": _choice(
         "PRIORITY_UNSPECIFIED PRIORITY_MIN PRIORITY_LOW PRIORITY_DEFAULT PRIORITY_HIGH PRIORITY_MAX"
     ),
@@ -149,6 +150,13 @@ MESSAGE = Shape(
 )
 
 
+def as_stored(place: tuple[str | int, ...], kind: Kind = MESSAGE) -> tuple[str | int, ...]:
+    """A place in a message, with FCM's fields in camelCase."""
+    if place and isinstance(kind, Shape) and (name := kind.spellings.get(str(place[0]))):
+        return name, *as_stored(place[1:], kind.fields[name])
+    return place
+
+
 def message_json_schema() -> Json:
     """The stored form of a message, as JSON Schema with no references."""
     return {
@@ -175,6 +183,7 @@ def _json_schema(kind: Kind) -> Json:
         Plain.TEXT: {"type": "string"},
         Plain.FLAG: {"type": "boolean"},
         Plain.INT32: {"type": "integer", "format": "int32"},
+        Plain.COUNT: {"type": ["integer", "string"], "description": "A whole number, or a template that makes one."},
         Plain.FRACTION: {"type": "number", "minimum": 0, "maximum": 1},
         Plain.DURATION: {**duration, "description": "Seconds, such as `0.5s`."},
         Plain.TTL: {**duration, "description": f"From `0s` to `{MAX_TTL_SECONDS}s` (28 days)."},

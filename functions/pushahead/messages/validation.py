@@ -2,8 +2,10 @@
 
 import re
 
+from pushahead.messages.counts import count_if_text
 from pushahead.messages.fields import FieldReader
 from pushahead.messages.parts import (
+    APS,
     NOTIFICATIONS,
     alerts,
     header,
@@ -43,7 +45,7 @@ _APS_SPELLINGS = {
 }
 
 
-def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[ApiWarning]]:
+def clean_message(raw: object, *, strict: bool, template: bool = False) -> tuple[Json, list[ApiWarning]]:
     """The message as we store it, and any warnings about it. Cleaning it again changes nothing."""
     given = as_object(raw, "message")
     for key in _TARGETS:
@@ -53,11 +55,13 @@ def clean_message(raw: object, *, strict: bool) -> tuple[Json, list[ApiWarning]]
         raise Invalid("message.name", "is set by FCM; to label the reservation, put `name` beside `message`")
     check_json(given, "message", max_bytes=MAX_MESSAGE_BYTES)
 
-    reader = FieldReader(strict=strict)
+    reader = FieldReader(strict=strict, template=template)
     message = reader.read_whole(given, MESSAGE, "message")
     check_json(message, "message", max_bytes=MAX_MESSAGE_BYTES)  # Turning data into text can make it longer.
     if payload := part(message, "apns", "payload"):
         message["apns"]["payload"] = _with_whole_numbers(_with_empty_maps(payload))
+    if template and "badge" in (aps := part(message, *APS)):  # "3" is a template too, with no tags.
+        aps["badge"] = count_if_text(aps["badge"])
     _check_headers(message)
     _check_android(message, reader)
     _check_apns(message, reader)

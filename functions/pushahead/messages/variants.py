@@ -23,7 +23,9 @@ def within_variant(name: str | None) -> AbstractContextManager[None]:
     return nullcontext() if name is None else errors_under(f"variants.{name}")
 
 
-def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: bool) -> tuple[Json, list[ApiWarning]]:
+def clean_variants(
+    raw: object, message: Json, locales: Json | None, *, strict: bool, template: bool
+) -> tuple[Json, list[ApiWarning]]:
     """The patches as we store them, and the warnings that are theirs alone. `message` must be cleaned already."""
     given = {name: patch for name, patch in as_object(raw, "variants").items() if patch is not None}
     if not FEWEST_VARIANTS <= len(given) <= MOST_VARIANTS:
@@ -33,13 +35,13 @@ def clean_variants(raw: object, message: Json, locales: Json | None, *, strict: 
         )
     check_json(given, "variants", max_bytes=MAX_VARIANTS_BYTES)
     base = {"message": message, "locales": locales or {}}
-    known = clean_message(message, strict=strict)[1]
+    known = clean_message(message, strict=strict, template=template)[1]
     patches, warnings = Json(), list[ApiWarning]()
     for name in sorted(given):
         patch = _read_patch(name, given[name])
         merged = merge_patch(base, patch)
         with within_variant(name):
-            own, found = clean_message(merged.get("message", {}), strict=strict)
+            own, found = clean_message(merged.get("message", {}), strict=strict, template=template)
             cleaned = {"message": own, "locales": clean_locales(merged.get("locales"), own)}
         patches[name] = _patch_between(base, cleaned, patch)
         found = [warning for warning in found if warning not in known] + _untranslated(base, cleaned)

@@ -120,6 +120,7 @@ class FilterFactory(NamedTuple):
 
 # Gives one recipient's text, by their index in the shard. It runs on the sending thread, so it never calls storage.
 SlotValue = Callable[[int], str]
+SlotNumber = Callable[[int], int | None]  # Likewise for a number. None leaves its field out.
 
 
 class SharedMessage(NamedTuple):
@@ -131,6 +132,7 @@ class SharedMessage(NamedTuple):
     variant: str | None
     text_key: str | None
     slot: Callable[[SlotValue], str]  # Returns a marker to put in a text. Each recipient gets their value in its place.
+    number_slot: Callable[[SlotNumber], str]  # Its marker is a field's whole value. An object may have only one.
 
 
 class Personalizer(NamedTuple):

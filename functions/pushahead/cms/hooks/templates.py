@@ -1,13 +1,15 @@
 """Makes a booking from a hook's booking and an entry. This imports Liquid, so import it only when it is needed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from pushahead.cms.hooks.dialect import IN_A_CONDITION, OF_AN_ENTRY, new_meter
 from pushahead.cms.vendors.entries import Entry
+from pushahead.messages.counts import A_COUNT, COUNTS, as_count, count_flaw
 from pushahead.messages.parts import part
+from pushahead.messages.schema import as_stored
 from pushahead.messages.templates.fields import WORDS, Place, has_tag, tagged_texts, texts_in
 from pushahead.messages.templates.language import Template, compiled
 from pushahead.messages.templates.operands import NotAllowed
@@ -50,7 +52,8 @@ def fill(booking: Json, entry: Entry, zone: tzinfo | None) -> Filled:
     values, meter = _values(entry), new_meter()
     texts = {place: _text(place, source, values, zone, meter) for place, source in tagged_texts(booking).items()}
     left_out = [".".join(map(str, place)) for place, text in texts.items() if not text]
-    filled = _with_texts(booking, texts)
+    counts = {place: _count(place, text) for place, text in texts.items() if text and _is_count(place)}
+    filled = _with_texts(booking, texts | counts)
     for variant in booking.get("variants") or [None]:
         if _has_words(booking, variant) and not _has_words(filled, variant):  # It would be a silent push.
             raise Invalid(f"booking.{left_out[0]}", "comes out empty for this entry, which leaves the push no words")
@@ -67,14 +70,34 @@ def with_examples(booking: Json, only_if: str | None) -> Json:
     if only_if:
         with _about("only_if"):
             _check(_condition(only_if, None))
-    examples = {}
+    examples: dict[Place, str | int] = {}
     for place, source in tagged_texts(booking).items():
         with _about("booking", *place):
             if not any(place[: len(start)] == start for start in _FILLED):
                 raise NotAllowed("has a tag, but only the message, the name, a topic, a condition and a segment can")
-            _check(_template(place, source, None))
-        examples[place] = next((it for end, it in _EXAMPLES.items() if str(place[-1]).lower().endswith(end)), "x")
+            _check(template := _template(place, source, None))
+            if _is_count(place) and (flaw := count_flaw(template.fixed)):
+                raise NotAllowed(flaw)
+        examples[place] = _example(place)
     return dict(_with_texts(booking, examples))
+
+
+def _example(place: Place) -> str | int:
+    if _is_count(place):
+        return 1
+    return next((it for end, it in _EXAMPLES.items() if str(place[-1]).lower().endswith(end)), "x")
+
+
+def _is_count(place: Place) -> bool:
+    within = place[2:] if place[0] == "variants" else place
+    return within[:1] == ("message",) and as_stored(within[1:]) in COUNTS
+
+
+def _count(place: Place, text: str) -> int:
+    with _about("booking", *place):
+        if (count := as_count(text)) is None:
+            raise NotAllowed(f"comes out as {excerpt(text)} for this entry, and must be {A_COUNT}")
+    return count
 
 
 def _values(entry: Entry) -> Json:
@@ -119,7 +142,7 @@ def _text(place: Place, source: str, values: Json, zone: tzinfo | None, meter: M
     return text
 
 
-def _with_texts(value: Any, texts: dict[Place, str], place: Place = ()) -> Any:
+def _with_texts(value: Any, texts: Mapping[Place, str | int], place: Place = ()) -> Any:
     """A field whose text is empty is left out, and so is an object that this leaves with no fields."""
     if isinstance(value, list):
         return [_with_texts(item, texts, (*place, index)) for index, item in enumerate(value)]

@@ -6,6 +6,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from pushahead.messages.counts import COUNTS
 from pushahead.messages.parts import APS, NOTIFICATIONS
 from pushahead.values.errors import Json
 
@@ -29,7 +30,7 @@ def is_data(place: Place) -> bool:
 
 
 def can_be_template(place: Place) -> bool:
-    return place in WORDS or place in _IMAGES or is_data(place)
+    return place in WORDS or place in _IMAGES or place in COUNTS or is_data(place)
 
 
 def texts_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
@@ -48,8 +49,13 @@ def tagged_texts(value: object) -> dict[Place, str]:
     return {place: text for place, text in texts_in(value) if has_tag(text)}
 
 
-def with_texts(message: Json, texts: Mapping[Place, str]) -> Json:
+def with_texts(message: Json, texts: Mapping[Place, str | int | None]) -> Json:
+    """None takes a field out."""
     changed: Any = deepcopy(message)
     for place, text in texts.items():
-        reduce(getitem, place[:-1], changed)[place[-1]] = text
+        holder = reduce(getitem, place[:-1], changed)
+        if text is None:
+            del holder[place[-1]]
+        else:
+            holder[place[-1]] = text
     return dict(changed)

@@ -1,10 +1,11 @@
 """What booking and amending ask of a template."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from pushahead.messages.counts import A_COUNT, COUNTS, count_flaw
 from pushahead.messages.templates.fields import (
     WORDS,
     Place,
@@ -43,21 +44,23 @@ def _tagged(booking: Booking) -> Iterator[tuple[str, Place, str]]:
     return (it for it in _texts(booking) if has_tag(it[2]))
 
 
-def _templates(booking: Booking, wanted: Callable[[str], bool] = has_tag) -> Iterator[tuple[str, "Template"]]:
+def _templates(booking: Booking, wanted: Callable[[str], bool] = has_tag) -> Iterator[tuple[str, Place, "Template"]]:
     from pushahead.messages.templates.language import compiled, dialect_for
     from pushahead.messages.templates.operands import NotAllowed
 
     for field, place, text in (it for it in _texts(booking) if wanted(it[2])):
         if not can_be_template(place):
-            raise Invalid(field, "has a tag, but only a title, a subtitle, a body, an image and data values can")
+            raise Invalid(
+                field, "has a tag, but only a title, a subtitle, a body, an image, a badge and data values can"
+            )
         try:
-            yield field, compiled(text, is_data=is_data(place), dialect=dialect_for(booking.to.source))
+            yield field, place, compiled(text, is_data=is_data(place), dialect=dialect_for(booking.to.source))
         except NotAllowed as error:
             raise Invalid(field, str(error)) from None
 
 
 def names_read(booking: Booking) -> frozenset[str]:
-    return frozenset(name for _, template in _templates(booking) for name in template.names)
+    return frozenset(name for *_, template in _templates(booking) for name in template.names)
 
 
 def _looks_like_one(text: str) -> bool:
@@ -86,7 +89,7 @@ def check_template(booking: Booking) -> list[ApiWarning]:
     _check_flaws(booking)
     check_template_values(booking)
     _check_work(booking)
-    comparisons = ((field, *it) for field, template in _templates(booking) for it in template.comparisons)
+    comparisons = ((field, *it) for field, _, template in _templates(booking) for it in template.comparisons)
     warnings = [warning for it in comparisons for warning in relative_word_warnings(*it)][:1]
     if names_read(booking) and booking.to.inline:
         text = "A list of addresses has no attributes. Book users or a segment, or upload the list with `keep`."
@@ -104,13 +107,13 @@ def check_template(booking: Booking) -> list[ApiWarning]:
 
 
 def _check_flaws(booking: Booking) -> None:
-    for field, template in _templates(booking):
-        if template.flaw:
-            raise Invalid(field, template.flaw)
+    for field, place, template in _templates(booking):
+        if flaw := template.flaw or (place in COUNTS and count_flaw(template.fixed)):
+            raise Invalid(field, flaw)
 
 
 def check_template_values(booking: Booking) -> None:
-    for field, template in _templates(booking, _may_compare_wrongly) if booking.template else ():
+    for field, _, template in _templates(booking, _may_compare_wrongly) if booking.template else ():
         for op, value in template.comparisons:
             if problem := relative_date_problem(op, value) or order_problem(op, value):
                 raise Invalid(field, problem)
@@ -159,12 +162,25 @@ def unknown_name_warnings(names: Collection[str]) -> list[ApiWarning]:
     return [ApiWarning(code="template_without_values", message=text)] if names else []
 
 
+def bad_count_warnings(skipped: Mapping[Place, int]) -> list[ApiWarning]:
+    return [
+        ApiWarning(
+            code="platform_value_invalid",
+            message=about(
+                ".".join(map(str, ("message", *place))),
+                f"doesn't come out as {A_COUNT} for {heads:,} of the sample, who would be skipped",
+            ),
+        )
+        for place, heads in skipped.items()
+    ]
+
+
 def check_amendment(before: Booking, after: Booking) -> None:
     """A send that has started has stored only the values that its text read."""
     if not after.template:
         return
     kept = names_read(before) | ALWAYS_KEPT
-    for field, template in _templates(after):
+    for field, _, template in _templates(after):
         if new := sorted(template.names - kept):
             advice = "this send kept only the attributes that its text read; cancel it and book unsent_of instead"
             raise Invalid(field, explain("attribute_not_kept", "reads {name}, but " + advice, name=excerpt(new[0])))
@@ -175,8 +191,7 @@ def at_its_shortest(wording: Wording, source: Source) -> Wording:
     from pushahead.messages.templates.language import dialect_for, templates_in
 
     def shortest(holder: Json) -> Json:
-        return with_texts(
-            holder, {at: template.fixed or " " for at, template in templates_in(holder, dialect_for(source)).items()}
-        )
+        templates = templates_in(holder, dialect_for(source))
+        return with_texts(holder, {at: 0 if at in COUNTS else it.fixed or " " for at, it in templates.items()})
 
     return Wording(shortest(wording.message), wording.locales and shortest(wording.locales))

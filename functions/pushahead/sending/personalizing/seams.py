@@ -3,6 +3,7 @@
 from functools import cache, partial
 
 from pushahead.cloud.context import Cloud
+from pushahead.messages.counts import COUNTS, as_count
 from pushahead.messages.templates.fields import with_texts
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.seams import Candidates, RecipientFilter, SharedMessage, Unsendable
@@ -57,5 +58,11 @@ def personalize(message: Json, shared: SharedMessage) -> Json:
             latest, texts = index, personal.texts(values_at(chunk, index))
         return texts[number]
 
-    slots = {place: shared.slot(partial(fill, number)) for number, place in enumerate(personal.places)}
+    def count(number: int, index: int) -> int | None:
+        return as_count(fill(number, index))
+
+    slots = {
+        place: shared.number_slot(partial(count, number)) if place in COUNTS else shared.slot(partial(fill, number))
+        for number, place in enumerate(personal.places)
+    }
     return with_texts(message, slots)

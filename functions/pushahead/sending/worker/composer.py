@@ -50,7 +50,7 @@ class Composer:
         entry = booking.entries[int(text_key)] if booking.entries and text_key else None
         message: Json = entry.message if entry else booking.wording(variant).in_locale(text_key)
         slots = Slots(digest(self._cloud.new_id()))
-        shared = SharedMessage(reservation, shard, held.chunk, variant, text_key, slots.add)
+        shared = SharedMessage(reservation, shard, held.chunk, variant, text_key, slots.add_text, slots.add_number)
         for personalizer in self._cloud.extensions(Personalizer):
             message = personalizer.apply(message, shared)
         rendered = render(
