@@ -23,10 +23,10 @@ Values = Annotated[AttributesPatch, Field(description="A flat object of up to 10
 
 
 class EventInput(Input, frozen=True):
-    name: EventName
-    user_id: UserId
+    name: EventName = Field(description="What happened, such as item_sold. Case is ignored.")
+    user_id: UserId = Field(description="Whose devices a trigger pushes to.")
     id: UserId | None = Field(None, description="An event with the same name, user and id is ignored for 7 days.")
-    at: Time | None = Field(None, description="When it happened; now by default. Order goes by this.")
+    at: Time | None = Field(None, description="When it happened, with its offset; now by default. Order goes by this.")
     key: UserId | None = Field(None, description="What it is about. Waits and digests are kept apart for each key.")
     values: Values | None = None
 
@@ -48,9 +48,9 @@ class EventsInput(Input, frozen=True):
 
 
 class Received(Value, frozen=True):
-    accepted: int = 0
-    repeated: int = Field(0, description="Told before, and ignored.")
-    unheard: int = Field(0, description="No trigger names them, so they are not stored.")
+    accepted: int = Field(description="New, and stored.")
+    repeated: int = Field(description="Told before, and ignored.")
+    unheard: int = Field(description="No trigger names them, so they are not stored.")
 
 
 class TriggerInput(ContentInput, frozen=True):

@@ -24,7 +24,7 @@ def served(product):
         for rule in rules
         for method in rule.methods - {"HEAD", "OPTIONS"}
     }
-    assert len(routes) > 30
+    assert len(routes) > 30 and ("POST", "/v1/events") in routes
     return sorted(routes)
 
 
@@ -133,6 +133,11 @@ def test_openapi_is_valid_covers_every_route_and_describes_real_replies(product)
         ("get", f"{one}/results", None, "200"),
         ("post", "/v1/preview", body, "200"),
         ("post", ALL, {}, "default"),
+        ("put", "/v1/triggers/{id}", {"on": "sold", "message": body["message"]}, "201"),
+        ("post", "/v1/events", {"events": [{"name": "sold", "user_id": "ann", "values": {"price": 1}}]}, "202"),
+        ("get", "/v1/events/seen", None, "200"),
+        ("get", "/v1/triggers/{id}/counts", None, "200"),
+        ("post", "/v1/triggers/{id}/test", {}, "200"),
     ):
         reply = product.call(method, path.format(id="mine"), sent)
         check(reply.json(), document["paths"][path][method]["responses"][status])
