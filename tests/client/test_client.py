@@ -13,26 +13,34 @@ from pushahead.audiences.uploads import AudienceView
 from pushahead.booking import preview
 from pushahead.client import (
     Audience,
+    DayCounts,
     Diagnosis,
+    EventSeen,
     Hook,
     HookDelivery,
     HookTest,
     Preview,
+    Received,
     Registered,
     Reservation,
     Result,
     Schedule,
     Synced,
+    Trigger,
+    TriggerTest,
     Uploaded,
+    User,
     _uploads,
 )
 from pushahead.cms.hooks.dry_run import DryRun
 from pushahead.cms.hooks.edit import HookView
 from pushahead.cms.hooks.records import DeliveryView
 from pushahead.operations.doctor import findings
+from pushahead.people.views import UserView
 from pushahead.reservations import outcomes
 from pushahead.reservations.views import ReservationView
 from pushahead.schedules.schedule import ScheduleView
+from pushahead.triggers import dry_run, inputs, seen, views
 from pushahead.web.api import files
 from pushahead.web.api.cms import SyncResult
 from tests.support.product import DAY, MESSAGE, tokens, until
@@ -243,6 +251,12 @@ def test_a_failed_upload_leaves_no_audience(client, front, product):
         (Hook, HookView),
         (HookDelivery, DeliveryView),
         (HookTest, DryRun),
+        (User, UserView),
+        (Received, inputs.Received),
+        (EventSeen, seen.EventSeen),
+        (Trigger, views.TriggerView),
+        (DayCounts, views.DayCounts),
+        (TriggerTest, dry_run.TriggerTest),
     ],
 )
 def test_the_types_promise_only_what_the_api_gives(shape, model):

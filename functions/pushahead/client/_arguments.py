@@ -38,11 +38,14 @@ def new_booking_body(to: Mapping[str, Any] | None, /, **fields: Any) -> Json:
 
 
 def version_value(version: int | datetime | str) -> int | str:
-    if not isinstance(version, datetime):
-        return version
-    if version.utcoffset() is None:  # A local clock goes back in autumn, which would put later saves first.
-        raise ValueError("version is a naive datetime, which could mean any zone: give it a tzinfo")
-    return _time(version, "version", None)
+    return instant(version, "version") if isinstance(version, datetime) else version
+
+
+def instant(moment: datetime, name: str) -> str:
+    """For a time that gives things their order."""
+    if moment.utcoffset() is None:  # A local clock goes back in autumn, which would put later things first.
+        raise ValueError(f"{name} is a naive datetime, which could mean any zone: give it a tzinfo")
+    return _time(moment, name, None)
 
 
 def _time(moment: datetime, name: str, time_zone: str | None) -> str:

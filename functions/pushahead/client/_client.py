@@ -12,9 +12,10 @@ from pushahead.client._people import PeopleCalls
 from pushahead.client._reservations import ReservationCalls
 from pushahead.client._schedules import ScheduleCalls
 from pushahead.client._shapes import Change, Diagnosis, Json
+from pushahead.client._triggers import TriggerCalls
 
 
-class Client(ReservationCalls, ScheduleCalls, PeopleCalls, CmsCalls):
+class Client(ReservationCalls, ScheduleCalls, PeopleCalls, CmsCalls, TriggerCalls):
     """Calls a Pushahead deployment. Keyword `fields` are the API's own, such as `name`, `time_zone` and `delivery`.
 
     A `message` may be a firebase-admin `messaging.Message`. If that has a recipient, `to` can be left out.
@@ -48,9 +49,12 @@ class Client(ReservationCalls, ScheduleCalls, PeopleCalls, CmsCalls):
     def close(self) -> None:
         self._api.close()
 
-    def history(self, *, reservation_id: str | None = None, schedule_id: str | None = None) -> Iterator[Change]:
+    def history(
+        self, *, reservation_id: str | None = None, schedule_id: str | None = None, trigger: str | None = None
+    ) -> Iterator[Change]:
         """Who changed what, newest first."""
-        return self._api.items("/v1/history", {"reservation_id": reservation_id, "schedule_id": schedule_id})
+        query = {"reservation_id": reservation_id, "schedule_id": schedule_id, "trigger": trigger}
+        return self._api.items("/v1/history", query)
 
     def settings(self) -> Json:
         return self._api.call("GET", "/v1/settings")

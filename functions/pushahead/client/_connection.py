@@ -9,7 +9,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import requests
 from urllib3.exceptions import ConnectTimeoutError, InvalidHeader
@@ -74,10 +74,12 @@ class Connection:
         if_revision: int | None = None,
         slow: bool = False,
         charset: str | None = "utf-8",
+        repeatable: bool = True,
     ) -> Any:
         """Sends a body of bytes as CSV.
 
-        Any call is safe to retry, since it reads, has a key or a version, or sets a whole value.
+        A call is safe to retry if it reads, has a key or a version, or sets a whole value. One that is not
+        `repeatable` is tried again only if it can't have landed.
         """
         headers = {"Authorization": self._authorization, "User-Agent": "pushahead-python"}
         headers |= _guards(idempotency_key, if_revision)
@@ -85,13 +87,13 @@ class Connection:
             headers["Content-Type"] = f"text/csv; charset={charset}" if charset else "text/csv"
         elif body is not None:
             headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
-            body = json.dumps(body, allow_nan=False, default=_plain).encode()
+            body = json_bytes(body)
         timeout = max(self._timeout, SLOW_CALL_SECONDS) if slow else self._timeout
         return self._retrying(
-            lambda: self._attempt(method, path, query, headers, body, timeout), method, idempotency_key
+            lambda: self._attempt(method, path, query, headers, body, timeout), method, idempotency_key, repeatable
         )
 
-    def _retrying(self, send: Callable[[], Any], method: str, idempotency_key: str | None) -> Any:
+    def _retrying(self, send: Callable[[], Any], method: str, idempotency_key: str | None, repeatable: bool) -> Any:
         attempt, in_doubt = 0, False
         while True:
             try:
@@ -103,7 +105,7 @@ class Connection:
                 if in_doubt and not idempotency_key and method != "GET" and error.status in (409, 412):
                     error = _outcome_unknown(error)
                 in_doubt = in_doubt or failure.may_have_landed
-            if wait is None or wait > LONGEST_RETRY_AFTER or attempt == self._retries:
+            if wait is None or wait > LONGEST_RETRY_AFTER or attempt == self._retries or (in_doubt and not repeatable):
                 error.may_have_landed = in_doubt
                 error.idempotency_key = idempotency_key if in_doubt else None
                 raise error
@@ -189,7 +191,13 @@ def _bearer(secret: str, name: str) -> str:
     return f"Bearer {secret.strip()}"
 
 
-def _plain(value: object) -> dict[Any, Any]:
+def json_bytes(value: object) -> bytes:
+    return json.dumps(value, allow_nan=False, default=_plain).encode()
+
+
+def _plain(value: object) -> dict[Any, Any] | str:
+    if isinstance(value, UUID):
+        return str(value)
     if isinstance(value, Mapping):
         return dict(value)
     raise TypeError(f"A {type(value).__name__} can't be sent as JSON")

@@ -57,6 +57,7 @@ class PushaheadError(Exception):
         self.may_have_landed = False  # An attempt may have taken effect, with its answer lost.
         # Set when the call may have created something. Repeating it with this key can't create a second.
         self.idempotency_key: str | None = None
+        self.events_taken = 0  # Of those given to send_events, so many from the start need no repeat.
 
     def __str__(self) -> str:
         return f"{self.detail} ({self.status} {self.code})" if self.status else f"{self.detail} ({self.code})"

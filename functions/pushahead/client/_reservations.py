@@ -110,15 +110,17 @@ class ReservationCalls(Calls):
         until: datetime | str | None = None,
         schedule_id: str | None = None,
         paused_by: str | None = None,
+        origin: str | None = None,
         latest_first: bool = False,
     ) -> Iterator[Reservation]:
-        """By `send_at`, from `since` and before `until`."""
+        """By `send_at`, from `since` and before `until`. Triggers' sends are left out, unless `origin` is "trigger"."""
         query = {
             "status": (status if isinstance(status, str) else ",".join(status)) or None,
             "from": since,
             "until": until,
             "schedule_id": schedule_id,
             "paused_by": paused_by,
+            "origin": origin,
             "order": "desc" if latest_first else None,
         }
         return self._api.items("/v1/reservations", with_times(query))

@@ -12,13 +12,16 @@ class ApiWarning(TypedDict):
     params: NotRequired[dict[str, Any]]
 
 
-class Counts(TypedDict):
+class Outcomes(TypedDict):
     total: int
     accepted: int
     failed: int
     unknown: int
     skipped: int
     pending: int
+
+
+class Counts(Outcomes):
     complete: bool
     opened: NotRequired[int]
 
@@ -30,9 +33,8 @@ class Created(TypedDict):
     created_by: str
 
 
-class Booking(Created):
+class Content(Created):
     time_zone: str | None
-    to: Json
     message: Json
     strict: bool
     locales: Json | None
@@ -44,6 +46,10 @@ class Booking(Created):
     delivery: Json
     revision: int
     warnings: list[ApiWarning]
+
+
+class Booking(Content):
+    to: Json
 
 
 class EntryLink(TypedDict):
@@ -66,6 +72,7 @@ class Reservation(Booking):
     finished_at: str | None
     origin: str
     schedule_id: str | None
+    trigger: str | None
     entry: EntryLink | None
     variant_counts: Json | None
     trial_state: Json | None
@@ -77,6 +84,56 @@ class Schedule(Booking):
     until: str | None
     status: str
     next_runs: list[str]
+
+
+class Received(TypedDict):
+    accepted: int
+    repeated: int
+    unheard: int
+
+
+class EventSeen(TypedDict):
+    name: str
+    last_seen_on: str
+    values: dict[str, Literal["text", "number", "boolean", "list"]]
+
+
+class TriggerCounts(Outcomes):
+    opened: int
+    called_off: int
+    no_device: int
+    not_in_segment: int
+    dropped: int
+
+
+class DayCounts(TypedDict):
+    day: str
+    counts: TriggerCounts
+
+
+class Trigger(Content):
+    on: str
+    after_seconds: int | None
+    digest_seconds: int | None
+    unless: list[str]
+    once: bool
+    segment: Json | None
+    status: Literal["active", "paused"]
+    counts: TriggerCounts
+
+
+class Rendered(TypedDict):
+    platform: str | None
+    locale: str | None
+    variant: str | None
+    message: Json | None
+    reason: str | None  # Why this device would not get it.
+    missing: list[str]
+
+
+class TriggerTest(TypedDict):
+    messages: list[Rendered]
+    reservation_id: str | None
 
 
 SyncAction = Literal[
@@ -180,12 +237,19 @@ class Device(TypedDict):
     last_seen_at: str
 
 
+class WaitingPush(TypedDict):
+    trigger: str
+    key: str | None
+    due_at: str
+
+
 class User(TypedDict):
     user_id: str
     opted_out: bool
     attributes: Json
     categories: dict[str, bool]
     devices: list[Device]
+    waiting: list[WaitingPush]
     warnings: NotRequired[list[ApiWarning]]
 
 
@@ -208,6 +272,7 @@ class Change(TypedDict):
     reservation_id: str | None
     schedule_id: str | None
     hook: str | None
+    trigger: str | None
     changes: dict[str, Json]
 
 
