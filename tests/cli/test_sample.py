@@ -6,6 +6,7 @@ import pytest
 from pushahead.cli.sample.filling import fill
 from pushahead.cloud.config import Misconfigured
 from tests.cli.conftest import Terminal
+from tests.support.triggers import waiting_for
 from tests.web.console.visitor import Visitor
 
 
@@ -39,6 +40,13 @@ def test_the_sample_has_a_past_with_opens_and_a_month_of_bookings(tmp_path, star
     assert actions == ["ignored", "booked", "edited", "outdated", "too_old", "booked", "cancelled", "booked"]
     posts = {it["status"]: it for it in pushes if it["entry"]}
     assert posts.keys() == {"sent", "cancelled", "enqueued"} and "soups" in posts["sent"]["name"]
+
+    counts = {it["id"]: it["counts"] for it in product.items("/v1/triggers") if not it["warnings"]}
+    assert counts.keys() == {"sold", "cart", "likes", "day-3"} and all(it["accepted"] for it in counts.values())
+    assert counts["cart"]["called_off"] and counts["sold"]["no_device"] and counts["sold"]["opened"]
+    assert sum(bool(it["counts"]["accepted"]) for it in product.ok("GET", "/v1/triggers/sold/counts")["items"]) == 5
+    assert waiting_for(product, "user-1") == [("cart", None), ("day-3", None)]
+    assert {"order_placed", "delivery_late"} < {it["name"] for it in product.ok("GET", "/v1/events/seen")["items"]}
 
     terminal = Terminal(product.url)  # The README's first steps.
     terminal("book", "--at", "now", "--token", "ok-1", "--title", "Spring sale", "--body", "Today only")

@@ -8,7 +8,8 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from pushahead.cli.sample import blog, people, pushes
+from pushahead.cli.sample import blog, events, people, pushes
+from pushahead.cli.sample.steps import take_in_order
 from pushahead.client import Client
 from pushahead.cloud.config import Misconfigured
 from pushahead.local.cloud import KEY, LocalCloud, Options
@@ -56,12 +57,13 @@ def _live_through(local: LocalCloud, client: Client) -> None:
     for day, hour, fields in pushes.pushes(audience["id"], everyone.first_tokens()):
         client.book(send_at=midnight + timedelta(days=day, hours=hour), time_zone=pushes.ZONE, **fields)
 
-    blog.run_blog(local, client, midnight)
+    take_in_order(blog.last_days(client, midnight) + events.last_days(client, random, midnight), local)
     local.advance((datetime.now(UTC) - MARGIN - local.clock.now()).total_seconds())
     local.clock.jump_to(time.time())
     tapped = [item["message"] for item in local.inbox() if random.random() < _tap_chance(item["message"])]
     client.record_opens(message["data"]["pushahead"] for message in tapped)
     client.edit_settings(ramp_seconds=None)
+    client.send_events(events.just_now())
     client.book(send_at="now", **pushes.welcome())
     client.book(send_at="now", **pushes.store_news())
 
