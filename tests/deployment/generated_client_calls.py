@@ -139,6 +139,31 @@ def sync_and_hooks():
     assert reply_to("call_hook", "news", key=secret, body=webhook).parsed.status == 404
 
 
+def events_and_triggers():
+    call("register_devices", body={"devices": [{"token": "ok-cy", "user_id": "cy"}]})
+    message = {"notification": {"title": "Buy {{ event.item }}"}}
+    cart = {"on": "cart_changed", "after_seconds": 3_600, "unless": ["order_placed"], "message": message}
+    assert call("put_trigger", "cart", body=cart).unless == ["order_placed"]
+    assert call("patch_trigger", "cart", body={"once": True}, if_match="1").after_seconds == 3_600
+    assert call("pause_trigger", "cart").status == "paused"
+    assert call("resume_trigger", "cart").status == call("list_triggers").items[0].status == "active"
+
+    changed = {"name": "cart_changed", "user_id": "cy", "key": "k", "values": {"item": "tea", "tags": ["a"], "n": 2}}
+    assert call("record_events", body={"events": [changed]}, idempotency_key="e").accepted == 1
+    assert [(it.trigger, it.key) for it in call("get_user", "cy").waiting] == [("cart", "k")]
+    assert call("list_events_seen").items[0].values.to_dict() == {"item": "text", "n": "number", "tags": "list"}
+    refusal = reply_to("record_events", body={"events": [changed | {"at": "soon"}]}).parsed
+    assert refusal.errors[0].field == "events.0.at"
+    call("record_events", body={"events": [{"name": "order_placed", "user_id": "cy"}]})
+    assert call("get_trigger", "cart").counts.called_off == 1
+    assert sum(it.counts.called_off for it in call("list_trigger_counts", "cart", days=2).items) == 1
+
+    [shown] = call("test_trigger", "cart", body={"user_id": "cy", "values": {"item": "tea"}}).messages
+    assert shown.message["notification"] == {"title": "Buy tea"}
+    call("delete_trigger", "cart")
+    assert {it.trigger for it in call("list_history", trigger="cart").items} == {"cart"}
+
+
 def opens():
     push = {"send_at": "now", "to": {"tokens": ["ok-tap"]}, "message": {"data": {"a": "1"}}, "track": True}
     id = call("create_reservation", body=push).id
@@ -156,6 +181,7 @@ settings_and_gaurun()
 files_and_people()
 reservations_and_schedules()
 sync_and_hooks()
+events_and_triggers()
 opens()
 assert call("check_restore").restore.paused == 0  # Last, since it stops all sending.
 for name in OPERATIONS:
