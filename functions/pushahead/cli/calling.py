@@ -26,16 +26,21 @@ IfRevision = Annotated[int | None, typer.Option(help="Refuse unless it is still 
 IdempotencyKey = Annotated[str | None, typer.Option(help="Running it again with the same key creates nothing more.")]
 
 
-def providing(name: str, provide: Callable[..., AbstractContextManager[Any]]) -> Callable[[Command], Command]:
-    """Adds `provide`'s options to a command, and passes it what `provide` yields as the argument `name`."""
+def providing(
+    name: str, provide: Callable[..., AbstractContextManager[Any]], **fixed: Any
+) -> Callable[[Command], Command]:
+    """Adds `provide`'s options to a command, and passes it what `provide` yields as the argument `name`.
+
+    The parameters in `fixed` get those values, and are not offered as options.
+    """
 
     def decorate(command: Command) -> Command:
-        added = inspect.signature(provide).parameters
+        added = {option: it for option, it in inspect.signature(provide).parameters.items() if option not in fixed}
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != name]
 
         @wraps(command)
         def run(**arguments: Any) -> None:
-            with provide(**{option: arguments.pop(option) for option in added}) as provided:
+            with provide(**{option: arguments.pop(option) for option in added}, **fixed) as provided:
                 command(**arguments, **{name: provided})
 
         parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *added.values())]

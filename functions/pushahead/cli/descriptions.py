@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pushahead.client import Hook, HookDelivery, HookTest, Preview, Reservation, Schedule, Synced
-from pushahead.client._shapes import Booking, Counts, EntryLink, Json
+from pushahead.client._shapes import Content, Counts, EntryLink, Json
 from pushahead.values.reasons import SKIP_REASONS
 
 OUTCOMES = ("accepted", "failed", "unknown", "skipped", "pending")
@@ -49,6 +49,8 @@ def describe_to(to: Json) -> str:
             value = "; ".join(f"{name} {_listed(wanted)}" for name, wanted in value.items() if wanted)
         return f"{source} {value}"
 
+    if to.get("trigger"):
+        return f"the users of trigger {to['trigger']}"
     return ", ".join(words(source, value) for source, value in to.items() if value is not None)
 
 
@@ -56,7 +58,7 @@ def _listed(wanted: object) -> str:
     return ", ".join(map(str, wanted)) if isinstance(wanted, list) else str(wanted)
 
 
-def _label(booking: Booking) -> object:
+def label_of(booking: Content) -> object:
     return booking["name"] or (booking["message"].get("notification") or {}).get("title")
 
 
@@ -67,7 +69,7 @@ def _content_facts(booking: Mapping[str, Any]) -> Json:
     if notification:
         message["notification"] = notification
     return {
-        "To": describe_to(booking["to"]),
+        **({"To": describe_to(booking["to"])} if "to" in booking else {}),  # A trigger has none.
         "Title": title,
         "Body": body,
         "Message": message or None,
@@ -76,7 +78,7 @@ def _content_facts(booking: Mapping[str, Any]) -> Json:
     }
 
 
-def _booking_facts(booking: Booking) -> Json:
+def booking_facts(booking: Content) -> Json:
     return {
         **_content_facts(booking),
         "Revision": booking["revision"],
@@ -96,9 +98,10 @@ def reservation_facts(reservation: Reservation) -> Json:
         "Starts at": when(reservation["starts_at"], zone) if shifted else None,
         "Finished": when(reservation["finished_at"], zone),
         "Recipients": tally(reservation["counts"]),
+        "Trigger": reservation.get("trigger"),
         **_entry_facts(reservation.get("entry")),
         **_experiment_facts(reservation),
-        **_booking_facts(reservation),
+        **booking_facts(reservation),
     }
 
 
@@ -133,7 +136,7 @@ def reservation_row(reservation: Reservation) -> Json:
         "Send at": when(reservation["send_at"], reservation["time_zone"]),
         "Status": status_of(reservation),
         "Accepted": f"{counts['accepted']:,}/{counts['total']:,}{'' if counts['complete'] else '+'}",
-        "Name": _label(reservation),
+        "Name": label_of(reservation),
     }
 
 
@@ -162,14 +165,14 @@ def schedule_row(schedule: Schedule) -> Json:
         "Cron": schedule["cron"],
         "Status": schedule["status"],
         "Next run": when(next(iter(schedule["next_runs"]), None), schedule["time_zone"]),
-        "Name": _label(schedule),
+        "Name": label_of(schedule),
     }
 
 
 def schedule_facts(schedule: Schedule) -> Json:
     zone = schedule["time_zone"]
     times = {"Time zone": zone, "Until": when(schedule["until"], zone)}
-    return schedule_row(schedule) | {"Name": schedule["name"]} | times | _booking_facts(schedule)
+    return schedule_row(schedule) | {"Name": schedule["name"]} | times | booking_facts(schedule)
 
 
 def sync_facts(synced: Synced) -> Json:

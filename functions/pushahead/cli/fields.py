@@ -14,6 +14,11 @@ from pushahead.client._shapes import Json
 
 # These are arguments of the client's methods, so a field with one of these names would set the argument instead.
 NOT_FIELDS = ("idempotency_key", "if_revision", "rebook", "undo_cancel", "validate")
+# A trigger goes to its event's user, whose devices only a segment can narrow. Its text is always a template.
+_NOT_FOR_TRIGGERS = (
+    *("token", "fid", "apns_token", "topic", "condition", "audience", "user", "all_devices", "unsent_of"),
+    "template",
+)
 # The value can't start with a sign, so that a slip such as => is refused and not compared as text.
 _CONDITION = re.compile(
     r"(?P<name>[^=!<>]+?)(?:\s*(?P<sign>[<>!=]=|[<>=])\s*|\s+(?P<word>in(?=\s+\[)|contains|exists)(?:\s+|$))"
@@ -24,6 +29,9 @@ _CONDITION = re.compile(
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PATH=VALUE", help="Any field, by its dotted path. Repeatable. null removes it."),
+]
+Values = Annotated[
+    list[str] | None, typer.Option("--value", metavar="NAME=VALUE", help="One of the event's values. Repeatable.")
 ]
 
 
@@ -37,6 +45,7 @@ def _what(help: str, *names: str, **more: Any) -> Any:
 
 @contextmanager
 def _booking_fields(
+    has_to: bool,
     file: Annotated[
         Path | None, typer.Argument(metavar="FILE", help="The API's JSON, or - for stdin. Flags override it.")
     ] = None,
@@ -86,7 +95,8 @@ def _booking_fields(
         "all": all_devices or None,
         "unsent_of": _only(unsent_of, "--unsent-of"),
     }
-    fields |= given(name=name, category=category, time_zone=time_zone, to=given(**to) or None)
+    fields |= given(name=name, category=category, time_zone=time_zone)
+    fields |= given(to=given(**to) or None) if has_to else given(**to)
     fields |= given(template=template or None, paused=paused or None, track=track or None)
     for part, text in given(title=title, body=body).items():
         _put(fields, ["message", "notification", part], text)
@@ -100,7 +110,8 @@ def _booking_fields(
     yield whole
 
 
-takes_fields = providing("fields", _booking_fields)
+takes_fields = providing("fields", _booking_fields, has_to=True)
+takes_trigger_fields = providing("fields", _booking_fields, has_to=False, **dict.fromkeys(_NOT_FOR_TRIGGERS))
 
 
 def around_booking(fields: Json) -> Json:
@@ -116,7 +127,12 @@ def given(**flags: Any) -> Json:
 
 
 def require(fields: Json, **flags: str) -> None:
-    flags |= {"to": "--token, --topic, --audience or the like", "message": "--title, --body or --data"}
+    """For a booking that has `to`."""
+    require_content(fields, **flags, to="--token, --topic, --audience or the like")
+
+
+def require_content(fields: Json, **flags: str) -> None:
+    flags |= {"message": "--title, --body or --data"}
     if missing := [f'"{name}" ({flag})' for name, flag in flags.items() if name not in fields]:
         raise ValueError(f"It needs {' and '.join(missing)}")
 
@@ -134,6 +150,16 @@ def assign(fields: Json, assignments: list[str] | None) -> Json:
         is_data = path[-2:-1] == ["data"] and text != "null"  # FCM's data is text, in which 1.10 must not become 1.1.
         _put(fields, path, text if is_data else json_or_text(text, f"--set {dotted}", ("{", "[")))
     return fields
+
+
+def values_of(pairs: list[str] | None) -> Json | None:
+    return {name: _value(text) for name, text in (_split(it, "--value") for it in pairs)} if pairs else None
+
+
+def _value(text: str) -> Any:
+    """JSON if it reads as that. A number that would be pushed in another spelling, such as 1.10, stays text."""
+    value = json_or_text(text, "--value", ('["',))
+    return text if type(value) in (int, float) and str(value) != text else value
 
 
 def _condition(text: str) -> Json:

@@ -20,11 +20,12 @@ def history(
     client: Client,
     id: Annotated[str | None, typer.Argument(metavar="ID", help="Only this reservation's.")] = None,
     schedule: Annotated[str | None, typer.Option(help="Only this schedule's, and its runs'.")] = None,
+    trigger: Annotated[str | None, typer.Option(help="Only this trigger's.")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """List who changed what, newest first."""
-    print_many(client.history(reservation_id=id, schedule_id=schedule), as_json, _row, limit)
+    print_many(client.history(reservation_id=id, schedule_id=schedule, trigger=trigger), as_json, _row, limit)
 
 
 def _differences(path: str, before: object, after: object) -> list[str]:
@@ -45,6 +46,6 @@ def _row(change: Change) -> Json:
         "At": when(change["at"]),
         "By": change["by"],
         "Action": change["action"].replace("_", " "),
-        "Of": change["reservation_id"] or change["schedule_id"] or change.get("hook"),
+        "Of": change["reservation_id"] or change["schedule_id"] or change.get("hook") or change.get("trigger"),
         "Changes": "; ".join(lines),
     }

@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from pushahead.cli.calling import AsJson, Limit, calls_api
-from pushahead.cli.descriptions import reason_in_words, yes_or_no
+from pushahead.cli.descriptions import reason_in_words, when, yes_or_no
 from pushahead.cli.json_input import json_object
 from pushahead.cli.terminal import print_many, print_one
 from pushahead.client import Client, Device, User
-from pushahead.client._shapes import Json
+from pushahead.client._shapes import Json, WaitingPush
 
 users = typer.Typer(no_args_is_help=True, help="Read, change or erase a user.")
 devices = typer.Typer(no_args_is_help=True, help="Look up or erase registered devices.")
@@ -101,7 +101,13 @@ def erase_device(client: Client, address: Address = None, device_id: DeviceId = 
 def _user_facts(user: User) -> Json:
     opted_out = sum(device["opted_out"] for device in user["devices"])
     devices = f"{len(user['devices'])}" + (f" ({opted_out} opted out)" if opted_out else "")
-    return {**user, "devices": devices, "warnings": None}
+    waiting = "; ".join(map(_waiting_push, user.get("waiting", ())))
+    return {**user, "devices": devices, "waiting": waiting, "warnings": None}
+
+
+def _waiting_push(push: WaitingPush) -> str:
+    about = f" ({push['key']})" if push["key"] else ""
+    return f"{push['trigger']}{about} at {when(push['due_at'])}"
 
 
 def _message_row(message: Json) -> Json:
@@ -109,6 +115,7 @@ def _message_row(message: Json) -> Json:
     return {
         "Sent at": message["sent_at"],
         "Reservation": message["reservation_id"],
+        "Trigger": message.get("trigger"),
         "Name": message["name"],
         "Title": message["title"] or unknown,
         "Body": message["body"] or unknown,

@@ -66,6 +66,7 @@ def list_reservations(
     until: Annotated[str | None, typer.Option(help="To be sent before this.")] = None,
     schedule: Annotated[str | None, typer.Option(help="Only this schedule's runs.")] = None,
     paused_by: Annotated[str | None, typer.Option(help="Only those paused by this, such as restore.")] = None,
+    origin: Annotated[str | None, typer.Option(help="booked, gaurun or trigger. By default, all but trigger.")] = None,
     earliest_first: Annotated[bool, typer.Option("--earliest-first", help="Reverse the order.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
@@ -77,6 +78,7 @@ def list_reservations(
         until=until,
         schedule_id=schedule,
         paused_by=paused_by,
+        origin=origin,
         latest_first=not earliest_first,
     )
     print_many(found, as_json, reservation_row, limit)
