@@ -44,9 +44,12 @@ class TriggerTest(Value, frozen=True):
     reservation_id: str | None = Field(description="Of the test push, with `send`.")
 
 
-def dry_run(trigger: Trigger, test: TestInput, cloud: Cloud, *, by: Caller) -> TriggerTest:
+def dry_run(
+    trigger: Trigger, test: TestInput, cloud: Cloud, *, by: Caller, stand_ins: Json | None = None
+) -> TriggerTest:
+    """`stand_ins` take the place of attributes in what is shown, and are never sent."""
     values = {name: value for name, value in (test.values or {}).items() if value is not None}
-    row, read_at = blank_values(trigger) | event_values(values, test.event_count), cloud.clock.now()
+    row, read_at = (stand_ins or {}) | blank_values(trigger) | event_values(values, test.event_count), cloud.clock.now()
     devices = devices_by_user([test.user_id], cloud)[test.user_id] if test.user_id else []
     examples: Sequence[Device | None] = devices[:DEVICES_SHOWN]
     shown = [it for device in examples or [None] for it in _rendered(trigger, test.user_id, device, row, cloud)]
