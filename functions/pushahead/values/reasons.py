@@ -13,4 +13,10 @@ SKIP_REASONS = {
     "TEMPLATE_ERROR": "The text could not be made from their values",
     "TIME_PASSED": "The local time had already passed there",
     "SUPERSEDED": "Quiet hours held it until the schedule's next run, which they get instead",
+    "CALLED_OFF": "An event that calls the push off happened before their turn",
+}
+# What these mean in a trigger's send.
+TRIGGER_SKIP_REASONS = {
+    "CANCELLED": "The send was cancelled, or its trigger was paused or deleted, before their turn",
+    "SUPERSEDED": "While it was held, a newer event restarted the wait",
 }

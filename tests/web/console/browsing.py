@@ -35,3 +35,9 @@ def serious_findings(page):
             for node in rule["nodes"]
         ]
     return findings
+
+
+def check_looks(page):
+    """On a phone."""
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+    assert serious_findings(page) == [], page.url

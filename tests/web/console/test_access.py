@@ -9,6 +9,7 @@ from werkzeug.test import Client
 from pushahead.web.api.app import api_app
 from tests.support.cms import put_hook
 from tests.support.product import DAY, HOUR, MESSAGE
+from tests.support.triggers import put_trigger
 from tests.web.console.visitor import KEYS, Visitor
 
 SESSION = "pushahead_session"
@@ -25,16 +26,18 @@ def routes(product, method):
     schedule = {"cron": "0 9 * * *", "time_zone": "UTC", "to": {"topic": "news"}, "message": MESSAGE}
     ids = product.book(in_seconds=DAY), product.ok("POST", "/v1/schedules", schedule)["id"]
     hook = put_hook(product)["name"]
+    trigger = put_trigger(product, "sold", "item_sold")["id"]
     urls = product.local.app.url_map.bind("")
     for rule in product.local.app.url_map.iter_rules():
         if rule.endpoint.startswith("console.") and rule.endpoint not in PUBLIC and method in rule.methods:
             values = {"id": ids["schedule" in rule.rule], "verb": "pause", "switch": "stop", "rest": "nowhere"}
             values |= {"way": "in", "to": "on"} | ({"id": hook} if "/hooks/" in rule.rule else {})
+            values |= {"id": trigger} if "/triggers/" in rule.rule else {}
             yield rule.endpoint, urls.build(rule.endpoint, {name: values[name] for name in rule.arguments})
 
 
 def state(product):
-    return [product.ok("GET", path) for path in ("/v1/reservations", "/v1/schedules", "/v1/settings", "/v1/hooks")]
+    return [product.ok("GET", f"/v1/{it}") for it in ("reservations", "schedules", "settings", "hooks", "triggers")]
 
 
 def test_a_stranger_gets_401_with_the_sign_in_form_everywhere(product):

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from pushahead.cms.vendors import VENDORS
 from tests.support.cms import call_hook
-from tests.web.console.browsing import PHONE, press, serious_findings
+from tests.web.console.browsing import PHONE, check_looks, press
 
 pytestmark = pytest.mark.slow
 
@@ -15,11 +15,6 @@ def copied(page, what):
     button.click()
     expect(button).to_have_text("Copied")
     return page.evaluate("navigator.clipboard.readText()")
-
-
-def check_looks(page):
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
-    assert serious_findings(page) == [], page.url
 
 
 def test_connect_a_cms_and_watch_its_first_post_arrive(sign_in, product):

@@ -33,10 +33,13 @@ def values_of(booking: Booking) -> Values:
 
 def content_of(values: Values) -> Json:
     """All but the times, as the API takes it."""
+    return without_audience(values) | audience.body_of(values)
+
+
+def without_audience(values: Values) -> Json:
     return {
         **read_json(values, "others"),
         **message.body_of(values),
-        **audience.body_of(values),
         **timing.body_of(values),
         "name": values["name"] or None,
         "category": None if values["category"] in ("", NO_CATEGORY) else values["category"],
@@ -52,6 +55,12 @@ def changes(before: Json, after: Json) -> Json:
     whole += _TIMING if patch.keys() & set(_TIMING) else ()
     whole += ["template"] if patch.keys() & {"to", "message", "locales", "variants"} else []
     return patch | {name: after[name] for name in whole if name in after}
+
+
+def changed_only(stored: Json, shown: Json, typed: Json) -> Json:
+    """A part that nobody touched stays exactly as it was given."""
+    changed = frozenset(name for name in shown | typed if not same(shown.get(name), typed.get(name)))
+    return without(stored, changed) | {name: value for name, value in typed.items() if name in changed}
 
 
 def _difference(before: Json, after: Json) -> Json:

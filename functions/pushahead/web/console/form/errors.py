@@ -39,6 +39,8 @@ _STAND_INS = {
     "trial_percent": {"trial_percent": "", "trial_then": "continue"},
     "cms": {"cms": "wordpress"},
     "hook_name": {"hook_name": "stand-in"},
+    "event": {"event": "stand-in"},
+    "trigger_id": {"trigger_id": "stand-in"},
     "secret": {"secret": "standInForTheSecret0"},
 }
 _AUDIENCE = re.compile(r"source|addresses|users|audience|topic|condition|unsent_of|segment_|where-")

@@ -86,6 +86,18 @@ FIELDS = {
     "delay_seconds": Field("Delay (seconds)"),
     "as_draft": Field("Hold each push as a draft", blank="no"),
     "test_body": Field("A webhook's body", multiline=True),
+    # Only a trigger's form has these.
+    "event": Field("When this event happens", "on"),
+    "trigger_id": Field("Id", "id"),
+    "wait": Field("Then", blank="none"),
+    "after_amount": Field("Wait for", "after_seconds", "1"),
+    "after_unit": Field("Unit of the wait", blank="hour"),
+    "digest_amount": Field("Gather for", "digest_seconds", "10"),
+    "digest_unit": Field("Unit of the digest", blank="minute"),
+    "once": Field("Send it to each user only once, ever", "once", "no"),
+    "test_user": Field("User id", "user_id"),
+    "test_values": Field("Sample values", "values", multiline=True),
+    "test_count": Field("Number of events", "event_count", "1"),
 }
 ROWS = {
     "locale": {"tag": Field("Language"), "title": FIELDS["title"], "body": FIELDS["body"]},
@@ -100,6 +112,7 @@ ROWS = {
         "op": Field("Test", blank="="),
         "value": Field("Value"),
     },
+    "unless": {"event": Field("Unless this event follows")},
 }
 _ROW_NOUNS = {"locale": "Translation", "variant": "Variant", "where": "Condition"}
 # A variant's text for one translation has both rows in its name: "variant-1-locale-2-title".
@@ -122,7 +135,7 @@ def blank() -> Values:
 
 def caption(values: Values, name: str) -> str:
     """A field's label, for where it is out of sight: "Title of translation 2"."""
-    if name in ROWS:
+    if name in _ROW_NOUNS:
         return f"{_ROW_NOUNS[name]}s"
     places = [
         f" of {noun.lower()} {number}"
@@ -156,6 +169,10 @@ def row_values(row: str, **given: str) -> Values:
 
 def next_row(values: Values, kind: str) -> str:
     return f"{kind}-{max((int(row.partition('-')[2]) + 1 for row in rows(values, kind)), default=0)}"
+
+
+def with_row(values: Values, kind: str) -> Values:
+    return values | row_values(next_row(values, kind))
 
 
 def without_row(values: Values, row: str) -> Values:
@@ -205,6 +222,24 @@ def read_json(values: Values, name: str) -> Json:
         raise form_error(name, str(error)) from None
     except ApiError:
         raise form_error(name, "This must be a JSON object") from None
+
+
+def read_pairs(values: Values, name: str) -> Json:
+    """One key=value a line, or a JSON object."""
+    if values[name].lstrip().startswith("{"):
+        return read_json(values, name)
+    pairs: Json = {}
+    for number, line in enumerate(values[name].split("\n"), 1):
+        if not line.strip():
+            continue
+        key, equals, value = (piece.strip() for piece in line.partition("="))
+        # A pasted link has an = of its own.
+        if not (key and equals) or "://" in key:
+            raise form_error(name, f"Line {number} must be key=value")
+        if key in pairs:
+            raise form_error(name, f"Line {number} repeats a key")
+        pairs[key] = value
+    return pairs
 
 
 def same(one: object, other: object) -> bool:

@@ -9,7 +9,7 @@ from pushahead.messages.parts import part
 from pushahead.messages.variants import NAME_PATTERN
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console.form import fields
-from pushahead.web.console.form.fields import Values, as_json, form_error, read_json, row_values, rows
+from pushahead.web.console.form.fields import Values, as_json, form_error, read_json, read_pairs, row_values, rows
 
 TEXTS, TRANSLATED = ("title", "body", "image"), ("title", "body")
 # With more, a field for each variant in each language would pass the limit on a form's fields.
@@ -46,7 +46,7 @@ def _variant_values(row: str, name: str, patch: Json, values: Values) -> Values:
 
 
 def with_translation(values: Values) -> Values:
-    return _with_variant_translations(values | row_values(fields.next_row(values, "locale")))
+    return _with_variant_translations(fields.with_row(values, "locale"))
 
 
 def with_variant(values: Values) -> Values:
@@ -82,7 +82,7 @@ def _message(values: Values) -> Json:
     message = read_json(values, "extras")
     for name in TEXTS:
         _put(message, ("notification", name), values[name], name)
-    for key, value in _data(values["data"]).items():
+    for key, value in read_pairs(values, "data").items():
         _put(message, ("data", key), value, "data", even_empty=True)
     link = values["link"].strip()
     _put(message, ("data", "link"), link, "link")
@@ -159,23 +159,6 @@ def _put(tree: Json, path: tuple[str, ...], value: object, name: str, *, even_em
 def _data_text(data: Json) -> str:
     lines = "\n".join(f"{key}={value}" for key, value in data.items())
     with suppress(Invalid):
-        if "\r" not in lines and _data(lines) == data:
+        if "\r" not in lines and read_pairs({"data": lines}, "data") == data:
             return lines
     return as_json(data)
-
-
-def _data(text: str) -> Json:
-    if text.lstrip().startswith("{"):
-        return read_json({"data": text}, "data")
-    data: Json = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
-        key, equals, value = (piece.strip() for piece in line.partition("="))
-        # A pasted link has an = of its own.
-        if not (key and equals) or "://" in key:
-            raise form_error("data", f"Line {number} must be key=value")
-        if key in data:
-            raise form_error("data", f"Line {number} repeats a key")
-        data[key] = value
-    return data

@@ -51,10 +51,8 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
         "wants_attributes": values["template"] == "yes" or "attributes" in form or "scripted" not in form,
         "runs": summary.runs(values) if editor.recurring else None,
         "versions": testing.versions(values),
-        "texts": partial(message.texts, values),
         "times_in": lambda name: Times(zone(name), cloud().clock.now()),
         "days": fields.DAYS,
-        "most_variants": MOST_VARIANTS,
     }
     if editor.amending:
         return render_form("form/amend.html", values, status, context | NO_CHOICES | state)
@@ -78,6 +76,8 @@ def render_form(template: str, values: Values, status: int, given: Json) -> Resp
         "address_kinds": list(ADDRESS_NOUNS.items()),
         "no_category": fields.NO_CATEGORY,
         "tests": segment.TESTS,
+        "texts": partial(message.texts, values),
+        "most_variants": MOST_VARIANTS,
     }
     if request.form.get("action") == "summary":  # The script takes only the figures from this page.
         context |= NO_CHOICES | {"values": values | dict.fromkeys(PASTED_LISTS, "")}

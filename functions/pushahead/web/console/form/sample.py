@@ -23,6 +23,13 @@ def attribute_names(cloud: Cloud) -> list[str]:
     return sorted({name for device in devices for name in device.all_attributes})
 
 
+def tag_for(name: str, within: str = "") -> str:
+    """What a text says to have that value filled in."""
+    quote = "'" if '"' in name else '"'
+    plain = name.isidentifier() and name.isascii()
+    return "{{ " + (f"{within}.{name}".removeprefix(".") if plain else f"{within}[{quote}{name}{quote}]") + " }}"
+
+
 class Attribute(NamedTuple):
     name: str
     examples: list[str]
@@ -30,9 +37,7 @@ class Attribute(NamedTuple):
 
     @property
     def tag(self) -> str:
-        quote = "'" if '"' in self.name else '"'
-        plain = self.name.isidentifier() and self.name.isascii()
-        return "{{ " + (self.name if plain else f"[{quote}{self.name}{quote}]") + " }}"
+        return tag_for(self.name)
 
 
 @dataclass(frozen=True)

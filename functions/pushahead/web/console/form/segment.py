@@ -45,7 +45,7 @@ def _rows_for(condition: Json, first: int) -> Values | None:
         elif isinstance(value, list):
             text = with_commas([it if isinstance(it, str) else json.dumps(it) for it in value])
         else:
-            text = value if isinstance(value, str) and same(_value(value, op), value) else _quoted(value)
+            text = value if isinstance(value, str) and same(typed_value(value, op), value) else _quoted(value)
         join, attribute = "or" if number else "and", test.get("attribute", "")
         values |= row_values(f"where-{first + number}", join=join, attribute=attribute, op=op, value=text)
     with suppress(Invalid):
@@ -109,11 +109,13 @@ def _test(row: str, values: Values) -> Json:
         return {"attribute": attribute, "op": "exists", "value": op == "exists"}
     if not text:
         raise form_error(f"{row}-value", "Give a value to compare it with")
-    value = [_value(word, op) for word in words_in(values, f"{row}-value")] if op == "in" else _value(text, op)
+    value = (
+        [typed_value(word, op) for word in words_in(values, f"{row}-value")] if op == "in" else typed_value(text, op)
+    )
     return {"attribute": attribute, "op": op, "value": value}
 
 
-def _value(text: str, op: str) -> object:
+def typed_value(text: str, op: str) -> object:
     """A number or a boolean if it looks like one. Quotation marks keep it text."""
     if len(text) > 1 and text[0] == text[-1] == '"':
         return text[1:-1]

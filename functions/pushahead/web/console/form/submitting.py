@@ -1,6 +1,7 @@
-"""What a submitted form gets, whether it is for a push or a hook. However it fails, what was typed comes back."""
+"""What a submitted form for a push, a hook or a trigger gets. However it fails, what was typed comes back."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 from flask import Response, g, request
@@ -21,7 +22,8 @@ OUTAGE = "Storage is out of reach, so this may not have been saved. Submit it ag
 _ADDERS: dict[str, Callable[[Values], Values]] = {
     "locale": message.with_translation,
     "variant": message.with_variant,
-    "where": lambda values: values | fields.row_values(fields.next_row(values, "where")),
+    "where": partial(fields.with_row, kind="where"),
+    "unless": partial(fields.with_row, kind="unless"),
 }
 
 

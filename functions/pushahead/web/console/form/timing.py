@@ -101,11 +101,11 @@ def _trial(values: Values) -> Json | None:
         if values["trial_then"] != "continue":
             raise form_error("trial_percent", "Say what share gets the trial")
         return None
-    percent, minutes = _decimal(values, "trial_percent"), _decimal(values, "trial_minutes")
+    percent, minutes = read_decimal(values, "trial_percent"), read_decimal(values, "trial_minutes")
     return {"percent": percent, "wait_seconds": round(minutes * 60), "then": values["trial_then"]}
 
 
-def _decimal(values: Values, name: str) -> float:
+def read_decimal(values: Values, name: str) -> float:
     if not _DECIMAL.fullmatch(text := ungrouped(values[name].strip().removesuffix("%"))):
         raise form_error(name, "Give a number")
     return float(text)

@@ -27,7 +27,7 @@ from pushahead.web.routing import cloud
 @page("GET POST", "/book", "write", checks_own_form=True)
 def book_reservation() -> Response:
     if original := request.args.get("unsent_of") or request.args.get("copy"):
-        return _handle(CopyEditor(_with_one_message(original), for_those_missed=bool(request.args.get("unsent_of"))))
+        return _handle(CopyEditor(_for_the_form(original), for_those_missed=bool(request.args.get("unsent_of"))))
     editor = ReservationEditor()
     if upload := request.args.get("audience"):
         editor.shown |= audience.values_of({"audience": upload})
@@ -36,12 +36,12 @@ def book_reservation() -> Response:
 
 @page("GET POST", "/reservations/<id>/edit", "write", checks_own_form=True)
 def edit_reservation(id: str) -> Response:
-    return _handle(ReservationEditor(_with_one_message(id)))
+    return _handle(ReservationEditor(_for_the_form(id)))
 
 
 @page("GET POST", "/reservations/<id>/amend", "write", checks_own_form=True)
 def amend_reservation(id: str) -> Response:
-    return _handle(AmendEditor(_with_one_message(id)))
+    return _handle(AmendEditor(_for_the_form(id)))
 
 
 @page("GET POST", "/new-schedule", "write", checks_own_form=True)
@@ -54,10 +54,12 @@ def edit_schedule(id: str) -> Response:
     return _handle(ScheduleEditor(cloud().store.require(Schedule, id)))
 
 
-def _with_one_message(id: str) -> Reservation:
+def _for_the_form(id: str) -> Reservation:
     reservation = cloud().store.require(Reservation, id)
     if reservation.origin == "gaurun":
         raise WrongState("gaurun_batch", "A Gaurun batch has a message for each recipient, which the form can't show.")
+    if reservation.trigger:
+        raise WrongState("triggered", "A trigger's send can't be edited, amended or copied. Edit the trigger instead.")
     return reservation
 
 

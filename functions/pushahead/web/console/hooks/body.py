@@ -6,7 +6,8 @@ from pushahead.values.errors import FieldError, Invalid, Json
 from pushahead.values.explanations import joined
 from pushahead.values.inputs import without
 from pushahead.web.console.form import audience, fields, message, timing
-from pushahead.web.console.form.fields import NO_CATEGORY, OWN, Values, as_json, as_text, form_error, read_json, same
+from pushahead.web.console.form.body import changed_only
+from pushahead.web.console.form.fields import NO_CATEGORY, OWN, Values, as_json, as_text, form_error, read_json
 from pushahead.web.console.typed import whole_number
 from pushahead.web.console.wording.bookings import tidy_audience
 
@@ -45,7 +46,7 @@ def body_of(values: Values, current: Hook | None) -> Json:
     """As the API takes it."""
     booking = _booking(values)
     if current:
-        booking = _changed_only(current.booking, _booking(values_of(current)), booking)
+        booking = changed_only(current.booking, _booking(values_of(current)), booking)
     return {
         "cms": values["cms"],
         "secret": None if current else values["secret"].strip(),
@@ -68,12 +69,6 @@ def _booking(values: Values) -> Json:
         "paused": values["as_draft"] == "yes" or None,
     }
     return others | {name: value for name, value in own.items() if value is not None}
-
-
-def _changed_only(stored: Json, shown: Json, typed: Json) -> Json:
-    """A part that nobody touched stays exactly as it was given."""
-    changed = frozenset(name for name in shown | typed if not same(shown.get(name), typed.get(name)))
-    return without(stored, changed) | {name: value for name, value in typed.items() if name in changed}
 
 
 def in_form_terms(error: Invalid) -> Invalid:

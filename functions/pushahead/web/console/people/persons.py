@@ -1,6 +1,6 @@
 """A person as the console shows one: a user with their devices, or a device that has no user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,9 +12,11 @@ from pushahead.people.registry.choices import Choice, choose_for_device, choose_
 from pushahead.people.registry.finding import find_device
 from pushahead.people.registry.user_changes import user_and_devices
 from pushahead.people.users import User, Users
+from pushahead.people.views import WaitingPush
 from pushahead.project.callers import Caller
 from pushahead.project.settings import Category
 from pushahead.results.messages import SentMessage, messages
+from pushahead.triggers.views import waiting_for
 from pushahead.values.addresses import short_hash
 from pushahead.values.cursors import Page
 from pushahead.values.errors import NotFound
@@ -34,6 +36,7 @@ class Consent(NamedTuple):
 class Person:
     user: User | None
     devices: list[Device]
+    waiting: list[WaitingPush] = field(default_factory=list)
 
     @property
     def reference(self) -> str:
@@ -105,9 +108,10 @@ def referred_to(reference: str, cloud: Cloud) -> Person | None:
 def _user(id: str, cloud: Cloud) -> Person | None:
     if len(id.encode()) > LONGEST_USER_ID_BYTES:
         return None
+    waiting = waiting_for(id, cloud)
     try:
-        user, devices = user_and_devices(id, cloud)
+        user, devices = user_and_devices(id, cloud, is_known=bool(waiting))
     except NotFound:
         erased = Users(cloud.store).get(id)  # Their opt-out still holds, so support must be able to see and lift it.
         return Person(erased, []) if erased and erased.opted_out else None
-    return Person(user, sorted(devices, key=lambda device: device.seen_at, reverse=True))
+    return Person(user, sorted(devices, key=lambda device: device.seen_at, reverse=True), waiting)

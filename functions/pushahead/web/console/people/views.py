@@ -26,6 +26,7 @@ from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.people.persons import OUT_OF_DATE, Person, matching, owner_of, referred_to
 from pushahead.web.console.people.pushes import pushes_to
 from pushahead.web.console.sealing import seal, unseal
+from pushahead.web.console.triggers.links import existing_triggers
 from pushahead.web.routing import caller, cloud
 
 MESSAGES_A_READ = 1_000
@@ -75,6 +76,7 @@ def person() -> Response:
         devices={hashed: it for it in found.devices for hashed in it.hashes} if len(found.devices) > 1 else {},
         consent=found.consent(current_settings(cloud(), fresh=True).values.categories),
         pushes=pushes,
+        triggers=existing_triggers([it.trigger for it in found.waiting] + [it.reservation.trigger for it in pushes]),
         cursor=cursor,
     )
 
@@ -89,7 +91,7 @@ def export_person() -> Response:
             break
     user = found.user
     record = {"user_id": user.id} | user.model_dump(include={"opted_out", "attributes", "categories"}) if user else {}
-    export = record | {"devices": list(map(DeviceView.of, found.devices)), "messages": sent}
+    export = record | {"devices": list(map(DeviceView.of, found.devices)), "messages": sent, "waiting": found.waiting}
     response = Response(to_json(export, indent=2), mimetype="application/json")
     response.headers.set("Content-Disposition", "attachment", filename="personal-data.json")
     return response

@@ -10,7 +10,7 @@ from pushahead.people.device_queries import Devices, Scanned
 from pushahead.people.devices import Device
 from pushahead.people.registry.finding import find_device
 from pushahead.reservations.reservation import Reservation
-from pushahead.values.addresses import TOPIC_KINDS
+from pushahead.values.addresses import TOPIC_KINDS, short_hash
 
 DEVICES_SHOWN = 20
 LONGEST_USER_ID_BYTES = 1_500  # Firestore can't search for more.
@@ -49,6 +49,8 @@ def why_left_out(device: Device, reservation: Reservation, cloud: Cloud, it: str
     """`it` is what to call the device."""
     booking, began = reservation.booking, reservation.started_at
     to, category = booking.to, booking.category
+    if to.hashes is not None and not (device.user_id and short_hash(device.user_id) in to.hashes):
+        return f"{_its(it)} user is not among those that this send was for. The trigger's other sends may have them."
     if device.said_no:
         return whose_no(device, it)
     if device.dead:
@@ -62,6 +64,8 @@ def why_left_out(device: Device, reservation: Reservation, cloud: Cloud, it: str
             return f"{it} is not in the segment."
     if to.source == "users" and isinstance(to.value, list) and device.user_id not in to.value:
         return f"{_its(it)} user is not among those that the push was for."
+    if to.source == "trigger":
+        return f"{it} was outside the trigger's segment, or was registered or changed after the push fell due."
     if to.source == "unsent_of":
         return f"{it} is not among those that the earlier push missed."
     if not reservation.plan.complete or reservation.cancellation:

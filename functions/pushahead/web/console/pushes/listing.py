@@ -49,11 +49,16 @@ class Filters(Input, frozen=True, extra="ignore"):
     def origins(self) -> tuple[str, ...]:
         return LISTED_ORIGINS if self.origin == "all" else (self.origin,)
 
+    @property
+    def is_latest_first(self) -> bool:
+        """Whatever the view. A trigger's sends are made as they fall due, so none is upcoming."""
+        return bool(self.name) or self.origin == "trigger"
+
     def span(self, now: datetime) -> tuple[datetime | None, datetime | None]:
         if self.day:
             midnight, clocks = datetime.combine(self.day, time()), visit.viewer_tzinfo()
             return at_wall(midnight, clocks), at_wall(midnight + timedelta(days=1), clocks)
-        if self.status or self.name:  # Someone who looks for these wants them on either side of now.
+        if self.status or self.is_latest_first:  # Someone who looks for these wants them on either side of now.
             return None, None
         return (now, None) if self.view == "upcoming" else (None, now)
 
@@ -68,7 +73,7 @@ def reservations() -> Response:
         schedule_id=filters.schedule,
         start=start,
         until=until,
-        descending=filters.view == "past" or bool(filters.name),
+        descending=filters.view == "past" or filters.is_latest_first,
     )
     found, cursor = page_named(wanted, filters.name, ROWS_A_PAGE, filters.cursor)
     shown = views(found, cloud())

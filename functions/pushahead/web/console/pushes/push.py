@@ -25,6 +25,7 @@ from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.chart import rate_chart
 from pushahead.web.console.pushes.listing import last_list
 from pushahead.web.console.pushes.results import csv_parts
+from pushahead.web.console.triggers.links import existing_triggers
 from pushahead.web.console.wording import duration
 from pushahead.web.routing import caller, cloud
 
@@ -48,6 +49,7 @@ def reservation(id: str) -> Response:
         last_list=last_list(),
         has_results=bool(found.plan.shards or found.booking.to.inline),
         linked_hooks=openable_hooks([found.entry.hook] if found.entry else []),
+        triggers=existing_triggers([found.trigger]),
         files=csv_parts(found),
         chart=rate_chart(tally),
         reasons=reasons,
@@ -104,7 +106,7 @@ def _progress(reservation: Reservation) -> Json:
         "version": version_of(reservation),
         "pace": list(_why_slow(reservation)) if reservation.status == "sending" else [],
         "follow_ups": views(later, cloud()),
-        "offers_follow_up": _reachable(reservation) > 0 and not followed,
+        "offers_follow_up": not reservation.trigger and _reachable(reservation) > 0 and not followed,
     }
 
 

@@ -18,6 +18,7 @@ from pushahead.web.console.wording.hooks import (
 from pushahead.web.console.wording.states import OUTCOMES, explained, state, state_name
 from pushahead.web.console.wording.times import Times, in_words, place
 from pushahead.web.console.wording.trials import trial_plan, trial_progress, verdict_headline
+from pushahead.web.console.wording.triggers import trigger_sentence
 
 __all__ = ["DONE", "FILTERS", "NOT_DONE", "Times", "Words", "counted", "duration", "notification", "pretty"]
 
@@ -35,6 +36,7 @@ DONE = {
     "erased": "Erased.",
     "deleted": "The schedule is deleted. Runs that had started carry on.",
     "hook_deleted": "The hook is deleted, and its pushes stay. Remove the webhook from your CMS too.",
+    "trigger_deleted": "The trigger is deleted.",
     "skipped": "Cancelled. The schedule's later runs go ahead.",
 }
 NOT_DONE = {"no_zone": "That time zone is not known. Type a large city, such as Tokyo, or a name such as Asia/Tokyo."}
@@ -66,6 +68,7 @@ _UNDER_THEIR_OWN_NAMES: tuple[Callable[..., Any], ...] = (
     state_name,
     trial_plan,
     trial_progress,
+    trigger_sentence,
     verdict_headline,
 )
 FILTERS: dict[str, Callable[..., Any]] = {it.__name__: it for it in _UNDER_THEIR_OWN_NAMES} | {

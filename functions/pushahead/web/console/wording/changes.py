@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change, Difference
 from pushahead.project.settings import Category
-from pushahead.web.console.wording.amounts import duration, quoted
+from pushahead.web.console.wording.amounts import duration, listed, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms, tidy_audience
 from pushahead.web.console.wording.hooks import cms_title
 from pushahead.web.console.wording.times import Times, in_words
@@ -34,6 +34,9 @@ _NAMES = {
     "max_per_second": "messages a second",
     "cms": "CMS",
     "as_draft": "hold each push as a draft",
+    "on": "event",
+    "after_seconds": "wait",
+    "once": "only once for each user",
     "max_workers": "workers",
     "max_in_flight": "open requests",
 }
@@ -77,7 +80,7 @@ def _differences(shown: dict[str, Difference], times: Times) -> list[Line]:
 
 
 def _leaves(path: Path, before: Any, after: Any) -> Iterator[tuple[Path, Any, Any]]:
-    worded_whole = path in (("to",), ("traffic_plan",)) or path[:-1] == ("categories",)
+    worded_whole = path in (("to",), ("segment",), ("traffic_plan",)) or path[:-1] == ("categories",)
     if worded_whole or not all(isinstance(it, dict | None) for it in (before, after)):
         yield path, before, after
         return
@@ -111,6 +114,10 @@ def _value(path: Path, value: Any, times: Times) -> str:
     match path:
         case ("to",):
             return audience(tidy_audience(value))
+        case ("segment",):
+            return audience({"segment": value})
+        case ("unless",):
+            return listed([quoted(name) for name in value], "or") if value else "none"
         case ("cms",):
             return cms_title(value)
         case ("send_at" | "until" | "run",):

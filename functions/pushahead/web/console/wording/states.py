@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pushahead.reservations.views import ReservationView
-from pushahead.values.reasons import SKIP_REASONS
+from pushahead.values.reasons import SKIP_REASONS, TRIGGER_SKIP_REASONS
 
 # Whether Cloud Tasks holds a push yet makes no difference to whoever booked it.
 _STATES = {"pending": "Booked", "enqueued": "Booked", "choice": "Needs a choice", "trial": "In trial"}
@@ -72,10 +72,12 @@ def with_meaning(code: str) -> str:
     return f"{code} ({meaning})"
 
 
-def explained(reason: str | None, outcome: str = "failed", status: str = "sent") -> str:
+def explained(reason: str | None, outcome: str = "failed", status: str = "sent", trigger: str | None = None) -> str:
     """Why a recipient was not accepted. `status` is the push's, since stopping it also ends their retries."""
     if not reason:
         return ""
+    if trigger and reason in TRIGGER_SKIP_REASONS:
+        return TRIGGER_SKIP_REASONS[reason]
     if reason in _FINAL_REASONS:
         return _FINAL_REASONS[reason]
     cause = _RETRIED_REASONS.get(reason) or ("The provider had an error" if reason.startswith("HTTP_5") else "")

@@ -16,12 +16,14 @@ class Times:
     zone: tzinfo
     now: datetime
 
+    def named(self, day: date) -> str:
+        return f"{day:%a} {day.day} {day:%b}" + ("" if day.year == self.date(self.now).year else f" {day.year}")
+
     def date(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()
 
     def day(self, moment: datetime) -> str:
-        day = self.date(moment)
-        return f"{day:%a} {day.day} {day:%b}" + ("" if day.year == self.date(self.now).year else f" {day.year}")
+        return self.named(self.date(moment))
 
     def near_day(self, moment: datetime) -> str | None:
         return {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}.get((self.date(moment) - self.date(self.now)).days)

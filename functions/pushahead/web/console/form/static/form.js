@@ -100,7 +100,7 @@ function showAnswer(fresh, stayAt) {
   pushForm().replaceWith(fresh);
   open.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
   const land = document.getElementById((fresh.dataset.land === "summary" && stayAt) || fresh.dataset.land);
-  (land?.matches(".version, .condition") ? land.querySelector("input") : land)?.focus();
+  (land?.matches("[role='group']") ? land.querySelector("input") : land)?.focus();
 }
 
 // A page that shows a secret comes as the answer itself, since no redirect could lead to it.
@@ -137,7 +137,7 @@ async function submit(fields, extra, stayAt) {
 function insertAttribute(tag) {
   const field = control(lastText) ?? control("body");
   field.setRangeText(tag, field.selectionStart, field.selectionEnd, "end");
-  $("#template").checked = true;
+  if ($("#template")) $("#template").checked = true;
   field.focus();
   field.dispatchEvent(new Event("input", { bubbles: true }));
   updateSoon(0);
