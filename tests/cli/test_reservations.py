@@ -5,6 +5,7 @@ import re
 
 from tests.support.product import DAY, MINUTE, tokens
 from tests.support.reservations import titles
+from tests.support.triggers import give_phones, pushed, put_trigger, tell
 from tests.web.console.visitor import Visitor
 
 PUSH = ("--token", "ok-1", "--title", "Sale")
@@ -36,6 +37,19 @@ def test_resume_all_takes_only_what_a_set_up_error_paused(run, product):
     product.advance(2 * MINUTE)
     assert [product.get(id)["status"] for id in (broken, held)] == ["sent", "paused"]
     run("resume", exits=2)
+
+
+def test_a_triggers_send_that_paused_itself_is_resumed_with_the_rest(run, product):
+    give_phones(product, "ann")
+    put_trigger(product, "sold", "item_sold")
+    product.fcm.script = lambda *_: "forbidden"
+    tell(product, "item_sold")
+    product.advance(5)
+    product.fcm.script = None
+
+    assert [it["trigger"] for it in run.json("list", "--paused-by", "setup")] == ["sold"]
+    run("resume", "--all")
+    assert pushed(product, 2 * MINUTE) == ["Hello"]
 
 
 def test_what_a_restore_paused_is_listed_resumed_and_cancelled_together(run, product):

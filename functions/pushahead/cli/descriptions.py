@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pushahead.client import Hook, HookDelivery, HookTest, Preview, Reservation, Schedule, Synced
 from pushahead.client._shapes import Content, Counts, EntryLink, Json
-from pushahead.values.reasons import SKIP_REASONS
+from pushahead.values.reasons import SKIP_REASONS, TRIGGER_SKIP_REASONS
 
 OUTCOMES = ("accepted", "failed", "unknown", "skipped", "pending")
 
@@ -155,8 +155,9 @@ def preview_facts(preview: Preview) -> Json:
     }
 
 
-def reason_in_words(reason: str | None) -> str | None:
-    return f"{reason}: {SKIP_REASONS[reason]}" if reason in SKIP_REASONS else reason
+def reason_in_words(reason: str | None, trigger: str | None = None) -> str | None:
+    words = SKIP_REASONS | TRIGGER_SKIP_REASONS if trigger else SKIP_REASONS
+    return f"{reason}: {words[reason]}" if reason in words else reason
 
 
 def schedule_row(schedule: Schedule) -> Json:

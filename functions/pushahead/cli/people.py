@@ -121,7 +121,7 @@ def _message_row(message: Json) -> Json:
         "Body": message["body"] or unknown,
         "Address": message["address"],
         "Outcome": message["outcome"],
-        "Reason": reason_in_words(message["reason"]),
+        "Reason": reason_in_words(message["reason"], message["trigger"]),
         "Opened": yes_or_no(message.get("opened")),
     }
 

@@ -1,7 +1,9 @@
 """The commands for reservations."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -66,21 +68,24 @@ def list_reservations(
     until: Annotated[str | None, typer.Option(help="To be sent before this.")] = None,
     schedule: Annotated[str | None, typer.Option(help="Only this schedule's runs.")] = None,
     paused_by: Annotated[str | None, typer.Option(help="Only those paused by this, such as restore.")] = None,
-    origin: Annotated[str | None, typer.Option(help="booked, gaurun or trigger. By default, all but trigger.")] = None,
+    origin: Annotated[
+        str | None, typer.Option(help="booked, gaurun or trigger. Only --paused-by finds the last by default.")
+    ] = None,
     earliest_first: Annotated[bool, typer.Option("--earliest-first", help="Reverse the order.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """List reservations by their time, latest first."""
-    found = client.reservations(
+    listed = partial(
+        client.reservations,
         status=status or (),
         since=since,
         until=until,
         schedule_id=schedule,
         paused_by=paused_by,
-        origin=origin,
         latest_first=not earliest_first,
     )
+    found = _of_every_origin(listed) if paused_by and not origin else listed(origin=origin)
     print_many(found, as_json, reservation_row, limit)
 
 
@@ -194,8 +199,15 @@ def cancel(
         raise ValueError("Give either an id, or --all with --paused-by")
 
 
+def _of_every_origin(listed: Callable[..., Iterator[Reservation]]) -> Iterator[Reservation]:
+    """A list leaves triggers' sends out, but those that are paused need someone's decision like any other."""
+    return chain(listed(), listed(origin="trigger"))
+
+
 def _for_each_paused(client: Client, by: str, verb: Callable[[str], Reservation], done: str, as_json: bool) -> None:
-    ids = [paused["id"] for paused in client.reservations(paused_by=by)]  # First, since one may pause again at once.
+    ids = [
+        it["id"] for it in _of_every_origin(partial(client.reservations, paused_by=by))
+    ]  # First, since one may pause again at once.
     changed = []
     for id in ids:
         try:

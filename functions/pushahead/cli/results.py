@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -44,7 +45,7 @@ def results(
     elif as_ndjson:
         sys.stdout.writelines(f"{json.dumps(result)}\n" for result in islice(found, limit))
     else:
-        print_many(found, as_json, _row, limit)
+        print_many(found, as_json, partial(_row, None if as_json else client.get(id)["trigger"]), limit)
 
 
 @app.command()
@@ -70,10 +71,10 @@ def _print_csv(found: Iterator[Result], all_columns: bool) -> None:
         typer.echo(text.encode(), nl=False)
 
 
-def _row(result: Result) -> Json:
+def _row(trigger: str | None, result: Result) -> Json:
     return {
         "Outcome": result["outcome"],
-        "Reason": reason_in_words(result["reason"]),
+        "Reason": reason_in_words(result["reason"], trigger),
         "Attempts": result["attempts"],
         **({} if result.get("opened") is None else {"Opened": yes_or_no(result["opened"])}),
         "User": result["user_id"],
