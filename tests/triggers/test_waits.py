@@ -110,6 +110,11 @@ def test_a_reminder_that_quiet_hours_hold_can_still_be_called_off_or_restarted(p
 
     tell_all(product, event("order_placed", "ann"), event("cart_changed", "bob", values={"item": "bob again"}))
 
+    due = [
+        [it["due_at"][11:16] for it in product.ok("GET", f"/v1/users/{user}")["waiting"]]
+        for user in ("ann", "bob", "carol")
+    ]
+    assert due == [[], ["03:00"], ["08:00"]]
     assert sorted(pushed(product, 7 * HOUR)) == ["bob again", "carol"]
     assert [it["reason"] for it in product.items("/v1/users/ann/messages")] == ["CALLED_OFF"]
     assert counts_of(product, "cart") == {"accepted": 2, "skipped": 2}

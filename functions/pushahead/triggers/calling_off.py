@@ -24,12 +24,16 @@ class Cause(NamedTuple):
     """The event behind a push."""
 
     user_id: str
-    about: str  # The hash of its key.
+    key: str
     at: datetime
 
     @classmethod
     def of(cls, push: Push) -> Self:
-        return cls(push.user_id, key_hash(push.key), push.at)
+        return cls(push.user_id, push.key, push.at)
+
+    @property
+    def about(self) -> str:
+        return key_hash(self.key)
 
 
 def called_off(causes: Collection[Cause], unless: Sequence[str], cloud: Cloud) -> set[Cause]:

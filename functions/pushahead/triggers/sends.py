@@ -101,8 +101,7 @@ def event_values(values: Json, count: int) -> Json:
 
 
 def _row(push: Push) -> Json:
-    _, about, at = Cause.of(push)
-    return event_values(push.values, push.count) | {KEPT: [CAUSE], CAUSE: [about, at.isoformat()]}
+    return event_values(push.values, push.count) | {KEPT: [CAUSE], CAUSE: [push.key, push.at.isoformat()]}
 
 
 def cause_at(chunk: Chunk, index: int) -> Cause | None:
@@ -110,5 +109,5 @@ def cause_at(chunk: Chunk, index: int) -> Cause | None:
     _, user_id, _, variables = chunk.recipient(index)
     if not (user_id and variables and CAUSE in variables):
         return None
-    about, at = variables[CAUSE]
-    return Cause(user_id, about, datetime.fromisoformat(at))
+    key, at = variables[CAUSE]
+    return Cause(user_id, key, datetime.fromisoformat(at))

@@ -1,6 +1,5 @@
-"""What the API shows of triggers, their counts, and the pushes that a person is waiting for."""
+"""What the API shows of triggers and their counts."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Literal, Self
@@ -9,20 +8,12 @@ from pydantic import Field
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
-from pushahead.people.views import WaitingPush
 from pushahead.reservations.outcomes import ENDINGS
 from pushahead.reservations.totals import Subtotals, day_of
 from pushahead.reservations.views import ContentView, shown_booking
-from pushahead.triggers.calling_off import Cause, called_off
-from pushahead.triggers.listeners import triggers_in_use
-from pushahead.triggers.records import Waits
-from pushahead.triggers.rules import Push
-from pushahead.triggers.trigger import Trigger, Triggers
-from pushahead.values.addresses import short_hash
+from pushahead.triggers.trigger import Trigger
 from pushahead.values.errors import Json
 from pushahead.values.stored import Value
-
-MOST_WAITING_SHOWN = 1_000
 
 
 class TriggerCounts(Value, frozen=True):
@@ -79,22 +70,3 @@ def counts_by_day(trigger: Trigger, days: int, cloud: Cloud) -> list[DayCounts]:
     first = min(last, day_of(trigger.created_at, cloud))
     wanted = [last - timedelta(days=back) for back in range(min(days, (last - first).days + 1))]
     return side_by_side(lambda day: DayCounts(day=day, counts=TriggerCounts.of(trigger, cloud, day)), wanted)
-
-
-def waiting_for(user_id: str, cloud: Cloud) -> list[WaitingPush]:
-    """Soonest first."""
-    if not triggers_in_use(cloud):
-        return []
-    waits = Waits(cloud.store).of_users([short_hash(user_id)]).first(MOST_WAITING_SHOWN)
-    by_trigger, had = defaultdict[str, list[Push]](list), {it.trigger for it in waits if it.state.was_sent}
-    for wait in waits:
-        by_trigger[wait.trigger] += [it for it in wait.pushes if it.user_id == user_id]
-    found = list[WaitingPush]()
-    for name, trigger in Triggers(cloud.store).get_all(name for name, it in by_trigger.items() if it).items():
-        timing = trigger.timing
-        pushes = [it for it in by_trigger[name] if it.on == timing.on and not (timing.once and name in had)]
-        over = called_off([Cause.of(it) for it in pushes], timing.unless, cloud)
-        found += [
-            WaitingPush(trigger=name, key=it.key or None, due_at=it.due_at) for it in pushes if Cause.of(it) not in over
-        ]
-    return sorted(found, key=lambda it: (it.due_at, it.trigger, it.key or ""))

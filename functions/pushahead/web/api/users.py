@@ -13,7 +13,7 @@ from pushahead.people.registry.user_batches import update_users
 from pushahead.people.users import UserBatch, UserPatch
 from pushahead.people.views import DeviceView, Erased, UserView
 from pushahead.results.messages import SentMessage, messages
-from pushahead.triggers.views import waiting_for
+from pushahead.triggers.waiting import waiting_for
 from pushahead.values.cursors import Page
 from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input, checked

@@ -16,7 +16,7 @@ from pushahead.people.views import WaitingPush
 from pushahead.project.callers import Caller
 from pushahead.project.settings import Category
 from pushahead.results.messages import SentMessage, messages
-from pushahead.triggers.views import waiting_for
+from pushahead.triggers.waiting import waiting_for
 from pushahead.values.addresses import short_hash
 from pushahead.values.cursors import Page
 from pushahead.values.errors import NotFound
