@@ -237,7 +237,5 @@ def _waits(now, count):
     """As the cart trigger would have stored them, had its wait been ten days."""
     for number in range(count):
         user_id, due_at = f"other-{number}", now + timedelta(days=10, seconds=number / 10)
-        push = Push(
-            user_id=user_id, on="cart_changed", at=now, received_at=now, due_at=due_at, values={"item": "a hat"}
-        )
+        push = Push(user_id=user_id, source="", at=now, received_at=now, due_at=due_at, values={"item": "a hat"})
         yield overwriting(Wait.empty("cart", user_id, "", now).but(state=State(push=push)))

@@ -2,6 +2,7 @@
 
 from tests.support.audiences import register
 from tests.support.reservations import titles
+from tests.support.tasks import run_next_task
 
 
 def saying(title, **fields):
@@ -46,3 +47,12 @@ def counts_of(product, name):
 
 def waiting_for(product, user_id="ann"):
     return [(it["trigger"], it["key"]) for it in product.ok("GET", f"/v1/users/{user_id}")["waiting"]]
+
+
+def gathered_and_stopped(product):
+    """Makes the send for what is due next, and holds it with the project-wide stop. Returns its id."""
+    run_next_task(product)
+    product.settings(paused=True)
+    assert pushed(product, 60) == []
+    (send,) = product.items("/v1/reservations?origin=trigger")
+    return send["id"]

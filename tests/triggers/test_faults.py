@@ -6,12 +6,13 @@ import pytest
 
 from pushahead.local.faults import Fault
 from tests.support.clock import skip
-from tests.support.faults import asks_for, failing, once, writes_to
+from tests.support.faults import asks_for, deciding, failing, once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.tasks import next_task
 from tests.support.triggers import (
     counts_of,
     event,
+    give_phones,
     pushed,
     put_trigger,
     tell,
@@ -108,4 +109,48 @@ def test_with_nothing_due_a_trigger_costs_no_task_and_no_write(product):
     put_trigger(product, "renew", "subscribed", after_seconds=100 * DAY)
     tell(product, "subscribed")
 
-    assert repair_and_sweep() == without | {"reads": without["reads"] + 6}
+    assert repair_and_sweep() == without | {"reads": without["reads"] + 8}
+
+
+def test_a_large_call_waits_for_a_failing_cloud_tasks_only_once(product, impatient):
+    for days in range(4):
+        put_trigger(product, f"day-{days}", "signed_up", after_seconds=days * DAY)
+    with failing(product, "CreateTask"):
+        tell_all(product, *(event("signed_up", f"user-{n}") for n in range(210)))
+    assert len(product.events("alarm.failed")) == 2
+
+
+def test_a_failure_in_an_old_backlog_is_tried_again_soon(product, impatient):
+    put_trigger(product, "cart", "cart_changed", after_seconds=MINUTE)
+    product.settings(paused=True)
+    tell(product, "cart_changed")
+    product.advance(HOUR)
+    product.settings(paused=False)
+    with deciding(product, lambda *call: Fault.BEFORE if asks_for("devices", *call) else None):
+        product.advance(8)
+    assert pushed(product, 2 * MINUTE) == ["Hello"]
+
+
+def test_a_tick_that_runs_early_leaves_an_alarm(product):
+    put_trigger(product, "cart", "cart_changed", after_seconds=HOUR)
+    tell(product, "cart_changed")
+    product.local.dispatcher.deliver(next_task(product))
+    assert (pushed(product, 59 * MINUTE), pushed(product, 2 * MINUTE)) == ([], ["Hello"])
+
+
+def test_repair_replaces_a_lost_alarm_before_its_time(product):
+    put_trigger(product, "cart", "cart_changed", after_seconds=HOUR)
+    tell(product, "cart_changed")
+    product.local.tasks.lose_all()
+    product.advance(55 * MINUTE)
+    product.local.scheduler.run_repair()
+    assert pushed(product, 5 * MINUTE + 5) == ["Hello"]
+
+
+def test_a_lost_reply_leaves_an_alarm_for_the_second_look(product):
+    put_trigger(product, "welcome", "signed_up", after_seconds=MINUTE)
+    tell(product, "signed_up", "carol")
+    lost = once(product, partial(writes_to, "put_off_pushes"), lambda: Fault.AFTER)
+    product.advance(MINUTE + 10)
+    give_phones(product, "carol")
+    assert (lost(), pushed(product, MINUTE)) == (True, ["Hello"])

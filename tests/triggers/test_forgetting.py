@@ -3,8 +3,10 @@
 from collections import Counter
 
 from pushahead.cloud.firestore import Query
+from tests.support.faults import once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.storage import holding
+from tests.support.tasks import run_next_task
 from tests.support.triggers import event, give_phones, pushed, put_trigger, tell, tell_all, waiting_for
 
 
@@ -54,3 +56,25 @@ def test_the_sweep_deletes_old_events_and_ended_digests_and_nothing_that_is_wait
     product.local.scheduler.run_sweep()
 
     assert (stored(product), waiting_for(product)) == ({"events": 0, "waits": 1, "due_pushes": 0}, [("renew", None)])
+
+
+def test_someone_who_is_erased_while_their_push_is_gathered_gets_nothing_and_is_forgotten(product):
+    crowd, erased = [f"user-{n}" for n in range(30)], "carol@example.com"
+    give_phones(product, erased, *crowd)
+    put_trigger(product, "sold", "item_sold", "{{ event.item | default: 'other' }}")
+    tell_all(product, event("item_sold", erased, values={"item": "private"}), *(event("item_sold", it) for it in crowd))
+    raced = once(product, lambda *call: writes_to("devices", *call), lambda: run_next_task(product) and None)
+
+    product.ok("DELETE", f"/v1/users/{erased}")
+
+    assert raced() and not holding(product, erased, "private")
+    assert pushed(product) == ["other"] * 30
+
+
+def test_erasure_reaches_a_push_that_was_put_off(product):
+    put_trigger(product, "welcome", "signed_up")
+    tell(product, "signed_up", "carol@example.com")
+    product.advance(5)
+    assert holding(product, "carol@example.com")
+    product.ok("DELETE", "/v1/users/carol@example.com")
+    assert not holding(product, "carol@example.com")

@@ -18,7 +18,12 @@ def at(seconds):
 
 def push(happened, received):
     return Push(
-        user_id="ann", on="e", at=at(happened), received_at=at(received), due_at=at(happened), values={"n": happened}
+        user_id="ann",
+        source="e",
+        at=at(happened),
+        received_at=at(received),
+        due_at=at(happened),
+        values={"n": happened},
     )
 
 

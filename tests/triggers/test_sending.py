@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pushahead.cloud.firestore import Query
 from tests.support.audiences import register
 from tests.support.clock import skip, start_of_day
 from tests.support.product import DAY, HOUR, MINUTE
@@ -43,19 +44,6 @@ def test_whoever_said_no_is_skipped_as_withdrawn(product):
     assert [it["reason"] for user in ("ann", "bob") for it in product.items(f"/v1/users/{user}/messages")] == [
         "WITHDRAWN"
     ] * 2
-
-
-def test_a_no_or_a_new_owner_is_noticed_while_quiet_hours_hold_the_push(product):
-    start_of_day(product)
-    put_trigger(
-        product, "sold", "item_sold", time_zone="UTC", delivery={"quiet_hours": {"from": "00:00", "to": "08:00"}}
-    )
-    tell_all(product, event("item_sold", "ann"), event("item_sold", "bob"))
-    product.advance(HOUR)
-    product.ok("PATCH", "/v1/users/ann", {"opted_out": True})
-    register(product, {"token": phone_of("bob"), "user_id": "carol"})
-
-    assert (pushed(product, DAY), counts_of(product, "sold")) == ([], {"skipped": 2})
 
 
 def test_a_cap_counts_each_of_a_users_pushes(product):
@@ -138,3 +126,14 @@ def test_the_team_hears_only_of_sends_that_go_wrong(start_with_receivers, webhoo
     assert [
         (it["data"]["trigger"], it["data"]["status"]) for it in (json.loads(call.body) for call in webhook.calls)
     ] == [("sold", "failed")]
+
+
+def test_one_providers_part_stays_express_when_the_others_ends_first(product):
+    give_phones(product, *CROWD)
+    register(product, {"apns_token": "ab" * 32, "user_id": "user-0"})
+    put_trigger(product, "sold", "item_sold")
+    tell_all(product, *(event("item_sold", it) for it in CROWD))
+    run_next_task(product)
+    for lane in ("apns", "fcm"):
+        run_next_task(product, lane)
+    assert (len(product.seen()), product.local.cloud.store.firestore.count(Query("seats"))) == (40, 0)

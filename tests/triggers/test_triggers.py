@@ -57,7 +57,7 @@ def test_what_a_trigger_could_not_honour_is_refused(product):
         "segment.where.0.value": {"segment": relative},
         "message.notification.title": saying("{{ event }}"),
     }
-    for field, fault in faults.items():
+    for field, fault in [*faults.items(), ("message.notification.title", saying("{{ event[''] }}"))]:
         assert error_of(product.call("PUT", "/v1/triggers/a", {"on": "sold"} | saying("Hi") | fault)) == (422, field)
     assert error_of(product.call("PUT", "/v1/triggers/a b", {"on": "sold"} | saying("Hi"))) == (422, "id")
     assert product.items("/v1/triggers") == []
@@ -89,18 +89,42 @@ def test_a_trigger_that_is_given_another_event_sends_nothing_for_the_old_one(pro
     assert (waiting_for(product), pushed(product, 2 * HOUR)) == ([], [])
 
 
-@pytest.mark.parametrize("how", ["pause", "delete"])
-def test_only_the_pushes_that_fall_due_while_it_is_paused_or_deleted_are_dropped(product, how):
-    def put():
-        put_trigger(product, "cart", "cart_changed", "{{ user_id }}", after_seconds=HOUR)
-
-    put()
+def test_only_the_pushes_that_fall_due_while_it_is_paused_are_dropped(product):
+    put_trigger(product, "cart", "cart_changed", "{{ user_id }}", after_seconds=HOUR)
     tell_all(product, event("cart_changed", "ann", at=product.after(-50 * MINUTE)), event("cart_changed", "bob"))
-    product.ok(*(("POST", "/v1/triggers/cart/pause") if how == "pause" else ("DELETE", "/v1/triggers/cart")))
+    product.ok("POST", "/v1/triggers/cart/pause")
     skip(product, 20 * MINUTE)  # Ann's task is late, and comes when the trigger is back.
-    product.ok("POST", "/v1/triggers/cart/resume") if how == "pause" else put()
+    product.ok("POST", "/v1/triggers/cart/resume")
 
     assert (pushed(product, HOUR), counts_of(product, "cart")) == (["bob"], {"accepted": 1, "dropped": 1})
+
+
+def test_a_trigger_that_is_made_again_sends_none_of_the_old_ones_pushes(product):
+    """Nothing heard the order while it was deleted."""
+    fields = {"after_seconds": HOUR, "unless": ["paid"]}
+    put_trigger(product, "cart", "cart_changed", "{{ user_id }}", **fields)
+    tell_all(product, event("cart_changed", "ann"), event("cart_changed", "bob"))
+    product.ok("DELETE", "/v1/triggers/cart")
+    tell(product, "paid", "ann")
+    put_trigger(product, "cart", "cart_changed", "{{ user_id }}", **fields)
+    tell(product, "cart_changed", "bob")
+
+    assert (waiting_for(product), pushed(product, 2 * HOUR)) == ([], ["bob"])
+
+
+def test_a_status_of_paused_is_heeded_in_what_a_get_showed(product):
+    shown = put_trigger(product, "sold", "item_sold")
+    paused = product.ok("PUT", "/v1/triggers/sold", shown | {"status": "paused"})
+    assert [paused["status"], product.ok("PUT", "/v1/triggers/copy", paused)["status"]] == ["paused"] * 2
+
+
+@pytest.mark.parametrize("before", [{"after_seconds": 30 * DAY}, {"digest_seconds": 7 * DAY}])
+def test_a_shorter_digest_is_in_force_for_the_next_event(product, before):
+    put_trigger(product, "likes", "liked", "{{ event.by }}", **before)
+    tell(product, "liked", values={"by": "before"})
+    put_trigger(product, "likes", "liked", "{{ event.by }}", digest_seconds=MINUTE)
+    tell(product, "liked", values={"by": "after"})
+    assert "after" in pushed(product, 2 * MINUTE)
 
 
 def test_a_put_lifts_no_pause_and_a_deleted_trigger_hears_nothing(product):
@@ -112,21 +136,6 @@ def test_a_put_lifts_no_pause_and_a_deleted_trigger_hears_nothing(product):
 
     assert tell(product, "item_sold")["unheard"] == 1
     assert product.call("GET", "/v1/triggers/sold").status_code == 404
-
-
-def test_pausing_stops_what_quiet_hours_are_holding(product):
-    start_of_day(product)
-    put_trigger(
-        product, "sold", "item_sold", time_zone="UTC", delivery={"quiet_hours": {"from": "00:00", "to": "08:00"}}
-    )
-    tell(product, "item_sold")
-    product.advance(HOUR)
-    (send,) = product.items("/v1/reservations?origin=trigger")
-    assert product.call("POST", f"/v1/reservations/{send['id']}/amend", saying("New")).status_code == 409
-
-    product.ok("POST", "/v1/triggers/sold/pause")
-
-    assert (pushed(product, DAY), counts_of(product, "sold")) == ([], {"skipped": 1})
 
 
 def test_one_event_can_have_only_so_many_triggers(product):
@@ -168,4 +177,5 @@ def test_a_test_push_goes_now_even_while_paused_is_not_counted_and_heeds_a_no(pr
     id = product.ok("POST", "/v1/triggers/cart/test", test | {"user_id": "ann"})["reservation_id"]
 
     assert error_of(product.call("POST", "/v1/triggers/cart/test", test | {"user_id": "bob"})) == (422, "user_id")
+    assert error_of(product.call("POST", "/v1/triggers/cart/test", {"user_id": "ann", "send": True})) == (422, "values")
     assert (pushed(product), product.counts(id), counts_of(product, "cart")) == (["a hat"], {"accepted": 1}, {})

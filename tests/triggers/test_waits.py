@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from pushahead.local.faults import Fault
-from tests.support.clock import skip, start_of_day
+from tests.support.clock import skip
 from tests.support.faults import asks_for, once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.triggers import (
@@ -99,25 +99,6 @@ def test_an_order_while_the_wait_is_being_gathered_stops_the_push(product):
     paid = once(product, lambda *call: writes_to("reservations", *call), lambda: tell(product, "order_placed") and None)
 
     assert (pushed(product, 2 * HOUR), paid(), counts_of(product, "cart")) == ([], True, {"called_off": 1})
-
-
-def test_a_reminder_that_quiet_hours_hold_can_still_be_called_off_or_restarted(product):
-    start_of_day(product)
-    give_phones(product, "carol")
-    cart(product, time_zone="UTC", delivery={"quiet_hours": {"from": "00:00", "to": "08:00"}})
-    tell_all(product, *(event("cart_changed", user, values={"item": user}) for user in ("ann", "bob", "carol")))
-    assert (pushed(product, 2 * HOUR), counts_of(product, "cart")) == ([], {"pending": 3})
-
-    tell_all(product, event("order_placed", "ann"), event("cart_changed", "bob", values={"item": "bob again"}))
-
-    due = [
-        [it["due_at"][11:16] for it in product.ok("GET", f"/v1/users/{user}")["waiting"]]
-        for user in ("ann", "bob", "carol")
-    ]
-    assert due == [[], ["03:00"], ["08:00"]]
-    assert sorted(pushed(product, 7 * HOUR)) == ["bob again", "carol"]
-    assert [it["reason"] for it in product.items("/v1/users/ann/messages")] == ["CALLED_OFF"]
-    assert counts_of(product, "cart") == {"accepted": 2, "skipped": 2}
 
 
 def test_a_wait_of_months_gets_its_alarm_from_the_sweep(product):
@@ -229,3 +210,19 @@ def test_once_is_not_used_up_by_someone_who_could_not_get_it(product):
     tell_all(product, *events)
 
     assert sorted(pushed(product)) == ["ann", "carol"]
+
+
+def test_old_events_that_are_replayed_make_no_digest_and_hold_up_no_new_one(product):
+    likes(product)
+    tell_all(product, *(event("liked", at=product.after(-30 * DAY + n), values={"by": "old"}) for n in range(3)))
+    like(product, "new")
+    assert (pushed(product), pushed(product, HOUR)) == (["1 new"], ["1 new"])
+
+
+def test_a_wait_reads_no_events_about_other_keys(product):
+    cart(product)
+    tell(product, "cart_changed", key="mine")
+    tell_all(product, *(event("order_placed", key=n) for n in range(100)))
+    before = product.local.usage.totals()["reads"]
+    assert pushed(product, 2 * HOUR) == ["Cart"]
+    assert product.local.usage.totals()["reads"] - before < 50

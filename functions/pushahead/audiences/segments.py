@@ -146,7 +146,7 @@ class Segment(Input, frozen=True):
     def _has_a_condition(self) -> Self:
         if not any(value for _, value in self):
             raise ValueError(
-                f'a segment needs one of {", ".join(type(self).model_fields)}; for everyone, use "all": true'
+                f"a segment needs one of {', '.join(type(self).model_fields)}, or else it would be everyone"
             )
         return self
 

@@ -6,7 +6,7 @@ from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations
 from pushahead.booking.bodies import as_given, patched, read_input
 from pushahead.booking.inputs import Amendment, BookingInput
-from pushahead.booking.warnings import TEXT_KEPT, kept_texts, value_warnings
+from pushahead.booking.warnings import TEXT_KEPT, TRIGGERS_SEND, kept_texts, value_warnings
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.writes import Write
@@ -46,7 +46,7 @@ def _require_amendable(current: Reservation) -> None:
     if current.booking.entries:
         raise WrongState("already_started", "A Gaurun batch holds many messages, so it can't be amended.")
     if current.trigger:
-        raise WrongState("already_started", "A trigger's send can't be amended. Edit the trigger, or cancel this send.")
+        raise WrongState("already_started", TRIGGERS_SEND)
 
 
 def store_amendment(

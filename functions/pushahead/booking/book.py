@@ -8,7 +8,7 @@ from pushahead.booking.bodies import as_given, patched, writable
 from pushahead.booking.checking import READ_ONLY, check_reservation
 from pushahead.booking.inputs import ReservationInput
 from pushahead.booking.storing import store_edit, store_new
-from pushahead.booking.warnings import EDIT_KEPT, STAYS_CANCELLED, cancel_of_another, warned
+from pushahead.booking.warnings import EDIT_KEPT, STAYS_CANCELLED, TRIGGERS_SEND, cancel_of_another, warned
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.records import ID_PATTERN
@@ -156,6 +156,8 @@ def _patched_body(current: Reservation, changes: Json) -> Json:
 def _require_editable(reservation: Reservation) -> None:
     if reservation.editable:
         return
+    if reservation.trigger:
+        raise WrongState("already_started", TRIGGERS_SEND)
     if reservation.rebookable:
         how = "PUT it with ?rebook=true if you cancelled it, or else with ?undo_cancel=true and If-Match"
         raise WrongState("cancelled", explain("was_cancelled", f"It was cancelled. To book it again, {how}."))

@@ -29,6 +29,7 @@ STAYS_CANCELLED = ApiWarning(
 EDIT_KEPT = ApiWarning(
     code="edit_kept", message="It was changed after this body was PUT, and it is now too late to undo that."
 )
+TRIGGERS_SEND = "A trigger's send can't be changed. Edit the trigger for later ones, or cancel this send."
 
 
 def tidied(to: To) -> tuple[To, list[ApiWarning]]:

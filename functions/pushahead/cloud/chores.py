@@ -54,6 +54,13 @@ def place_at(job: str, moment: datetime) -> str:
     return _PLACE.dump_json((job, (moment, "0"))).decode()
 
 
+def time_at(place: str) -> datetime | None:
+    with suppress(ValidationError):
+        _, after = _PLACE.validate_json(place)
+        return after[0] if after and isinstance(after[0], datetime) else None
+    return None
+
+
 def run_jobs(chore: str, jobs: Sequence[Job], cloud: Cloud, *, place: str = "") -> tuple[Counter[str], bool]:
     """How many items each job dealt with, and whether all are done. `place` is where an earlier task left off."""
     done, left_at = work_until(jobs, cloud, cloud.clock.seconds() + WORK_SECONDS, place)

@@ -19,7 +19,6 @@ from pushahead.triggers.listeners import MOST_TRIGGERS, triggers_in_use
 from pushahead.triggers.trigger import Triggers
 from pushahead.values.addresses import Provider
 from pushahead.values.errors import Invalid
-from pushahead.values.times import parse_send_at
 
 RETIME = "retime"
 RETIME_AFTER = timedelta(seconds=5)  # By then no instance books by the old settings.
@@ -40,9 +39,9 @@ def check_zones(before: StoredSettings, after: StoredSettings, cloud: Cloud) -> 
         return
     booked, more = Reservations(cloud.store).listed(statuses=UNFINISHED).page(MOST_CHECKED)
     triggers = Triggers(cloud.store).every().first(MOST_TRIGGERS) if triggers_in_use(cloud) else []
-    in_utc, advice = parse_send_at("now", None, now=cloud.clock.now())[0], "give a name such as Asia/Tokyo"
+    now, advice = cloud.clock.now(), "give a name such as Asia/Tokyo"
     named = [(it.id, it.booking, it.time) for it in booked] + [
-        (f"the trigger {it.id}", it.booking, in_utc) for it in triggers
+        (f"the trigger {it.id}", it.booking, it.time_at(now)) for it in triggers
     ]
     for name, booking, time in named:
         if Timetable(booking, time, after).lacks_zone and not Timetable(booking, time, before).lacks_zone:

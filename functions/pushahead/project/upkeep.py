@@ -37,7 +37,8 @@ class Backlog:
     def first_due(self, by: datetime, cloud: Cloud) -> datetime | None:
         raise NotImplementedError
 
-    def set_alarm(self, at: datetime, cloud: Cloud) -> None:
+    def set_alarm(self, at: datetime, cloud: Cloud, *, anew: bool = False) -> None:
+        """`anew` makes a task even if that time should have one, which may have been lost."""
         raise NotImplementedError
 
 

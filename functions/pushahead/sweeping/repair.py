@@ -16,7 +16,7 @@ from pushahead.sending.budget.lease_client import has_active_worker
 from pushahead.values.times import WINDOW
 
 REPAIR, RELEASE = "repair", "release"  # The chores.
-BEFORE_NEXT_REPAIR = timedelta(minutes=10)
+BEFORE_NEXT_REPAIR = timedelta(minutes=6)
 BACKLOG_GRACE = timedelta(seconds=90)  # Longer than a handler runs.
 
 
@@ -43,18 +43,18 @@ def release(cloud: Cloud, *, place: str = "") -> Counter[str]:
     return run_jobs(RELEASE, jobs, cloud, place=place)[0]
 
 
-def wake_backlogs(within: timedelta, cloud: Cloud) -> dict[str, datetime]:
+def wake_backlogs(within: timedelta, cloud: Cloud, *, anew: bool = False) -> dict[str, datetime]:
     """Returns when the first of each is due, if it has any that soon."""
     first = {}
     for backlog in cloud.extensions(Backlog):
         if at := backlog.first_due(cloud.clock.now() + within, cloud):
             first[backlog.name] = at
-            backlog.set_alarm(at, cloud)
+            backlog.set_alarm(at, cloud, anew=anew)
     return first
 
 
 def _repair_backlogs(cloud: Cloud) -> None:
-    for name, at in wake_backlogs(BEFORE_NEXT_REPAIR, cloud).items():
+    for name, at in wake_backlogs(BEFORE_NEXT_REPAIR, cloud, anew=True).items():
         if (late := cloud.clock.now() - at) > BACKLOG_GRACE:
             log(Event.OVERDUE, kind=name, late_seconds=round(late.total_seconds()))
 

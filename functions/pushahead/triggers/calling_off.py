@@ -4,8 +4,7 @@ The stored events decide, so the order in which calls arrive plays no part. They
 again as it is sent. Clearing a wait as soon as it is called off only keeps the counts and a person's page up to date.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple, Self
@@ -15,8 +14,8 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import in_commits
 from pushahead.reservations.totals import adding
 from pushahead.triggers.listeners import Listener
-from pushahead.triggers.records import Event, Events, Wait, Waits, key_hash, subject_of
-from pushahead.triggers.rules import Push, calls_off
+from pushahead.triggers.records import Events, Wait, Waits, subject_of
+from pushahead.triggers.rules import Push
 from pushahead.triggers.trigger import todays_totals
 
 
@@ -31,34 +30,31 @@ class Cause(NamedTuple):
     def of(cls, push: Push) -> Self:
         return cls(push.user_id, push.key, push.at)
 
-    @property
-    def about(self) -> str:
-        return key_hash(self.key)
-
 
 def called_off(causes: Collection[Cause], unless: Sequence[str], cloud: Cloud) -> set[Cause]:
-    later = _events_since(causes, unless, cloud)
-    return {
-        it for it in causes if any(calls_off(event.about, event.at, it.about, it.at) for event in later[it.user_id])
-    }
+    """Whatever has no key is about the user as a whole, so it meets every key."""
+
+    def subjects(cause: Cause) -> list[str]:
+        keys = [(cause.key,), ("",)] if cause.key else [()]
+        return [subject_of(cause.user_id, name, *key) for name in unless for key in keys]
+
+    return {cause for cause, at in _latest(causes, subjects, cloud).items() if at >= cause.at}
 
 
 def superseded(causes: Collection[Cause], on: str, cloud: Cloud) -> set[Cause]:
     """Those whose wait a newer event has restarted. It costs a read for each, since it finds their own events too."""
-    later = _events_since(causes, [on], cloud)
-    return {it for it in causes if any(event.about == it.about and event.at > it.at for event in later[it.user_id])}
+    latest = _latest(causes, lambda it: [subject_of(it.user_id, on, it.key)], cloud)
+    return {cause for cause, at in latest.items() if at > cause.at}
 
 
-def _events_since(causes: Iterable[Cause], names: Sequence[str], cloud: Cloud) -> dict[str, list[Event]]:
-    """By user."""
-    users, earliest = dict[str, str](), dict[str, datetime]()
-    for cause in causes:
-        for subject in (subject_of(cause.user_id, name) for name in names):
-            users[subject], earliest[subject] = cause.user_id, min(cause.at, earliest.get(subject, cause.at))
-    found = defaultdict[str, list[Event]](list)
-    for event in Events(cloud.store).since(earliest):
-        found[users[event.subject]].append(event)
-    return found
+def _latest(causes: Iterable[Cause], subjects_of: Callable[[Cause], list[str]], cloud: Cloud) -> dict[Cause, datetime]:
+    """When the last event with any of each cause's subjects happened. Those from before the cause may be missed."""
+    subjects, since = {cause: subjects_of(cause) for cause in causes}, dict[str, datetime]()
+    for cause, own in subjects.items():
+        since |= {subject: min(cause.at, since.get(subject, cause.at)) for subject in own}
+    events = sorted(Events(cloud.store).since(since), key=lambda it: it.at)
+    last = {subject: event.at for event in events for subject in event.subjects}
+    return {cause: max(times) for cause, own in subjects.items() if (times := [last[it] for it in own if it in last])}
 
 
 def clear_called_off(waits: Iterable[Wait], listener: Listener, cloud: Cloud) -> None:

@@ -58,8 +58,11 @@ def dry_run(
     devices = list(filter(Rule.of(trigger.booking, cloud).admits, devices))
     if not (test.user_id and devices):
         raise Invalid("user_id", "must be a user who has a device, and has not said no to this trigger's pushes")
+    if not any(it.message for it in shown):
+        lacks = ", ".join(sorted({name for it in shown for name in it.missing}))
+        raise Invalid("values", f"don't fill the text in, so nothing would be sent{lacks and f'; it lacks {lacks}'}")
     times = dict.fromkeys(("at", "received_at", "due_at"), read_at)
-    push = Push(user_id=test.user_id, on=trigger.timing.on, values=values, count=test.event_count, **times)
+    push = Push(user_id=test.user_id, source=trigger.source, values=values, count=test.event_count, **times)
     send, writes = new_send(
         _for_a_test(trigger, by),
         [Addressed(push, devices)],

@@ -13,7 +13,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import deleting
-from pushahead.project.callers import Caller
+from pushahead.project.callers import RESTORER, Caller
 from pushahead.project.current import current_settings
 from pushahead.project.history import Action
 from pushahead.project.idempotency import call_id, check_revision, left_as_it_is
@@ -35,7 +35,7 @@ READ_ONLY = frozenset(TriggerView.model_fields.keys() - TriggerInput.model_field
 
 def checked_trigger(name: str, body: Json, cloud: Cloud, *, by: Caller, current: Trigger | None = None) -> Trigger:
     """Makes every check, and stores nothing."""
-    id, given, now = id_of(name), checked(TriggerInput, writable(body, READ_ONLY)), cloud.clock.now()
+    id, given, now = id_of(name), checked(TriggerInput, _writable(body)), cloud.clock.now()
     timing, segment = (
         _timing(given),
         given.segment.model_dump(mode="json", exclude_defaults=True) if given.segment else None,
@@ -59,6 +59,11 @@ def checked_trigger(name: str, body: Json, cloud: Cloud, *, by: Caller, current:
     if (edited := current.but(**fields)) == current:
         return current
     return edited.but(warnings=tuple(warnings), revision=current.revision + 1, edited_by=by)
+
+
+def _writable(body: Json) -> Json:
+    """A status of paused is heeded even in what a GET showed, so that a copy of a paused trigger is paused too."""
+    return writable(without(body, frozenset({"revision"})), READ_ONLY)
 
 
 def id_of(name: str) -> str:
@@ -110,7 +115,7 @@ def patch(name: str, changes: Json, cloud: Cloud, *, by: Caller, if_match: froze
 def patched_body(current: Trigger, changes: Json) -> Json:
     """A segment is replaced whole, as a booking's `to` is."""
     shown = without(as_given(current.booking), frozenset({"to"})) | current.timing.as_json()
-    body = patched(TriggerInput, shown, writable(changes, READ_ONLY))
+    body = patched(TriggerInput, shown, _writable(changes))
     return body | {"segment": changes.get("segment", current.segment)}
 
 
@@ -135,14 +140,15 @@ def _set_paused(
         check_revision(current.revision, if_match)
         if current.paused == paused:
             return left_as_it_is(current, call, cloud)
-        changed = current.but(paused=paused, active_since=current.active_since if paused else cloud.clock.now())
+        since = current.active_since if paused or current.paused_by_restore else cloud.clock.now()
+        changed = current.but(paused=paused, paused_by_restore=False, active_since=since)
         return store("paused" if paused else "resumed", current, changed.remembering(call), cloud, by=by)
 
     return _update(name, change, cloud)
 
 
 def delete(name: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None = None) -> None:
-    """It leaves no tombstone, so its name can be used again. Its waits are dropped as they fall due."""
+    """It leaves no tombstone, so its name can be used again. Its waiting pushes are dropped as they fall due."""
 
     def remove(trigger: Trigger) -> None:
         check_revision(trigger.revision, if_match)
@@ -164,7 +170,7 @@ def store(action: Action, before: Trigger | None, trigger: Trigger, cloud: Cloud
     if trigger == before:
         return trigger
     # A pause changes nothing that a call reads, and so depends on no other document.
-    listed = [] if action in ("paused", "resumed") else listing(trigger, cloud)
+    listed = [] if action in ("paused", "resumed") else listing(trigger, cloud, within_limits=by != RESTORER)
     saved = cloud.store.save(trigger, recording(action, before, trigger, cloud, by=by), *listed)
     log(Event.TRIGGER_CHANGED, trigger=saved.id, action=action, by=by.name)
     forget_listeners(cloud)

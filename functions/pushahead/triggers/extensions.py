@@ -6,11 +6,11 @@ from pushahead.cloud.chores import Chore, Job
 from pushahead.cloud.context import Cloud
 from pushahead.project.upkeep import Indexes, Retention, delete_records
 from pushahead.reservations.seams import FilterFactory, OnStop
-from pushahead.triggers.alarms import AT_ONCE, WAITING
+from pushahead.triggers.alarms import BACKLOGS
 from pushahead.triggers.forgetting import FORGETTERS
 from pushahead.triggers.gathering import gather
 from pushahead.triggers.listeners import triggers_in_use
-from pushahead.triggers.records import AllDuePushes, Events, Waits
+from pushahead.triggers.records import AllDuePushes, AllPutOffPushes, Events, Waits
 from pushahead.triggers.trigger import Triggers
 from pushahead.triggers.under_way import UnfinishedSends, count_at_end, trigger_filter
 
@@ -21,11 +21,11 @@ def _retention_jobs(cloud: Cloud) -> list[Job]:
 
 
 EXTENSIONS = [
-    *(it for backlog in (AT_ONCE, WAITING) for it in (backlog, Chore(backlog.name, partial(gather, backlog)))),
+    *(it for backlog in BACKLOGS for it in (backlog, Chore(backlog.name, partial(gather, backlog)))),
     FilterFactory(trigger_filter),
     UnfinishedSends(),
     OnStop(count_at_end),
     Retention(_retention_jobs),
     *FORGETTERS,
-    Indexes([Triggers, Events, Waits, AllDuePushes]),
+    Indexes([Triggers, Events, Waits, AllDuePushes, AllPutOffPushes]),
 ]

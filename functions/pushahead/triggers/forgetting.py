@@ -13,9 +13,11 @@ from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.queries import Reservations, read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.triggers.listeners import triggers_in_use
-from pushahead.triggers.records import AllDuePushes, DuePushes, Event, Events, Wait, Waits
+from pushahead.triggers.records import AllDuePushes, AllPutOffPushes, DuePushes, Event, Events, Wait, Waits
 from pushahead.values.addresses import ANYONE, ErasedAt, short_hash
 from pushahead.values.times import EPOCH
+
+OfUsers = Callable[[Store, list[str]], Selection[Any]]
 
 
 def _forget_event(event: Event, erased: ErasedAt, cloud: Cloud) -> None:
@@ -39,21 +41,17 @@ def _forget_in_due(due: DuePushes, erased: ErasedAt, cloud: Cloud) -> None:
 
 def _forget_in_send(send: Reservation, erased: ErasedAt, cloud: Cloud) -> None:
     """Its chunks may name too many for an index, and would otherwise wait for the daily pass."""
-    to = send.booking.to
-    left = tuple(it for it in to.hashes or () if send.created_at > erased.get(it, EPOCH))
-    if to.hashes and left != to.hashes:
-        shards = read_shards(send, range(send.plan.shards), cloud).values()
-        for chunk in read_chunks([it.chunk for it in shards], cloud):
-            forget_in_chunk(chunk, erased, cloud)
-        cloud.store.save(send.but(booking=send.booking.but(to=to.but(hashes=left))))
+    if not (to := send.booking.to).hashes:
+        return
+    shards = read_shards(send, range(send.plan.shards), cloud).values()
+    chunks = [forget_in_chunk(chunk, erased, cloud) for chunk in read_chunks([it.chunk for it in shards], cloud)]
+    left = {short_hash(user_id) for chunk in chunks for user_id in chunk.user_ids or () if user_id}
+    if (hashes := tuple(it for it in to.hashes if it in left)) != to.hashes:
+        cloud.store.save(send.but(booking=send.booking.but(to=to.but(hashes=hashes))))
 
 
 def _forgetter(
-    name: str,
-    of_users: Callable[[Store, list[str]], Selection[Any]],
-    forget: Callable[[Any, ErasedAt, Cloud], None],
-    *,
-    urgent: bool,
+    name: str, of_users: OfUsers, forget: Callable[[Any, ErasedAt, Cloud], None], *, urgent: bool = True
 ) -> Forgetter:
     def holding(hashes: Sequence[str], cloud: Cloud) -> Selection[Any] | None:
         named = [it for it in hashes if it != ANYONE]
@@ -64,8 +62,9 @@ def _forgetter(
 
 # In the order in which a push passes through them, so that none slips from one to the next unseen.
 FORGETTERS = [
-    _forgetter("waits", lambda store, hashes: Waits(store).of_users(hashes), _forget_wait, urgent=True),
-    _forgetter("due_pushes", lambda store, hashes: AllDuePushes(store).of_users(hashes), _forget_in_due, urgent=True),
+    _forgetter("waits", lambda store, hashes: Waits(store).of_users(hashes), _forget_wait),
+    _forgetter("due_pushes", lambda store, hashes: AllDuePushes(store).of_users(hashes), _forget_in_due),
+    _forgetter("put_off_pushes", lambda store, hashes: AllPutOffPushes(store).of_users(hashes), _forget_in_due),
     _forgetter("sends", lambda store, hashes: Reservations(store).reaching_any(hashes), _forget_in_send, urgent=False),
     _forgetter("events", lambda store, hashes: Events(store).of_users(hashes), _forget_event, urgent=False),
 ]

@@ -23,6 +23,7 @@ LATE_AND_QUIET = timedelta(days=2)  # An event may be told a day late, and quiet
 class Listener(Stored, frozen=True):
     timing: Timing
     series: str
+    lifetime_seconds: float
     # How long after an `unless` event one of its pushes could still go. An edit never shortens it.
     remember_seconds: float
 
@@ -62,19 +63,22 @@ def forget_listeners(cloud: Cloud) -> None:
     current_settings(cloud, fresh=True)
 
 
-def listing(trigger: Trigger, cloud: Cloud) -> list[Write]:
+def listing(trigger: Trigger, cloud: Cloud, *, within_limits: bool) -> list[Write]:
     """For the commit that saves the trigger."""
     listeners, timing, settings = _read(cloud), trigger.timing, current_settings(cloud, fresh=True)
     before = listeners.by_trigger.get(trigger.id)
-    if not before and len(listeners.by_trigger) >= MOST_TRIGGERS:
-        raise Invalid("name", f"would be one more than the {MOST_TRIGGERS} triggers that a project can have")
-    if len(listeners.on(timing.on).keys() - {trigger.id}) >= MOST_ON_ONE_EVENT:
+    if within_limits and not before and len(listeners.by_trigger) >= MOST_TRIGGERS:
+        raise Invalid("id", f"would be one more than the {MOST_TRIGGERS} triggers that a project can have")
+    if within_limits and len(listeners.on(timing.on).keys() - {trigger.id}) >= MOST_ON_ONE_EVENT:
         raise Invalid("on", f"has {MOST_ON_ONE_EVENT} triggers already, which is the most for one event")
     lasts = (lifetime(trigger.booking) + LATE_AND_QUIET).total_seconds() + (
         timing.after_seconds or timing.digest_seconds or 0
     )
     listener = Listener(
-        timing=timing, series=trigger.series, remember_seconds=max(lasts, before.remember_seconds if before else 0)
+        timing=timing,
+        series=trigger.series,
+        lifetime_seconds=lifetime(trigger.booking).total_seconds(),
+        remember_seconds=max(lasts, before.remember_seconds if before else 0),
     )
     first_use = [] if FEATURE in settings.in_use else [saving(settings.but(in_use=(*settings.in_use, FEATURE)))]
     return [saving(listeners.but(by_trigger=listeners.by_trigger | {trigger.id: listener})), *first_use]

@@ -19,8 +19,8 @@ from pushahead.triggers.alarms import AT_ONCE, WAITING
 from pushahead.triggers.calling_off import clear_called_off
 from pushahead.triggers.inputs import EventInput, EventsInput, Received
 from pushahead.triggers.listeners import Listeners, current_listeners
-from pushahead.triggers.records import REPEATS_IGNORED, DuePushes, Event, Events, Wait, Waits, key_hash, subject_of
-from pushahead.triggers.rules import Push, after_event
+from pushahead.triggers.records import REPEATS_IGNORED, DuePushes, Event, Events, Wait, Waits, subject_of
+from pushahead.triggers.rules import Push, after_event, source_of
 from pushahead.triggers.seen import note_seen
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import FieldError, Invalid, Json
@@ -51,7 +51,7 @@ def receive(body: Json, cloud: Cloud, *, key: str | None = None) -> Received:
     for event in heard:
         firsts.setdefault(event.id, event)
     in_order = sorted(firsts.values(), key=lambda it: it.at)
-    accepted = sum(_take(some, listeners, cloud) for some in batched(in_order, partial(_weight, listeners)))
+    accepted = _take(in_order, listeners, cloud) if heard else 0
     note_seen(((it.name, it.values) for it in told), cloud)
     return Received(accepted=accepted, repeated=len(heard) - accepted, unheard=len(told) - len(heard))
 
@@ -94,24 +94,20 @@ def _weight(listeners: Listeners, event: Told) -> int:
 
 def _take(events: list[Told], listeners: Listeners, cloud: Cloud) -> int:
     """Returns how many were new."""
+    began, accepted, waits, due_now = cloud.clock.now(), 0, list[Wait](), False
     try:
-        accepted, waits, due_now = retrying(partial(_store, events, listeners, cloud))
-    except Unavailable:  # It may have landed.
-        _wake_both(cloud)
-        raise
-    if accepted < len(events):  # The call that stored the others may have died before it set an alarm.
-        _wake_both(cloud)
-    elif due_now:
-        AT_ONCE.try_to_set_alarm(cloud.clock.now(), cloud)
-    if first := min(filter(None, (it.wake_at for it in waits)), default=None):
-        WAITING.try_to_set_alarm(first, cloud)
+        for some in batched(events, partial(_weight, listeners)):
+            count, changed, has_due = retrying(partial(_store, some, listeners, cloud))
+            accepted, waits, due_now = accepted + count, waits + changed, due_now or has_due
+    finally:
+        # A commit that failed may have landed, and the call that stored a repeat may have died before its alarms.
+        in_doubt = accepted < len(events)
+        first_wait = began if in_doubt else min(filter(None, (it.wake_at for it in waits)), default=None)
+        alarms = [(AT_ONCE, began if in_doubt or due_now else None), (WAITING, first_wait)]
+        all_at_once(*(partial(backlog.try_to_set_alarm, at, cloud) for backlog, at in alarms if at))
     with suppress(Unavailable):  # They are called off all the same, when they fall due.
         _clear_what_is_called_off(events, waits, listeners, cloud)
     return accepted
-
-
-def _wake_both(cloud: Cloud) -> None:
-    side_by_side(lambda backlog: backlog.try_to_set_alarm(cloud.clock.now(), cloud), (AT_ONCE, WAITING))
 
 
 def _store(events: list[Told], listeners: Listeners, cloud: Cloud) -> tuple[int, list[Wait], bool]:
@@ -144,14 +140,17 @@ def _effects(
     changed, due = dict[str, Wait](), defaultdict[str, list[Push]](list)
     for event in events:
         fields = {"user_id": event.user_id, "key": event.key, "at": event.at, "values": event.values}
-        push = Push(**fields, on=event.name, received_at=now, due_at=min(event.at, now))
         for trigger, listener in listeners.on(event.name).items():
-            if not listener.timing.keeps_state:
+            timing = listener.timing
+            push = Push(**fields, source=source_of(listener.series, timing), received_at=now, due_at=min(event.at, now))
+            # An old event that is replayed must not join a digest, which would be news again.
+            has_expired = (now - event.at).total_seconds() >= listener.lifetime_seconds
+            if not timing.keeps_state or (timing.digest_seconds and has_expired):
                 due[trigger].append(push)
                 continue
             id = Wait.id_of(trigger, event.user_id, event.key)
             wait = changed.get(id) or before.get(id) or Wait.empty(trigger, event.user_id, event.key, now)
-            state, due_now = after_event(wait.state, push, listener.timing)
+            state, due_now = after_event(wait.state, push, timing)
             due[trigger] += due_now
             if state != wait.state:
                 changed[id] = wait.but(state=state, changed_at=now)
@@ -164,9 +163,8 @@ def _record(event: Told, earlier: Event | None, listeners: Listeners, now: datet
     return Event(
         id=event.id,
         version=earlier.version if earlier else None,
-        subject=subject_of(event.user_id, event.name),
         user=short_hash(event.user_id),
-        about=key_hash(event.key),
+        subjects=(subject_of(event.user_id, event.name), subject_of(event.user_id, event.name, event.key)),
         at=event.at,
         received_at=now,
         stale_at=now + max([REPEATS_IGNORED, *needed]),

@@ -39,24 +39,19 @@ def subject_of(*names: str) -> str:
     return digest(to_json(names).decode())
 
 
-def key_hash(key: str) -> str:
-    return key and short_hash(key)
-
-
 class Event(Spread, frozen=True):
     """That an event happened, in hashes and without its values. It tells repeats, and what came after what."""
 
     collection = "events"
 
-    subject: str  # Of its user and its name.
     user: str
-    about: str  # The hash of its key.
+    subjects: tuple[str, str]  # Of its user and its name, and of those and its key.
     at: datetime
     received_at: datetime
     stale_at: datetime
 
     def indexed(self) -> Json:
-        own = {"lookup": self.id, "subject": self.subject, "at": self.at, "stale_at": self.stale_at}
+        own = {"lookup": self.id, "subjects": self.subjects, "at": self.at, "stale_at": self.stale_at}
         return super().indexed() | own | {"user": self.user}
 
 
@@ -120,6 +115,12 @@ class DuePushes(Spread, frozen=True):
         return super().indexed() | {"wake_at": self.wake_at, "reach": reach}
 
 
+class PutOffPushes(DuePushes, frozen=True):
+    """Those that have to be gathered again: after quiet hours, for a second look, or in their user's next turn."""
+
+    collection = "put_off_pushes"
+
+
 def _fitting(pushes: list[Push]) -> Iterator[list[Push]]:
     if len(pushes) == 1 or len(to_json(pushes)) <= MOST_BYTES:
         yield pushes
@@ -166,7 +167,7 @@ class Events(Spreads[Event]):
         return self._all_of([self._since(some, moments[some[0]]) for some in groups])
 
     def _since(self, subjects: Sequence[str], moment: datetime) -> Selection[Event]:
-        wanted: list[Filter] = [("subject", "in", subjects), ("at", ">=", moment)]
+        wanted: list[Filter] = [("subjects", "contains_any", subjects), ("at", ">=", moment)]
         return self._where(*wanted, order=("at",))
 
     def of_users(self, hashes: Sequence[str]) -> Selection[Event]:
@@ -198,3 +199,7 @@ class AllDuePushes(Spreads[DuePushes]):
 
     def samples(self, now: datetime) -> Sequence[Selection[DuePushes]]:
         return [self.due(now), self.of_users(["-"])]
+
+
+class AllPutOffPushes(AllDuePushes):
+    kind = PutOffPushes

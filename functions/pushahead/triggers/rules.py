@@ -24,17 +24,23 @@ class Timing(Stored, frozen=True):
         return bool(self.after_seconds or self.digest_seconds)
 
 
+def source_of(series: str, timing: Timing) -> str:
+    """It changes when a trigger is deleted and made again, or given another event. Older pushes are then dropped."""
+    return f"{series}/{timing.on}"
+
+
 class Push(Stored, frozen=True):
     """One push to one user, from its event until it is part of a send."""
 
     user_id: str = Field(repr=False)
     key: str = Field("", repr=False)
-    on: str  # The event's name.
+    source: str  # Its trigger's, when the event came.
     at: datetime  # When the latest event happened.
     values: Json = Field(default_factory=dict, repr=False)
     count: int = 1
     received_at: datetime
     due_at: datetime  # Its expiry counts from here. An event that is told late may be past it.
+    was_put_off: bool = False
     is_second_look: bool = False  # The user had no device at the first.
 
     @property
@@ -59,7 +65,7 @@ def after_event(state: State, push: Push, timing: Timing) -> Effect:
     """`push` is what the event would be by itself, with no wait."""
     if timing.once and state.was_sent:
         return Effect(state)
-    if state.push and state.push.on != timing.on:  # The trigger has been given another event since.
+    if state.push and state.push.source != push.source:
         state = State(was_sent=state.was_sent)
     if timing.after_seconds:
         waiting = push.but(due_at=push.at + timedelta(seconds=timing.after_seconds))
@@ -73,12 +79,20 @@ def _in_digest(state: State, push: Push, timing: Timing) -> Effect:
         # Were it added to, a stream of events could keep whoever is gathering it from ever committing.
         due_now = (state.push,)
         state = after_push(state, timing, now)
-    if waiting := state.push:
-        latest = push if push.at >= waiting.at else waiting
-        return Effect(state.but(push=latest.but(count=waiting.count + 1, due_at=waiting.due_at)))
-    if state.period_ends and now < state.period_ends:
-        return Effect(state.but(push=push.but(due_at=state.period_ends)), due_now)
-    return Effect(state.but(period_ends=now + timedelta(seconds=timing.digest_seconds or 0)), (push,))
+    whole_period = now + timedelta(seconds=timing.digest_seconds or 0)
+    if not (ends := state.push.due_at if state.push else state.period_ends) or ends <= now:
+        return Effect(state.but(period_ends=whole_period), (push,))
+    if not (state.push and state.push.was_put_off):
+        ends = min(ends, whole_period)  # The trigger may have been edited.
+    return Effect(state.but(push=joined(state.push, push).but(due_at=ends), period_ends=ends), due_now)
+
+
+def joined(waiting: Push | None, push: Push) -> Push:
+    """One digest for both."""
+    if waiting is None or waiting.source != push.source:
+        return push
+    latest = push if push.at >= waiting.at else waiting
+    return latest.but(count=waiting.count + push.count, was_put_off=waiting.was_put_off or push.was_put_off)
 
 
 def after_push(state: State, timing: Timing | None, now: datetime) -> State:
@@ -88,8 +102,3 @@ def after_push(state: State, timing: Timing | None, now: datetime) -> State:
     period = timedelta(seconds=timing.digest_seconds)
     ends = state.push.due_at + period
     return state.but(push=None, period_ends=ends if ends > now else now + period)
-
-
-def calls_off(event_key: str, event_at: datetime, push_key: str, push_at: datetime) -> bool:
-    """For an event that `unless` names. Whatever has no key is about the user as a whole."""
-    return event_at >= push_at and (event_key == push_key or not (event_key and push_key))

@@ -23,7 +23,6 @@ from pushahead.triggers.rules import Push
 from pushahead.triggers.trigger import Trigger
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import Json
-from pushahead.values.times import parse_send_at
 
 CAUSE = " "  # Among a recipient's variables. No attribute has a blank name.
 # Of `max_per_second`, for each tick. At the default, all ticks together fit in what it leaves of FCM's quota.
@@ -68,20 +67,19 @@ def new_send(
     *,
     read_at: datetime,
     totals: Totals | None,
-    allowance: ExpressAllowance,
+    allowance: ExpressAllowance | None,
 ) -> NewSend:
     """No user may come twice. Their devices were read after `read_at`. A test has no `totals`."""
     due_at, id = min(it.push.due_at for it in pushes), f"{trigger.id}-{cloud.new_id()}"
     to = trigger.booking.to.but(hashes=tuple(short_hash(it.push.user_id) for it in pushes))
     booking = trigger.booking.but(to=to, name=trigger.booking.name or trigger.id)
-    time, by = parse_send_at("now", booking.time_zone, now=due_at)[0], trigger.edited_by or trigger.created_by
+    time, by = trigger.time_at(due_at), trigger.edited_by or trigger.created_by
     made = new_reservation(id, booking, time, due_at, cloud, by=by, origin="trigger", started_at=read_at, totals=totals)
     blank = blank_values(trigger)
     rows = {device.id: row for push, devices in pushes for row in [blank | _row(push)] for device in devices}
     reservation, shards, chunks = plan_at_once(made, [it for _, devices in pushes for it in devices], rows, cloud)
-    to_send, now = [it for it in shards if it.wake_at], cloud.clock.seconds()
-    size, all_due = sum(it.size for it in to_send), all(it.slot.begin + it.slot.seconds <= now for it in to_send)
-    express = size <= MAX_EXPRESS or (all_due and allowance.take(size))
+    size = sum(it.size for it in shards if it.wake_at and it.wake_at <= cloud.clock.now())
+    express = size <= MAX_EXPRESS or (allowance is not None and allowance.take(size))
     totalled = amounts_of(Tally.sum(it.tally for it in shards)) if totals else {}
     reservation = reservation.but(booking=booking.but(express=express), totalled=totalled)
     return NewSend(reservation, [*map(saving, shards), *chunks])

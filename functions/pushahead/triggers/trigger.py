@@ -14,8 +14,9 @@ from pushahead.project.callers import Caller
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.outcomes import Totals
 from pushahead.reservations.totals import day_of
-from pushahead.triggers.rules import Push, Timing
+from pushahead.triggers.rules import Push, Timing, source_of
 from pushahead.values.errors import Json
+from pushahead.values.times import SendTime, parse_send_at
 
 
 class Trigger(Booked, frozen=True):
@@ -25,6 +26,7 @@ class Trigger(Booked, frozen=True):
     timing: Timing
     segment: Json | None = None
     paused: bool = False
+    paused_by_restore: bool = Field(default=False, exclude_if=operator.not_)  # Resuming it then drops nothing.
     active_since: datetime  # When it was made, or last resumed.
     series: str  # Of its totals. One that is deleted and made again starts afresh.
     edited_by: Caller | None = Field(default=None, exclude_if=operator.not_)
@@ -37,18 +39,25 @@ class Trigger(Booked, frozen=True):
     def is_paused(self) -> bool:
         return self.paused
 
+    @property
+    def source(self) -> str:
+        return source_of(self.series, self.timing)
+
     def indexed(self) -> Json:
         return {}
 
     def in_history(self) -> Json:
         return self.timing.as_json() | {"segment": self.segment, "status": self.status}
 
+    def time_at(self, moment: datetime) -> SendTime:
+        return parse_send_at("now", self.booking.time_zone, now=moment)[0]
+
     def parsed_segment(self) -> Segment | None:
         return Segment.model_validate(self.segment) if self.segment else None
 
     def sends(self, push: Push) -> bool:
-        """False for one that fell due while it was paused or deleted, or that another event led to."""
-        return not self.paused and push.fell_due_at >= self.active_since and push.on == self.timing.on
+        """False for one that fell due while it was paused, or that it was not yet this trigger for."""
+        return not self.paused and push.fell_due_at >= self.active_since and push.source == self.source
 
 
 def todays_totals(series: str, cloud: Cloud) -> Totals:

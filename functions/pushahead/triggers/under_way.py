@@ -15,7 +15,8 @@ from pushahead.triggers.calling_off import called_off, superseded
 from pushahead.triggers.sends import amounts_of, cause_at
 from pushahead.triggers.trigger import Trigger
 
-HELD = timedelta(seconds=30)  # A send that is older than this has been kept back by quiet hours, a retry or a stop.
+HELD = timedelta(seconds=30)  # A send that is older than this has been kept back, by a retry or a stop for example.
+FIRST_RUN = timedelta(seconds=5)  # A lane that wakes this soon after its send was made has not had a worker yet.
 
 
 def trigger_filter(reservation: Reservation, cloud: Cloud) -> RecipientFilter | None:
@@ -23,16 +24,16 @@ def trigger_filter(reservation: Reservation, cloud: Cloud) -> RecipientFilter | 
 
 
 class _TriggerFilter(RecipientFilter):
-    """Quiet hours can hold a reminder all night, in which time the cart may be paid for or the trigger paused."""
+    """A send can be kept back for hours, in which time the cart may be paid for or the trigger paused."""
 
     def __init__(self, reservation: Reservation, cloud: Cloud) -> None:
         self._reservation, self._cloud = reservation, cloud
 
     def apply(self, candidates: Candidates) -> None:
         reservation, cloud = self._reservation, self._cloud
-        assert reservation.trigger and reservation.totals and reservation.started_at
+        assert reservation.trigger and reservation.started_at
         trigger = cloud.store.get(Trigger, reservation.trigger)
-        if trigger is None or trigger.paused or trigger.series != reservation.totals.series:
+        if trigger is None or trigger.paused or trigger.active_since > reservation.started_at:
             candidates.stop_reason = CANCELLED
             return
         timing = trigger.timing
@@ -69,7 +70,8 @@ def _count_so_far(reservation: Reservation, cloud: Cloud) -> None:
         return
     amounts = Shards(cloud.store).totals(reservation.send_id)
     amounts["total"] = amounts.pop("size")
-    express = reservation.booking.express and reservation.plan.recipients <= MAX_EXPRESS
+    has_just_begun = any(it.at < reservation.created_at + FIRST_RUN for it in reservation.wakes.values())
+    express = reservation.booking.express and (has_just_begun or reservation.plan.recipients <= MAX_EXPRESS)
     after = reservation.but(totalled=amounts, booking=reservation.booking.but(express=express))
     if after != reservation:
         cloud.store.save(after, *_counting(reservation, amounts, cloud))

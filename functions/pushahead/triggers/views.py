@@ -39,7 +39,7 @@ class TriggerCounts(Value, frozen=True):
 
 class DayCounts(Value, frozen=True):
     day: date = Field(
-        description="In the project's time_zone. An outcome or an open counts on the day its push fell due."
+        description="In the project's time_zone. An outcome or an open counts on the day that its send began."
     )
     counts: TriggerCounts
 

@@ -12,12 +12,13 @@ from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation
 from pushahead.triggers.calling_off import Cause, called_off, superseded
 from pushahead.triggers.listeners import triggers_in_use
-from pushahead.triggers.records import Wait, Waits
+from pushahead.triggers.records import AllPutOffPushes, PutOffPushes, Wait, Waits
 from pushahead.triggers.sends import cause_at
 from pushahead.triggers.trigger import Trigger, Triggers
 from pushahead.values.addresses import short_hash
 
-MOST_WAITS, MOST_SENDS = 1_000, 100
+MOST_WAITS = 1_000
+MOST_SHARED = 100  # Documents that hold other people's pushes too.
 
 
 class _Ahead(NamedTuple):
@@ -30,30 +31,33 @@ def waiting_for(user_id: str, cloud: Cloud) -> list[WaitingPush]:
     if not triggers_in_use(cloud):
         return []
     hashed = short_hash(user_id)
-    waits, sends = all_at_once(
+    waits, put_off, sends = all_at_once(
         lambda: Waits(cloud.store).of_users([hashed]).first(MOST_WAITS),
-        lambda: [it for it in Reservations(cloud.store).unfinished_reaching(hashed).first(MOST_SENDS) if it.totals],
+        lambda: AllPutOffPushes(cloud.store).of_users([hashed]).first(MOST_SHARED),
+        lambda: [it for it in Reservations(cloud.store).unfinished_reaching(hashed).first(MOST_SHARED) if it.totals],
     )
-    names = {it.trigger for it in waits if it.pushes} | {it.trigger for it in sends}
-    found = side_by_side(
-        lambda it: _of_trigger(it, user_id, waits, sends, cloud), Triggers(cloud.store).get_all(names).values()
-    )
+    names = {it.trigger for it in (*waits, *put_off) if it.pushes} | {it.trigger for it in sends}
+    triggers = Triggers(cloud.store).get_all(names).values()
+    found = side_by_side(lambda it: _of_trigger(it, user_id, [*waits, *put_off], sends, cloud), triggers)
     return sorted((it for some in found for it in some), key=lambda it: (it.due_at, it.trigger, it.key or ""))
 
 
 def _of_trigger(
-    trigger: Trigger, user_id: str, waits: list[Wait], sends: list[Reservation], cloud: Cloud
+    trigger: Trigger, user_id: str, stored: list[Wait | PutOffPushes], sends: list[Reservation], cloud: Cloud
 ) -> list[WaitingPush]:
-    timing, waits = trigger.timing, [it for it in waits if it.trigger == trigger.id]
-    had_it = timing.once and any(it.state.was_sent for it in waits)
-    pushes = [push for it in waits for push in it.pushes if push.user_id == user_id and push.on == timing.on]
-    ahead = [] if had_it else [_Ahead(Cause.of(it), it.due_at) for it in pushes]
-    held = [it for send in sends if send.trigger == trigger.id and send.is_open for it in _held(send, user_id, cloud)]
-    over = called_off([it.cause for it in ahead + held], timing.unless, cloud)
-    if timing.after_seconds and not timing.once:
-        over |= superseded([it.cause for it in held], timing.on, cloud)
-    left = (it for it in ahead + held if it.cause not in over)
-    return [WaitingPush(trigger=trigger.id, key=it.cause.key or None, due_at=it.due_at) for it in left]
+    timing, stored = trigger.timing, [it for it in stored if it.trigger == trigger.id]
+    if timing.once and any(isinstance(it, Wait) and it.state.was_sent for it in stored):
+        stored = []
+    pushes = (push for it in stored for push in it.pushes if (push.user_id, push.source) == (user_id, trigger.source))
+    ahead = [_Ahead(Cause.of(it), it.due_at) for it in pushes]
+    ahead += [it for send in sends if send.trigger == trigger.id and send.is_open for it in _held(send, user_id, cloud)]
+    causes = [it.cause for it in ahead]
+    over = called_off(causes, timing.unless, cloud) | superseded(
+        causes if timing.after_seconds else [], timing.on, cloud
+    )
+    return [
+        WaitingPush(trigger=trigger.id, key=cause.key or None, due_at=at) for cause, at in ahead if cause not in over
+    ]
 
 
 def _held(send: Reservation, user_id: str, cloud: Cloud) -> list[_Ahead]:

@@ -8,6 +8,7 @@ from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.triggers import (
     counts_of,
     event,
+    gathered_and_stopped,
     give_phones,
     pushed,
     put_trigger,
@@ -24,9 +25,11 @@ def backed_up(product):
     return back_up(product)
 
 
-def checked(product):
+def checked(product, *resumed):
     product.local.scheduler.run_repair()
     product.advance(1)
+    for name in resumed:
+        product.ok("POST", f"/v1/triggers/{name}/resume")
     product.settings(paused=False)
     return product.without_chores()
 
@@ -80,16 +83,62 @@ def test_triggers_that_were_made_or_changed_since_are_paused(product, switch_to)
     assert tell(product, "liked")["accepted"] == 1
 
 
-def test_a_send_that_quiet_hours_were_holding_is_brought_over_for_review(product, switch_to):
-    start_of_day(product)
+def test_a_send_that_was_under_way_is_brought_over_for_review(product, switch_to):
     give_phones(product.without_chores(), "ann")
-    put_trigger(product, "sold", "sold", time_zone="UTC", delivery={"quiet_hours": {"from": "00:00", "to": "08:00"}})
+    put_trigger(product, "sold", "sold")
     backup = backed_up(product)
     tell(product, "sold")
-    product.advance(HOUR)
+    id = gathered_and_stopped(product)
 
     product = checked(switch_to(product, backup))
-    (send,) = product.items("/v1/reservations?origin=trigger&paused_by=restore")
-    product.verb(send["id"], "resume")
+    assert product.get(id)["paused_by"] == "restore"
+    product.verb(id, "resume")
 
-    assert (pushed(product, DAY), counts_of(product, "sold")) == (["Hello"], {"accepted": 1})
+    assert (pushed(product, HOUR), counts_of(product, "sold")) == (["Hello"], {"accepted": 1})
+
+
+def test_a_reminder_that_quiet_hours_have_put_off_since_goes_once(product, switch_to):
+    start_of_day(product)
+    give_phones(product.without_chores(), "ann")
+    night = {"time_zone": "UTC", "delivery": {"quiet_hours": {"from": "00:00", "to": "08:00"}}}
+    put_trigger(product, "cart", "cart_changed", after_seconds=MINUTE, **night)
+    tell(product, "cart_changed")
+    backup = backed_up(product)
+    product.advance(2 * MINUTE)
+    assert pushed(checked(switch_to(product, backup)), DAY) == ["Hello"]
+
+
+def test_resuming_a_trigger_that_the_restore_paused_drops_nothing(product, switch_to):
+    give_phones(product.without_chores(), "ann")
+    put_trigger(product, "sold", "sold")
+    backup = backed_up(product)
+    put_trigger(product, "sold", "sold", "Mended")
+    product = switch_to(product, backup)
+    tell(product, "sold")
+    assert pushed(checked(product, "sold"), MINUTE) == ["Hello"]
+
+
+def test_a_digest_is_neither_sent_again_nor_lost_to_a_second_check(product, switch_to):
+    give_phones(product.without_chores(), "ann")
+    put_trigger(product, "likes", "liked", "{{ event_count }}", digest_seconds=HOUR)
+    tell_all(product, *[event("liked")] * 4)
+    product.advance(5)
+    backup = backed_up(product)
+    assert pushed(product, HOUR + MINUTE) == ["1", "3"]
+    product = switch_to(product, backup)
+    product.ok("GET", "/v1/settings")
+    tell(product, "liked")
+    assert pushed(checked(product), 10 * MINUTE) == []
+
+    product.ok("POST", "/v1/restore-check")
+
+    assert pushed(checked(product), DAY) == ["1"]
+
+
+def test_a_trigger_is_copied_even_past_a_limit(product, switch_to):
+    for number in range(20):
+        put_trigger(product, f"day-{number}", "signed_up")
+    backup = backed_up(product)
+    product.ok("DELETE", "/v1/triggers/day-0")
+    put_trigger(product, "new", "signed_up")
+    assert len(checked(switch_to(product, backup)).items("/v1/triggers")) == 21

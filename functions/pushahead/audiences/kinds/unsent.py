@@ -12,7 +12,7 @@ from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import Target
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import ERASED, KEPT, Chunk
-from pushahead.reservations.outcomes import DUPLICATE
+from pushahead.reservations.outcomes import CALLED_OFF, DUPLICATE, SUPERSEDED
 from pushahead.reservations.queries import read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import RecipientState
@@ -41,7 +41,7 @@ class Unsent(AudienceKind):
         end = min(first + SHARDS_A_STEP, source.plan.shards)
         seen = {ERASED}  # A batch in Gaurun's protocol can hold an address more than once.
         for shard in read_shards(source, range(first, end), self.cloud).values():
-            if missed := {index: state for index, state in enumerate(shard.all_states()) if _was_missed(state)}:
+            if missed := {index: state for index, state in enumerate(shard.all_states()) if _was_missed(state, source)}:
                 self._add(source, read_chunk(shard.chunk, self.cloud), missed, seen, into)
         return Position(str(end), end / source.plan.shards if source.plan.shards else 1.0)
 
@@ -97,6 +97,7 @@ def _columns_in(chunk: Chunk, to: Target) -> dict[str, Json]:
     return columns
 
 
-def _was_missed(state: RecipientState) -> bool:
-    """A dead address counts, in case its device has a new one."""
-    return state.outcome in ("failed", "skipped") and state.reason != DUPLICATE
+def _was_missed(state: RecipientState, source: Reservation) -> bool:
+    """A dead address counts, in case its device has a new one. Someone whom later events took out of a send doesn't."""
+    unwanted = (DUPLICATE, CALLED_OFF, SUPERSEDED) if source.trigger else (DUPLICATE,)
+    return state.outcome in ("failed", "skipped") and state.reason not in unwanted

@@ -13,6 +13,7 @@ from pushahead.messages.templates.work import ORDINARY_SIZE, Meter, Price, size_
 from pushahead.values.comparing import exists
 from pushahead.values.errors import Json
 from pushahead.values.json_values import excerpt
+from pushahead.values.names import MAX_NAME_LENGTH
 
 Use = Literal["printed", "counted", "tested"]
 
@@ -58,7 +59,7 @@ def attribute_or_event(node: Path, use: Use) -> Operand:
     head, *rest = node.path
     if head != EVENT:
         return attribute(node, use)
-    if not (rest and isinstance(rest[0], str)):
+    if not (rest and isinstance(rest[0], str) and 0 < len(rest[0].strip()) <= MAX_NAME_LENGTH):
         raise NotAllowed(f"reads {excerpt(str(node))}, but an event's values are read one at a time, as in event.item")
     return _flat_value(node, event_variable(rest[0]), rest[1:], use)
 

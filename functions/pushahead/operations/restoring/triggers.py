@@ -1,7 +1,7 @@
 """Brings over what triggers were waiting to send, and keeps them from sending again what has gone since the backup."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -9,26 +9,36 @@ from pushahead.cloud.chores import Job
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Selection
 from pushahead.cloud.store import Store
-from pushahead.cloud.writes import deleting, in_commits, overwriting
+from pushahead.cloud.writes import deleting, in_commits, overwriting, saving
 from pushahead.operations.restoring.pushes import for_each
 from pushahead.project.callers import RESTORER
+from pushahead.project.heartbeats import Heartbeat
 from pushahead.project.restores import Restore
 from pushahead.reservations.queries import Reservations
 from pushahead.triggers import edit
-from pushahead.triggers.records import REPEATS_IGNORED, AllDuePushes, DuePushes, Event, Events, Wait, Waits
+from pushahead.triggers.records import (
+    REPEATS_IGNORED,
+    AllDuePushes,
+    AllPutOffPushes,
+    DuePushes,
+    Event,
+    Events,
+    Wait,
+    Waits,
+)
 from pushahead.triggers.rules import after_push
 from pushahead.triggers.trigger import Trigger, Triggers
 from pushahead.values.times import EPOCH
 
+# Repair runs every five minutes, so a database may have been in use for this long after its last.
+AFTER_LAST_REPAIR = timedelta(minutes=5)
+
 
 def jobs(restore: Restore, old: Store | None, cloud: Cloud) -> list[Job]:
-    gone_by = _last_gathered(old) if old else restore.found_at
-    gone = [
-        _by_page(
-            f"gone_{it.kind.collection}", it.due(min(gone_by, restore.found_at)), partial(_drop_what_has_gone, old)
-        )
-        for it in (Waits(cloud.store), AllDuePushes(cloud.store))
-    ]
+    gone_by = min(restore.found_at, _in_use_until(old)) if old else restore.found_at
+    drop, shared = partial(_drop_what_has_gone, old, gone_by), (AllDuePushes, AllPutOffPushes)
+    gone = [_by_page("gone_waits", Waits(cloud.store).due(gone_by), drop)]
+    gone += [_by_page(f"gone_{it.kind.collection}", it(cloud.store).every(), drop) for it in shared]
     if old is None:
         return gone
     since = restore.backup_at or EPOCH
@@ -37,8 +47,8 @@ def jobs(restore: Restore, old: Store | None, cloud: Cloud) -> list[Job]:
         for_each("new_triggers", Triggers(old).every(), partial(_copy_trigger, since)),
         *gone,
         _by_page("events", Events(old).kept_beyond(since + REPEATS_IGNORED), _copy_events),
-        _by_page("waits", Waits(old).every(), partial(_copy_waits, since, restore.found_at)),
-        _by_page("due_pushes", AllDuePushes(old).every(), partial(_copy_due, since)),
+        _by_page("waits", Waits(old).every(), partial(_copy_waits, since)),
+        *(_by_page(it.kind.collection, it(old).every(), partial(_copy_due, since)) for it in shared),
     ]
 
 
@@ -52,32 +62,42 @@ def _by_page(name: str, records: Selection[Any], act: Callable[[list[Any], Cloud
     return Job(name, records, act_on_page, by_page=True, page=200)
 
 
-def _last_gathered(old: Store) -> datetime:
-    """A push that fell due later was not sent from there, even if it is missing: that database may be damaged."""
-    latest = Reservations(old).listed(origins=["trigger"], descending=True).first(100)
-    return max((it.created_at for it in latest), default=EPOCH)
+def _in_use_until(old: Store) -> datetime:
+    """A push that fell due later was not dealt with there, even if it is missing."""
+    sends, repair = (
+        Reservations(old).listed(origins=["trigger"], descending=True).first(100),
+        old.get(Heartbeat, "repair"),
+    )
+    return max([repair.at + AFTER_LAST_REPAIR if repair else EPOCH, *(it.created_at for it in sends)])
 
 
 def _check_trigger(restore: Restore, old: Store, ours: Trigger, cloud: Cloud) -> None:
     theirs = old.get(Trigger, ours.id)
     is_same = theirs and (theirs.in_history(), theirs.booking) == (ours.in_history(), ours.booking)
-    if ours.active_since < restore.found_at and not is_same:
-        edit.store("paused", ours, ours.but(paused=True), cloud, by=RESTORER)
+    if ours.active_since < restore.found_at and not (is_same or ours.paused):
+        for_review = theirs is not None and not theirs.paused
+        edit.store("paused", ours, ours.but(paused=True, paused_by_restore=for_review), cloud, by=RESTORER)
 
 
 def _copy_trigger(since: datetime, theirs: Trigger, cloud: Cloud) -> None:
     if theirs.created_at >= since and not cloud.store.get(Trigger, theirs.id):
-        edit.store("created", None, theirs.but(version=None, nonces=(), paused=True), cloud, by=RESTORER)
+        copy = theirs.but(version=None, nonces=(), paused=True, paused_by_restore=not theirs.paused)
+        edit.store("created", None, copy, cloud, by=RESTORER)
 
 
-def _drop_what_has_gone(old: Store | None, page: list[Wait | DuePushes], cloud: Cloud) -> None:
+def _drop_what_has_gone(old: Store | None, gone_by: datetime, page: list[Wait | DuePushes], cloud: Cloud) -> None:
     """With no old database to ask, what fell due before the restore has most likely been sent."""
-    theirs: dict[str, Wait | DuePushes] = old.get_all(type(page[0]), [it.id for it in page]) if old else {}
-    gone = [it for it in page if it.id not in theirs or theirs[it.id].pushes != it.pushes]
-    now = cloud.clock.now()
-    writes = [
-        it.but(state=after_push(it.state, None, now)).storing() if isinstance(it, Wait) else deleting(it) for it in gone
-    ]
+    theirs = list[Wait | DuePushes]()
+    if old:  # An event that has come here since may have moved a digest out of its wait.
+        waits = [Wait.id_of(it.trigger, push.user_id, push.key) for it in page for push in it.pushes]
+        theirs = [*old.get_all(type(page[0]), [it.id for it in page]).values(), *Waits(old).among(waits).values()]
+    unsent, writes = {push.model_dump_json() for it in theirs for push in it.pushes}, []
+    for ours in page:
+        left = tuple(it for it in ours.pushes if it.fell_due_at > gone_by or it.model_dump_json() in unsent)
+        if left != ours.pushes and isinstance(ours, Wait):
+            writes.append(ours.but(state=after_push(ours.state, None, gone_by)).storing())
+        elif left != ours.pushes:
+            writes.append(saving(ours.but(pushes=left)) if left else deleting(ours))
     if writes:
         cloud.store.commit(*writes)
 
@@ -87,11 +107,11 @@ def _copy_events(page: list[Event], cloud: Cloud) -> None:
     cloud.store.commit(*map(overwriting, page))
 
 
-def _copy_waits(since: datetime, found_at: datetime, page: list[Wait], cloud: Cloud) -> None:
+def _copy_waits(since: datetime, page: list[Wait], cloud: Cloud) -> None:
     stored, copies = Waits(cloud.store).get_all(it.id for it in page), []
     for theirs in page:
         ours = stored.get(theirs.id)
-        if ours and ours.changed_at >= found_at:  # An event has come here since.
+        if ours and ours.changed_at > theirs.changed_at:  # An event has come here since.
             copy = ours.but(state=ours.state.but(was_sent=ours.state.was_sent or theirs.state.was_sent))
         elif (
             theirs.changed_at >= since or not theirs.pushes

@@ -1,11 +1,9 @@
 """The list of triggers, a trigger's page, and what other pages make of triggers and their sends."""
 
-from datetime import timedelta
-
 import pytest
 
 from tests.support.product import DAY, HOUR
-from tests.support.triggers import give_phones, pushed, put_trigger, tell
+from tests.support.triggers import gathered_and_stopped, give_phones, pushed, put_trigger, tell
 from tests.web.console.visitor import Visitor
 
 
@@ -15,14 +13,10 @@ def only_send(product):
 
 
 def held_reminder(product):
-    """A send that quiet hours hold for about two hours."""
     give_phones(product, "ann")
-    quiet = {"from": f"{product.now() - timedelta(hours=1):%H:%M}", "to": f"{product.now() + timedelta(hours=2):%H:%M}"}
-    fields = {"after_seconds": 60, "unless": ["paid"], "time_zone": "UTC", "delivery": {"quiet_hours": quiet}}
-    put_trigger(product, "cart", "cart_changed", **fields)
+    put_trigger(product, "cart", "cart_changed", after_seconds=60, unless=["paid"])
     tell(product, "cart_changed")
-    assert pushed(product, 120) == []
-    return only_send(product)
+    return gathered_and_stopped(product)
 
 
 def test_each_trigger_is_listed_as_a_sentence(product, editor):
@@ -140,7 +134,8 @@ def test_a_triggered_send_leads_to_its_trigger_and_cannot_be_changed_or_copied(p
 def test_a_held_push_that_is_skipped_says_why_everywhere(product, editor, meanwhile, words):
     id = held_reminder(product)
     meanwhile(product)
-    product.advance(3 * HOUR)
+    product.settings(paused=False)
+    product.advance(10)
     for path in (f"reservations/{id}", f"reservations/{id}/results", "triggers/cart"):
         assert words in editor.get(f"/console/{path}").text
     assert words in editor.find("ann").one(id="pushes").text
@@ -169,3 +164,15 @@ def test_erasing_someone_who_only_has_a_push_waiting_drops_it(product, editor):
     tell(product, "cart_changed")
     editor.find("ann").press("Erase for good")
     assert "Nobody matches" in editor.find("ann").text
+
+
+def test_saving_a_trigger_that_was_deleted_meanwhile_offers_what_was_typed_as_a_new_one(product, editor):
+    put_trigger(product, "sold", "item_sold")
+    form = editor.get("/console/triggers/sold/edit")
+    product.ok("DELETE", "/v1/triggers/sold")
+
+    again = form.press("Save changes", title="My long text")
+
+    assert "deleted this trigger meanwhile" in again.text and product.items("/v1/triggers") == []
+    again.press(next(it.text for it in again.all("button") if "Create" in it.text))
+    assert product.ok("GET", "/v1/triggers/sold")["message"]["notification"]["title"] == "My long text"

@@ -11,7 +11,7 @@ from pushahead.triggers.dry_run import Rendered
 from pushahead.triggers.edit import NAME_PATTERN
 from pushahead.triggers.inputs import TestInput
 from pushahead.triggers.trigger import Trigger, require_trigger
-from pushahead.values.errors import Invalid, Json
+from pushahead.values.errors import Invalid, Json, NotFound
 from pushahead.web.console import visit
 from pushahead.web.console.form import fields
 from pushahead.web.console.form.errors import about_text, all_errors, errors_of
@@ -26,6 +26,7 @@ from pushahead.web.console.wording.triggers import UNITS
 from pushahead.web.routing import cloud
 
 STAYS_PAUSED = "This is paused, and stays paused when you save it. Resume it on its own page."
+DELETED = "Someone has deleted this trigger meanwhile. Saving now makes a new one from what is on this page."
 _TIMING = re.compile(r"event|after_|digest_|unless-")
 
 
@@ -36,7 +37,12 @@ def new_trigger() -> Response:
 
 @page("GET POST", "/triggers/<id>/edit", "write", checks_own_form=True)
 def edit_trigger(id: str) -> Response:
-    trigger = require_trigger(id, cloud())
+    try:
+        trigger = require_trigger(id, cloud())
+    except NotFound:
+        if visit.reading():
+            raise
+        return TriggerEditor(body.blank()).offer_as_new(id)
     return TriggerEditor(body.values_of(trigger), trigger).answer()
 
 
@@ -67,6 +73,11 @@ class TriggerEditor:
             return answer_post(self.shown, self._show, self._act)
         review = self._review({}, self._with_sample(self.current, self.shown)) if self.current else Review()
         return self._show(self.shown, review=review)
+
+    def offer_as_new(self, id: str) -> Response:
+        """For a form whose trigger has been deleted since it was opened."""
+        values = fields.as_typed(request.form.to_dict(flat=False), self.shown) | {"trigger_id": id}
+        return self._show(values, NotFound.status, errors={"": DELETED}, action=link("new_trigger"))
 
     def _act(self, values: Values, action: str) -> Response:
         if action == "save":
