@@ -33,6 +33,11 @@ def unfinished(function):
     return _extension("unfinished")(function)
 
 
+def upcoming(function):
+    """`function(history)` returns times at which the feature's own pushes fall due. The clock stops at each."""
+    return _extension("upcoming")(function)
+
+
 def audience(weight):
     """`function(history, random, label, addresses)` stores the addresses if need be, and returns a booking's `to`."""
     return _extension("audience", weight)

@@ -156,9 +156,16 @@ class _Run:
 
     def _finish(self):
         self._settle()
-        while waiting := [case for case in self._booked() if not case.promise.final]:
-            self._jump(max(0, min(case.promise.version.send_at for case in waiting) - self._clock.seconds()))
+        while times := self._upcoming():
+            self._jump(max(0, min(times) - self._clock.seconds()))
+            if self._random.random() < 0.5:  # Otherwise repair must do without it.
+                self._scheduler.run_sweep()
             self._settle()
+
+    def _upcoming(self):
+        now = self._clock.seconds()
+        others = [at for extension in EXTENSIONS["upcoming"] for at in extension(self._history) if at > now]
+        return others + [case.promise.version.send_at for case in self._booked() if not case.promise.final]
 
     def _settle(self):
         history, soon = self._history, self._clock.seconds() + SETTLING_STEP

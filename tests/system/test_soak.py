@@ -12,3 +12,4 @@ def test_a_short_history_of_faults_breaks_no_guarantee(tmp_path):
     assert not report.violations, "\n".join(report.violations)
     assert {kind.partition(":")[0] for kind in report.faults} >= {"Firestore commit", "Firestore read", "FCM"}
     assert report.work["requests to FCM"] > 0
+    assert report.work["triggered pushes"] > 0

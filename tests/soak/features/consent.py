@@ -9,8 +9,10 @@ from tests.soak.extensions import check_history, each_round, setup, unfinished
 from tests.support.consent.checks import Delivery, Trouble, check_erasures, check_pushes, check_subscriptions
 from tests.support.consent.people import People
 from tests.support.consent.pushes import CATEGORIES, Pushes
+from tests.support.consent.triggered import TriggeredPushes
 
 TOWNS = ("north", "south", "west")  # The people of one act in turn, and the towns at the same time.
+TRIGGERED_TOWN = "east"  # Its pushes come from events.
 STEPS = 7  # For each town in each round.
 
 
@@ -18,8 +20,9 @@ STEPS = 7  # For each town in each round.
 def register_people(history):
     history.settings(categories=CATEGORIES)
     strangers = CHUNK_RECIPIENTS if history.largest_send > CHUNK_RECIPIENTS else 0
-    history.lasting = tuple(f"ok-{name}-" for name in TOWNS)
-    towns = [People(history, name, Random(f"{name} {history.seed}")) for name in TOWNS]
+    history.lasting += tuple(f"ok-{name}-" for name in (*TOWNS, TRIGGERED_TOWN))
+    *towns, last = (People(history, name, Random(f"{name} {history.seed}")) for name in (*TOWNS, TRIGGERED_TOWN))
+    history.state["triggered town"] = last, TriggeredPushes(last)
     history.state["towns"] = [
         (it, Pushes(it, alone=False, strangers=0 if n else strangers)) for n, it in enumerate(towns)
     ]
@@ -27,7 +30,13 @@ def register_people(history):
 
 @each_round
 def live(history):
-    return [partial(_live, history, *town) for town in history.state["towns"]]
+    booked = [partial(_live, history, *town) for town in history.state["towns"]]
+    return [*booked, partial(_live_with_triggers, *history.state["triggered town"])]
+
+
+def _live_with_triggers(people, pushes):
+    for step in people.random.choices([people.change, pushes.book], k=STEPS):
+        step()
 
 
 def _live(history, people, pushes):
@@ -41,9 +50,14 @@ def pushes_to_people(history):
     return [push for _, pushes in history.state["towns"] for push in pushes.unfinished()]
 
 
+def _every_town(history):
+    return [*history.state["towns"], history.state["triggered town"]]
+
+
 @check_history
 def each_push_reaches_those_it_should_and_no_others(history):
-    for people, pushes in history.state["towns"]:
+    history.state["triggered town"][1].find_sends()
+    for people, pushes in _every_town(history):
         requests = [request for push in pushes for request in history.requests[push.label]]
         deliveries = [
             Delivery(address, it.message["data"], it.at, it.left_after)
@@ -58,11 +72,11 @@ def each_push_reaches_those_it_should_and_no_others(history):
 
 @check_history
 def fcm_knows_who_has_opted_out(history):
-    for people, _ in history.state["towns"]:
+    for people, _ in _every_town(history):
         check_subscriptions(people)
 
 
 @check_history
 def the_erased_are_stored_nowhere(history):
-    for people, _ in history.state["towns"]:
+    for people, _ in _every_town(history):
         check_erasures(people)
