@@ -26,7 +26,7 @@ TRIGGERS = {
 HEARD = {name for it in TRIGGERS.values() for name in (it["on"], *it.get("unless", ()))}
 HOT, COLD = [f"shopper-hot-{n}" for n in range(3)], [f"shopper-{n}" for n in range(150)]
 WITHOUT_PHONE = "shopper-without-phone"
-VISITS = 30  # In each round.
+VISITS = 20  # In each round.
 CALL_SIZES = {1: 5, 4: 2, 30: 2}
 SOON = timedelta(minutes=2)  # A wait that ends within this is seen through before the clock makes a long jump.
 

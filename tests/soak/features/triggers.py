@@ -82,6 +82,7 @@ def _read_inboxes(history, trigger, sends):
 
 @check_history
 def results_are_true_and_only_a_loss_repeats_a_push(history):
+    history.work.update({"events": sum(len(history.state["shop"].told(name)) for name in HEARD)})
     for inbox in _inboxes(history, *TRIGGERS):
         outcomes, seen = inbox.outcomes, len(inbox.pushes)
         arrivals = [sum(it.status == 200 for it in requests) for requests in inbox.pushes.values()]
@@ -89,14 +90,16 @@ def results_are_true_and_only_a_loss_repeats_a_push(history):
         assert not outcomes["pending"], f"no outcome: {inbox}"
         assert outcomes["accepted"] <= arrived, f"a push was in two sends, or never arrived: {inbox}"
         assert arrived <= outcomes["accepted"] + outcomes["unknown"], f"a false outcome: {inbox}"
-        assert seen <= len(inbox.results) <= seen + inbox.unseen + outcomes["skipped"], f"never tried: {inbox}"
+        # One that is called off after its worker was lost may have been sent, so it stays unknown.
+        in_doubt = sum(it["reason"] == "WORKER_LOST" for it in inbox.results) if inbox.trigger in REMINDERS else 0
+        untried = inbox.unseen + outcomes["skipped"] + in_doubt
+        assert seen <= len(inbox.results) <= seen + untried, f"never tried: {inbox}"
         reasons = {it["reason"] for it in inbox.results if it["outcome"] == "skipped"}
         allowed = {"CALLED_OFF", "SUPERSEDED"} if inbox.trigger in REMINDERS else set()
         assert reasons <= allowed, f"skipped for no reason: {inbox}"
         losses = inbox.cut_off + sum(history.lost_workers[it["reservation_id"]] for it in inbox.results)
         assert sum(arrivals) - arrived <= losses, f"repeated, with {losses} workers or connections lost: {inbox}"
         history.work.update({"triggered pushes": len(inbox.results)})
-    history.work.update({"events": sum(len(history.state["shop"].told(name)) for name in HEARD)})
 
 
 @check_history
