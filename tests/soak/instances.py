@@ -1,6 +1,7 @@
-"""Instances of `send` that can be killed."""
+"""Instances of a function that can be killed."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from random import Random
 
@@ -36,18 +37,26 @@ class SimulatedInstance:
 
     death = "kill: an instance cut off in mid-flight"
 
-    def __init__(self, local, fcm_url, seed):
+    def __init__(self, local, fcm_url, seed, app=send_app):
         config, self.dead = local.cloud.config, False
         targets = config.firestore_emulator_host, config.tasks_emulator_host, fcm_url.removeprefix("https://")
         self._cords = [_Cord(target) for target in targets]
         firestore, tasks, fcm = (cord.start() for cord in self._cords)
         hosts = {"firestore_emulator_host": firestore, "tasks_emulator_host": tasks, "fcm_url": f"https://{fcm}"}
         self._cloud = connect(config.model_copy(update=hosts), clock=local.clock, random=Random(seed))
-        self._app = send_app(self._cloud)
+        self._app = app(self._cloud)
 
     def handle(self, task):
         status = self._app.test_client().post("/", data=task.body, headers=dict(task.headers)).status_code
         return NO_ANSWER if self.dead else status
+
+    def post_and_die(self, path, body, headers, after_seconds):
+        """Returns whether it died before it could answer."""
+        with ThreadPoolExecutor(1) as pool:
+            call = pool.submit(self._app.test_client().post, path, json=body, headers=headers)
+            cut_short = not wait([call], after_seconds).done
+            self.close()
+        return cut_short
 
     def kill(self):
         self.dead = True

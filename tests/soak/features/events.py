@@ -9,8 +9,10 @@ from itertools import count
 from random import Random
 
 from pushahead.cloud.outages import Unavailable
-from pushahead.triggers.records import AllDuePushes, Waits
+from pushahead.triggers.records import AllDuePushes, AllPutOffPushes, Waits
+from pushahead.web.api.app import api_app
 from tests.soak.extensions import draw, each_round, setup, unfinished, upcoming
+from tests.soak.instances import SimulatedInstance
 from tests.support.product import DAY
 from tests.support.reservations import ALL
 from tests.support.triggers import give_phones, phone_of
@@ -28,6 +30,7 @@ HOT, COLD = [f"shopper-hot-{n}" for n in range(3)], [f"shopper-{n}" for n in ran
 WITHOUT_PHONE = "shopper-without-phone"
 VISITS = 20  # In each round.
 CALL_SIZES = {1: 5, 4: 2, 30: 2}
+KILLED = 0.25  # The share of calls that first go to an instance which is about to die.
 SOON = timedelta(minutes=2)  # A wait that ends within this is seen through before the clock makes a long jump.
 
 
@@ -118,12 +121,20 @@ class Shop:
         for event in events:
             event.asked_at = min(event.asked_at, began)
         body = {"events": [it.body(with_id=not key) for it in events]}
+        if self._random.random() < KILLED:
+            self._tell_one_that_dies(body, key)
         reply = history.ok("POST", "/v1/events", body, key and {"Idempotency-Key": key})
         for event in events:
             event.acknowledged_at = min(event.acknowledged_at, history.clock.seconds())
         assert reply["accepted"] <= len(new), f"a repeat was accepted: {reply} for {events}"
         counted = reply["accepted"] + reply["repeated"], reply["unheard"]
         assert counted == (len(heard), len(events) - len(heard)), f"{reply} for {events}"
+
+    def _tell_one_that_dies(self, body, key):
+        history, headers = self._history, {"Authorization": "Bearer local"} | ({"Idempotency-Key": key} if key else {})
+        instance = SimulatedInstance(history.local, history.local.cloud.config.fcm_url, self._random.random(), api_app)
+        if instance.post_and_die("/v1/events", body, headers, self._random.expovariate(1 / 0.08)):
+            history.hit("kill: the API, during a call of events")
 
 
 def _after(seconds, call):
@@ -166,6 +177,7 @@ def triggered_pushes(history):
     store, soon = history.local.cloud.store, history.now() + SOON
     try:
         waiting = [*Waits(store).due(soon).first(1), *AllDuePushes(store).due(soon).first(1)]
+        waiting += AllPutOffPushes(store).due(soon).first(1)
     except Unavailable as error:
         return [error]
     sends = [it for it in history.items(f"{ALL}?origin=trigger") if not it["finished_at"]]

@@ -218,6 +218,7 @@ def carts_that_were_paid_for_count_as_called_off(history):
 @check_history
 def no_push_is_left_waiting(history):
     store = history.local.cloud.store
-    assert not store.firestore.count(Query("due_pushes")), "something is left in due_pushes"
+    for collection in ("due_pushes", "put_off_pushes"):
+        assert not store.firestore.count(Query(collection)), f"something is left in {collection}"
     overdue = Waits(store).due(history.now()).first(3)
     assert not overdue, f"overdue: {overdue}"
