@@ -4,6 +4,8 @@ from tests.support.audiences import register
 from tests.support.reservations import titles
 from tests.support.tasks import run_next_task
 
+NIGHT = {"time_zone": "UTC", "delivery": {"quiet_hours": {"from": "00:00", "to": "08:00"}}}
+
 
 def saying(title, **fields):
     return {"message": {"notification": {"title": title}}, **fields}

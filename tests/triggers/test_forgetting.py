@@ -3,11 +3,13 @@
 from collections import Counter
 
 from pushahead.cloud.firestore import Query
+from pushahead.schedules.waiting import skip
+from tests.support.clock import start_of_day
 from tests.support.faults import once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.storage import holding
 from tests.support.tasks import run_next_task
-from tests.support.triggers import event, give_phones, pushed, put_trigger, tell, tell_all, waiting_for
+from tests.support.triggers import NIGHT, event, give_phones, pushed, put_trigger, tell, tell_all, waiting_for
 
 
 def stored(product):
@@ -78,3 +80,19 @@ def test_erasure_reaches_a_push_that_was_put_off(product):
     assert holding(product, "carol@example.com")
     product.ok("DELETE", "/v1/users/carol@example.com")
     assert not holding(product, "carol@example.com")
+
+
+def test_erasure_reaches_a_push_that_is_put_off_again(product):
+    start_of_day(product)
+    erased = "carol@example.com"
+    give_phones(product, erased)
+    put_trigger(product, "sold", "sold", "{{ event.by }}", **NIGHT)
+    tell(product, "sold", erased, values={"by": "private"})
+    product.advance(5)
+    skip(product, 8 * HOUR)
+    raced = once(product, lambda *call: writes_to("put_off_pushes", *call), lambda: run_next_task(product) and None)
+    product.ok("DELETE", f"/v1/users/{erased}")
+    assert raced()
+    left = bool(holding(product, erased, "private"))
+    give_phones(product, erased)
+    assert (left, pushed(product, 5 * MINUTE)) == (False, [])

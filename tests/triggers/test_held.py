@@ -8,6 +8,7 @@ from tests.support.product import HOUR, MINUTE
 from tests.support.reservations import titles_by_address
 from tests.support.tasks import run_next_task
 from tests.support.triggers import (
+    NIGHT,
     counts_of,
     event,
     gathered_and_stopped,
@@ -18,6 +19,7 @@ from tests.support.triggers import (
     saying,
     tell,
     tell_all,
+    waiting_for,
 )
 
 
@@ -28,7 +30,7 @@ def product(product):
 
 
 def at_night(**delivery):
-    return {"time_zone": "UTC", "delivery": {"quiet_hours": {"from": "00:00", "to": "08:00"}, **delivery}}
+    return NIGHT | {"delivery": NIGHT["delivery"] | delivery}
 
 
 def due_times(product, user_id):
@@ -129,3 +131,39 @@ def test_pausing_stops_a_held_send_for_good_since_its_text_cannot_change(product
     product.settings(paused=False)
 
     assert (pushed(product, HOUR), counts_of(product, "sold")) == ([], {"skipped": 1})
+
+
+def test_anothers_late_event_does_not_expire_a_device_in_quiet_hours(product):
+    register(product, {"token": "ok-in-tokyo", "user_id": "ann", "time_zone": "Asia/Tokyo"})
+    put_trigger(product, "sold", "sold", **at_night(expires_after_seconds=6 * HOUR))
+    register(product, {"token": "ok-bobs-in-tokyo", "user_id": "bob", "time_zone": "Asia/Tokyo"})
+    skip(product, MINUTE)
+    tell_all(product, event("sold"), event("sold", "bob", at=product.after(-5 * MINUTE)))
+    product.advance(9 * HOUR)
+    assert phone_of("ann") in titles_by_address(product)
+
+
+def test_a_late_first_event_and_the_nights_digest_are_one_push(product):
+    put_trigger(product, "likes", "liked", "{{ event_count }}", digest_seconds=600, **at_night())
+    skip(product, MINUTE)
+    tell(product, "liked", at=product.after(-5 * MINUTE))
+    product.advance(HOUR)
+    tell(product, "liked")
+    assert pushed(product, 8 * HOUR) == ["2"]
+
+
+def test_waiting_shows_a_held_once_reminder_that_will_go(product):
+    put_trigger(product, "cart", "cart", after_seconds=HOUR, once=True)
+    tell(product, "cart")
+    gathered_and_stopped(product)
+    tell(product, "cart")
+    shown = waiting_for(product)
+    product.settings(paused=False)
+    assert (pushed(product, MINUTE), shown) == (["Hello"], [("cart", None)])
+
+
+def test_old_likes_that_quiet_hours_would_keep_alive_are_not_pushed_one_by_one(product):
+    put_trigger(product, "likes", "liked", digest_seconds=600, **at_night(expires_after_seconds=HOUR))
+    skip(product, 8 * HOUR + 10 * MINUTE)
+    tell_all(product, *(event("liked", at=product.after(-hours * HOUR)) for hours in (2, 3, 4)))
+    assert (pushed(product, HOUR), counts_of(product, "likes")) == ([], {"dropped": 3})

@@ -217,6 +217,7 @@ def test_old_events_that_are_replayed_make_no_digest_and_hold_up_no_new_one(prod
     tell_all(product, *(event("liked", at=product.after(-30 * DAY + n), values={"by": "old"}) for n in range(3)))
     like(product, "new")
     assert (pushed(product), pushed(product, HOUR)) == (["1 new"], ["1 new"])
+    assert counts_of(product, "likes") == {"accepted": 1, "dropped": 3}
 
 
 def test_a_wait_reads_no_events_about_other_keys(product):
@@ -226,3 +227,11 @@ def test_a_wait_reads_no_events_about_other_keys(product):
     before = product.local.usage.totals()["reads"]
     assert pushed(product, 2 * HOUR) == ["Cart"]
     assert product.local.usage.totals()["reads"] - before < 50
+
+
+def test_once_holds_when_a_users_expired_pushes_wait_for_their_turn(product):
+    put_trigger(product, "hello", "opened", once=True)
+    tell_all(product, *(event("opened", at=product.after(-(2 + n) * DAY)) for n in range(10)), event("opened"))
+    assert pushed(product, MINUTE) == ["Hello"]
+    tell(product, "opened")
+    assert pushed(product, MINUTE) == ["Hello"]

@@ -1,15 +1,14 @@
-"""What a reservation has in common with whatever else holds a booking, such as a schedule."""
+"""What a reservation has in common with whatever else holds a booking, such as a schedule or a trigger."""
 
 from typing import ClassVar
 
-from pushahead.cloud.wakes import Wakeful
 from pushahead.project.callers import Requested
 from pushahead.reservations.bookings import Booking
 from pushahead.values.addresses import ANYONE, TOPIC_KINDS, short_hash
 from pushahead.values.errors import ApiWarning, Json
 
 
-class Booked(Wakeful, Requested, frozen=True):
+class Booked(Requested, frozen=True):
     history_key: ClassVar[str]  # The field of a history entry that holds its id.
 
     booking: Booking

@@ -16,7 +16,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field
 
-from pushahead.cloud.wakes import Queue, Wake
+from pushahead.cloud.wakes import Queue, Wake, Wakeful
 from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
@@ -78,7 +78,7 @@ class EntryLink(Stored, frozen=True):
     url: str = ""
 
 
-class Reservation(Booked, frozen=True):
+class Reservation(Booked, Wakeful, frozen=True):
     collection = "reservations"
     hashes_id = True
     history_key = "reservation_id"

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field
 
 from pushahead.cloud.queries import Selection
-from pushahead.cloud.wakes import Queue
+from pushahead.cloud.wakes import Queue, Wakeful
 from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
@@ -41,7 +41,7 @@ class Run(NamedTuple):
         return max(self.time.instant, self.starts_at)
 
 
-class Schedule(Booked, frozen=True):
+class Schedule(Booked, Wakeful, frozen=True):
     collection = "schedules"
     history_key = "schedule_id"
 

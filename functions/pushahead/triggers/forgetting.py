@@ -65,6 +65,8 @@ FORGETTERS = [
     _forgetter("waits", lambda store, hashes: Waits(store).of_users(hashes), _forget_wait),
     _forgetter("due_pushes", lambda store, hashes: AllDuePushes(store).of_users(hashes), _forget_in_due),
     _forgetter("put_off_pushes", lambda store, hashes: AllPutOffPushes(store).of_users(hashes), _forget_in_due),
+    # One that is put off again moves to another document of the same kind.
+    _forgetter("put_off_again", lambda store, hashes: AllPutOffPushes(store).of_users(hashes), _forget_in_due),
     _forgetter("sends", lambda store, hashes: Reservations(store).reaching_any(hashes), _forget_in_send, urgent=False),
     _forgetter("events", lambda store, hashes: Events(store).of_users(hashes), _forget_event, urgent=False),
 ]

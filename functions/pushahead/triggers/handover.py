@@ -16,8 +16,10 @@ from pushahead.triggers.resolving import resolve
 from pushahead.triggers.rules import Push, State, Timing, after_push, joined
 from pushahead.triggers.sends import Addressed, ExpressAllowance, NewSend, new_send
 from pushahead.triggers.trigger import Trigger, todays_totals
+from pushahead.values.times import EPOCH
 
 Source = DuePushes | Wait
+Times = tuple[int, datetime]  # How many steps late a push is, and until when some of its devices are held.
 
 SECOND_LOOK = timedelta(minutes=1)  # Sign-up and registration often race.
 # A send has each user once, so a burst for one user takes several. Those that are too many for one commit wait.
@@ -37,13 +39,13 @@ def hand_over(sources: list[Source], *, allowance: ExpressAllowance | None, clou
         todays_totals(trigger.series, cloud),
     )
     sends, rest = _sends(trigger, _groups(resolved.ready, trigger, now), now, totals, allowance, cloud)
-    later = [(now + NEXT_TURN, it) for it in rest] + [(now + SECOND_LOOK, it) for it in resolved.without_device]
-    waits, unsent = _emptied(sources, trigger.timing, now), {it.user_id for it in rest}
+    later = [(now + NEXT_TURN, it.push) for it in rest] + [(now + SECOND_LOOK, it) for it in resolved.without_device]
+    waits, unsent = _emptied(sources, trigger.timing, now), {it.push.user_id for it in rest if it.mark}
     if trigger.timing.digest_seconds:
         _keep_counting(resolved.held, waits, trigger.id, cloud)
     else:
         later += [(it.due_at, it) for it in resolved.held]
-    for mark in (it for user_id, it in resolved.marks.items() if user_id not in unsent):
+    for mark in (it.mark for it in resolved.ready if it.mark and it.push.user_id not in unsent):
         waits[mark.id] = waits.get(mark.id, mark).but(state=State(was_sent=True))
     put_off, counts = (
         _put_off(later, trigger.id, cloud),
@@ -64,12 +66,12 @@ def hand_over(sources: list[Source], *, allowance: ExpressAllowance | None, clou
 
 def _groups(ready: Sequence[Addressed], trigger: Trigger, now: datetime) -> list[list[Addressed]]:
     """Those that can share a send: different users, who are about as late as each other. The freshest come first."""
-    groups, turns = defaultdict[tuple[int, int], list[Addressed]](list), Counter[tuple[int, str]]()
+    groups, turns = defaultdict[tuple[int, Times], list[Addressed]](list), Counter[tuple[Times, str]]()
     step = timedelta(seconds=trigger.booking.delivery.expires_after_seconds) / EXPIRY_STEPS
     for it in ready:
-        lateness = min(now - it.push.due_at, lifetime(trigger.booking) + step) // step
-        groups[turns[lateness, it.push.user_id], lateness].append(it)
-        turns[lateness, it.push.user_id] += 1
+        times = min(now - it.push.due_at, lifetime(trigger.booking) + step) // step, it.held_until or EPOCH
+        groups[turns[times, it.push.user_id], times].append(it)
+        turns[times, it.push.user_id] += 1
     return [groups[key] for key in sorted(groups)]
 
 
@@ -80,15 +82,15 @@ def _sends(
     totals: Totals,
     allowance: ExpressAllowance | None,
     cloud: Cloud,
-) -> tuple[list[NewSend], list[Push]]:
+) -> tuple[list[NewSend], list[Addressed]]:
     """As many as one commit can hold, and the pushes that are left."""
-    sends, rest, size = list[NewSend](), list[Push](), 0
+    sends, rest, size = list[NewSend](), list[Addressed](), 0
     for group in groups:
         if len(sends) < SENDS_A_COMMIT and size < COMMIT_BYTES:
             sends.append(new_send(trigger, group, cloud, read_at=read_at, totals=totals, allowance=allowance))
             size += sum(map(size_of, [saving(sends[-1].reservation), *sends[-1].writes]))
         else:
-            rest += [it.push for it in group]
+            rest += group
     return sends, rest
 
 

@@ -143,9 +143,9 @@ def _effects(
         for trigger, listener in listeners.on(event.name).items():
             timing = listener.timing
             push = Push(**fields, source=source_of(listener.series, timing), received_at=now, due_at=min(event.at, now))
-            # An old event that is replayed must not join a digest, which would be news again.
-            has_expired = (now - event.at).total_seconds() >= listener.lifetime_seconds
-            if not timing.keeps_state or (timing.digest_seconds and has_expired):
+            if timing.digest_seconds and (now - event.at).total_seconds() >= listener.lifetime_seconds:
+                push = push.but(is_too_old=True)
+            if push.is_too_old or not timing.keeps_state:
                 due[trigger].append(push)
                 continue
             id = Wait.id_of(trigger, event.user_id, event.key)

@@ -102,13 +102,17 @@ class DuePushes(Spread, frozen=True):
     collection = "due_pushes"
 
     trigger: str
+    made_at: datetime
     wake_at: datetime
     pushes: tuple[Push, ...]
 
     @classmethod
     def holding(cls, trigger: str, pushes: Iterable[Push], wake_at: datetime, cloud: Cloud) -> list[Self]:
         pieces = chain.from_iterable(map(_fitting, in_groups(list(pushes), MOST_PUSHES)))
-        return [cls(id=cloud.new_id(), trigger=trigger, wake_at=wake_at, pushes=tuple(it)) for it in pieces]
+        return [
+            cls(id=cloud.new_id(), trigger=trigger, made_at=cloud.clock.now(), wake_at=wake_at, pushes=tuple(it))
+            for it in pieces
+        ]
 
     def indexed(self) -> Json:
         reach = sorted({short_hash(push.user_id) for push in self.pushes})

@@ -27,7 +27,6 @@ class Resolved:
     without_device: list[Push] = field(default_factory=list)  # To be looked up once more.
     held: list[Push] = field(default_factory=list)  # By quiet hours or a peak. They are now due when that ends.
     counts: Counter[str] = field(default_factory=Counter)
-    marks: dict[str, Wait] = field(default_factory=dict)  # For `once`: by user, the wait that is to say so.
 
 
 def resolve(trigger: Trigger, due: Sequence[Push], cloud: Cloud) -> Resolved:
@@ -43,7 +42,7 @@ def resolve(trigger: Trigger, due: Sequence[Push], cloud: Cloud) -> Resolved:
         lambda: _marks(trigger.id, users, cloud) if timing.once else {},
     )
     had_it = {user_id for user_id, mark in marks.items() if mark.state.was_sent}
-    in_segment, rule, starts_of = segment_test(trigger, cloud), Rule.of(trigger.booking, cloud), _starts(trigger, cloud)
+    in_segment, rule, hours = segment_test(trigger, cloud), Rule.of(trigger.booking, cloud), _Hours(trigger, cloud)
     for push in pushes:
         if push.user_id in had_it or Cause.of(push) in restarted:
             continue
@@ -54,24 +53,37 @@ def resolve(trigger: Trigger, due: Sequence[Push], cloud: Cloud) -> Resolved:
             resolved.without_device += [] if push.is_second_look else [push.but(is_second_look=True)]
         elif not (matching := list(filter(in_segment, own))):
             resolved.counts["not_in_segment"] += 1
-        elif (starts := starts_of(push, matching))[0] > max(now, push.due_at):
-            resolved.held.append(push.but(due_at=starts[0], was_put_off=True))
+        elif held_until := hours.holding(push, matching, now):
+            resolved.held.append(push.but(due_at=held_until, was_put_off=True))
         else:
-            resolved.ready.append(Addressed(push.but(due_at=starts[0]), matching))
-            if timing.once and any(map(rule.admits, matching)) and now < starts[-1] + lifetime(trigger.booking):
-                had_it.add(push.user_id)
-                resolved.marks[push.user_id] = marks[push.user_id]
+            first, last = hours.opening(push.due_at, matching)
+            uses_it_up = timing.once and any(map(rule.admits, matching)) and now < last + lifetime(trigger.booking)
+            had_it |= {push.user_id} if uses_it_up else set()
+            mark = marks[push.user_id] if uses_it_up else None
+            resolved.ready.append(Addressed(push.but(due_at=first), matching, last if last > first else None, mark))
     return resolved
 
 
-def _starts(trigger: Trigger, cloud: Cloud) -> Callable[[Push, list[Device]], list[datetime]]:
-    """When a push may go in each of its devices' zones, earliest first. Its expiry counts from there."""
-    timetable = Timetable(trigger.booking, trigger.time_at(cloud.clock.now()), current_settings(cloud))
+class _Hours:
+    """When quiet hours and peaks let a trigger's pushes go. Their expiry counts from there."""
 
-    def starts(push: Push, devices: list[Device]) -> list[datetime]:
-        return sorted(timetable.clear_from(push.due_at, zone or HOME) for zone in {it.time_zone for it in devices})
+    def __init__(self, trigger: Trigger, cloud: Cloud) -> None:
+        self._timetable = Timetable(trigger.booking, trigger.time_at(cloud.clock.now()), current_settings(cloud))
 
-    return starts if timetable.quiet or timetable.avoids_peaks else lambda push, _: [push.due_at]
+    def opening(self, moment: datetime, devices: list[Device]) -> tuple[datetime, datetime]:
+        """From that moment on, for the first of the devices and for the last."""
+        timetable = self._timetable
+        if not (timetable.quiet or timetable.avoids_peaks):
+            return moment, moment
+        times = [timetable.clear_from(moment, zone or HOME) for zone in {it.time_zone for it in devices}]
+        return min(times), max(times)
+
+    def holding(self, push: Push, devices: list[Device], now: datetime) -> datetime | None:
+        """Until when none of the devices may get it. None too if it will have expired by then."""
+        since = max(now, push.due_at)
+        if (until := self.opening(since, devices)[0]) == since:
+            return None
+        return until if until < self.opening(push.due_at, devices)[0] + lifetime(self._timetable.booking) else None
 
 
 def devices_by_user(user_ids: Iterable[str], cloud: Cloud) -> dict[str | None, list[Device]]:

@@ -40,6 +40,7 @@ class Push(Stored, frozen=True):
     count: int = 1
     received_at: datetime
     due_at: datetime  # Its expiry counts from here. An event that is told late may be past it.
+    is_too_old: bool = False  # For a digest, in which it would be news again. It is only counted.
     was_put_off: bool = False
     is_second_look: bool = False  # The user had no device at the first.
 

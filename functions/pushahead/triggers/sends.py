@@ -19,6 +19,7 @@ from pushahead.sending.budget.provider_state import read_provider_state
 from pushahead.sending.personalizing.checks import names_read
 from pushahead.sending.planning.at_once import plan_at_once
 from pushahead.triggers.calling_off import Cause
+from pushahead.triggers.records import Wait
 from pushahead.triggers.rules import Push
 from pushahead.triggers.trigger import Trigger
 from pushahead.values.addresses import short_hash
@@ -32,6 +33,8 @@ EXPRESS_SHARE = 1 / 24
 class Addressed(NamedTuple):
     push: Push
     devices: list[Device]
+    held_until: datetime | None = None  # If some of the devices are in quiet hours.
+    mark: Wait | None = None  # For `once`: the wait that is to say that the user has had it.
 
 
 class NewSend(NamedTuple):
@@ -76,8 +79,8 @@ def new_send(
     time, by = trigger.time_at(due_at), trigger.edited_by or trigger.created_by
     made = new_reservation(id, booking, time, due_at, cloud, by=by, origin="trigger", started_at=read_at, totals=totals)
     blank = blank_values(trigger)
-    rows = {device.id: row for push, devices in pushes for row in [blank | _row(push)] for device in devices}
-    reservation, shards, chunks = plan_at_once(made, [it for _, devices in pushes for it in devices], rows, cloud)
+    rows = {device.id: row for it in pushes for row in [blank | _row(it.push)] for device in it.devices}
+    reservation, shards, chunks = plan_at_once(made, [device for it in pushes for device in it.devices], rows, cloud)
     size = sum(it.size for it in shards if it.wake_at and it.wake_at <= cloud.clock.now())
     express = size <= MAX_EXPRESS or (allowance is not None and allowance.take(size))
     totalled = amounts_of(Tally.sum(it.tally for it in shards)) if totals else {}

@@ -43,9 +43,6 @@ class Trigger(Booked, frozen=True):
     def source(self) -> str:
         return source_of(self.series, self.timing)
 
-    def indexed(self) -> Json:
-        return {}
-
     def in_history(self) -> Json:
         return self.timing.as_json() | {"segment": self.segment, "status": self.status}
 
@@ -57,7 +54,11 @@ class Trigger(Booked, frozen=True):
 
     def sends(self, push: Push) -> bool:
         """False for one that fell due while it was paused, or that it was not yet this trigger for."""
-        return not self.paused and push.fell_due_at >= self.active_since and push.source == self.source
+        return (
+            not (self.paused or push.is_too_old)
+            and push.fell_due_at >= self.active_since
+            and push.source == self.source
+        )
 
 
 def todays_totals(series: str, cloud: Cloud) -> Totals:

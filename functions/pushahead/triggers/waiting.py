@@ -50,11 +50,12 @@ def _of_trigger(
         stored = []
     pushes = (push for it in stored for push in it.pushes if (push.user_id, push.source) == (user_id, trigger.source))
     ahead = [_Ahead(Cause.of(it), it.due_at) for it in pushes]
-    ahead += [it for send in sends if send.trigger == trigger.id and send.is_open for it in _held(send, user_id, cloud)]
-    causes = [it.cause for it in ahead]
-    over = called_off(causes, timing.unless, cloud) | superseded(
-        causes if timing.after_seconds else [], timing.on, cloud
-    )
+    held = [it for send in sends if send.trigger == trigger.id and send.is_open for it in _held(send, user_id, cloud)]
+    # With `once`, a push that is part of a send has used up the user's only one, so nothing replaces it.
+    restartable = (ahead if timing.once else ahead + held) if timing.after_seconds else []
+    ahead = ahead + held
+    over = called_off([it.cause for it in ahead], timing.unless, cloud)
+    over |= superseded([it.cause for it in restartable], timing.on, cloud)
     return [
         WaitingPush(trigger=trigger.id, key=cause.key or None, due_at=at) for cause, at in ahead if cause not in over
     ]

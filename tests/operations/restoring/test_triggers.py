@@ -6,6 +6,7 @@ from tests.support.backups import back_up
 from tests.support.clock import start_of_day
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.triggers import (
+    NIGHT,
     counts_of,
     event,
     gathered_and_stopped,
@@ -100,8 +101,7 @@ def test_a_send_that_was_under_way_is_brought_over_for_review(product, switch_to
 def test_a_reminder_that_quiet_hours_have_put_off_since_goes_once(product, switch_to):
     start_of_day(product)
     give_phones(product.without_chores(), "ann")
-    night = {"time_zone": "UTC", "delivery": {"quiet_hours": {"from": "00:00", "to": "08:00"}}}
-    put_trigger(product, "cart", "cart_changed", after_seconds=MINUTE, **night)
+    put_trigger(product, "cart", "cart_changed", after_seconds=MINUTE, **NIGHT)
     tell(product, "cart_changed")
     backup = backed_up(product)
     product.advance(2 * MINUTE)
@@ -142,3 +142,65 @@ def test_a_trigger_is_copied_even_past_a_limit(product, switch_to):
     product.ok("DELETE", "/v1/triggers/day-0")
     put_trigger(product, "new", "signed_up")
     assert len(checked(switch_to(product, backup)).items("/v1/triggers")) == 21
+
+
+def test_a_trigger_made_again_since_the_backup_keeps_its_waits(product, switch_to):
+    give_phones(product.without_chores(), "ann", "bob")
+    put_trigger(product, "cart", "cart", "{{ user_id }}", after_seconds=HOUR)
+    tell(product, "cart", "bob")
+    backup = backed_up(product)
+    product.ok("DELETE", "/v1/triggers/cart")
+    put_trigger(product, "cart", "cart", "{{ user_id }}", after_seconds=HOUR)
+    tell(product, "cart", "ann")
+    assert pushed(checked(switch_to(product, backup), "cart"), DAY) == ["ann"]
+
+
+def test_a_trigger_resumed_since_the_backup_drops_nothing(product, switch_to):
+    give_phones(product.without_chores(), "ann")
+    put_trigger(product, "sold", "sold", paused=True)
+    backup = backed_up(product)
+    product.ok("POST", "/v1/triggers/sold/resume")
+    product = switch_to(product, backup)
+    tell(product, "sold")
+    assert pushed(checked(product, "sold"), MINUTE) == ["Hello"]
+
+
+def test_a_held_digest_survives_an_event_that_comes_before_the_check(product, switch_to):
+    start_of_day(product)
+    give_phones(product.without_chores(), "ann")
+    put_trigger(product, "likes", "liked", "{{ event_count }}", digest_seconds=600, **NIGHT)
+    backup = backed_up(product)
+    tell_all(product, *[event("liked")] * 5)
+    product.advance(HOUR)
+    product = switch_to(product, backup)
+    tell(product, "liked")
+    assert sum(map(int, pushed(checked(product), DAY))) == 6
+
+
+def test_a_second_check_does_not_repeat_what_went_since_the_last_repair(product, switch_to):
+    start_of_day(product)
+    give_phones(product.without_chores(), "ann")
+    put_trigger(product, "sold", "sold", **NIGHT)
+    backup = backed_up(product)
+    tell(product, "sold")
+    product.advance(HOUR)
+    product = checked(switch_to(product, backup))
+    product.advance(7 * HOUR - 2 * MINUTE)
+    product.local.scheduler.run_repair()
+    product.advance(4 * MINUTE)
+    assert pushed(product, 1) == ["Hello"]
+    product.ok("POST", "/v1/restore-check")
+    assert pushed(checked(product), DAY) == ["Hello"]
+
+
+def test_an_older_event_before_the_check_does_not_outrank_a_newer_wait(product, switch_to):
+    """An event that comes before the check, and is older than the one that the old database waits on."""
+    give_phones(product.without_chores(), "ann")
+    put_trigger(product, "cart", "cart", "{{ event.item }}", after_seconds=HOUR)
+    backup = backed_up(product)
+    product.advance(10 * MINUTE)
+    tell(product, "cart", values={"item": "new"})
+    product.advance(MINUTE)
+    product = switch_to(product, backup)
+    tell(product, "cart", at=product.after(-5 * MINUTE), values={"item": "old"})
+    assert pushed(checked(product), DAY) == ["new"]

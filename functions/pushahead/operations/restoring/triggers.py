@@ -26,7 +26,7 @@ from pushahead.triggers.records import (
     Wait,
     Waits,
 )
-from pushahead.triggers.rules import after_push
+from pushahead.triggers.rules import Push, after_push
 from pushahead.triggers.trigger import Trigger, Triggers
 from pushahead.values.times import EPOCH
 
@@ -74,14 +74,17 @@ def _in_use_until(old: Store) -> datetime:
 def _check_trigger(restore: Restore, old: Store, ours: Trigger, cloud: Cloud) -> None:
     theirs = old.get(Trigger, ours.id)
     is_same = theirs and (theirs.in_history(), theirs.booking) == (ours.in_history(), ours.booking)
-    if ours.active_since < restore.found_at and not (is_same or ours.paused):
-        for_review = theirs is not None and not theirs.paused
-        edit.store("paused", ours, ours.but(paused=True, paused_by_restore=for_review), cloud, by=RESTORER)
+    if ours.active_since < restore.found_at and not is_same:
+        since = max(ours.active_since, theirs.active_since if theirs else EPOCH)
+        paused = ours.but(paused=True, paused_by_restore=bool(theirs and not theirs.paused), active_since=since)
+        edit.store("paused", ours, paused, cloud, by=RESTORER)
 
 
 def _copy_trigger(since: datetime, theirs: Trigger, cloud: Cloud) -> None:
-    if theirs.created_at >= since and not cloud.store.get(Trigger, theirs.id):
-        copy = theirs.but(version=None, nonces=(), paused=True, paused_by_restore=not theirs.paused)
+    """It may have replaced one of the same name, whose pushes it then drops."""
+    ours = cloud.store.get(Trigger, theirs.id)
+    if theirs.created_at >= since and (ours is None or ours.created_at < theirs.created_at):
+        copy = theirs.but(version=ours and ours.version, nonces=(), paused=True, paused_by_restore=not theirs.paused)
         edit.store("created", None, copy, cloud, by=RESTORER)
 
 
@@ -110,12 +113,11 @@ def _copy_events(page: list[Event], cloud: Cloud) -> None:
 def _copy_waits(since: datetime, page: list[Wait], cloud: Cloud) -> None:
     stored, copies = Waits(cloud.store).get_all(it.id for it in page), []
     for theirs in page:
-        ours = stored.get(theirs.id)
+        ours, is_recent = stored.get(theirs.id), theirs.changed_at >= since
         if ours and ours.changed_at > theirs.changed_at:  # An event has come here since.
-            copy = ours.but(state=ours.state.but(was_sent=ours.state.was_sent or theirs.state.was_sent))
-        elif (
-            theirs.changed_at >= since or not theirs.pushes
-        ):  # An earlier push is here already, or has been dealt with.
+            push = _more_complete(ours.state.push, theirs.state.push if is_recent else None)
+            copy = ours.but(state=ours.state.but(push=push, was_sent=ours.state.was_sent or theirs.state.was_sent))
+        elif is_recent or not theirs.pushes:  # An earlier push is here already, or has been dealt with.
             copy = theirs.but(version=ours and ours.version, nonces=ours.nonces if ours else ())
         else:
             continue
@@ -124,6 +126,13 @@ def _copy_waits(since: datetime, page: list[Wait], cloud: Cloud) -> None:
         cloud.store.save_all(copies)
 
 
+def _more_complete(ours: Push | None, theirs: Push | None) -> Push | None:
+    """Two digests may both count what was in the backup, so their counts are never added."""
+    if not (ours and theirs):
+        return ours or theirs
+    return max(ours, theirs, key=lambda it: it.at).but(count=max(ours.count, theirs.count))
+
+
 def _copy_due(since: datetime, page: list[DuePushes], cloud: Cloud) -> None:
-    if new := [it for it in page if it.wake_at >= since]:
+    if new := [it for it in page if it.made_at >= since]:
         cloud.store.commit(*map(overwriting, new))
