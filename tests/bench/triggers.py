@@ -141,31 +141,36 @@ def single_events(fcm, report: Report):
 
 def waiting_events(fcm, report: Report):
     """What an event costs from its call to its push, an hour later. They come at 500 a second, in calls of 100."""
-    count, rows = report.scaled(5_000), []
+    count = report.scaled(5_000)
     with deployed(fcm) as product:
         _with_users(product, count)
-        for trigger, name, calls in (
-            ("cart", "cart_changed", 1),
-            ("welcome", "signed_up", 1),
-            ("likes", "item_liked", 2),
-        ):
-            for run in range(calls):  # A digest's first event is pushed at once, and only the second waits.
-                _settle(product)
-                fcm.reset()
-                before = _operations(product)
-                _tell(product, name, range(count), per_second=500, each=100, run=f"{run}-")
-                time.sleep(3)
-            product.advance(HOUR + 60)
-            assert fcm.stats()["requests"] == count
-            rows.append([trigger, (_operations(product) - before) / count])
-    report.table(["trigger", "operations an event"], [[name, f"{it:.2f}"] for name, it in rows])
-    report.target("operations for an event that waits", max(it for _, it in rows), at_most=6)
+        rows = {
+            "a wait with `unless`": _waiting_cost(product, "cart_changed", count),
+            "a wait with `once`": _waiting_cost(product, "signed_up", count),
+        }
+        _tell(product, "item_liked", range(count), per_second=500, each=100, run="first-")  # These go at once.
+        rows["a digest of one event"] = _waiting_cost(product, "item_liked", count)
+        rows["a digest of two"] = _waiting_cost(product, "item_liked", count, runs=("a-", "b-"))
+    report.table(["waiting in", "operations an event"], [[name, f"{it:.2f}"] for name, it in rows.items()])
+    for name, operations in rows.items():
+        report.target(f"operations for an event in {name}", operations, at_most=6)
+
+
+def _waiting_cost(product, name, count, runs=("",)):
+    _settle(product)
+    product.fcm.reset()
+    before = _operations(product)
+    for run in runs:
+        _tell(product, name, range(count), per_second=500, each=100, run=run)
+    product.advance(HOUR + 60)
+    assert product.fcm.stats()["requests"] == count
+    return (_operations(product) - before) / (count * len(runs))
 
 
 def event_in_broadcast(fcm, report: Report):
     """Triggered pushes before a send to a million, and while it runs as fast as this machine lets it."""
     count, rows = report.scaled(1_000_000), {}
-    shapes = {"one a second": (range(10), 1, 1), "a call of 100 a second": (range(10, 1_010), 100, 100)}
+    shapes = {"one every two seconds": (range(10), 0.5, 1), "a call of 100 a second": (range(10, 1_010), 100, 100)}
     with deployed(fcm, processes=3, ramp_seconds=10) as product:
         addresses, audience = _with_users(product, 1_010, "urgent"), product.upload(count)
         for run in ("before", "during"):

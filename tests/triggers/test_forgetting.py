@@ -3,8 +3,7 @@
 from collections import Counter
 
 from pushahead.cloud.firestore import Query
-from pushahead.schedules.waiting import skip
-from tests.support.clock import start_of_day
+from tests.support.clock import skip, start_of_day
 from tests.support.faults import once, writes_to
 from tests.support.product import DAY, HOUR, MINUTE
 from tests.support.storage import holding

@@ -14,8 +14,8 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import COMMIT_BYTES, batched, saving, size_of
 from pushahead.triggers.alarms import PUT_OFF, PushBacklog, is_held
-from pushahead.triggers.handover import Source, hand_over
-from pushahead.triggers.records import DuePushes
+from pushahead.triggers.handover import hand_over
+from pushahead.triggers.records import DuePushes, Source
 from pushahead.triggers.sends import ExpressAllowance
 
 T = TypeVar("T")

@@ -11,14 +11,13 @@ from pushahead.reservations.outcomes import Totals
 from pushahead.reservations.timetable import lifetime
 from pushahead.reservations.totals import adding
 from pushahead.triggers.alarms import PUT_OFF, WAITING
-from pushahead.triggers.records import DuePushes, PutOffPushes, Wait, Waits
+from pushahead.triggers.records import DuePushes, PutOffPushes, Source, Wait, Waits
 from pushahead.triggers.resolving import resolve
 from pushahead.triggers.rules import Push, State, Timing, after_push, joined
 from pushahead.triggers.sends import Addressed, ExpressAllowance, NewSend, new_send
 from pushahead.triggers.trigger import Trigger, todays_totals
 from pushahead.values.times import EPOCH
 
-Source = DuePushes | Wait
 Times = tuple[int, datetime]  # How many steps late a push is, and until when some of its devices are held.
 
 SECOND_LOOK = timedelta(minutes=1)  # Sign-up and registration often race.
@@ -34,10 +33,7 @@ def hand_over(sources: list[Source], *, allowance: ExpressAllowance | None, clou
     if (trigger := cloud.store.get(Trigger, sources[0].trigger)) is None:
         cloud.store.commit(*_taking(sources, _emptied(sources, None, now)))
         return
-    resolved, totals = (
-        resolve(trigger, [push for it in sources for push in it.pushes], cloud),
-        todays_totals(trigger.series, cloud),
-    )
+    resolved, totals = resolve(trigger, sources, cloud), todays_totals(trigger.series, cloud)
     sends, rest = _sends(trigger, _groups(resolved.ready, trigger, now), now, totals, allowance, cloud)
     later = [(now + NEXT_TURN, it.push) for it in rest] + [(now + SECOND_LOOK, it) for it in resolved.without_device]
     waits, unsent = _emptied(sources, trigger.timing, now), {it.push.user_id for it in rest if it.mark}

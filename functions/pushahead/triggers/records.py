@@ -125,6 +125,9 @@ class PutOffPushes(DuePushes, frozen=True):
     collection = "put_off_pushes"
 
 
+Source = DuePushes | Wait  # What a tick finds.
+
+
 def _fitting(pushes: list[Push]) -> Iterator[list[Push]]:
     if len(pushes) == 1 or len(to_json(pushes)) <= MOST_BYTES:
         yield pushes

@@ -15,7 +15,7 @@ from pushahead.people.devices import Device
 from pushahead.project.current import current_settings
 from pushahead.reservations.timetable import HOME, Timetable, lifetime
 from pushahead.triggers.calling_off import Cause, called_off, superseded
-from pushahead.triggers.records import Wait, Waits
+from pushahead.triggers.records import Source, Wait, Waits
 from pushahead.triggers.rules import Push
 from pushahead.triggers.sends import Addressed
 from pushahead.triggers.trigger import Trigger
@@ -29,7 +29,8 @@ class Resolved:
     counts: Counter[str] = field(default_factory=Counter)
 
 
-def resolve(trigger: Trigger, due: Sequence[Push], cloud: Cloud) -> Resolved:
+def resolve(trigger: Trigger, sources: Sequence[Source], cloud: Cloud) -> Resolved:
+    due = [push for it in sources for push in it.pushes]
     pushes, timing = sorted(filter(trigger.sends, due), key=lambda it: it.at), trigger.timing
     users, resolved, now = {it.user_id for it in pushes}, Resolved(), cloud.clock.now()
     resolved.counts["dropped"] = len(due) - len(pushes)
@@ -39,7 +40,7 @@ def resolve(trigger: Trigger, due: Sequence[Push], cloud: Cloud) -> Resolved:
         lambda: devices_by_user(users, cloud),
         lambda: called_off([Cause.of(it) for it in pushes], timing.unless, cloud),
         lambda: superseded([Cause.of(it) for it in is_late], timing.on, cloud),
-        lambda: _marks(trigger.id, users, cloud) if timing.once else {},
+        lambda: _marks(trigger.id, users, sources, cloud) if timing.once else {},
     )
     had_it = {user_id for user_id, mark in marks.items() if mark.state.was_sent}
     in_segment, rule, hours = segment_test(trigger, cloud), Rule.of(trigger.booking, cloud), _Hours(trigger, cloud)
@@ -101,7 +102,8 @@ def segment_test(trigger: Trigger, cloud: Cloud) -> Callable[[Device], bool]:
     return lambda device: matches(Scanned.of(device))
 
 
-def _marks(trigger: str, user_ids: set[str], cloud: Cloud) -> dict[str, Wait]:
+def _marks(trigger: str, user_ids: set[str], sources: Sequence[Source], cloud: Cloud) -> dict[str, Wait]:
     empty = {user_id: Wait.empty(trigger, user_id, "", cloud.clock.now()) for user_id in user_ids}
-    stored = Waits(cloud.store).among(it.id for it in empty.values())
+    in_hand = {it.id: it for it in sources if isinstance(it, Wait)}
+    stored = in_hand | Waits(cloud.store).among(it.id for it in empty.values() if it.id not in in_hand)
     return {user_id: stored.get(it.id, it) for user_id, it in empty.items()}
