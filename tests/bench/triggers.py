@@ -203,8 +203,7 @@ def million_waiting(fcm, report: Report):
         "tick ms",
         "tick reads",
         "`send` MB",
-        "idle day's tasks",
-        "idle day's reads",
+        "tasks in an idle day",
     ]
     report.table(header, [[f"{it:,.0f}" for it in row] for row in rows])
     for column in (1, 3, 5):
@@ -227,9 +226,9 @@ def _with_waiting(fcm, count):
         product.advance(DAY)
         before = product.local.usage.totals()
         product.advance(DAY)
-        idle = [product.local.usage.totals()[name] - before[name] for name in ("tasks", "reads")]
+        idle = product.local.usage.totals()["tasks"] - before["tasks"]
         medians = [median(column) for runs in (events, ticks) for column in zip(*runs, strict=True)]
-        return [count, *medians, product.workers[0].peak_megabytes(), *idle]
+        return [count, *medians, product.workers[0].peak_megabytes(), idle]
 
 
 def _timed(product, call, *arguments):

@@ -63,6 +63,11 @@ def names_read(booking: Booking) -> frozenset[str]:
     return frozenset(name for *_, template in _templates(booking) for name in template.names)
 
 
+def names_in_counts(booking: Booking) -> frozenset[str]:
+    """Those that a badge reads, which have to be numbers."""
+    return frozenset(name for _, place, template in _templates(booking) if place in COUNTS for name in template.names)
+
+
 def _looks_like_one(text: str) -> bool:
     return "{{" in text or "%}" in text
 

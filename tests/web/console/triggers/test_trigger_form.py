@@ -154,3 +154,12 @@ def test_a_second_click_is_harmless_but_a_new_form_replaces_no_trigger(product, 
     edit = editor.get("/console/triggers/item_sold/edit")
     assert [edit.press(SAVE, body="More").status for _ in range(2)] == [200, 200]
     assert stored(product, "item_sold")["revision"] == 2
+
+
+def test_a_badge_gets_a_number_as_its_stand_in(product, editor):
+    badges = {
+        "apns": {"payload": {"aps": {"badge": "{{ unread }}"}}},
+        "android": {"notification": {"notificationCount": "{{ event.n }}"}},
+    }
+    put_trigger(product, "likes", "liked", message={"notification": {"title": "Hi"}} | badges)
+    assert previewed(editor.get("/console/triggers/likes/edit")) == "Hi"

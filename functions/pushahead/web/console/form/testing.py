@@ -11,7 +11,7 @@ from pushahead.people.registry.finding import find_device
 from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.seams import Unsendable
-from pushahead.sending.personalizing.checks import names_read
+from pushahead.sending.personalizing.checks import names_in_counts, names_read
 from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import fingerprint
@@ -95,7 +95,8 @@ def _message(booking: Booking, values: Values, address: str) -> Json:
     own: Json = {}
     if device := find_device(cloud(), address=address):
         own = device.all_attributes | {"user_id": device.user_id, "locale": device.locale}
-    filled = {name: f"[{name}]" if own.get(name) in (None, "") else own[name] for name in names_read(booking)}
+    stand_ins = {name: f"[{name}]" for name in names_read(booking)} | dict.fromkeys(names_in_counts(booking), 1)
+    filled = {name: it if own.get(name) in (None, "") else own[name] for name, it in stand_ins.items()}
     time_zone = zone_of_dates(zone_of(values) if values["time_zone"].strip() else None, cloud())
     personal = PersonalMessage(booking, variant, locale, ADDRESS_KINDS[values["test_kind"]], time_zone)
     try:

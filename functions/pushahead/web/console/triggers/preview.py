@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pushahead.messages.templates.fields import event_variable
+from pushahead.sending.personalizing.checks import names_in_counts
 from pushahead.triggers.dry_run import NO_DEVICE, NOT_IN_SEGMENT, Rendered, dry_run
 from pushahead.triggers.inputs import TestInput
 from pushahead.triggers.seen import Kind
@@ -23,6 +25,8 @@ _OBSTACLES = {NO_DEVICE: "This user has no device", NOT_IN_SEGMENT: "The device 
 
 def sample_of(values: Values, trigger: Trigger, kinds: Mapping[str, Kind]) -> TestInput:
     """A value that the text reads and the editor has not given gets a stand-in."""
+    counts = names_in_counts(trigger.booking)
+    kinds = {**kinds, **{name: "number" for name in values_read(trigger) if event_variable(name) in counts}}
     stand_ins = {name: _stand_in(name, kinds.get(name)) for name in values_read(trigger)}
     typed = read_pairs(values, "test_values")
     given = {name: _as_its_kind(value, kinds.get(name)) for name, value in typed.items()}
@@ -45,7 +49,8 @@ def _as_its_kind(value: Any, kind: Kind | None) -> object:
 def preview(trigger: Trigger, sample: TestInput) -> list[Rendered]:
     """With no user, the attributes that the text needs get stand-ins too."""
     shown = dry_run(trigger, sample, cloud(), by=caller()).messages
-    needed = {name: _stand_in(name) for it in shown for name in it.missing}
+    counts = names_in_counts(trigger.booking)
+    needed = {name: _stand_in(name, "number" if name in counts else None) for it in shown for name in it.missing}
     if sample.user_id or not needed:
         return shown
     return dry_run(trigger, sample, cloud(), by=caller(), stand_ins=needed).messages
