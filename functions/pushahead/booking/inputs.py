@@ -143,10 +143,12 @@ class ContentInput(Input, frozen=True):
     paused: StrictBool | None = Field(None, description="True stores it paused, as a draft. Only resume lifts that.")
 
 
-class BookingInput(ContentInput, frozen=True):
-    """The fields that reservations and schedules share."""
-
+class _Addressed(Input, frozen=True):
     to: To
+
+
+class BookingInput(ContentInput, _Addressed, frozen=True):
+    """The fields that reservations and schedules share."""
 
 
 class Amendment(Input, frozen=True):

@@ -37,7 +37,14 @@ def test_a_patch_merges_by_name(product):
     assert error_of(product.call("GET", "/v1/users/ann")) == (404, "not_found")
     patch(product, {"attributes": {"a": 1, "b": ["x"], "c": 1.5}, **NO_NEWS})
     user = patch(product, {"attributes": {"b": None, "c": "text"}})
-    assert user == {"user_id": "ann", "opted_out": False, "attributes": {"a": 1, "c": "text"}, "devices": [], **NO_NEWS}
+    assert user == {
+        "user_id": "ann",
+        "opted_out": False,
+        "attributes": {"a": 1, "c": "text"},
+        "devices": [],
+        "waiting": [],
+        **NO_NEWS,
+    }
     assert patch(product, {"attributes": {"a": True}})["attributes"]["a"] is True
     product.ok("POST", "/v1/users", {"users": [{"user_id": "ann", "categories": None}]})
     assert patch(product, {"attributes": None}) == user | {"attributes": {}}

@@ -59,7 +59,9 @@ def _for_the_form(id: str) -> Reservation:
     if reservation.origin == "gaurun":
         raise WrongState("gaurun_batch", "A Gaurun batch has a message for each recipient, which the form can't show.")
     if reservation.trigger:
-        raise WrongState("triggered", "A trigger's send can't be edited, amended or copied. Edit the trigger instead.")
+        raise WrongState(
+            "already_started", "A trigger's send can't be edited, amended or copied. Edit the trigger instead."
+        )
     return reservation
 
 
