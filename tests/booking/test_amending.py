@@ -17,6 +17,7 @@ def amend(product, id, patch, headers=None):
     return product.call("POST", f"{ALL}/{id}/amend", patch, headers)
 
 
+@pytest.mark.slow
 def test_a_running_send_changes_its_text_within_five_seconds_and_reaches_each_once(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0)

@@ -36,6 +36,7 @@ def test_version():
     assert re.fullmatch(r"pushahead \d+\.\d+\S*\n", python("-m", "pushahead", "--version").stdout)
 
 
+@pytest.mark.slow
 def test_the_demo_tells_the_story_whatever_the_environment_says(product):
     settings = {"PUSHAHEAD_URL": product.url, "PUSHAHEAD_API_KEYS": "broken", "FIRESTORE_EMULATOR_HOST": product.url}
     ran = python("-m", "pushahead", "demo", **settings)

@@ -38,6 +38,7 @@ def channels(monkeypatch):
 
 
 @pytest.mark.parametrize("service", ["firestore", "tasks"])
+@pytest.mark.slow
 def test_requests_that_meet_a_dead_connection_succeed_and_share_one_new_one(start_product, channels, service):
     product = start_product(cables=True)
     product.book(["ok-first"], HOUR)

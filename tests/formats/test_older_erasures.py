@@ -12,6 +12,7 @@ from tests.support.storage import erasures_left, holding
 pytestmark = pytest.mark.stand_in
 
 
+@pytest.mark.slow
 def test_an_erasure_that_was_waiting_is_finished_once_the_migrations_are(open_sample):
     product, _ = open_sample(HERE / "2", migrate=False)
     dispatch.wake(Task(kind=CHORES, id=ERASE), product.local.cloud)

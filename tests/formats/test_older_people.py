@@ -55,6 +55,7 @@ def test_the_first_list_and_topic_push_after_an_upgrade_honour_older_opt_outs(op
 
 @pytest.mark.stand_in
 @pytest.mark.parametrize("fault", [Fault.BEFORE, Fault.AFTER])
+@pytest.mark.slow
 def test_no_opt_out_is_missed_when_a_commit_fails(product, impatient, fault):
     everyone = tokens(240)
     for number, address in enumerate(everyone):

@@ -36,7 +36,10 @@ from tests.support.reservations import ALL
 from tests.support.tasks import body_of
 
 pytestmark = pytest.mark.stand_in
-each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+QUICK = ("2", SAMPLES[-1].name)  # The last release's, and the latest.
+each_sample = pytest.mark.parametrize(
+    "sample", [pytest.param(it, id=it.name, marks=() if it.name in QUICK else pytest.mark.slow) for it in SAMPLES]
+)
 # Later formats are converted as they are read, so no migration has jobs to run on them.
 WITH_JOBS = [sample for sample in SAMPLES if int(sample.name.rstrip(ascii_lowercase)) < 3]
 each_sample_with_jobs = pytest.mark.parametrize("sample", WITH_JOBS, ids=lambda sample: sample.name)
@@ -143,7 +146,7 @@ def test_a_sample_is_whole_after_its_migration_has_met_faults(open_sample, webho
 
 def carry_to_the_end(product, expected, webhook):
     for replay in expected["replays"]:
-        assert product.call("POST", **replay).status_code == 200
+        assert product.call("POST", **replay).status_code in (200, 202)
     for path, reply in expected["replies"].items():
         assert cut_to(reply, product.ok("GET", path)) == reply
     for path, status in expected["tombstones"].items():

@@ -20,6 +20,7 @@ from tests.support.schedules import planned_times, schedule
     ("hour", "minute", "name", "month", "span"),
     [(18, 0, "Asia/Tokyo", 1, 31), (2, 30, "America/New_York", 3, 15), (2, 30, "America/New_York", 11, 8)],
 )
+@pytest.mark.slow
 def test_there_is_one_send_a_day_past_the_window_and_through_both_clock_changes(
     product, hour, minute, name, month, span
 ):

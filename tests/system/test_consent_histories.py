@@ -88,7 +88,7 @@ class ConsentHistory(History):
 
 
 @pytest.mark.stand_in
-@pytest.mark.parametrize("seed", seeds(range(FIRST_SEED, LAST_SEED + 1), quick=3))
+@pytest.mark.parametrize("seed", seeds(range(FIRST_SEED, LAST_SEED + 1), quick=1))
 def test_no_history_ignores_a_no_loses_or_repeats_a_push_or_keeps_the_erased(start_product, monkeypatch, seed):
     tested = ConsentHistory(start_product(seed=seed), seed, monkeypatch).run()
     assert tested["owed"]

@@ -26,6 +26,7 @@ def assert_no_trouble_was_declared(product):
     assert not product.events(Event.OUTAGE) + product.events(Event.QUOTA_HOLD) + product.events(Event.SELF_PAUSED)
 
 
+@pytest.mark.slow
 def test_a_storage_stall_that_outlasts_a_requests_timeout_repeats_nobody(product):
     product.fcm.latency, everyone, stall_ends = 0.2, tokens(1_200), []
 
@@ -57,6 +58,7 @@ def test_four_percent_of_tokens_that_never_succeed_hold_up_nobody_else(product, 
     assert_no_trouble_was_declared(product)
 
 
+@pytest.mark.slow
 def test_sending_goes_on_while_dead_addresses_are_being_marked(product):
     dead, live, sent_meanwhile = tokens(DEAD_A_BATCH, "unregistered"), tokens(1_500), threading.Event()
     register(product, *({"token": token} for token in dead[:3]))

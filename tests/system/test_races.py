@@ -161,6 +161,7 @@ def test_a_zone_that_has_fallen_behind_goes_before_later_ones(product):
     assert product.counts(id) == {"accepted": 105}
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_outranked_at_once_gives_up_its_rate_lease(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_per_second=50, max_workers=2)

@@ -316,7 +316,7 @@ class History:
 
 
 @pytest.mark.stand_in
-@pytest.mark.parametrize("seed", seeds(range(FIRST_SEED, LAST_SEED + 1), quick=4))
+@pytest.mark.parametrize("seed", seeds(range(FIRST_SEED, LAST_SEED + 1), quick=2))
 def test_no_history_loses_repeats_or_misdirects_a_push(start_product, monkeypatch, seed):
     history = History(start_product(seed=seed), seed, monkeypatch)
     history.run()

@@ -108,6 +108,7 @@ def test_a_faulty_event_refuses_its_call_by_name_and_nothing_is_stored(product):
     assert product.items("/v1/events/seen") == []
 
 
+@pytest.mark.stand_in
 def test_of_an_unheard_event_only_the_names_are_kept(product):
     tell(product, "item_liked", "carol", values={"liker": "Dave", "stars": 4})
     before = product.local.usage.totals()["writes"]

@@ -24,6 +24,7 @@ TIMINGS = pytest.mark.parametrize("timing", [{}, {"after_seconds": MINUTE}, {"di
 
 @TIMINGS
 @pytest.mark.parametrize("collection", ["events", "reservations"])
+@pytest.mark.stand_in
 def test_a_commit_whose_reply_is_lost_takes_effect_once(product, timing, collection):
     put_trigger(product, "sold", "item_sold", "{{ event_count }}", **timing)
     lost = once(product, lambda *call: writes_to(collection, *call), lambda: Fault.AFTER)
@@ -62,6 +63,7 @@ def test_a_lost_alarm_holds_up_later_waits_only_until_repair(product):
 
 @TIMINGS
 @pytest.mark.parametrize("when", [partial(asks_for, "devices"), partial(writes_to, "reservations")])
+@pytest.mark.stand_in
 def test_gathering_that_fails_is_tried_again_soon(product, impatient, timing, when):
     put_trigger(product, "sold", "item_sold", **timing)
     tell(product, "item_sold")
@@ -70,6 +72,7 @@ def test_gathering_that_fails_is_tried_again_soon(product, impatient, timing, wh
 
 
 @TIMINGS
+@pytest.mark.stand_in
 def test_a_task_that_is_delivered_twice_at_once_sends_once(product, timing):
     put_trigger(product, "sold", "item_sold", **timing)
     tell(product, "item_sold")
@@ -96,6 +99,7 @@ def test_a_stop_holds_pushes_and_lifting_it_sends_those_still_wanted(product):
     assert pushed(product, 4 * HOUR)[2:] == ["Later"] * 2
 
 
+@pytest.mark.stand_in
 def test_with_nothing_due_a_trigger_costs_no_task_and_no_write(product):
     def repair_and_sweep():
         skip(product, HOUR)
@@ -120,6 +124,7 @@ def test_a_large_call_waits_for_a_failing_cloud_tasks_only_once(product, impatie
     assert len(product.events("alarm.failed")) == 2
 
 
+@pytest.mark.stand_in
 def test_a_failure_in_an_old_backlog_is_tried_again_soon(product, impatient):
     put_trigger(product, "cart", "cart_changed", after_seconds=MINUTE)
     product.settings(paused=True)
@@ -147,6 +152,7 @@ def test_repair_replaces_a_lost_alarm_before_its_time(product):
     assert pushed(product, 5 * MINUTE + 5) == ["Hello"]
 
 
+@pytest.mark.stand_in
 def test_a_lost_reply_leaves_an_alarm_for_the_second_look(product):
     put_trigger(product, "welcome", "signed_up", after_seconds=MINUTE)
     tell(product, "signed_up", "carol")

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from pushahead.cloud.firestore import Query
 from tests.support.clock import skip, start_of_day
 from tests.support.faults import once, writes_to
@@ -59,6 +61,7 @@ def test_the_sweep_deletes_old_events_and_ended_digests_and_nothing_that_is_wait
     assert (stored(product), waiting_for(product)) == ({"events": 0, "waits": 1, "due_pushes": 0}, [("renew", None)])
 
 
+@pytest.mark.stand_in
 def test_someone_who_is_erased_while_their_push_is_gathered_gets_nothing_and_is_forgotten(product):
     crowd, erased = [f"user-{n}" for n in range(30)], "carol@example.com"
     give_phones(product, erased, *crowd)
@@ -81,6 +84,7 @@ def test_erasure_reaches_a_push_that_was_put_off(product):
     assert not holding(product, "carol@example.com")
 
 
+@pytest.mark.stand_in
 def test_erasure_reaches_a_push_that_is_put_off_again(product):
     start_of_day(product)
     erased = "carol@example.com"

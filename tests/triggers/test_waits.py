@@ -80,6 +80,7 @@ def test_keys_are_kept_apart_and_what_has_no_key_is_about_them_all(product):
     assert len(pushed(product, 2 * HOUR)) == 1
 
 
+@pytest.mark.stand_in
 def test_an_order_calls_off_a_long_wait_even_if_clearing_it_failed(product, impatient):
     cart(product, after_seconds=20 * DAY)
     tell(product, "cart_changed")
@@ -93,6 +94,7 @@ def test_an_order_calls_off_a_long_wait_even_if_clearing_it_failed(product, impa
     assert (pushed(product, 2 * DAY), counts_of(product, "cart")) == ([], {"called_off": 1})
 
 
+@pytest.mark.stand_in
 def test_an_order_while_the_wait_is_being_gathered_stops_the_push(product):
     cart(product)
     tell(product, "cart_changed")
@@ -155,6 +157,7 @@ def test_a_digest_pushes_the_first_event_and_then_one_for_each_period_that_has_a
     assert sorted(pushed(product)[3:]) == ["1 e", "1 other post"]
 
 
+@pytest.mark.stand_in
 def test_a_like_while_the_digest_is_being_gathered_is_counted_once_in_the_next(product):
     likes(product)
     for by in "abc":
@@ -220,6 +223,7 @@ def test_old_events_that_are_replayed_make_no_digest_and_hold_up_no_new_one(prod
     assert counts_of(product, "likes") == {"accepted": 1, "dropped": 3}
 
 
+@pytest.mark.stand_in
 def test_a_wait_reads_no_events_about_other_keys(product):
     cart(product)
     tell(product, "cart_changed", key="mine")

@@ -127,6 +127,7 @@ def test_without_credentials_a_mixed_registry_still_reaches_its_fcm_devices(star
 
 @pytest.mark.parametrize("trouble", ["unavailable", "quota", "forbidden"])
 @pytest.mark.parametrize(("troubled", "other"), [("apns", "fcm"), ("fcm", "apns")])
+@pytest.mark.slow
 def test_one_providers_trouble_holds_none_of_the_others_pushes(product, troubled, other, trouble):
     addresses, sources = {"apns": apple(60), "fcm": tokens(60)}, {"apns": "apns_tokens", "fcm": "tokens"}
     ill, well = getattr(product, troubled), getattr(product, other)

@@ -57,6 +57,7 @@ def test_a_send_that_apple_stopped_is_reported_until_it_is_resumed(product):
 
 
 @pytest.mark.stand_in
+@pytest.mark.slow
 def test_missing_indexes_are_found(start_product, tmp_path):
     whole = json.loads(INDEXES.read_text())
     for collection in {index["collectionGroup"] for index in whole["indexes"]}:

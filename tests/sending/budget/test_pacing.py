@@ -90,6 +90,7 @@ def test_express_sends_do_not_wait_behind_bulk_ones(start_product):
 
 
 @pytest.mark.parametrize("count", [8, 100])
+@pytest.mark.slow
 def test_a_reservations_own_ceiling_holds(product, count):
     product.settings(ramp_seconds=0)
     id = product.book(tokens(count), 1, delivery={"max_per_second": count // 2})
@@ -126,6 +127,7 @@ def test_a_retry_does_not_wait_for_the_spreads_next_batch(product):
     assert [arrival.status for arrival in product.fcm.requests] == [503, 200]
 
 
+@pytest.mark.slow
 def test_a_peak_stops_a_send_midway_and_it_carries_on_after(product):
     product.settings(ramp_seconds=0, max_per_second=25)
     quarter = product.now().replace(minute=15, second=0, microsecond=0) + timedelta(hours=2)

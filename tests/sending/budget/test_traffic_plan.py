@@ -30,6 +30,7 @@ def test_the_preset_is_googles_advice_and_runs_by_the_clock(product):
     assert product.settings(traffic_plan=plan)["traffic"]["step"] == 1
 
 
+@pytest.mark.slow
 def test_fcm_sees_no_more_than_the_step_allows_nor_than_the_budget(product):
     steps = [{"max_per_second": 50, "soak_seconds": HOUR}, {"max_per_second": 5_000}]
     product.settings(max_per_second=100, ramp_seconds=0, traffic_plan={"steps": steps})
