@@ -23,6 +23,7 @@ from tests.support.product import HOUR, MINUTE, Product, until
 from tests.support.receiver import Receiver
 from tests.support.reservations import ALL, titled
 from tests.support.tasks import body_of
+from tests.support.triggers import event, give_phones, phone_of, put_trigger, tell
 
 SPREAD = [f"spread-{n}" for n in range(12)]
 SEATED, IN_LINE = ([f"{name}-{n}" for n in range(11)] for name in ("seated", "in-line"))  # Too many for express.
@@ -47,6 +48,7 @@ class Story:
         self.know_people()
         self.personalise()
         self.follow_a_cms()
+        self.answer_events()
         self.begin_a_trial()
         self.stop_some_midway()
         self.leave_tasks_waiting()
@@ -64,7 +66,9 @@ class Story:
 
     def tap(self, address):
         """Returns the request, which must count once however often it is made."""
-        [message] = [it["message"] for it in self.product.fcm.inbox() if it["address"] == address]
+        [message] = [
+            it["message"] for it in self.product.fcm.inbox() if it["address"] == address and "data" in it["message"]
+        ]
         request = {"path": "/v1/opens", "body": {"receipts": [message["data"]["pushahead"]]}}
         self.product.ok("POST", **request)
         return request
@@ -175,6 +179,24 @@ class Story:
             self.replays.append({"path": f"{ALL}/{id}/sync", "body": late})
         self.pages += ["/v1/hooks", "/v1/hooks/news/deliveries"]
 
+    def answer_events(self):
+        product = self.product
+        give_phones(product, "eve", "flo")
+        put_trigger(product, "sold", "sold", "Sold {{ event.item }}", track=True)
+        put_trigger(product, "cart", "cart", "Cart {{ event.item }}", after_seconds=40 * 24 * HOUR, unless=["paid"])
+        put_trigger(product, "likes", "liked", "{{ event_count }} likes", digest_seconds=2 * HOUR)
+        put_trigger(product, "welcome", "joined", "Welcome", once=True, category="evening")
+        events = [event(name, "eve", values={"item": "a hat"}) for name in ("sold", "cart", "joined", *["liked"] * 3)]
+        events += [event("cart", "flo", values={"item": "a bag"}), event("paid", "flo")]
+        told = {"events": [it | {"id": number} for number, it in enumerate(events)]}
+        product.ok("POST", "/v1/events", told)
+        product.advance(5)
+        self.replays += [{"path": "/v1/events", "body": told}, self.tap(phone_of("eve"))]
+        self.promised.update(
+            (phone_of("eve"), it) for it in ("Sold a hat", "Cart a hat", "Welcome", "1 likes", "2 likes")
+        )
+        self.pages += ["/v1/triggers", f"{ALL}?origin=trigger", "/v1/users/eve", "/v1/events/seen"]
+
     def begin_a_trial(self):
         trial = {"percent": 50, "wait_seconds": 2 * HOUR, "then": "best"}
         self.book("trial", "A", TRIED, reaches=[], variants=VARIANTS, trial=trial, track=True)
@@ -225,6 +247,8 @@ class Story:
         ]
         self.post_once("/push", {"notifications": batch})
         self.promised.update((entry["token"][0], entry["message"]) for entry in batch)
+        tell(product, "sold", "flo", values={"item": "a coat"})
+        self.promised[phone_of("flo"), "Sold a coat"] += 1
         self.book("crashed", "In flight", ["crashed"])
         product.settings(max_workers=1)
         for id, addresses in (("seated", SEATED), ("in-line", IN_LINE)):
