@@ -176,8 +176,10 @@ def test_a_sample_that_is_opened_after_its_tasks_have_lapsed_sends_what_is_still
     skip(product, 40 * DAY)
     assert not product.local.tasks.waiting()
     far_off = [it["id"] for it in product.items(f"{ALL}?status=pending")]
+    opened_on = product.now().date()
     product.advance_to(expected["all_over_at"])
     product.advance(HOUR)  # A jump has only one repair, at its end, and what that starts takes time.
+    far_off += [it["id"] for it in product.items(f"{ALL}?origin=trigger&from={opened_on}")]
     assert far_off and {product.get(id)["status"] for id in far_off} == {"sent"}
     assert pushes(product).total() == sum(product.counts(id)["accepted"] for id in far_off)
     assert all([*push, times] in expected["pushes_to_come"] for push, times in pushes(product).items())
