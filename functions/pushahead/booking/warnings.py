@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TypeVar
 
+from pushahead.audiences.segments import segment_of
 from pushahead.booking.inputs import To
 from pushahead.messages.parts import Place, own_text_places, part, text_at
 from pushahead.people.lenient import placeholder_warning
@@ -61,7 +62,7 @@ def value_warnings(booking: Booking) -> list[ApiWarning]:
     found.add(zone_warning(booking.time_zone))
     for tag in booking.locales or ():
         found.add(language_warning(tag), f"locales.{tag}")
-    for tag in to.value.get("locales", ()) if to.source == "segment" and isinstance(to.value, dict) else ():
+    for tag in (segment_of(to) or {}).get("locales", ()):
         found.add(language_warning(tag), "to.segment.locales")
     return found.warnings()
 

@@ -147,6 +147,15 @@ class Store:
         with suppress(Gone):
             retrying(act_on_latest)
 
+    def act_on_all(self, listed: list[R], act: Callable[[list[R]], T]) -> T:
+        """As `act_on`, for records of one kind that share a commit. After a Conflict it gets those that are left."""
+        copies = [listed]
+
+        def latest() -> list[R]:
+            return copies.pop() if copies else list(self.get_all(type(listed[0]), [it.id for it in listed]).values())
+
+        return retrying(lambda: act(latest()))
+
     def bury(self, record: Record, why: Literal["retention", "deleted"], *also: Write) -> None:
         """Leaves a tombstone, so that a replayed request can't make the record again."""
         key = record.key(record.id)

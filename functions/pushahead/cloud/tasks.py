@@ -61,9 +61,9 @@ class Tasks:
         """
         config, parent = self._config, queue_path(self._config, queue)
         id = task.name or f"{self._random.getrandbits(128):032x}"
-        name = digest(f"{task.model_dump_json()}/{at.timestamp()}")
+        name = f"{parent}/tasks/" + digest(f"{task.model_dump_json()}/{at.timestamp()}") if shared else ""
         request = tasks_v2.Task(
-            name=f"{parent}/tasks/{name}" if shared else "",
+            name=name,
             schedule_time=at,
             dispatch_deadline={"seconds": DISPATCH_DEADLINE_SECONDS},
             http_request={

@@ -44,6 +44,10 @@ class Delivery(Stored, frozen=True):
     quiet_hours: QuietHours | None = None
 
 
+# A test to one's own phone goes at once. One that came much later would only puzzle whoever asked for it.
+TEST_NAME, TEST_DELIVERY = "Test: ", Delivery(expires_after_seconds=600, cap_ttl=True, avoid_peaks=False)
+
+
 class Target(Stored, frozen=True):
     """A `to` as stored: lists are in chunks, and only their size is here."""
 

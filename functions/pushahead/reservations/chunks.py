@@ -14,6 +14,7 @@ from pushahead.cloud.records import Record
 from pushahead.reservations.directories import Directory
 from pushahead.values.addresses import ANYONE, TOPIC_KINDS, TargetKind, canonical_address, short_hash
 from pushahead.values.errors import Json
+from pushahead.values.groups import halved_to_fit
 from pushahead.values.stored import Stored
 
 CHUNK_RECIPIENTS = 2_500  # Also the size of a shard, which tracks one chunk.
@@ -153,12 +154,4 @@ def in_chunks(recipients: Iterable[Listed]) -> Iterator[list[Listed]]:
     """Cuts a stream into pieces that each fit a document."""
     stream = iter(recipients)
     while piece := list(islice(stream, CHUNK_RECIPIENTS)):
-        yield from _fitting(piece)
-
-
-def _fitting(piece: list[Listed]) -> Iterator[list[Listed]]:
-    if len(piece) == 1 or len(to_json(_columns(piece))) <= CHUNK_BYTES:
-        yield piece
-    else:
-        yield from _fitting(piece[: len(piece) // 2])
-        yield from _fitting(piece[len(piece) // 2 :])
+        yield from halved_to_fit(piece, lambda it: len(to_json(_columns(it))) <= CHUNK_BYTES)

@@ -6,15 +6,13 @@ again as it is sent. Clearing a wait as soon as it is called off only keeps the 
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple, Self
 
 from pushahead.cloud.context import Cloud
-from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import in_commits
 from pushahead.reservations.totals import adding
 from pushahead.triggers.listeners import Listener
-from pushahead.triggers.records import Events, Wait, Waits, subject_of
+from pushahead.triggers.records import Events, Wait, subject_of
 from pushahead.triggers.rules import Push
 from pushahead.triggers.trigger import todays_totals
 
@@ -60,11 +58,10 @@ def _latest(causes: Iterable[Cause], subjects_of: Callable[[Cause], list[str]], 
 def clear_called_off(waits: Iterable[Wait], listener: Listener, cloud: Cloud) -> None:
     """For waits of one trigger."""
     for some in in_commits(it for it in waits if it.state.push):
-        retrying(partial(_clear, [some], [it.id for it in some], listener, cloud))
+        cloud.store.act_on_all(some, lambda latest: _clear(latest, listener, cloud))
 
 
-def _clear(copies: list[list[Wait]], ids: list[str], listener: Listener, cloud: Cloud) -> None:
-    waits = copies.pop() if copies else Waits(cloud.store).get_all(ids).values()
+def _clear(waits: list[Wait], listener: Listener, cloud: Cloud) -> None:
     causes = {Cause.of(push): wait for wait in waits for push in wait.pushes}
     if over := [causes[it] for it in called_off(causes, listener.timing.unless, cloud)]:
         counting = adding(todays_totals(listener.series, cloud), {"called_off": len(over)}, cloud)

@@ -11,7 +11,7 @@ from pushahead.people.consent.rule import Rule
 from pushahead.people.devices import Device
 from pushahead.people.users import Users
 from pushahead.project.callers import Caller
-from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME
 from pushahead.reservations.outcomes import WITHDRAWN
 from pushahead.reservations.seams import Unsendable
 from pushahead.triggers.inputs import TestInput
@@ -24,7 +24,6 @@ from pushahead.values.locales import best_locale
 from pushahead.values.stored import Value
 
 DEVICES_SHOWN = 10
-TEST_SECONDS = 600  # A test that came later than this would only puzzle whoever asked for it.
 NO_DEVICE, NOT_IN_SEGMENT = "NO_DEVICE", "NOT_IN_SEGMENT"
 
 
@@ -48,7 +47,7 @@ def dry_run(
     trigger: Trigger, test: TestInput, cloud: Cloud, *, by: Caller, stand_ins: Json | None = None
 ) -> TriggerTest:
     """`stand_ins` take the place of attributes in what is shown, and are never sent."""
-    values = {name: value for name, value in (test.values or {}).items() if value is not None}
+    values = test.values or {}
     row, read_at = (stand_ins or {}) | blank_values(trigger) | event_values(values, test.event_count), cloud.clock.now()
     devices = devices_by_user([test.user_id], cloud)[test.user_id] if test.user_id else []
     examples: Sequence[Device | None] = devices[:DEVICES_SHOWN]
@@ -77,9 +76,8 @@ def dry_run(
 def _for_a_test(trigger: Trigger, by: Caller) -> Trigger:
     """It goes now, and takes no place under a cap."""
     booking = trigger.booking
-    delivery = Delivery(expires_after_seconds=TEST_SECONDS, cap_ttl=True, avoid_peaks=False)
-    name = f"Test: {booking.name or trigger.id}"
-    return trigger.but(booking=booking.but(name=name, delivery=delivery, category=None), edited_by=by)
+    name = TEST_NAME + (booking.name or trigger.id)
+    return trigger.but(booking=booking.but(name=name, delivery=TEST_DELIVERY, category=None), edited_by=by)
 
 
 def _rendered(

@@ -19,7 +19,8 @@ MOST_UNLESS = 10
 
 EventName = Annotated[Name, AfterValidator(str.lower)]
 Seconds = Annotated[WholeNumber, Field(ge=0, le=LONGEST_SECONDS)]
-Values = Annotated[AttributesPatch, Field(description="A flat object of up to 100 names and 8 KB.")]
+_WITHOUT_NULLS = AfterValidator(lambda values: {name: it for name, it in values.items() if it is not None})
+Values = Annotated[AttributesPatch, _WITHOUT_NULLS, Field(description="A flat object of up to 100 names and 8 KB.")]
 
 
 class EventInput(Input, frozen=True):

@@ -65,8 +65,7 @@ def _checked(body: Json, call: str, now: datetime) -> list[Told]:
             errors += error.errors
             continue
         id = subject_of(event.name, event.user_id, *([event.id] if event.id else [call, str(index)]))
-        values = {name: value for name, value in (event.values or {}).items() if value is not None}
-        told.append(Told(id, event.name, event.user_id, event.key or "", at, values))
+        told.append(Told(id, event.name, event.user_id, event.key or "", at, event.values or {}))
     if errors:
         raise Invalid.of(errors)
     return told

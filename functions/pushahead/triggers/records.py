@@ -12,15 +12,15 @@ from pushahead.cloud.queries import Collection, Filter, Selection
 from pushahead.cloud.records import Record
 from pushahead.cloud.side_by_side import side_by_side
 from pushahead.cloud.writes import Write, deleting, saving
+from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.triggers.rules import Push, State
 from pushahead.values.addresses import digest, short_hash
 from pushahead.values.errors import Json
-from pushahead.values.groups import in_groups
+from pushahead.values.groups import halved_to_fit, in_groups
 
 REPEATS_IGNORED = timedelta(days=7)
 # An index takes about 500 writes a second where its entries are in sequence. This many ranges share them.
 SPREAD = 8
-VALUES_A_QUERY = 30  # The most that Firestore's `in` takes.
 MOST_PUSHES, MOST_BYTES = 100, 200_000  # Of one document of due pushes.
 
 
@@ -108,7 +108,8 @@ class DuePushes(Spread, frozen=True):
 
     @classmethod
     def holding(cls, trigger: str, pushes: Iterable[Push], wake_at: datetime, cloud: Cloud) -> list[Self]:
-        pieces = chain.from_iterable(map(_fitting, in_groups(list(pushes), MOST_PUSHES)))
+        groups = in_groups(list(pushes), MOST_PUSHES)
+        pieces = (piece for some in groups for piece in halved_to_fit(some, lambda it: len(to_json(it)) <= MOST_BYTES))
         return [
             cls(id=cloud.new_id(), trigger=trigger, made_at=cloud.clock.now(), wake_at=wake_at, pushes=tuple(it))
             for it in pieces
@@ -128,14 +129,6 @@ class PutOffPushes(DuePushes, frozen=True):
 Source = DuePushes | Wait  # What a tick finds.
 
 
-def _fitting(pushes: list[Push]) -> Iterator[list[Push]]:
-    if len(pushes) == 1 or len(to_json(pushes)) <= MOST_BYTES:
-        yield pushes
-    else:
-        yield from _fitting(pushes[: len(pushes) // 2])
-        yield from _fitting(pushes[len(pushes) // 2 :])
-
-
 class Spreads(Collection[S]):
     def every(self) -> Selection[S]:
         return self._where()
@@ -151,7 +144,7 @@ class Spreads(Collection[S]):
 
     def _looked_up(self, operator: Literal["in", "contains_any"], values: Iterable[str]) -> dict[str, S]:
         """By id. Most are not there, and a query costs a read only for those that are."""
-        groups = in_groups(sorted(set(values)), VALUES_A_QUERY)
+        groups = in_groups(sorted(set(values)), HASHES_A_QUERY)
         return {it.id: it for it in self._all_of([self._where(("lookup", operator, some)) for some in groups])}
 
     def _all_of(self, selections: Sequence[Selection[S]]) -> Iterator[S]:
@@ -170,7 +163,7 @@ class Events(Spreads[Event]):
 
     def since(self, moments: dict[str, datetime]) -> Iterator[Event]:
         """Those of each subject from its moment on, and perhaps a few from just before."""
-        groups = in_groups(sorted(moments, key=moments.__getitem__), VALUES_A_QUERY)
+        groups = in_groups(sorted(moments, key=moments.__getitem__), HASHES_A_QUERY)
         return self._all_of([self._since(some, moments[some[0]]) for some in groups])
 
     def _since(self, subjects: Sequence[str], moment: datetime) -> Selection[Event]:

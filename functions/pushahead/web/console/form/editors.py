@@ -11,7 +11,7 @@ from pushahead.booking.bodies import as_given, patched
 from pushahead.booking.inputs import BookingInput, ReservationInput, ScheduleInput
 from pushahead.booking.storing import new_reservation
 from pushahead.project.current import current_settings
-from pushahead.reservations.bookings import Delivery, Target
+from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME, Delivery, Target
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.chunks import ERASED
 from pushahead.reservations.reservation import Reservation
@@ -31,9 +31,6 @@ Edited = TypeVar("Edited", Reservation, Schedule)
 
 STAYS_A_DRAFT = "This is a draft, and stays one when you save it. Book it on its own page."
 FOLLOWS_A_POST = "This follows a post in a CMS. A save there that changes the push replaces what you save here."
-TEST_NAME = "Test: "
-# A test that turns up hours later confuses.
-TEST_DELIVERY = Delivery(expires_after_seconds=600, cap_ttl=True, avoid_peaks=False)
 
 
 class Push(NamedTuple):

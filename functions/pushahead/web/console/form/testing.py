@@ -9,7 +9,7 @@ from pushahead.people.consent.lookup import look_up
 from pushahead.people.consent.rule import Rule
 from pushahead.people.registry.finding import find_device
 from pushahead.people.tombstones import Tombstone
-from pushahead.reservations.bookings import Booking
+from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME, Booking
 from pushahead.reservations.seams import Unsendable
 from pushahead.sending.personalizing.checks import names_in_counts, names_read
 from pushahead.values.addresses import canonical_address
@@ -18,7 +18,6 @@ from pushahead.values.inputs import fingerprint
 from pushahead.values.locales import normalize_locale
 from pushahead.web.console.form import message
 from pushahead.web.console.form.audience import ADDRESS_KINDS
-from pushahead.web.console.form.editors import TEST_DELIVERY, TEST_NAME
 from pushahead.web.console.form.fields import Values, form_error, rows
 from pushahead.web.console.form.timing import zone_of
 from pushahead.web.console.pushes.absence import whose_no
