@@ -72,6 +72,7 @@ class Config(BaseSettings):
 
     api_keys: SecretStr = SecretStr("")
 
+    console_url: Url | None = None  # Where people open the console, for links that lead to it from elsewhere.
     app_gateway_url: Url | None = None  # Where the doctor finds `app_gateway`, if it is deployed.
 
     fcm_project: ProjectId | None = None  # Defaults to `project`.

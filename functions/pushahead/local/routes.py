@@ -28,60 +28,60 @@ class SchedulerSwitch(Input, frozen=True):
 def local_routes(local: "LocalCloud") -> Blueprint:
     routes = Routes("local")
 
-    @routes.on("GET", "/_local/clock", "read")
+    @routes.on("GET", "/_local/clock", "view")
     def read_clock() -> Response:
         return answer({"now": local.clock.now()})
 
-    @routes.on("POST", "/_local/clock", "admin")
+    @routes.on("POST", "/_local/clock", "administer")
     def move_clock() -> Response:
         local.advance(checked(Jump, json_body()).advance_seconds)
         return read_clock()
 
-    @routes.on("GET", "/_local/tasks", "read")
+    @routes.on("GET", "/_local/tasks", "view")
     def list_tasks() -> Response:
         waiting = local.tasks.waiting()
         return answer(
             {"items": [{"name": it.name, "queue": it.queue, "schedule_time": it.schedule_time} for it in waiting]}
         )
 
-    @routes.on("DELETE", "/_local/tasks", "admin")
+    @routes.on("DELETE", "/_local/tasks", "administer")
     def lose_tasks() -> Response:
         local.tasks.lose_all()
         return list_tasks()
 
-    @routes.on("PATCH", "/_local/scheduler", "admin")
+    @routes.on("PATCH", "/_local/scheduler", "administer")
     def switch_scheduler() -> Response:
         local.scheduler.enabled = checked(SchedulerSwitch, json_body()).enabled
         return answer({"enabled": local.scheduler.enabled})
 
-    @routes.on("GET", "/_local/network", "read")
+    @routes.on("GET", "/_local/network", "view")
     def read_network() -> Response:
         return answer(local.network.latency.model_dump())
 
-    @routes.on("PATCH", "/_local/network", "admin")
+    @routes.on("PATCH", "/_local/network", "administer")
     def change_network() -> Response:
         local.network.set(**checked(Latency, json_body()).model_dump(exclude_unset=True))
         return read_network()
 
-    @routes.on("GET", "/_local/usage", "read")
+    @routes.on("GET", "/_local/usage", "view")
     def read_usage() -> Response:
         return answer(local.usage.totals())
 
-    @routes.on("GET", "/_local/inbox", "read")
+    @routes.on("GET", "/_local/inbox", "look_up")
     def read_inbox() -> Response:
         return answer({"items": local.inbox(), "next_cursor": None})
 
     # These three do what an app would do through Firebase's SDK.
-    @routes.on("GET", "/_local/topics/<topic>", "read")
+    @routes.on("GET", "/_local/topics/<topic>", "look_up")
     def list_subscribers(topic: str) -> Response:
         return answer({"items": sorted(local.fcm.subscribers(_checked_topic(topic))), "next_cursor": None})
 
-    @routes.on("PUT", "/_local/topics/<topic>/<path:address>", "admin")
+    @routes.on("PUT", "/_local/topics/<topic>/<path:address>", "administer")
     def subscribe(topic: str, address: str) -> Response:
         local.fcm.topics.change(_checked_topic(topic), address, subscribe=True)
         return answer({"subscribed": True})
 
-    @routes.on("DELETE", "/_local/topics/<topic>/<path:address>", "admin")
+    @routes.on("DELETE", "/_local/topics/<topic>/<path:address>", "administer")
     def unsubscribe(topic: str, address: str) -> Response:
         local.fcm.topics.change(_checked_topic(topic), address, subscribe=False)
         return answer({"subscribed": False})

@@ -16,7 +16,7 @@ class Caller(Stored, frozen=True):
     name: str
     # A person in the console may have signed in with a program's key, and is still someone else.
     # What a sync does is the post's doing, so the next sync may undo it, whichever key or hook it comes through.
-    via: Literal["api", "console", "system", "sync"] = "api"
+    via: Literal["api", "console", "member", "system", "sync"] = "api"
 
     @property
     def described(self) -> str:

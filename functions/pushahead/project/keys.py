@@ -1,32 +1,17 @@
-"""API keys and their roles."""
+"""API keys."""
 
 import hashlib
 import hmac
-from typing import Literal, NamedTuple, cast, get_args
+from typing import NamedTuple, cast
 
 from pushahead.cloud.config import PREFIX, Config, Misconfigured
-from pushahead.values.errors import Forbidden, Unauthenticated
-
-Role = Literal["register", "read", "write", "admin"]
-ROLES: tuple[Role, ...] = get_args(Role)
+from pushahead.project.roles import GRANTS, Account, Role, either
+from pushahead.values.errors import Unauthenticated
 
 
 class ApiKey(NamedTuple):
-    name: str
-    role: Role
+    account: Account
     key_hash: bytes
-
-    def may(self, role: Role) -> bool:
-        """Each role includes those before it, except that a key for reading may not register."""
-        return ROLES.index(self.role) >= ROLES.index(role) and (self.role, role) != ("read", "register")
-
-    def require(self, role: Role) -> None:
-        if not self.may(role):
-            raise Forbidden("forbidden", f"This needs the {named(role)} role, and the key has {self.role}.")
-
-
-def named(role: Role) -> str:
-    return "register or write" if role == "register" else role
 
 
 class Keys:
@@ -46,11 +31,11 @@ class Keys:
 
 def _parsed(entry: str, number: int) -> ApiKey:
     name, role, key = (*(part.strip() for part in entry.split(":", 2)), "", "")[:3]
-    if not (name and key and role.lower() in ROLES):
+    if not (name and key and role.lower() in GRANTS):
         raise Misconfigured(
-            f"{PREFIX}API_KEYS: entry {number} is not name:role:key with a role of register, read, write or admin"
+            f"{PREFIX}API_KEYS: entry {number} is not name:role:key with a role of {either(list(GRANTS))}"
         )
-    return ApiKey(name, cast(Role, role.lower()), _hashed(key))
+    return ApiKey(Account(name, cast(Role, role.lower())), _hashed(key))
 
 
 def _hashed(key: str) -> bytes:

@@ -10,7 +10,8 @@ from pydantic_core import to_json
 
 from pushahead.cloud.context import Cloud
 from pushahead.project.callers import Caller
-from pushahead.project.keys import ApiKey, Keys, Role
+from pushahead.project.keys import Keys
+from pushahead.project.roles import Account, Permission
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input, Model, checked, parse_object
 
@@ -31,7 +32,7 @@ class Paging(Input, frozen=True):
 class Route:
     method: str
     path: str
-    role: Role | None
+    permission: Permission | None
     handler: Callable[..., Response]
     answers: Mapping[int, type[BaseModel] | None] = field(default_factory=dict)
     query: type[BaseModel] | None = None
@@ -59,11 +60,13 @@ class Routes:
         self._error_body = error_body
         self.declared: list[Route] = []
 
-    def on(self, method: str, path: str, role: Role | None, **description: Any) -> Callable[[Handler], Handler]:
+    def on(
+        self, method: str, path: str, permission: Permission | None, **description: Any
+    ) -> Callable[[Handler], Handler]:
         """A handler's docstring is its summary in OpenAPI. With `query`, it gets the checked model as that argument."""
 
         def declare(handler: Handler) -> Handler:
-            route = Route(method, path, role, handler, error_body=self._error_body, **description)
+            route = Route(method, path, permission, handler, error_body=self._error_body, **description)
             self._serve(route)
             if route.offers_csv:  # A generated client reads an operation's reply in one way only, so CSV gets its own.
                 self._serve(replace(route, path=f"{path}.csv", as_csv=True))
@@ -73,8 +76,8 @@ class Routes:
 
     def _serve(self, route: Route) -> None:
         def view(**arguments: Any) -> Response:
-            if route.role:
-                authenticate().require(route.role)
+            if route.permission:
+                authenticate().require(route.permission)
             if route.query:
                 arguments["query"] = _query(route.query, {"format": "csv"} if route.as_csv else {})
             elif route.method != "GET" and route.path.startswith("/v1/"):
@@ -96,19 +99,21 @@ def keys() -> Keys:
     return known
 
 
-def authenticate() -> ApiKey:
+def authenticate() -> Account:
     scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-    g.api_key = keys().find(key.strip() if scheme.lower() == "bearer" else "")
-    return api_key()
+    g.account = keys().find(key.strip() if scheme.lower() == "bearer" else "").account
+    return account()
 
 
-def api_key() -> ApiKey:
-    known: ApiKey = g.api_key
+def account() -> Account:
+    known: Account = g.account
     return known
 
 
 def caller() -> Caller:
-    return Caller(name=api_key().name, via="console" if request.blueprint == "console" else "api")
+    if account().is_member:
+        return Caller(name=account().name, via="member")
+    return Caller(name=account().name, via="console" if request.blueprint == "console" else "api")
 
 
 def json_body() -> Json:

@@ -57,7 +57,7 @@ def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
 @routes.on(
     "POST",
     "/v1/audiences",
-    "write",
+    "book",
     query=Upload,
     body=FILE,
     answers={201: Uploaded, 200: Uploaded},
@@ -85,7 +85,7 @@ def create_audience(query: Upload) -> Response:
     return answer(_uploaded(audience, file), 201 if new else 200, location=f"/v1/audiences/{audience.id}")
 
 
-@routes.on("PUT", "/v1/audiences/<id>/parts/<n>", "write", query=PartOptions, body=FILE, answers={200: Uploaded})
+@routes.on("PUT", "/v1/audiences/<id>/parts/<n>", "book", query=PartOptions, body=FILE, answers={200: Uploaded})
 def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
     """Add more addresses. The same part number again replaces that part."""
     number = checked(PartNumber, {"n": n}).n
@@ -101,26 +101,26 @@ def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
     return answer(_uploaded(grown, file))
 
 
-@routes.on("POST", "/v1/audiences/<id>/complete", "write", answers=ONE)
+@routes.on("POST", "/v1/audiences/<id>/complete", "book", answers=ONE)
 def complete_audience(id: str) -> Response:
     """Say that every part is in, so that an audience created as incomplete can be booked."""
     return answer(AudienceView.of(uploading.complete(id, cloud())))
 
 
-@routes.on("GET", "/v1/audiences/<id>", "read", answers=ONE)
+@routes.on("GET", "/v1/audiences/<id>", "view", answers=ONE)
 def get_audience(id: str) -> Response:
     """Read an audience."""
     return answer(AudienceView.of(cloud().store.require(Audience, id)))
 
 
-@routes.on("GET", "/v1/audiences", "read", query=Paging, answers={200: Page[AudienceView]})
+@routes.on("GET", "/v1/audiences", "view", query=Paging, answers={200: Page[AudienceView]})
 def list_audiences(query: Paging) -> Response:
     """List audiences, newest first."""
     found, cursor = Audiences(cloud().store).newest().page(query.limit, query.cursor)
     return answer(Page(items=[AudienceView.of(audience) for audience in found], next_cursor=cursor))
 
 
-@routes.on("DELETE", "/v1/audiences/<id>", "write", answers={204: None})
+@routes.on("DELETE", "/v1/audiences/<id>", "book", answers={204: None})
 def delete_audience(id: str) -> Response:
     """Delete an audience that nothing unfinished uses."""
     uploading.delete(id, cloud())

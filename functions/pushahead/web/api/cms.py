@@ -29,7 +29,7 @@ class SyncResult(Value, frozen=True):
 
 
 @routes.on(
-    "POST", "/v1/reservations/<id>/sync", "write", body={"application/json": SyncInput}, answers={200: SyncResult}
+    "POST", "/v1/reservations/<id>/sync", "book", body={"application/json": SyncInput}, answers={200: SyncResult}
 )
 def sync_reservation(id: str) -> Response:
     """Say what a post wants now. Whatever the order and the repeats, its push follows the highest version."""
@@ -47,7 +47,7 @@ def shown_hook(hook: Hook) -> HookView:
 @routes.on(
     "PUT",
     HOOK,
-    "admin",
+    "administer",
     body={"application/json": HookInput},
     answers={201: HookView, 200: HookView},
     headers=("If-Match",),
@@ -58,28 +58,28 @@ def put_hook(name: str) -> Response:
     return answer(shown_hook(hook), 201 if created else 200, revision=hook.revision, location=f"/v1/hooks/{hook.id}")
 
 
-@routes.on("GET", HOOK, "admin", answers={200: HookView})
+@routes.on("GET", HOOK, "administer", answers={200: HookView})
 def get_hook(name: str) -> Response:
     """Read a hook. Its secret is never shown."""
     hook = require_hook(name, cloud())
     return answer(shown_hook(hook), revision=hook.revision)
 
 
-@routes.on("GET", "/v1/hooks", "admin", query=Paging, answers={200: Page[HookView]})
+@routes.on("GET", "/v1/hooks", "administer", query=Paging, answers={200: Page[HookView]})
 def list_hooks(query: Paging) -> Response:
     """List hooks by name."""
     found, cursor = Hooks(cloud().store).every().page(query.limit, query.cursor)
     return answer(Page(items=[shown_hook(hook) for hook in found], next_cursor=cursor))
 
 
-@routes.on("DELETE", HOOK, "admin", answers={204: None}, headers=("If-Match",))
+@routes.on("DELETE", HOOK, "administer", answers={204: None}, headers=("If-Match",))
 def delete_hook(name: str) -> Response:
     """Delete a hook. The pushes that it has booked stay."""
     edit.delete(name, cloud(), by=caller(), if_match=if_match())
     return Response(status=204)
 
 
-@routes.on("GET", f"{HOOK}/deliveries", "admin", query=Paging, answers={200: Page[DeliveryView]})
+@routes.on("GET", f"{HOOK}/deliveries", "administer", query=Paging, answers={200: Page[DeliveryView]})
 def list_hook_deliveries(name: str, query: Paging) -> Response:
     """List the last week's calls, newest first, each with what it led to."""
     wanted = Deliveries(cloud().store).of(require_hook(name, cloud()), cloud().clock.now())
@@ -88,7 +88,7 @@ def list_hook_deliveries(name: str, query: Paging) -> Response:
 
 
 @routes.on(
-    "POST", f"{HOOK}/test", "admin", body={"application/json": Webhook}, body_required=False, answers={200: DryRun}
+    "POST", f"{HOOK}/test", "administer", body={"application/json": Webhook}, body_required=False, answers={200: DryRun}
 )
 def test_hook(name: str) -> Response:
     """See the booking that a webhook's body would make, or with no body a made-up entry's. Nothing is stored."""

@@ -62,7 +62,7 @@ def register_devices(query: DeviceFile) -> Response:
     return answer(reported(done, reading, warnings_about(updates, place)))
 
 
-@routes.on("GET", "/v1/devices", "read", query=DeviceFilter, answers={200: Page[DeviceView]})
+@routes.on("GET", "/v1/devices", "look_up", query=DeviceFilter, answers={200: Page[DeviceView]})
 def list_devices(query: DeviceFilter) -> Response:
     """Look up devices."""
     if query.address or query.device_id:
@@ -73,7 +73,7 @@ def list_devices(query: DeviceFilter) -> Response:
     return answer(Page(items=[DeviceView.of(device) for device in found], next_cursor=cursor))
 
 
-@routes.on("DELETE", "/v1/devices", "write", query=OneDevice, answers={200: Erased})
+@routes.on("DELETE", "/v1/devices", "opt_out", query=OneDevice, answers={200: Erased})
 def erase_device(query: OneDevice) -> Response:
     """Erase the device that has an address or a device_id, from everything that is stored."""
     if not (query.address or query.device_id):

@@ -34,7 +34,7 @@ def error_response(error: Exception) -> Response:
 
 
 @routes.on(
-    "POST", "/push", "write", body={"application/json": Batch}, answers={200: GaurunReply}, headers=("Idempotency-Key",)
+    "POST", "/push", "book", body={"application/json": Batch}, answers={200: GaurunReply}, headers=("Idempotency-Key",)
 )
 def push() -> Response:
     """Send a batch now. Pushahead-Dropped lists the entries, counted from 0, that were invalid."""
@@ -56,13 +56,13 @@ def push() -> Response:
     return response
 
 
-@routes.on("GET", "/stat/app", "read", answers={200: None})
+@routes.on("GET", "/stat/app", "view", answers={200: None})
 def stat_app() -> Response:
     """Read Gaurun's counters."""
     return answer(stats.stats(cloud()))
 
 
-@routes.on("PUT", "/config/pushers", "admin", unchecked_query=Pushers, answers={200: GaurunReply})
+@routes.on("PUT", "/config/pushers", "administer", unchecked_query=Pushers, answers={200: GaurunReply})
 def config_pushers() -> Response:
     """Set max_in_flight to ?max=N."""
     try:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from pushahead.messages.schema import message_json_schema
-from pushahead.project.keys import named
+from pushahead.project.roles import roles_that_may
 from pushahead.values.errors import Json
 from pushahead.web.gateway import APP_CHECK, call_hook
 from pushahead.web.problems import Problem
@@ -114,8 +114,8 @@ def _operation(route: Route, references: References, schemas: Json) -> Json:
     operation: Json = {
         "operationId": route.name,
         "summary": route.handler.__doc__,
-        "description": f"Needs the {named(route.role)} role." if route.role else "Needs no key.",
-        "security": [{"key": []}] if route.role else [],
+        "description": f"Needs the {roles_that_may(route.permission)} role." if route.permission else "Needs no key.",
+        "security": [{"key": []}] if route.permission else [],
         "parameters": _parameters(route),
         "responses": _responses(route, references),
     }

@@ -30,34 +30,38 @@ def health() -> Response:
     return answer({"status": "ok"})
 
 
-@routes.on("GET", "/v1/settings", "read", answers={200: SettingsView})
+@routes.on("GET", "/v1/settings", "view", answers={200: SettingsView})
 def get_settings() -> Response:
     """Read the project-wide settings."""
     return answer(settings.view(cloud()))
 
 
 @routes.on(
-    "PATCH", "/v1/settings", "admin", body={"application/merge-patch+json": SettingsPatch}, answers={200: SettingsView}
+    "PATCH",
+    "/v1/settings",
+    "administer",
+    body={"application/merge-patch+json": SettingsPatch},
+    answers={200: SettingsView},
 )
 def patch_settings() -> Response:
     """Change settings. They are in force everywhere within 5 s."""
     return answer(settings.change(json_body(), cloud(), by=caller()))
 
 
-@routes.on("POST", "/v1/restore-check", "admin", answers={200: SettingsView})
+@routes.on("POST", "/v1/restore-check", "administer", answers={200: SettingsView})
 def check_restore() -> Response:
     """Treat the database as restored: stop all sending, and check it from the beginning."""
     check.start(cloud(), by=caller())
     return answer(settings.view(cloud()))
 
 
-@routes.on("POST", "/v1/doctor", "admin", answers={200: Diagnosis})
+@routes.on("POST", "/v1/doctor", "administer", answers={200: Diagnosis})
 def doctor() -> Response:
     """Check indexes, queues, FCM permission, the sweep and repair."""
     return answer(diagnose(cloud()))
 
 
-@routes.on("GET", "/v1/history", "read", query=HistoryFilter, answers={200: Page[ChangeView]})
+@routes.on("GET", "/v1/history", "view", query=HistoryFilter, answers={200: Page[ChangeView]})
 def list_history(query: HistoryFilter) -> Response:
     """List who changed what, newest first."""
     history, ids = History(cloud().store), {"reservation_id": query.reservation_id, "schedule_id": query.schedule_id}

@@ -79,7 +79,7 @@ def _shown(reservation: Reservation, created: bool = False) -> Response:
 
 
 @routes.on(
-    "POST", "/v1/reservations", "write", body=INPUT, answers={201: ReservationView} | ONE, headers=("Idempotency-Key",)
+    "POST", "/v1/reservations", "book", body=INPUT, answers={201: ReservationView} | ONE, headers=("Idempotency-Key",)
 )
 def create_reservation() -> Response:
     """Book a push."""
@@ -89,7 +89,7 @@ def create_reservation() -> Response:
 @routes.on(
     "PUT",
     "/v1/reservations/<id>",
-    "write",
+    "book",
     query=PutOptions,
     body=INPUT,
     answers={201: ReservationView} | ONE,
@@ -103,7 +103,7 @@ def put_reservation(id: str, query: PutOptions) -> Response:
 @routes.on(
     "PATCH",
     "/v1/reservations/<id>",
-    "write",
+    "book",
     body={"application/merge-patch+json": ReservationInput},
     answers=ONE,
     headers=("If-Match",),
@@ -116,7 +116,7 @@ def patch_reservation(id: str) -> Response:
 @routes.on(
     "POST",
     "/v1/reservations/<id>/amend",
-    "write",
+    "book",
     body={"application/merge-patch+json": Amendment},
     answers=ONE,
     headers=GUARDS,
@@ -126,13 +126,13 @@ def amend_reservation(id: str) -> Response:
     return _shown(amend(id, json_body(), cloud(), **guards()))
 
 
-@routes.on("GET", "/v1/reservations/<id>", "read", answers=ONE)
+@routes.on("GET", "/v1/reservations/<id>", "view", answers=ONE)
 def get_reservation(id: str) -> Response:
     """Read a reservation, with live counts."""
     return _shown(cloud().store.require(Reservation, id))
 
 
-@routes.on("GET", "/v1/reservations", "read", query=Listing, answers={200: Page[ReservationView]})
+@routes.on("GET", "/v1/reservations", "view", query=Listing, answers={200: Page[ReservationView]})
 def list_reservations(query: Listing) -> Response:
     """List reservations by send_at."""
     wanted = Reservations(cloud().store).listed(
@@ -149,13 +149,13 @@ def list_reservations(query: Listing) -> Response:
     return answer(Page(items=items, next_cursor=cursor))
 
 
-@routes.on("POST", "/v1/reservations/<id>/cancel", "write", answers=ONE, headers=GUARDS)
+@routes.on("POST", "/v1/reservations/<id>/cancel", "book", answers=ONE, headers=GUARDS)
 def cancel_reservation(id: str) -> Response:
     """Stop a reservation for good."""
     return _shown(control.cancel(id, cloud(), **guards()))
 
 
-@routes.on("POST", "/v1/reservations/<id>/pause", "write", answers=ONE, headers=GUARDS)
+@routes.on("POST", "/v1/reservations/<id>/pause", "book", answers=ONE, headers=GUARDS)
 def pause_reservation(id: str) -> Response:
     """Stop a reservation until it is resumed, or expires."""
     return _shown(control.pause(id, cloud(), **guards()))
@@ -164,7 +164,7 @@ def pause_reservation(id: str) -> Response:
 @routes.on(
     "POST",
     "/v1/reservations/<id>/resume",
-    "write",
+    "book",
     body={"application/json": ResumeInput},
     body_required=False,
     answers=ONE,
@@ -181,7 +181,7 @@ def resume_reservation(id: str) -> Response:
     return _shown(control.resume(id, cloud(), variant=variant, **guards()))
 
 
-@routes.on("GET", "/v1/reservations/<id>/results", "read", query=ResultFilter, answers={200: Page[Result]})
+@routes.on("GET", "/v1/reservations/<id>/results", "look_up", query=ResultFilter, answers={200: Page[Result]})
 def list_results(id: str, query: ResultFilter) -> Response:
     """List what became of each recipient. With format=csv or format=ndjson, a Link header gives the next page."""
     whole = query.format != "csv" or query.columns == "all"
@@ -206,7 +206,7 @@ def record_opens() -> Response:
     return answer(record_many(checked(Taps, json_body()), cloud()))
 
 
-@routes.on("POST", "/v1/preview", "write", query=PreviewOptions, body=INPUT, answers={200: Preview})
+@routes.on("POST", "/v1/preview", "book", query=PreviewOptions, body=INPUT, answers={200: Preview})
 def preview_reservation(query: PreviewOptions) -> Response:
     """Check a reservation and see what it would do. Nothing is stored."""
     return answer(preview(json_body(), cloud(), validate=query.ask_fcm))

@@ -32,7 +32,7 @@ def _shown(schedule: Schedule, created: bool = False) -> Response:
 @routes.on(
     "POST",
     "/v1/schedules",
-    "write",
+    "book",
     body={"application/json": ScheduleInput},
     answers={201: ScheduleView} | ONE,
     headers=("Idempotency-Key",),
@@ -42,13 +42,13 @@ def create_schedule() -> Response:
     return _shown(*edit.create(json_body(), cloud(), key=idempotency_key(), by=caller()))
 
 
-@routes.on("GET", "/v1/schedules/<id>", "read", answers=ONE)
+@routes.on("GET", "/v1/schedules/<id>", "view", answers=ONE)
 def get_schedule(id: str) -> Response:
     """Read a schedule, with its next runs."""
     return _shown(cloud().store.require(Schedule, id))
 
 
-@routes.on("GET", "/v1/schedules", "read", query=Paging, answers={200: Page[ScheduleView]})
+@routes.on("GET", "/v1/schedules", "view", query=Paging, answers={200: Page[ScheduleView]})
 def list_schedules(query: Paging) -> Response:
     """List schedules, newest first."""
     found, cursor = Schedules(cloud().store).newest().page(query.limit, query.cursor)
@@ -60,7 +60,7 @@ def list_schedules(query: Paging) -> Response:
 @routes.on(
     "PATCH",
     "/v1/schedules/<id>",
-    "write",
+    "book",
     body={"application/merge-patch+json": ScheduleInput},
     answers=ONE,
     headers=("If-Match",),
@@ -70,19 +70,19 @@ def patch_schedule(id: str) -> Response:
     return _shown(edit.patch(id, json_body(), cloud(), if_match=if_match(), by=caller()))
 
 
-@routes.on("POST", "/v1/schedules/<id>/pause", "write", answers=ONE, headers=GUARDS)
+@routes.on("POST", "/v1/schedules/<id>/pause", "book", answers=ONE, headers=GUARDS)
 def pause_schedule(id: str) -> Response:
     """Make no more runs until it is resumed."""
     return _shown(edit.pause(id, cloud(), **guards()))
 
 
-@routes.on("POST", "/v1/schedules/<id>/resume", "write", answers=ONE, headers=GUARDS)
+@routes.on("POST", "/v1/schedules/<id>/resume", "book", answers=ONE, headers=GUARDS)
 def resume_schedule(id: str) -> Response:
     """Carry on with the next run. Missed ones are not made up."""
     return _shown(edit.resume(id, cloud(), **guards()))
 
 
-@routes.on("DELETE", "/v1/schedules/<id>", "write", answers={204: None}, headers=("If-Match",))
+@routes.on("DELETE", "/v1/schedules/<id>", "book", answers={204: None}, headers=("If-Match",))
 def delete_schedule(id: str) -> Response:
     """Delete a schedule. Runs that have started carry on."""
     edit.delete(id, cloud(), by=caller(), if_match=if_match())

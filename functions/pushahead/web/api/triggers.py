@@ -43,7 +43,7 @@ def _shown(trigger: Trigger, created: bool = False) -> Response:
 @routes.on(
     "POST",
     "/v1/events",
-    "write",
+    "feed",
     body={"application/json": EventsInput},
     answers={202: Received},
     headers=("Idempotency-Key",),
@@ -53,7 +53,7 @@ def record_events() -> Response:
     return answer(receive(json_body(), cloud(), key=idempotency_key()), 202)
 
 
-@routes.on("GET", "/v1/events/seen", "read", answers={200: Page[EventSeen]})
+@routes.on("GET", "/v1/events/seen", "view", answers={200: Page[EventSeen]})
 def list_events_seen() -> Response:
     """List the names of the events and values that have come in the last 30 days, heard or not."""
     return answer(Page(items=events_seen(cloud()), next_cursor=None))
@@ -62,7 +62,7 @@ def list_events_seen() -> Response:
 @routes.on(
     "PUT",
     "/v1/triggers/<id>",
-    "write",
+    "book",
     body={"application/json": TriggerInput},
     answers={201: TriggerView} | ONE,
     headers=("If-Match",),
@@ -75,7 +75,7 @@ def put_trigger(id: str) -> Response:
 @routes.on(
     "PATCH",
     "/v1/triggers/<id>",
-    "write",
+    "book",
     body={"application/merge-patch+json": TriggerInput},
     answers=ONE,
     headers=("If-Match",),
@@ -85,44 +85,44 @@ def patch_trigger(id: str) -> Response:
     return _shown(edit.patch(id, json_body(), cloud(), by=caller(), if_match=if_match()))
 
 
-@routes.on("GET", "/v1/triggers/<id>", "read", answers=ONE)
+@routes.on("GET", "/v1/triggers/<id>", "view", answers=ONE)
 def get_trigger(id: str) -> Response:
     """Read a trigger, with its counts."""
     return _shown(require_trigger(id, cloud()))
 
 
-@routes.on("GET", "/v1/triggers", "read", query=Paging, answers={200: Page[TriggerView]})
+@routes.on("GET", "/v1/triggers", "view", query=Paging, answers={200: Page[TriggerView]})
 def list_triggers(query: Paging) -> Response:
     """List triggers by id."""
     found, cursor = Triggers(cloud().store).every().page(query.limit, query.cursor)
     return answer(Page(items=views(found, cloud()), next_cursor=cursor))
 
 
-@routes.on("GET", "/v1/triggers/<id>/counts", "read", query=Days, answers={200: Page[DayCounts]})
+@routes.on("GET", "/v1/triggers/<id>/counts", "view", query=Days, answers={200: Page[DayCounts]})
 def list_trigger_counts(id: str, query: Days) -> Response:
     """List a trigger's counts by day, newest first."""
     return answer(Page(items=counts_by_day(require_trigger(id, cloud()), query.days, cloud()), next_cursor=None))
 
 
-@routes.on("POST", "/v1/triggers/<id>/test", "write", body={"application/json": TestInput}, answers={200: TriggerTest})
+@routes.on("POST", "/v1/triggers/<id>/test", "book", body={"application/json": TestInput}, answers={200: TriggerTest})
 def test_trigger(id: str) -> Response:
     """See what a trigger would send to a user, for some values. Nothing is sent unless you ask."""
     return answer(dry_run(require_trigger(id, cloud()), checked(TestInput, json_body()), cloud(), by=caller()))
 
 
-@routes.on("POST", "/v1/triggers/<id>/pause", "write", answers=ONE, headers=GUARDS)
+@routes.on("POST", "/v1/triggers/<id>/pause", "book", answers=ONE, headers=GUARDS)
 def pause_trigger(id: str) -> Response:
     """Drop every push that falls due until it is resumed."""
     return _shown(edit.pause(id, cloud(), **guards()))
 
 
-@routes.on("POST", "/v1/triggers/<id>/resume", "write", answers=ONE, headers=GUARDS)
+@routes.on("POST", "/v1/triggers/<id>/resume", "book", answers=ONE, headers=GUARDS)
 def resume_trigger(id: str) -> Response:
     """Send the pushes that fall due from now on."""
     return _shown(edit.resume(id, cloud(), **guards()))
 
 
-@routes.on("DELETE", "/v1/triggers/<id>", "write", answers={204: None}, headers=("If-Match",))
+@routes.on("DELETE", "/v1/triggers/<id>", "book", answers={204: None}, headers=("If-Match",))
 def delete_trigger(id: str) -> Response:
     """Delete a trigger. The pushes that are waiting are dropped."""
     edit.delete(id, cloud(), by=caller(), if_match=if_match())

@@ -19,7 +19,7 @@ from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant
 from pushahead.web.api.files import FILE_TYPES, FileOptions, Loaded, placing, reported, the_file
-from pushahead.web.routing import Paging, Routes, answer, caller, cloud, json_body
+from pushahead.web.routing import Paging, Routes, account, answer, caller, cloud, json_body
 
 
 class AnyText(PathConverter):
@@ -49,7 +49,7 @@ class Extent(Input, frozen=True):
 @routes.on(
     "POST",
     "/v1/users",
-    "write",
+    "feed",
     query=FileOptions,
     body={"application/json": UserBatch, **FILE_TYPES},
     answers={200: Loaded},
@@ -64,22 +64,24 @@ def update_many_users(query: FileOptions) -> Response:
     return answer(reported(done, reading, warnings_about(updates, place)))
 
 
-@routes.on("PATCH", "/v1/users/<text:id>", "write", body={"application/json": UserPatch}, answers={200: UserView})
+@routes.on("PATCH", "/v1/users/<text:id>", "opt_out", body={"application/json": UserPatch}, answers={200: UserView})
 def update_user(id: str) -> Response:
     """Opt a user out or in, or change their attributes and categories, by a JSON merge patch."""
     user_id = _checked_id(id)
     patch = checked(UserPatch, json_body())
+    if "attributes" in patch.model_fields_set:
+        account().require("feed")
     users.patch_user(user_id, patch, cloud())
     return answer(_shown(user_id, warnings_about([patch], lambda _, error: error)))
 
 
-@routes.on("GET", "/v1/users/<text:id>", "read", answers={200: UserView})
+@routes.on("GET", "/v1/users/<text:id>", "look_up", answers={200: UserView})
 def get_user(id: str) -> Response:
     """Read a user, with their devices."""
     return answer(_shown(_checked_id(id), []))
 
 
-@routes.on("GET", "/v1/users/<text:id>/messages", "read", query=Period, answers={200: Page[SentMessage]})
+@routes.on("GET", "/v1/users/<text:id>/messages", "look_up", query=Period, answers={200: Page[SentMessage]})
 def list_user_messages(id: str, query: Period) -> Response:
     """List what was sent to a user's devices, newest first."""
     start = parse_instant(query.start, "from") if query.start else None
@@ -87,7 +89,7 @@ def list_user_messages(id: str, query: Period) -> Response:
     return answer(messages(_checked_id(id), cloud(), start=start, until=until, limit=query.limit, cursor=query.cursor))
 
 
-@routes.on("DELETE", "/v1/users/<text:id>", "write", query=Extent, answers={200: Erased})
+@routes.on("DELETE", "/v1/users/<text:id>", "opt_out", query=Extent, answers={200: Erased})
 def erase_user(id: str, query: Extent) -> Response:
     """Erase a user and their devices, from everything that is stored."""
     deleted = requests.erase_user(_checked_id(id), cloud(), by=caller(), everything=query.everything)

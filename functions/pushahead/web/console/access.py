@@ -23,21 +23,21 @@ def sign_in() -> Response:
         return sign_in_form(403, destination, "That form was out of date. Allow cookies, and try again.")
     except Unauthenticated:
         return sign_in_form(401, destination, "That is not one of this deployment's API keys.")
-    if not api_key.may("read"):
+    if not api_key.account.may("view"):
         return sign_in_form(403, destination, "That key can only register devices.")
     response, cookie = go(destination), sessions.begin(api_key, cloud().config.project)
     visit.set_cookie(response, visit.SESSION_COOKIE, cookie, sessions.LIFETIME_SECONDS)
     return response
 
 
-@page("POST", "/sign-out", "read")
+@page("POST", "/sign-out", "view")
 def sign_out() -> Response:
     response = go(f"{visit.HOME}/sign-in")
     visit.set_cookie(response, visit.SESSION_COOKIE, "", 0)
     return response
 
 
-@page("POST", "/zone", "read")
+@page("POST", "/zone", "view")
 def choose_zone() -> Response:
     """An empty zone leaves it to the project or the browser again."""
     back, typed = visit.own_page(request.form.get("next")), request.form.get("zone", "").strip()
@@ -50,16 +50,16 @@ def choose_zone() -> Response:
     return response
 
 
-@page("GET", "/frame", "read")
+@page("GET", "/frame", "view")
 def frame() -> Response:
     return render("_frame.html", here=visit.own_page(request.args.get("around")))
 
 
-@page("GET", "/", "read")
+@page("GET", "/", "view")
 def home() -> Response:
     return go(visit.HOME)
 
 
-@page("GET POST", "/<path:rest>", "read")
+@page("GET POST", "/<path:rest>", "view")
 def missing(rest: str) -> Response:
     raise NotFound("not_found", "There is no such page.")

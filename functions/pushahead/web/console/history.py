@@ -22,7 +22,7 @@ class Subject(Input, frozen=True, extra="ignore"):
     trigger: Id | None = None
 
 
-@page("GET", "/history", "read")
+@page("GET", "/history", "view")
 def history() -> Response:
     subject = query(Subject).model_dump()
     changes, cursor = _newest(**subject).page(ENTRIES_A_PAGE, request.args.get("cursor"))

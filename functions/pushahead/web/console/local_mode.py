@@ -26,7 +26,7 @@ class Jump(Input, frozen=True):
     seconds: Annotated[float, Field(ge=0, le=(MAX_YEARS_AHEAD + 1) * 366 * 86_400)]
 
 
-@page("GET", "/inbox", "read")
+@page("GET", "/inbox", "look_up")
 def inbox() -> Response:
     accepted = _local().inbox()
     latest = [_tile(item) for item in reversed(accepted[-INBOX_SHOWN:])]
@@ -37,14 +37,14 @@ def inbox() -> Response:
     return render(template, days=days, shown=len(latest), total=len(accepted), opened=opened)
 
 
-@page("POST", "/inbox/open", "write")
+@page("POST", "/inbox/open", "feed")
 def open_message() -> Response:
     _local()
     record_one(Tap(receipt=request.form.get("receipt", "")), cloud())
     return go(link("inbox", _anchor=request.form.get("tile")))
 
 
-@page("POST", "/clock", "admin")
+@page("POST", "/clock", "administer")
 def move_clock() -> Response:
     local = _local()
     seconds: object = request.form.get("seconds")

@@ -13,14 +13,14 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, St
 from werkzeug.exceptions import HTTPException
 
 from pushahead.project.current import current_settings
-from pushahead.project.keys import Role
+from pushahead.project.roles import Permission
 from pushahead.values.errors import NotFound, Unauthenticated
 from pushahead.values.inputs import Model, checked
 from pushahead.values.zones import zone
 from pushahead.web.bounded_request import bounded_request
 from pushahead.web.console import sessions, visit, wording
 from pushahead.web.problems import problem_of
-from pushahead.web.routing import api_key, cloud
+from pushahead.web.routing import account, cloud
 
 View = Callable[..., Response]
 FOLDER = Path(__file__).parent
@@ -35,13 +35,15 @@ HEADERS = {
 blueprint = Blueprint("console", __name__, url_prefix=visit.HOME)
 
 
-def page(methods: str, path: str, role: Role | None, *, checks_own_form: bool = False) -> Callable[[View], View]:
+def page(
+    methods: str, path: str, permission: Permission | None, *, checks_own_form: bool = False
+) -> Callable[[View], View]:
     def declare(handler: View) -> View:
         @wraps(handler)
         def view(**arguments: Any) -> Response:
-            if role:
+            if permission:
                 visit.admit()
-                api_key().require(role)
+                account().require(permission)
                 if checks_own_form:
                     bounded_request().list_fields = PASTED_LISTS
                 elif not visit.reading():
@@ -87,7 +89,7 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
     times = wording.Times(zone(zone_name), now)
     settings = cache(lambda: current_settings(cloud()))
     shared = {
-        "visitor": g.get("api_key"),
+        "visitor": g.get("account"),
         "posted": not visit.reading(),
         "csrf": g.get("csrf", ""),
         "local": bool(visit.local()),

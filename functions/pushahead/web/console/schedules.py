@@ -38,7 +38,7 @@ def _with_waiting_runs(schedules: list[Schedule]) -> list[tuple[ScheduleView, li
     ]
 
 
-@page("GET", "/schedules", "read")
+@page("GET", "/schedules", "view")
 def schedules() -> Response:
     name, now = request.args.get("name", "").strip(), cloud().clock.now()
     found, cursor = page_named(Schedules(cloud().store).newest(), name, ROWS_A_PAGE, request.args.get("cursor"))
@@ -53,7 +53,7 @@ def schedules() -> Response:
     )
 
 
-@page("GET", "/schedules/<id>", "read")
+@page("GET", "/schedules/<id>", "view")
 def schedule(id: str) -> Response:
     found, settings, now = cloud().store.require(Schedule, id), current_settings(cloud()), cloud().clock.now()
     runs, more = Reservations(cloud().store).listed(schedule_id=id, descending=True).page(RUNS_SHOWN)
@@ -72,7 +72,7 @@ def schedule(id: str) -> Response:
     )
 
 
-@page("POST", "/schedules/<id>/skip", "write")
+@page("POST", "/schedules/<id>/skip", "book")
 def skip_runs(id: str) -> Response:
     if made := waiting.skip(id, parse_instant(request.form.get("through", ""), "through"), cloud(), by=caller()):
         if not made.finished_at:
@@ -81,7 +81,7 @@ def skip_runs(id: str) -> Response:
     return go(link("schedule", id=id, done="skipped"))
 
 
-@page("POST", "/schedules/<id>/<any(pause, resume):verb>", "write")
+@page("POST", "/schedules/<id>/<any(pause, resume):verb>", "book")
 def control_schedule(id: str, verb: str) -> Response:
     if verb == "pause":
         verbs.pause(id, cloud(), by=caller())
@@ -95,7 +95,7 @@ def _check_as_shown(schedule: Schedule) -> None:
         check_same_pause(schedule.revision, active_since=schedule.active_since.timestamp())
 
 
-@page("POST", "/schedules/<id>/delete", "write")
+@page("POST", "/schedules/<id>/delete", "book")
 def delete_schedule(id: str) -> Response:
     verbs.delete(id, cloud(), by=caller())
     return go(link("schedules", done="deleted"))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from pushahead.project.keys import ApiKey, Keys
+from pushahead.project.roles import Account
 
 # In real time, so that moving the local clock signs nobody out.
 LIFETIME_SECONDS = 12 * 3_600
@@ -15,7 +16,7 @@ FORMAT = 1
 
 
 class Session(NamedTuple):
-    api_key: ApiKey
+    account: Account
     csrf: str  # Every form repeats it.
 
 
@@ -35,7 +36,7 @@ def begin(api_key: ApiKey, project: str) -> str:
 def resume(cookie: str, keys: Keys, project: str) -> Session | None:
     for api_key in keys.known:
         with suppress(BadData):
-            return Session(api_key, _signer(api_key, project).loads(cookie, LIFETIME_SECONDS)["csrf"])
+            return Session(api_key.account, _signer(api_key, project).loads(cookie, LIFETIME_SECONDS)["csrf"])
     return None
 
 
@@ -43,6 +44,6 @@ def _signer(api_key: ApiKey, project: str) -> URLSafeTimedSerializer:
     # With the role in the salt, changing it ends the key's sessions, as removing the key does.
     return URLSafeTimedSerializer(
         api_key.key_hash,
-        salt=f"console/{project}/{api_key.role}/{api_key.name}",
+        salt=f"console/{project}/{api_key.account.role}/{api_key.account.name}",
         signer_kwargs={"key_derivation": "hmac", "digest_method": "sha256"},
     )

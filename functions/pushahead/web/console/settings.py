@@ -40,12 +40,12 @@ def health() -> list[ChoreHealth]:
     return [ChoreHealth(name, at, bool(at and now - at > OLDEST[name])) for name, at in last_runs(cloud()).items()]
 
 
-@page("GET", "/settings", "read")
+@page("GET", "/settings", "view")
 def settings() -> Response:
     return _page()
 
 
-@page("POST", "/settings", "admin")
+@page("POST", "/settings", "administer")
 def save_settings() -> Response:
     """Only what was changed on the page is saved, so that a page left open undoes nobody's work."""
     form = _form()
@@ -63,7 +63,7 @@ def save_settings() -> Response:
         return _with_errors(error, "limits", typed, was=was)
 
 
-@page("POST", "/settings/<any(stop, start, plan, unplan):switch>", "admin")
+@page("POST", "/settings/<any(stop, start, plan, unplan):switch>", "administer")
 def switch_setting(switch: str) -> Response:
     if switch in ("stop", "start"):
         verbs.change({"paused": switch == "stop"}, cloud(), by=caller())
@@ -74,7 +74,7 @@ def switch_setting(switch: str) -> Response:
     return _save({"traffic_plan": {"preset": PRESET} if switch == "plan" else None}, "traffic")
 
 
-@page("POST", "/settings/categories", "admin")
+@page("POST", "/settings/categories", "administer")
 def save_category() -> Response:
     typed = {name: _form().get(name, empty) for name, empty in categories.values_of("", None).items()}
     try:
@@ -83,12 +83,12 @@ def save_category() -> Response:
         return _with_errors(error, "categories", typed)
 
 
-@page("POST", "/settings/categories/remove", "admin")
+@page("POST", "/settings/categories/remove", "administer")
 def remove_category() -> Response:
     return _save({"categories": {request.args.get("name", ""): None}}, "categories")
 
 
-@page("POST", "/settings/checks", "admin")
+@page("POST", "/settings/checks", "administer")
 def run_checks() -> Response:
     return _page(diagnosis=diagnose(cloud()))
 

@@ -41,7 +41,7 @@ def admit() -> None:
     """A session does anything that its role allows. A bearer key only reads, having no CSRF token."""
     session = sessions.resume(request.cookies.get(SESSION_COOKIE, ""), keys(), cloud().config.project)
     if session:
-        g.api_key, g.csrf = session
+        g.account, g.csrf = session
     elif reading():
         authenticate()
     else:
@@ -70,7 +70,7 @@ def settled_zone() -> str | None:
     """The viewer's own choice, or else the project's zone. Either outranks the browser's."""
     if chosen := _zone_in(ZONE_COOKIE):
         return chosen
-    may_read = "api_key" in g and not g.get("storage_failed")
+    may_read = "account" in g and not g.get("storage_failed")
     return current_settings(cloud(), even_if_paused=True).values.time_zone if may_read else None
 
 

@@ -32,18 +32,18 @@ class Naming(Input, frozen=True):
     name: Annotated[str, Field(max_length=LONGEST_NAME)]
 
 
-@page("GET", "/audiences", "read")
+@page("GET", "/audiences", "view")
 def audiences() -> Response:
     found, cursor = Audiences(cloud().store).newest().page(ROWS_A_PAGE, request.args.get("cursor"))
     return render("audiences/list.html", audiences=found, cursor=cursor)
 
 
-@page("GET POST", "/new-audience", "write", checks_own_form=True)
+@page("GET POST", "/new-audience", "book", checks_own_form=True)
 def new_audience() -> Response:
     return take_file("audiences/new.html", Choices, _review, MEANINGS)
 
 
-@page("POST", "/audiences/<id>/delete", "write")
+@page("POST", "/audiences/<id>/delete", "book")
 def delete_audience(id: str) -> Response:
     try:
         uploading.delete(id, cloud())

@@ -75,7 +75,7 @@ class Month(NamedTuple):
     schedules_left_out: bool
 
 
-@page("GET", "/calendar", "read")
+@page("GET", "/calendar", "view")
 def calendar() -> Response:
     clocks = visit.viewer_tzinfo()
     today = cloud().clock.now().astimezone(clocks).date()

@@ -24,7 +24,7 @@ from pushahead.web.console.sessions import new_token
 from pushahead.web.routing import cloud
 
 
-@page("GET POST", "/book", "write", checks_own_form=True)
+@page("GET POST", "/book", "book", checks_own_form=True)
 def book_reservation() -> Response:
     if original := request.args.get("unsent_of") or request.args.get("copy"):
         return _handle(CopyEditor(_for_the_form(original), for_those_missed=bool(request.args.get("unsent_of"))))
@@ -34,22 +34,22 @@ def book_reservation() -> Response:
     return _handle(editor)
 
 
-@page("GET POST", "/reservations/<id>/edit", "write", checks_own_form=True)
+@page("GET POST", "/reservations/<id>/edit", "book", checks_own_form=True)
 def edit_reservation(id: str) -> Response:
     return _handle(ReservationEditor(_for_the_form(id)))
 
 
-@page("GET POST", "/reservations/<id>/amend", "write", checks_own_form=True)
+@page("GET POST", "/reservations/<id>/amend", "book", checks_own_form=True)
 def amend_reservation(id: str) -> Response:
     return _handle(AmendEditor(_for_the_form(id)))
 
 
-@page("GET POST", "/new-schedule", "write", checks_own_form=True)
+@page("GET POST", "/new-schedule", "book", checks_own_form=True)
 def book_schedule() -> Response:
     return _handle(ScheduleEditor())
 
 
-@page("GET POST", "/schedules/<id>/edit", "write", checks_own_form=True)
+@page("GET POST", "/schedules/<id>/edit", "book", checks_own_form=True)
 def edit_schedule(id: str) -> Response:
     return _handle(ScheduleEditor(cloud().store.require(Schedule, id)))
 

@@ -27,12 +27,12 @@ NEW_SECRET = "The secret is never kept with what you type, so the one below is n
 OWN_TEXTS = "This hook has {} under “Other booking fields”, whose own texts some recipients get in place of these."
 
 
-@page("GET POST", "/new-hook", "admin", checks_own_form=True)
+@page("GET POST", "/new-hook", "administer", checks_own_form=True)
 def new_hook() -> Response:
     return HookEditor.for_a_new_one(request.args.get("cms", "")).answer()
 
 
-@page("GET POST", "/hooks/<id>/edit", "admin", checks_own_form=True)
+@page("GET POST", "/hooks/<id>/edit", "administer", checks_own_form=True)
 def edit_hook(id: str) -> Response:
     hook = require_hook(id, cloud())
     return HookEditor(body.values_of(hook), hook).answer()

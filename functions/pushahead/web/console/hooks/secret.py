@@ -26,7 +26,7 @@ def with_secret_shown(hook: Hook, secret: str, done: str) -> Response:
     return hook_page(hook, secret=secret, done=done, here=link("hook", id=hook.id))
 
 
-@page("GET POST", "/hooks/<id>/secret", "admin")
+@page("GET POST", "/hooks/<id>/secret", "administer")
 def replace_secret(id: str) -> Response:
     hook = require_hook(id, cloud())
     if visit.reading():

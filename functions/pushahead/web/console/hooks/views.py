@@ -24,7 +24,7 @@ from pushahead.web.routing import caller, cloud
 HOOKS_A_PAGE, DELIVERIES_A_PAGE = 50, 20
 
 
-@page("GET", "/hooks", "admin")
+@page("GET", "/hooks", "administer")
 def hooks() -> Response:
     found, cursor = Hooks(cloud().store).every().page(HOOKS_A_PAGE, request.args.get("cursor"))
     deliveries = [Deliveries(cloud().store).of(hook, cloud().clock.now()) for hook in found]
@@ -41,24 +41,24 @@ def hooks() -> Response:
     )
 
 
-@page("GET", "/wordpress-plugin.zip", "admin")
+@page("GET", "/wordpress-plugin.zip", "administer")
 def wordpress_plugin() -> Response:
     response = Response(plugin_zip(), mimetype="application/zip")
     response.headers.set("Content-Disposition", "attachment", filename="pushahead.zip")
     return response
 
 
-@page("GET", "/hooks/<id>", "admin")
+@page("GET", "/hooks/<id>", "administer")
 def hook(id: str) -> Response:
     return hook_page(require_hook(id, cloud()), page_every=WHOLE_PAGE_SECONDS)
 
 
-@page("GET", "/hooks/<id>/deliveries", "admin")
+@page("GET", "/hooks/<id>/deliveries", "administer")
 def deliveries(id: str) -> Response:
     return render("hooks/_deliveries.html", **_deliveries(require_hook(id, cloud())))
 
 
-@page("POST", "/hooks/<id>/delete", "admin")
+@page("POST", "/hooks/<id>/delete", "administer")
 def delete_hook(id: str) -> Response:
     with suppress(NotFound):  # A second click finds it gone.
         edit.delete(id, cloud(), by=caller(), if_match=as_shown(require_hook(id, cloud())))

@@ -36,7 +36,7 @@ class Choices(FileChoices, frozen=True):
     other_columns: OtherColumns = "refuse"
 
 
-@page("GET POST", "/people/import", "write", checks_own_form=True)
+@page("GET POST", "/people/import", "feed", checks_own_form=True)
 def import_devices() -> Response:
     return take_file("people/import.html", Choices, _review, MEANINGS)
 

@@ -33,7 +33,7 @@ MESSAGES_A_READ = 1_000
 EVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-@page("GET", "/people", "read")
+@page("GET", "/people", "look_up")
 def people() -> Response:
     text = unseal(request.args.get("search"))
     found = [(it, seal(it.reference)) for it in matching(text, cloud())] if text else []
@@ -54,13 +54,13 @@ def people() -> Response:
     )
 
 
-@page("POST", "/people", "read")
+@page("POST", "/people", "look_up")
 def find_person() -> Response:
     text = request.form.get("text", "").strip()
     return go(link("people", search=text and seal(text)))
 
 
-@page("GET", "/people/person", "read")
+@page("GET", "/people/person", "look_up")
 def person() -> Response:
     if not (found := _asked_for()):
         return go(link("people", old=1))
@@ -81,7 +81,7 @@ def person() -> Response:
     )
 
 
-@page("GET", "/people/export", "read")
+@page("GET", "/people/export", "look_up")
 def export_person() -> Response:
     found, sent, cursor = _required(), list[SentMessage](), None
     while True:
@@ -97,7 +97,7 @@ def export_person() -> Response:
     return response
 
 
-@page("POST", "/people/opt-<any(out, in):way>", "write")
+@page("POST", "/people/opt-<any(out, in):way>", "opt_out")
 def opt_person(way: str) -> Response:
     found, choice = _required(), Choice(yes=way == "in")
     if hashed := request.args.get("device"):
@@ -109,26 +109,26 @@ def opt_person(way: str) -> Response:
     return go(link("person", who=request.args["who"], done=f"opted_{way}"))
 
 
-@page("POST", "/people/unknown/opt-out", "write")
+@page("POST", "/people/unknown/opt-out", "opt_out")
 def opt_out_unknown_user() -> Response:
     user_id = _searched_for()
     choose_for_user(user_id, Choice(yes=False), cloud(), by=caller())
     return go(link("person", who=seal(Person(User(id=user_id), []).reference), done="opted_out"))
 
 
-@page("POST", "/people/turn-<any(off, on):to>", "write")
+@page("POST", "/people/turn-<any(off, on):to>", "opt_out")
 def turn_category(to: str) -> Response:
     _required().choose(Choice(to == "on", request.args.get("category", "")), cloud(), by=caller())
     return go(link("person", who=request.args["who"], done=f"turned_{to}"))
 
 
-@page("POST", "/people/erase", "write")
+@page("POST", "/people/erase", "opt_out")
 def erase_person() -> Response:
     _required().erase(cloud(), by=caller())
     return go(link("people", done="erased"))
 
 
-@page("GET", "/people/address", "read")
+@page("GET", "/people/address", "look_up")
 def address() -> Response:
     text = unseal(request.args.get("search"))
     device = find_device(cloud(), address=text) if text else None
@@ -145,7 +145,7 @@ def address() -> Response:
     )
 
 
-@page("POST", "/people/address/opt-<any(out, in):way>", "write")
+@page("POST", "/people/address/opt-<any(out, in):way>", "opt_out")
 def opt_address(way: str) -> Response:
     choose_for_address(_searched_for(), cloud(), yes=way == "in", by=caller())
     return go(link("address", search=request.args["search"], done=f"opted_{way}"))

@@ -63,7 +63,7 @@ class Filters(Input, frozen=True, extra="ignore"):
         return (now, None) if self.view == "upcoming" else (None, now)
 
 
-@page("GET", "", "read")
+@page("GET", "", "view")
 def reservations() -> Response:
     filters, clocks = query(Filters), visit.viewer_tzinfo()
     start, until = filters.span(cloud().clock.now())
@@ -91,7 +91,7 @@ def reservations() -> Response:
     return response
 
 
-@page("GET", "/active", "read")
+@page("GET", "/active", "view")
 def active() -> Response:
     return render("pushes/_active.html", **_active(query(Filters)))
 

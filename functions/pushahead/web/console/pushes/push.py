@@ -33,7 +33,7 @@ TALLY_READS_A_SECOND = 50
 FOLLOW_UPS_SHOWN = 10
 
 
-@page("GET", "/reservations/<id>", "read")
+@page("GET", "/reservations/<id>", "view")
 def reservation(id: str) -> Response:
     found = cloud().store.require(Reservation, id)
     progress, tally = _progress(found), found.tally or tally_so_far(found, cloud())
@@ -58,12 +58,12 @@ def reservation(id: str) -> Response:
     )
 
 
-@page("GET", "/reservations/<id>/progress", "read")
+@page("GET", "/reservations/<id>/progress", "view")
 def progress(id: str) -> Response:
     return render("pushes/_progress.html", **_progress(cloud().store.require(Reservation, id)))
 
 
-@page("POST", "/reservations/<id>/<any(pause, resume, cancel):verb>", "write")
+@page("POST", "/reservations/<id>/<any(pause, resume, cancel):verb>", "book")
 def control_reservation(id: str, verb: str) -> Response:
     if verb == "resume":
         control.resume(id, cloud(), by=caller(), variant=request.args.get("variant"), check=_check_as_shown)

@@ -48,7 +48,7 @@ def csv_parts(reservation: Reservation) -> int:
     return max(1, math.ceil(reservation.plan.shards / SHARDS_A_FILE))
 
 
-@page("GET POST", "/reservations/<id>/results", "read")
+@page("GET POST", "/reservations/<id>/results", "look_up")
 def look_up(id: str) -> Response:
     if not visit.reading():
         typed = request.form.get("text", "").strip()
@@ -84,7 +84,7 @@ def _rows(reservation: Reservation, search: Search, text: str) -> tuple[list[Res
     return rows, search.cursor
 
 
-@page("GET", "/reservations/<id>/results.csv", "read")
+@page("GET", "/reservations/<id>/results.csv", "look_up")
 def download(id: str) -> Response:
     """Streamed, which Cloud Run's limit on a response's size doesn't apply to. With no part, it has every row."""
     services, search = cloud(), query(Search)

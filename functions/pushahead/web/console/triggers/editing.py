@@ -30,12 +30,12 @@ DELETED = "Someone has deleted this trigger meanwhile. Saving now makes a new on
 _TIMING = re.compile(r"event|after_|digest_|unless-")
 
 
-@page("GET POST", "/new-trigger", "write", checks_own_form=True)
+@page("GET POST", "/new-trigger", "book", checks_own_form=True)
 def new_trigger() -> Response:
     return TriggerEditor(body.blank() | {"event": request.args.get("event", "")}).answer()
 
 
-@page("GET POST", "/triggers/<id>/edit", "write", checks_own_form=True)
+@page("GET POST", "/triggers/<id>/edit", "book", checks_own_form=True)
 def edit_trigger(id: str) -> Response:
     try:
         trigger = require_trigger(id, cloud())

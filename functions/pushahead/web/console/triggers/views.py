@@ -31,7 +31,7 @@ class Extent(Input, frozen=True, extra="ignore"):
     cursor: str | None = None  # Of its sends.
 
 
-@page("GET", "/triggers", "read")
+@page("GET", "/triggers", "view")
 def triggers() -> Response:
     found, cursor = Triggers(cloud().store).every().page(TRIGGERS_A_PAGE, request.args.get("cursor"))
     return render(
@@ -43,7 +43,7 @@ def triggers() -> Response:
     )
 
 
-@page("GET", "/triggers/<id>", "read")
+@page("GET", "/triggers/<id>", "view")
 def trigger(id: str) -> Response:
     found, extent = require_trigger(id, cloud()), query(Extent)
     days = counts_by_day(found, extent.days, cloud())
@@ -64,17 +64,17 @@ def trigger(id: str) -> Response:
     )
 
 
-@page("POST", "/triggers/<id>/pause", "write")
+@page("POST", "/triggers/<id>/pause", "book")
 def pause_trigger(id: str) -> Response:
     return go(link("trigger", id=edit.pause(id, cloud(), by=caller()).id))
 
 
-@page("POST", "/triggers/<id>/resume", "write")
+@page("POST", "/triggers/<id>/resume", "book")
 def resume_trigger(id: str) -> Response:
     return go(link("trigger", id=edit.resume(id, cloud(), by=caller(), if_match=_as_shown(id)).id))
 
 
-@page("POST", "/triggers/<id>/delete", "write")
+@page("POST", "/triggers/<id>/delete", "book")
 def delete_trigger(id: str) -> Response:
     with suppress(NotFound):  # A second click finds it gone.
         edit.delete(id, cloud(), by=caller(), if_match=_as_shown(id))
