@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 from pushahead.booking.inputs import BookingInput, ContentInput
 from pushahead.messages.legacy import legacy_advice
 from pushahead.messages.variants import respelt_patch
-from pushahead.reservations.bookings import Booking, Delivery, Target
+from pushahead.reservations.bookings import Booking, Delivery, Target, counted
 from pushahead.sending.personalizing.checks import unfilled_tag
 from pushahead.values.errors import FieldError, Invalid, Json
 from pushahead.values.inputs import checked, fingerprint, merge_patch, without
@@ -30,7 +30,8 @@ def read_input(model: type[Given], body: Json, current: Booking | None) -> tuple
     """The input, and the current target if `to` is just as we show it, so that a list needn't be sent again."""
     to = body.get("to")
     # In Python True == 1, so the fingerprints are compared too.
-    if current and to == current.to.shown() and fingerprint(to) == fingerprint(current.to.shown()):
+    shown = (current.to.shown(), counted(current.to.shown())) if current else ()
+    if current and any(to == it and fingerprint(to) == fingerprint(it) for it in shown):
         return checked(model, body | {"to": {"all": True}}), current.to
     try:
         return checked(model, body), None

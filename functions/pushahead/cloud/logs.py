@@ -24,6 +24,8 @@ class Event(Enum):
     SELF_PAUSED = "reservation.self_paused", ERROR
     RESUMED = "reservation.resumed", INFO
     CANCELLED = "reservation.cancelled", INFO
+    APPROVAL_REQUESTED = "approval.requested", INFO
+    APPROVAL_DECIDED = "approval.decided", INFO
     FINISHED = "reservation.finished", INFO
     EXPIRED = "reservation.expired", ERROR
     ENQUEUE_FAILED = "alarm.failed", WARNING

@@ -32,6 +32,9 @@ Action = Literal[
     "paused",
     "resumed",
     "cancelled",
+    "approval_requested",
+    "approved",
+    "rejected",
     "deleted",
     "settings_changed",
     "hook_created",
@@ -45,7 +48,7 @@ Action = Literal[
 ]
 CHOICES = frozenset(get_args(ChoiceAction))
 
-TEXT_FIELDS = frozenset({"message", "locales", "variants", "name"})
+TEXT_FIELDS = frozenset({"message", "locales", "variants", "name", "comment"})
 # Firestore caps a document at 1 MiB, and an entry that it refused would take its change down with it.
 MOST_BYTES = 800_000
 TOO_LONG = "(too long to keep)"
@@ -68,6 +71,7 @@ class Change(Record, frozen=True):
     schedule_id: str | None = None
     hook: str | None = None
     trigger: str | None = None
+    revision: int | None = None  # Of the push, schedule or trigger, after the change.
     changes: dict[str, Difference] = Field(default_factory=dict)
     # If it holds a few people's text or someone's choice: their hashes before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
@@ -116,6 +120,7 @@ class ChangeView(Value, frozen=True):
     schedule_id: str | None
     hook: str | None
     trigger: str | None
+    revision: int | None = Field(description="That of the push, schedule or trigger after the change.")
     changes: dict[str, Difference] = Field(description="By field. A list of addresses or users is shown as a count.")
 
     @classmethod

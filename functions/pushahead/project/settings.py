@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from pushahead.cloud.records import Record
+from pushahead.project.callers import Caller
 from pushahead.project.restores import Home, Restore
 from pushahead.values.errors import ApiWarning
 from pushahead.values.explanations import explain
@@ -44,6 +45,14 @@ class TrafficPlan(Stored, frozen=True):
     rollback: Rollback = Rollback()
 
 
+class ApprovalRule(Stored, frozen=True):
+    over: int
+    exempt: tuple[str, ...] = Field(default=(), alias="except")  # Names of keys, and of hooks as "hook:news".
+
+    def exempts(self, caller: Caller) -> bool:
+        return caller.via != "member" and caller.name.casefold() in map(str.casefold, self.exempt)
+
+
 class Settings(Stored, frozen=True):
     max_per_second: int = 9_000
     ramp_seconds: int = 60
@@ -56,6 +65,7 @@ class Settings(Stored, frozen=True):
     time_zone: str | None = None
     categories: dict[str, Category] = Field(default_factory=dict)
     require_category: bool = False
+    approval: ApprovalRule | None = None
     app_attributes: tuple[str, ...] = ()
     require_app_check: bool | None = None  # None: only when deployed.
     allows_empty_message: bool = False

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringConstraints, field_validator
 
 from pushahead.project.settings import Settings, StoredSettings
 from pushahead.values.errors import Invalid, Json
@@ -24,6 +24,7 @@ MAX_PATCH_BYTES = 64 * 1024
 # Lower case only, so that no two categories differ by letter case alone.
 CATEGORY_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 
+CallerName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Seconds = Annotated[WholeNumber, Field(ge=0, le=366 * 86_400)]
 
 
@@ -59,6 +60,15 @@ class CategoryInput(Input, frozen=True):
     quiet_hours: QuietHoursInput | None = Field(None, description="They apply to its pushes, as well as their own.")
 
 
+class ApprovalInput(Input, frozen=True):
+    over: Annotated[WholeNumber, Field(ge=0, le=10**10)] = Field(
+        description="A push that may reach more devices than this waits for a second person."
+    )
+    exempt: Annotated[tuple[CallerName, ...], distinct(100, "names")] = Field(
+        (), alias="except", description='Keys, and hooks as "hook:news", whose pushes need no approval.'
+    )
+
+
 class SettingsPatch(Input, frozen=True):
     """A merge patch: what is left out stays as it is, and null restores a default."""
 
@@ -74,6 +84,7 @@ class SettingsPatch(Input, frozen=True):
         None, description="The zone for devices that have none, when the booking gives none."
     )
     require_category: StrictBool = Field(False, description="Refuses a booking with no category, except to a topic.")
+    approval: ApprovalInput | None = None
     categories: dict[str, CategoryInput] = Field(default_factory=dict, description="What people can turn off, by name.")
     app_attributes: Annotated[tuple[Name, ...], distinct(100, "names")] = Field(
         (), description="The attributes that an app may set on its own device."

@@ -1,8 +1,12 @@
 """What a reservation has in common with whatever else holds a booking, such as a schedule or a trigger."""
 
-from typing import ClassVar
+import operator
+from typing import ClassVar, Self
 
-from pushahead.project.callers import Requested
+from pydantic import Field
+
+from pushahead.project.callers import Caller, Requested
+from pushahead.reservations.approvals import Approval, Look
 from pushahead.reservations.bookings import Booking
 from pushahead.values.addresses import ANYONE, TOPIC_KINDS, short_hash
 from pushahead.values.errors import ApiWarning, Json
@@ -14,6 +18,63 @@ class Booked(Requested, frozen=True):
     booking: Booking
     warnings: tuple[ApiWarning, ...] = ()
     revision: int = 1  # Counts its edits.
+    approval: Approval | None = Field(default=None, exclude_if=operator.not_)
+    approved_revision: int = Field(default=0, exclude_if=operator.not_)  # The last that was approved.
+    # Who has changed it since then. It is kept with approval off too, which may be turned on before the push goes.
+    changed_by: tuple[Caller, ...] = Field(default=(), exclude_if=operator.not_)
+    looks: dict[str, Look] = Field(default_factory=dict, exclude_if=operator.not_)  # By the name of whoever looked.
+
+    @property
+    def authors(self) -> tuple[Caller, ...]:
+        """Everyone who booked or changed it since its last approval."""
+        return self.changed_by if self.approved_revision else (self.created_by, *self.changed_by)
+
+    def is_work_of(self, caller: Caller) -> bool:
+        """A key is one author, whether it came through the API, the console or a sync."""
+        return any(author.name == caller.name for author in self.authors)
+
+    @property
+    def is_approved(self) -> bool:
+        return self.approved_revision == self.revision
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.approval is not None and self.approval.state == "waiting"
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.approval is not None and self.approval.state == "rejected"
+
+    @property
+    def lacks_approval(self) -> bool:
+        """It sends nothing while this is so, whether or not it is paused too."""
+        return self.awaits_approval or self.is_rejected
+
+    def revised(self, by: Caller) -> Self:
+        """Its next revision, which no approval covers."""
+        changed_by = self.changed_by if by in self.authors else (*self.changed_by, by)
+        return self.but(revision=self.revision + 1, changed_by=changed_by)
+
+    def narrowed(self) -> Self:
+        """Its next revision, after an erasure has taken someone out. What was decided about it still holds."""
+        revision, approval = self.revision + 1, self.approval
+        if approval and approval.revision == self.revision:
+            approval = approval.but(revision=revision)
+        approved = revision if self.is_approved else self.approved_revision
+        return self.but(revision=revision, approval=approval, approved_revision=approved)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether anyone may yet get it."""
+        return True
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it was stored as a draft, which nobody is asked to approve until it is resumed."""
+        return False
+
+    def indexed(self) -> Json:
+        return super().indexed() | {"awaits_approval": (self.awaits_approval and self.is_open) or ...}
 
     @property
     def is_paused(self) -> bool:

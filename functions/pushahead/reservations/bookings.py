@@ -75,6 +75,11 @@ class Target(Stored, frozen=True):
         return {self.source: self.stored.size if self.value is None and self.stored else self.value}
 
 
+def counted(shown: Json) -> Json:
+    """A `to` as it is shown, with a count in place of any user ids."""
+    return {source: len(value) if isinstance(value, list) else value for source, value in shown.items()}
+
+
 class Entry(Stored, frozen=True):
     """One of several messages in a booking, as a batch in Gaurun's protocol has them."""
 

@@ -8,7 +8,7 @@ from pushahead.cloud.writes import Write, overwriting
 from pushahead.project.callers import Caller
 from pushahead.project.history import ENTRIES_A_PAGE, TEXT_FIELDS, Action, Change, Difference, History, new_change
 from pushahead.reservations.booked import Booked, reach_of
-from pushahead.reservations.bookings import Booking
+from pushahead.reservations.bookings import Booking, counted
 from pushahead.reservations.queries import booked_collections
 from pushahead.values.addresses import ANYONE, ErasedAt
 from pushahead.values.errors import Gone, Json
@@ -17,7 +17,7 @@ from pushahead.values.errors import Gone, Json
 def recording(action: Action, before: Booked | None, after: Booked | None, cloud: Cloud, *, by: Caller) -> Write:
     """For the commit that saves `after`. None stands for a record that doesn't exist yet, or any more."""
     sides = [it for it in (before, after) if it]
-    change = new_change(action, cloud, by=by).but(**sides[-1].history_keys())
+    change = new_change(action, cloud, by=by).but(**sides[-1].history_keys(), revision=sides[-1].revision)
     if not (before and after):
         old, new = ({"status": it.in_history()["status"]} if it else {} for it in (before, after))
         return overwriting(change.between(old, new))
@@ -30,11 +30,14 @@ def recording(action: Action, before: Booked | None, after: Booked | None, cloud
     return overwriting(change)
 
 
+def noting(action: Action, record: Booked, facts: Json, cloud: Cloud, *, by: Caller) -> Write:
+    """For something that happened to a record and changed none of its fields."""
+    change = new_change(action, cloud, by=by).but(**record.history_keys(), revision=record.revision)
+    return overwriting(change.between({}, facts))
+
+
 def _shown(record: Booked) -> Json:
-    to, shown = record.booking.to, record.booking.shown()
-    if isinstance(to.value, list):
-        shown["to"] = {to.source: len(to.value)}
-    return shown | record.in_history()
+    return record.booking.shown() | {"to": counted(record.booking.to.shown())} | record.in_history()
 
 
 def _audience(booking: Booking) -> object:

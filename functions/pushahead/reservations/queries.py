@@ -26,12 +26,15 @@ class Bookings(Work[W]):
     def using(self, used: str) -> Selection[W]:
         return self._where(("uses", "==", used))
 
+    def awaiting_approval(self) -> Selection[W]:
+        return self._where(("awaits_approval", "==", True))
+
     def reaching_any(self, hashes: Sequence[str]) -> Selection[W]:
         """By the hashes of addresses or users, or with `ANYONE` the bulk sends."""
         return self._where(("reach", "contains_any", hashes))
 
     def samples(self, now: datetime) -> Sequence[Selection[W]]:
-        return [*super().samples(now), self.held(), self.using("-"), self.reaching_any(["-"])]
+        return [*super().samples(now), self.held(), self.awaiting_approval(), self.using("-"), self.reaching_any(["-"])]
 
 
 class Reservations(Bookings[Reservation]):

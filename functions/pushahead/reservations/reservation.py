@@ -3,7 +3,7 @@
 pending    no task yet. The sweep or repair moves it on; a crash while booking leaves it here
 enqueued   has a task. Its task moves it on, or repair if that is lost
 sending    planning has begun. Each lane has a wake; a crash leaves leases that run out
-paused     has a `pause`, as a draft does. Resume moves it on, or its last expiry
+paused     has a `pause`, as a draft does, or lacks an approval. Resume or approve moves it on, or its last expiry
 cancelled  has a `cancellation`. It is finished when every shard has been stopped
 sent, failed, expired
            `ending`, written with the final counts when the last wake is gone
@@ -121,7 +121,7 @@ class Reservation(Booked, Wakeful, frozen=True):
             return self.ending
         if self.cancellation:
             return "cancelled"
-        if self.pause:
+        if self.is_halted:
             return "paused"
         if self.started_at:
             return "sending"
@@ -132,6 +132,8 @@ class Reservation(Booked, Wakeful, frozen=True):
         if self.cancellation:
             return self.cancellation.reason
         stopped = self.pause.reason if self.pause else sentences(self.setup_errors.values())
+        if self.approval and self.lacks_approval:
+            stopped = sentences([self.approval.reason, stopped])
         if self.ending == "expired":
             return sentences(["It expired with recipients untried.", stopped and "It had been stopped:", stopped])
         if self.ending == "failed" and self.tally:
@@ -142,12 +144,11 @@ class Reservation(Booked, Wakeful, frozen=True):
 
     @property
     def is_open(self) -> bool:
-        """Whether anyone may yet get it."""
         return not (self.ending or self.cancellation)
 
     @property
     def is_halted(self) -> bool:
-        return bool(self.pause or self.cancellation)
+        return bool(self.pause or self.cancellation or self.lacks_approval)
 
     @property
     def is_paused(self) -> bool:
@@ -155,11 +156,17 @@ class Reservation(Booked, Wakeful, frozen=True):
 
     @property
     def paused_by(self) -> PausedBy | None:
-        return self.pause.paused_by if self.pause and self.is_open else None
+        if not self.is_paused:
+            return None
+        return "approval" if self.awaits_approval else self.pause.paused_by if self.pause else "person"
 
     @property
     def is_draft(self) -> bool:
-        return self.is_open and self.pause is not None and self.pause.kind == "draft"
+        return self.is_open and (self.is_held_back or self.is_rejected)
+
+    @property
+    def is_held_back(self) -> bool:
+        return self.pause is not None and self.pause.kind == "draft"
 
     @property
     def queue(self) -> Queue:
@@ -275,10 +282,13 @@ class Reservation(Booked, Wakeful, frozen=True):
 
     def resumed(self, now: datetime) -> Self:
         self._require_open("resumed")
-        if not (self.pause or self.setup_errors):
+        if not (self.is_halted or self.setup_errors):
             return self
-        resumed = self.but(pause=None, memories={}, setup_errors={}, resumes=self.resumes + 1)
-        return resumed._woken(now) if self.started_at else resumed.awaiting_start(now)
+        return self.but(pause=None, memories={}, setup_errors={}, resumes=self.resumes + 1).released(now)
+
+    def released(self, now: datetime) -> Self:
+        """Awake again, after what halted it has been lifted."""
+        return self._woken(now) if self.started_at else self.awaiting_start(now)
 
     def cancelled(self, cancellation: Cancellation, now: datetime) -> Self:
         if self.cancellation:

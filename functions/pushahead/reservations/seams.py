@@ -50,6 +50,16 @@ class PlanningRule:
         return reservation
 
 
+class Gate(NamedTuple):
+    """May halt a reservation before a step of its planning is published, so that nobody in the step is sent it.
+
+    It gets the reservation, how many recipients the plan would have with the step, and whether the step is the last.
+    To let the step through it returns None. Otherwise it returns the reservation as it now stands.
+    """
+
+    check: Callable[[Reservation, int, bool, Cloud], Reservation | None]
+
+
 class Lane:
     """A feature's own strand of a reservation's work, beside planning and sending."""
 

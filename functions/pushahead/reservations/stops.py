@@ -6,16 +6,17 @@ from pushahead.project.callers import Caller
 from pushahead.values.explanations import StoredText, sentences
 from pushahead.values.stored import Stored
 
-PausedBy = Literal["person", "breaker", "setup", "trial", "restore"]
+PauseCause = Literal["person", "breaker", "setup", "trial", "restore"]
+PausedBy = Literal[PauseCause, "approval"]  # A wait for approval is no Pause, so lifting one leaves the other.
 
 
 class Pause(Stored, frozen=True):
-    kind: Literal["draft", PausedBy]
+    kind: Literal["draft", PauseCause]
     by: Caller | None = None  # Of a draft, or a person's pause.
     detail: StoredText = ""  # What the product has to say about it.
 
     @property
-    def paused_by(self) -> PausedBy:
+    def paused_by(self) -> PauseCause:
         return "person" if self.kind == "draft" else self.kind
 
     @property

@@ -5,8 +5,10 @@ from typing import Self
 
 from pydantic import Field
 
+from pushahead.project.roles import Account
+from pushahead.reservations.approvals import ApprovalState
 from pushahead.reservations.booked import Booked
-from pushahead.reservations.bookings import Delivery, Trial
+from pushahead.reservations.bookings import Delivery, Trial, counted
 from pushahead.reservations.outcomes import Counts
 from pushahead.reservations.reservation import EntryLink, Origin, Reservation, Status
 from pushahead.reservations.stops import PausedBy
@@ -35,13 +37,36 @@ class ContentView(Value, frozen=True):
     created_by: str
 
 
+class ApprovalView(Value, frozen=True):
+    state: ApprovalState
+    by: str | None = Field(description="Who approved or rejected it.")
+    at: datetime = Field(description="When it was approved or rejected, or began to wait.")
+    comment: str | None
+    head_count: int | None = Field(description="When approval was asked for. Null for a topic or a condition.")
+    authors: list[str] = Field(description="Who booked or changed it since its last approval, and so can't approve it.")
+
+    @classmethod
+    def of(cls, record: Booked) -> Self | None:
+        if not (it := record.approval):
+            return None
+        authors = list(dict.fromkeys(author.name for author in record.authors))
+        by, comment = it.by.name if it.by else None, it.comment or None
+        return cls(state=it.state, by=by, at=it.at, comment=comment, head_count=it.reach.heads, authors=authors)
+
+
 class BookingView(ContentView, frozen=True):
     to: Json = Field(description="As given, but with a count in place of a list of addresses or of over 100 users.")
+    approval: ApprovalView | None = Field(None, description="Null if it has needed none.")
+
+    def seen_by(self, account: Account) -> Self:
+        """Someone who may not look people up gets a count of its users, however few they are."""
+        return self if account.may("look_up") else self.but(to=counted(self.to))
 
 
 def shown_booking(record: Booked) -> Json:
     warnings = [warning.as_json() for warning in record.warnings]
-    return record.booking.shown() | {"warnings": warnings, "created_by": record.created_by.name}
+    derived = {"warnings": warnings, "created_by": record.created_by.name, "approval": ApprovalView.of(record)}
+    return record.booking.shown() | derived
 
 
 class ReservationView(BookingView, frozen=True):
@@ -49,7 +74,7 @@ class ReservationView(BookingView, frozen=True):
     status: Status
     status_reason: Text | None
     paused_by: PausedBy | None
-    draft: bool = Field(False, description="It was stored paused, and has not been resumed.")
+    draft: bool = Field(False, description="It was stored paused and has not been resumed, or it was rejected.")
     counts: Counts
     starts_at: datetime
     started_at: datetime | None

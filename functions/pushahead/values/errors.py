@@ -97,6 +97,10 @@ class Stale(ApiError):
     status = 412
 
 
+class RevisionRequired(ApiError):
+    status = 428
+
+
 class TooLarge(ApiError):
     status = 413
 

@@ -107,6 +107,8 @@ class Users(AudienceKind):
     def head_count(self, listed: Sequence[Recipient]) -> HeadCount:
         to = self.to
         user_ids = to.value if isinstance(to.value, list) else [recipient.address for recipient in listed]
+        if to.stored and not user_ids:
+            user_ids = list(read_chunk(to.stored.chunk_id(0), self.cloud).addresses)
         everyone, sample = to.stored.size if to.stored else len(user_ids), user_ids[:USER_SAMPLE]
         heads = round(len(self._live_devices(sample)) * everyone / len(sample)) if sample else everyone
         return HeadCount(heads, exact=len(sample) == everyone, scanned=heads)

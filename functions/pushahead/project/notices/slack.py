@@ -1,4 +1,4 @@
-"""A notice as a Slack message. Everything is plain_text, so nothing that a user wrote can link, ping or format."""
+"""A notice as a Slack message. What a user wrote is plain_text, so it can't link, ping or format."""
 
 import re
 from datetime import timedelta
@@ -12,17 +12,23 @@ LONGEST_HEADLINE, LONGEST_BODY = 300, 2_500  # Slack refuses a section of over 3
 
 def slack_message(notice: Notice) -> Json:
     about = {"traffic_plan.stepped_back": _traffic, "deployment.restored": _restore, "hook.failed": _hook}
-    headline, lines = about[notice.type](notice.data) if notice.type in about else _reservation(notice)
+    if notice.type in about:
+        headline, lines = about[notice.type](notice.data)
+    else:
+        headline, lines = _approval(notice) if notice.type.startswith("approval.") else _reservation(notice)
     if notice.one_off:
         what = "hooks" if notice.type == "hook.failed" else "one-off pushes"
         lines.append(f"More trouble with {what} in the next {ONE_OFF_GAP.seconds // 60} minutes is not posted.")
     texts = _escaped(headline, LONGEST_HEADLINE), _escaped("\n".join(lines), LONGEST_BODY)
+    blocks = [{"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}} for text in texts]
+    if url := notice.data.get("url"):  # It is the console's address and an id, so it holds nobody's words.
+        blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": f"<{url}|Open it in the console>"}})
     return {
         "text": texts[0],
         "mrkdwn": False,
         "unfurl_links": False,
         "unfurl_media": False,
-        "blocks": [{"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}} for text in texts],
+        "blocks": blocks,
     }
 
 
@@ -44,7 +50,7 @@ def _restore(data: Json) -> tuple[str, list[str]]:
 
 def _hook(data: Json) -> tuple[str, list[str]]:
     lines = [data["detail"], *([f"Entry {data['entry_id']}"] if data["entry_id"] else [])]
-    return f"The hook {data['hook']} could not use a call from its CMS", [" ".join(it.split()) for it in lines]
+    return f"The hook {data['hook']} could not use a call from its CMS", list(map(_one_line, lines))
 
 
 def _reservation(notice: Notice) -> tuple[str, list[str]]:
@@ -58,5 +64,26 @@ def _reservation(notice: Notice) -> tuple[str, list[str]]:
         lines.append(f"Took {timedelta(seconds=round(data['duration_seconds']))}")
     lines += filter(None, [data["status_reason"], f"Reservation {data['id']}"])
     state = "paused" if notice.type == "reservation.paused" else data["status"]
-    label = " ".join((data["name"] or data["title"] or data["id"]).split())  # One line, so it can't fake ours.
-    return f"{state.capitalize()}: {label}", lines
+    return f"{state.capitalize()}: {_label(data)}", lines
+
+
+def _approval(notice: Notice) -> tuple[str, list[str]]:
+    data, heads = notice.data, notice.data["head_count"]
+    last_line = f"{data['kind'].capitalize()} {data['id']}"
+    if notice.type != "approval.requested":
+        verdict = notice.type.removeprefix("approval.").capitalize()
+        comment = [f"Comment: {_one_line(data['comment'])}"] if data["comment"] else []
+        return f"{verdict}: {_label(data)}", [f"By {data['by']}", *comment, last_line]
+    count = "everyone who follows its topic" if heads is None else f"{'' if data['exact'] else 'about '}{heads:,}"
+    when = f"Due at {data['send_at']}" if data["send_at"] else "It makes no runs until it is approved"
+    lines = [f"Head count: {count}", when, f"Booked or changed by {', '.join(data['authors'])}", last_line]
+    return f"Waiting for approval: {_label(data)}", lines
+
+
+def _label(data: Json) -> str:
+    return _one_line(data["name"] or data["title"] or data["id"])
+
+
+def _one_line(text: str) -> str:
+    """So that it can't pass for lines of ours."""
+    return " ".join(text.split())
