@@ -2,6 +2,7 @@
 
 from random import Random, SystemRandom
 
+from pushahead.approval import extensions as approval
 from pushahead.audiences import extensions as audiences
 from pushahead.booking import extensions as booking
 from pushahead.cloud.clock import Clock, FollowingClock
@@ -33,6 +34,7 @@ SUBJECTS = (
     sweeping,
     results,
     sending,
+    approval,
     experiments,
     audiences,
     people,

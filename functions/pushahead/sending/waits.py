@@ -24,7 +24,7 @@ def before_start(reservation: Reservation, settings: StoredSettings, now: dateti
     """None means that planning may begin, if only to record that everyone was skipped."""
     # A schedule's run is made as started. If it was booked wrongly, planning could find nobody and end it as sent.
     unfit = reservation.paused_by == "setup" and not reservation.plan.fraction
-    if (reservation.started_at and not unfit) or reservation.cancellation:
+    if (reservation.started_at and not (unfit or reservation.lacks_approval)) or reservation.cancellation:
         return None
     if now < reservation.starts_at:
         return Wait(reservation.starts_at)

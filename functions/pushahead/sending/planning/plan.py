@@ -13,6 +13,7 @@ from pushahead.cloud.wakes import Wake
 from pushahead.cloud.writes import Conflict
 from pushahead.project.current import current_settings
 from pushahead.reservations.reservation import PLAN, Reservation
+from pushahead.reservations.seams import Gate
 from pushahead.reservations.shards import Shard
 from pushahead.sending import first_shard
 from pushahead.sending.finish import end_lane
@@ -47,7 +48,11 @@ def plan(reservation: Reservation, planner: Planner, cloud: Cloud) -> Planned:
             if wait := _reason_to_wait(reservation, cloud, planner.ends_at):
                 waiting = waking_at(reservation, PLAN, wait.until, cloud, running_task=planner.task, held=wait.held)
                 return Planned(cloud.store.save_if_changed(reservation, waiting))
-            published = _publish(reservation, next_step(reservation, cloud), planner, cloud)
+            step = next_step(reservation, cloud)
+            if halted := _halted_at_a_gate(reservation, step, cloud):
+                reservation = halted
+                continue
+            published = _publish(reservation, step, planner, cloud)
         except Conflict:
             reservation = rechecked(cloud.store.require(Reservation, reservation.id), cloud)  # It may be resumed.
             continue
@@ -65,6 +70,12 @@ def _reason_to_wait(reservation: Reservation, cloud: Cloud, ends_at: float) -> W
     now = cloud.clock.now()
     out_of_time = Wait(now) if now.timestamp() >= ends_at else None
     return before_start(reservation, current_settings(cloud), now) or out_of_time
+
+
+def _halted_at_a_gate(reservation: Reservation, step: Step, cloud: Cloud) -> Reservation | None:
+    recipients = reservation.plan.recipients + sum(chunk.size for chunk in step.chunks)
+    answers = (gate.check(reservation, recipients, step.fraction >= 1, cloud) for gate in cloud.extensions(Gate))
+    return next(filter(None, answers), None)
 
 
 def _publish(before: Reservation, step: Step, planner: Planner, cloud: Cloud) -> Planned | None:

@@ -1,0 +1,1 @@
+"""A second person approves a push or a schedule that may reach many."""
