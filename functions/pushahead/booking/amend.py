@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 
+from pushahead.approval.asking import announcing, reviewed
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations
 from pushahead.booking.bodies import as_given, patched, read_input
 from pushahead.booking.inputs import Amendment, BookingInput
 from pushahead.booking.warnings import TEXT_KEPT, TRIGGERS_SEND, kept_texts, value_warnings
 from pushahead.cloud.context import Cloud
+from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.writes import Write
 from pushahead.project.callers import Caller
@@ -37,7 +39,7 @@ def amend(
             return left_as_it_is(current, call, cloud)
         return store_amendment(current.remembering(call), booking, warnings, cloud, by=by)
 
-    return cloud.store.update(Reservation, id, save)
+    return try_to_enqueue([cloud.store.update(Reservation, id, save)], cloud)[0]
 
 
 def _require_amendable(current: Reservation) -> None:
@@ -57,13 +59,17 @@ def store_amendment(
     with suppress(Invalid):  # The old text may be what a newer check refuses.
         outdated = _checked(current, _as_input(current.booking), cloud)[1]
     kept = [it for it in current.warnings if it not in (*outdated, *warnings) and it.code != TEXT_KEPT]
-    amended = current.but(
+    amended = current.revised(by).but(
         booking=booking,
         warnings=(*kept, *warnings),
-        revision=current.revision + 1,
         amended_revision=current.revision + 1 if current.started_at else 0,
     )
-    saved = cloud.store.save(amended, recording("amended", current, amended, cloud, by=by), *also)
+    amended = reviewed(amended, cloud)
+    if current.is_halted and not amended.is_halted:
+        amended = amended.released(cloud.clock.now())
+    entry = recording("amended", current, amended, cloud, by=by)
+    with announcing(current, amended, cloud, by=by) as announcement:
+        saved = cloud.store.save(amended, entry, *announcement, *also)
     log(Event.AMENDED, reservation=saved.id, revision=saved.revision, by=by.name)
     return saved
 

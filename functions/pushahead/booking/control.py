@@ -1,8 +1,10 @@
-"""Cancel, pause and resume. Each is one conditional write; workers see it within a second."""
+"""Cancel, pause, resume, approve and reject. Each is one conditional write; workers see it within a second."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
+from pushahead.approval.asking import announcing, reviewed_for_resume
+from pushahead.approval.deciding import approved, rejected
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
@@ -74,10 +76,31 @@ def resume(
 
     def resumed(current: Reservation) -> Reservation:
         check(current)
-        return (current if variant is None else answered(current, variant, cloud)).resumed(cloud.clock.now())
+        after = (current if variant is None else answered(current, variant, cloud)).resumed(cloud.clock.now())
+        return after if after == current else reviewed_for_resume(after, cloud)
 
     call = call_id(key, by, "resume", variant)
     return try_to_enqueue([_change(id, resumed, "resumed", cloud, by=by, call=call, if_match=if_match)], cloud)[0]
+
+
+def approve(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Reservation:
+    return _decide(id, lambda it: approved(it, cloud, by=by, if_match=if_match), cloud, by=by)
+
+
+def reject(id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Reservation:
+    return _decide(id, lambda it: rejected(it, comment, cloud, by=by, if_match=if_match), cloud, by=by)
+
+
+def _decide(id: str, decide: Callable[[Reservation], Reservation], cloud: Cloud, *, by: Caller) -> Reservation:
+    def save(current: Reservation) -> Reservation:
+        if (decided := decide(current)) == current:
+            return current
+        with announcing(current, decided, cloud, by=by) as announcement:
+            return cloud.store.save(
+                decided if decided.is_halted else decided.released(cloud.clock.now()), *announcement
+            )
+
+    return try_to_enqueue([cloud.store.update(Reservation, id, save)], cloud)[0]
 
 
 def _change(
@@ -105,6 +128,8 @@ def store_change(
     action: Action, current: Reservation, changed: Reservation, cloud: Cloud, *also: Write, by: Caller
 ) -> Reservation:
     """Raises Conflict."""
-    saved = cloud.store.save(changed, recording(action, current, changed, cloud, by=by), *also)
+    entry = recording(action, current, changed, cloud, by=by)
+    with announcing(current, changed, cloud, by=by) as announcement:
+        saved = cloud.store.save(changed, entry, *announcement, *also)
     log(EVENTS[action], reservation=saved.id, by=by.name)
     return saved

@@ -30,7 +30,7 @@ def forget_in_reservation(reservation: Reservation, erased: ErasedAt, cloud: Clo
     after = _addressed(after or reservation, to)
     if reservation.editable and to.value != reservation.booking.to.value:
         # It counts as an edit, so that a form which was opened earlier can't put them back.
-        after = after.but(revision=after.revision + 1)
+        after = after.narrowed()
         cloud.store.save(after, recording("edited", reservation, after, cloud, by=ERASER))
     elif after != reservation:
         cloud.store.save(after)
@@ -61,7 +61,7 @@ def _close(reservation: Reservation, to: Target, cloud: Cloud) -> None:
         Reservations(cloud.store).following(reservation.id).in_pages(FOLLOW_UPS_A_PAGE)
     ):
         _close_follow_up(follow_up, cloud)
-    if reservation.revision > 1:  # Only an edit puts text in the history.
+    if reservation.revision > 1 or reservation.approval:  # Only an edit or a rejection puts text in the history.
         forget_texts(cloud, reservation_id=reservation.id)
     if (after := _addressed(_without_text(reservation), to)) != reservation:
         cloud.store.save(after)
@@ -83,7 +83,8 @@ def _without_text(reservation: Reservation) -> Reservation:
     """A new field that can hold text must be added here."""
     booking = _with_entries(reservation, ()).booking
     variants = {name: dict[str, object]() for name in booking.variants or ()} or None
-    return reservation.but(booking=booking.but(locales=None, name=None, variants=variants), entry=None, warnings=())
+    booking, approval = booking.but(locales=None, name=None, variants=variants), reservation.approval
+    return reservation.but(booking=booking, entry=None, warnings=(), approval=approval and approval.but(comment=""))
 
 
 def _with_entries(reservation: Reservation, kept: Collection[int]) -> Reservation:

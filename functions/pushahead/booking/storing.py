@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from pushahead.approval.asking import announcing, reviewed
 from pushahead.booking.checking import CheckedReservation
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_and_enqueue
@@ -42,7 +43,9 @@ def store_new(
     booking, writes = checked.contents.staged(cloud)
     time, starts_at, warnings = checked.time, checked.starts_at, checked.stored_warnings(cloud)
     reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fields)
-    saved = save_and_enqueue(checked.held_if_draft(reservation.remembering(call), by), cloud, *writes, *also)
+    reservation = reviewed(checked.held_if_draft(reservation.remembering(call), by), cloud, checked.contents.recipients)
+    with announcing(None, reservation, cloud, by=by) as announcement:
+        saved = save_and_enqueue(reservation, cloud, *writes, *announcement, *also)
     log(Event.BOOKED, reservation=id, starts_at=rfc3339(saved.starts_at), by=by.name)
     return saved
 
@@ -57,12 +60,11 @@ def store_edit(
             raise WrongState("in_use", "A reservation that is not finished has this one as its unsent_of.")
         edited = current.reopened(send_id=cloud.new_id())
     booking, writes = checked.contents.staged(cloud)
-    edited = edited.but(
+    edited = edited.revised(by).but(
         booking=booking,
         time=checked.time,
         starts_at=checked.starts_at,
         warnings=checked.stored_warnings(cloud),
-        revision=current.revision + 1,
         booked_at=now if rebooked or checked.starts_at != current.starts_at else current.booked_at,
         # A task that is already set for the same moment will do, unless it is on the other queue.
         wakes=edited.wakes if booking.express == current.booking.express else {},
@@ -70,8 +72,9 @@ def store_edit(
     )
     edited = with_receipt_key(edited, cloud)
     old_send = [orphaning(current.send_id, cloud)] if rebooked else []
-    edited = checked.held_if_draft(edited.awaiting_start(now), by)
+    edited = reviewed(checked.held_if_draft(edited.awaiting_start(now), by), cloud, checked.contents.recipients)
     entry = recording("rebooked" if rebooked else "edited", current, edited, cloud, by=by)
-    saved = cloud.store.save(edited, entry, *writes, *old_send, *also)
+    with announcing(current, edited, cloud, by=by) as announcement:
+        saved = cloud.store.save(edited, entry, *announcement, *writes, *old_send, *also)
     log(Event.EDITED, reservation=saved.id, revision=saved.revision, starts_at=rfc3339(saved.starts_at), by=by.name)
     return saved

@@ -54,7 +54,8 @@ class Synced(NamedTuple):
 
     @property
     def detail(self) -> str:
-        return self.reason or DETAILS[self.action]
+        waits = self.push and self.push.paused_by == "approval"
+        return (self.reason or DETAILS[self.action]) + (" The push goes only once it is approved." if waits else "")
 
 
 def sync(id: str, wish: Wish, cloud: Cloud, *, by: Caller, as_read: Post | None = None) -> Synced:

@@ -4,10 +4,14 @@ There is one for each provider and queue, so neither provider's trouble holds th
 and a hundred entries cost about what one does.
 """
 
+from contextlib import ExitStack
 from datetime import datetime
 from functools import cache
+from itertools import chain
 from typing import NamedTuple, cast
 
+from pushahead.approval.asking import announcing, waiting
+from pushahead.approval.reach import limit_of
 from pushahead.booking.admission import admit
 from pushahead.booking.inputs import BookingInput
 from pushahead.booking.storing import new_reservation
@@ -22,6 +26,7 @@ from pushahead.gaurun.stats import journal_accepted
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.project.idempotency import StoredAnswer, id_for, replayed
+from pushahead.reservations.approvals import Reach
 from pushahead.reservations.bookings import Booking, Target
 from pushahead.reservations.chunk_storage import orphaning, stage
 from pushahead.reservations.chunks import Orphan, Recipient, StoredList, in_chunks
@@ -107,13 +112,26 @@ def _stage(id: str, pushes: list[Push], cloud: Cloud, *, now: datetime, by: Call
 def _save(staged: list[_Staged], answers: list[StoredAnswer], cloud: Cloud) -> None:
     if not (staged or answers):
         return
-    reservations = [it.reservation for it in staged]
+    reservations = _reviewed_together([it.reservation for it in staged], cloud)
     room = COMMIT_BYTES - sum(size_of(saving(it)) for it in reservations)
-    records = cloud.store.save_all([*reservations, *answers], *_fitting(staged, room, cloud))
+    with ExitStack() as stack:
+        announced = [stack.enter_context(announcing(None, it, cloud, by=it.created_by)) for it in reservations]
+        records = cloud.store.save_all([*reservations, *answers], *_fitting(staged, room, cloud), *chain(*announced))
     saved = cast(list[Reservation], records[: len(staged)])
     for reservation, group in zip(saved, staged, strict=True):
         journal_accepted(reservation, group.pushes, cloud)
     try_to_enqueue(saved, cloud)
+
+
+def _reviewed_together(reservations: list[Reservation], cloud: Cloud) -> list[Reservation]:
+    """To its sender a batch is one push, so it needs approval by all that it reaches."""
+    reach = Reach(heads=sum(it.booking.to.size or 0 for it in reservations), exact=True)
+    limit = limit_of((it.created_by for it in reservations), cloud)
+    return (
+        [waiting(it, reach, cloud) for it in reservations]
+        if limit is not None and reach.is_over(limit)
+        else reservations
+    )
 
 
 def _fitting(staged: list[_Staged], room: int, cloud: Cloud) -> list[Write]:

@@ -1,7 +1,7 @@
-"""The extensions for migrations, retiming and the check after a restore."""
+"""The extensions for migrations, for what follows a change of the settings, and for the check after a restore."""
 
 from pushahead.cloud.chores import Chore
-from pushahead.operations import retiming
+from pushahead.operations import approval_rule, retiming
 from pushahead.operations.migrations import MIGRATIONS, runner
 from pushahead.operations.restoring import check
 from pushahead.project.restores import CHECK
@@ -13,5 +13,6 @@ EXTENSIONS = [
     Chore(runner.MIGRATE, runner.migrate),
     Chore(runner.STRAGGLERS, runner.catch_stragglers),
     Chore(retiming.RETIME, retiming.retime),
+    Chore(approval_rule.REVIEW, approval_rule.review_booked),
     Chore(CHECK, check.run),
 ]

@@ -11,7 +11,7 @@ from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Unavailable
 from pushahead.cloud.store import retrying
 from pushahead.cloud.writes import overwriting
-from pushahead.operations import retiming
+from pushahead.operations import approval_rule, retiming
 from pushahead.operations.doctor import capacity
 from pushahead.operations.restoring import pushes, review
 from pushahead.project.callers import Caller
@@ -40,6 +40,7 @@ def view(cloud: Cloud) -> SettingsView:
     stored, now = current_settings(cloud, fresh=True), cloud.clock.seconds()
     stage = traffic_stage(read_provider_state("fcm", cloud), stored, now) if stored.values.traffic_plan else None
     warnings = [*stored.values.risks(), *capacity.warnings(stored.values, cloud.config)]
+    warnings += approval_rule.warnings(stored.values.approval, cloud.config)
     shown = stored.values.as_json() | {"require_app_check": stored.values.needs_app_check(local=cloud.config.emulated)}
     restore = review.view(stored.restore, cloud) if stored.restore else None
     return SettingsView(**shown, warnings=warnings, traffic=stage, restore=restore)
@@ -54,6 +55,8 @@ def change(patch: Json, cloud: Cloud, *, by: Caller) -> SettingsView:
         _try_to_start(RELEASE, RELEASES, cloud)  # Held work also looks again by itself.
     if retiming.bear_on_times(before, after):
         _try_to_start(retiming.RETIME, [retiming.RETIME_AFTER], cloud)
+    if "approval" in patch and after.values.approval:
+        _try_to_start(approval_rule.REVIEW, [approval_rule.REVIEW_AFTER], cloud)  # Each is checked as it starts too.
     return view(cloud)
 
 

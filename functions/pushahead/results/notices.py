@@ -73,7 +73,7 @@ def waiting_notices(hashes: Sequence[str], cloud: Cloud) -> Selection[Notice] | 
 
 def forget_in_notice(notice: Notice, erased: ErasedAt, cloud: Cloud) -> None:
     """It can wait days for its receiver, so it must lose the name and title that an erasure took from its push."""
-    if not (notice.data.get("name") or notice.data.get("title")):
+    if not any(map(notice.data.get, ("name", "title", "comment"))):
         return
     reservation = None
     with suppress(Gone):
@@ -81,5 +81,7 @@ def forget_in_notice(notice: Notice, erased: ErasedAt, cloud: Cloud) -> None:
     if reservation and reservation.booking.message:
         return
     data = notice.data | {"name": reservation and reservation.booking.name, "title": None}
+    if "comment" in data:
+        data["comment"] = None
     if data != notice.data:
         cloud.store.save(notice.but(data=data))

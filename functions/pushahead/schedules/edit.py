@@ -6,6 +6,9 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from pushahead.approval.asking import COUNTER, announcing, reviewed, reviewed_for_resume, waiting
+from pushahead.approval.deciding import approved, rejected
+from pushahead.approval.reach import reach_over_limit
 from pushahead.booking.admission import past_expirations
 from pushahead.booking.bodies import as_given, patched, read_input, writable
 from pushahead.booking.checking import check_booking
@@ -32,6 +35,7 @@ from pushahead.project.idempotency import (
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.bookings import Booking, Target
 from pushahead.reservations.chunk_storage import orphaning
+from pushahead.reservations.chunks import Recipient
 from pushahead.reservations.history import recording
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.timetable import Timetable, quiet_of
@@ -56,11 +60,10 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller) -> tuple[Sc
     """The schedule, and whether it is new."""
 
     def store(new: NewRecord) -> Schedule:
-        fields, writes = _checked(writable(body, READ_ONLY), None, cloud)
+        fields, listed, writes = _checked(writable(body, READ_ONLY), None, cloud)
         now = cloud.clock.now()
-        return _save(
-            "created", None, Schedule(**new, **fields, done_until=now, active_since=now), cloud, *writes, by=by
-        )
+        schedule = reviewed(Schedule(**new, **fields, done_until=now, active_since=now), cloud, listed)
+        return _save("created", None, schedule, cloud, *writes, by=by)
 
     schedule, is_new = create_once(Schedule, store, cloud, key=key, request=without(body, READ_ONLY), by=by)
     return warned(try_to_enqueue([schedule], cloud)[0], body), is_new
@@ -74,8 +77,8 @@ def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | No
         notes = _about_running_push(current, cloud)
         check_revision(current.revision, if_match)
         shown = as_given(current.booking) | {"cron": current.cron, "until": current.until and rfc3339(current.until)}
-        fields, writes = _checked(patched(ScheduleInput, shown, writable(changes, READ_ONLY)), current, cloud)
-        edited = current.but(**fields, revision=current.revision + 1, edited_by=by)
+        fields, listed, writes = _checked(patched(ScheduleInput, shown, writable(changes, READ_ONLY)), current, cloud)
+        edited = reviewed(current.revised(by).but(**fields, edited_by=by), cloud, listed)
         edited = current.edited_to(edited, cloud.clock.now())
         limited = without_added_runs(current, edited, cloud)
         notes += (DAY_HAD_ITS_RUNS,) if limited != edited else ()
@@ -90,7 +93,7 @@ def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: Caller) -> None:
 
     Nothing is checked again, since an erasure must work even on a schedule that could no longer be booked.
     """
-    narrowed = schedule.but(booking=schedule.booking.but(to=to), revision=schedule.revision + 1)
+    narrowed = schedule.narrowed().but(booking=schedule.booking.but(to=to))
     try_to_enqueue([_save("edited", schedule, narrowed, cloud, by=by)], cloud)
 
 
@@ -125,6 +128,31 @@ def resume(
     return _set_paused(id, False, cloud, by=by, call=call_id(key, by, "resume"), if_match=if_match, check=check)
 
 
+def approve(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Schedule:
+    return _decide(id, lambda it: approved(it, cloud, by=by, if_match=if_match), cloud, by=by)
+
+
+def reject(id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Schedule:
+    return _decide(id, lambda it: rejected(it, comment, cloud, by=by, if_match=if_match), cloud, by=by)
+
+
+def _decide(id: str, decide: Callable[[Schedule], Schedule], cloud: Cloud, *, by: Caller) -> Schedule:
+    """As after a pause, the runs that it missed while it waited are not made up."""
+
+    def change(current: Schedule) -> Schedule:
+        if (decided := decide(current)) == current:
+            return current
+        return _save(None, current, decided.from_now(cloud.clock.now()), cloud, by=by)
+
+    return _change(id, change, cloud)
+
+
+def ask_if_needed(schedule: Schedule, cloud: Cloud) -> None:
+    """For one whose audience may have grown, or whose rule has changed. Raises Conflict."""
+    if schedule.status == "active" and (reach := reach_over_limit(schedule, cloud)):
+        _save(None, schedule, waiting(schedule, reach, cloud), cloud, by=COUNTER)
+
+
 def carry_over(schedule: Schedule, cloud: Cloud, *, done_until: datetime, pause: bool, by: Caller) -> Schedule:
     """After a restore, when the runs up to `done_until` were made in another database. Raises Conflict."""
     after = schedule.but(done_until=done_until, paused=schedule.paused or pause)
@@ -148,11 +176,12 @@ def _set_paused(
             return current
         check_revision(current.revision, if_match)
         check(current)
-        if current.paused == paused:
+        if current.paused if paused else not current.is_paused:
             return left_as_it_is(current, call, cloud)
         changed = current.but(paused=paused).remembering(call)
         if paused:
             return _save("paused", current, changed, cloud, by=by)
+        changed = reviewed_for_resume(changed.but(draft=False), cloud)
         return _save("resumed", current, changed.from_now(cloud.clock.now()), cloud, by=by)
 
     return _change(id, change, cloud)
@@ -178,7 +207,8 @@ def _change(id: str, change: Callable[[Schedule], Schedule], cloud: Cloud) -> Sc
     return try_to_enqueue([cloud.store.update(Schedule, id, change)], cloud)[0]
 
 
-def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[str, Any], list[Write]]:
+def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[str, Any], list[Recipient], list[Write]]:
+    """Its fields, its new list if it has one, and the writes that store that."""
     booking, now = current.booking if current else None, cloud.clock.now()
     given, kept = read_input(ScheduleInput, body, booking)
     if given.to.unsent_of:
@@ -208,7 +238,9 @@ def _checked(body: Json, current: Schedule | None, cloud: Cloud) -> tuple[dict[s
     )
     booking, writes = checked_booking.staged(cloud)
     fields = {"booking": booking, "cron": cron, "until": until, "warnings": (*checked_booking.warnings, *more)}
-    return fields | {"paused": bool(given.paused or (current and current.paused))}, writes
+    if given.paused and not (current and current.paused):
+        fields |= {"paused": True, "draft": True}
+    return fields, checked_booking.recipients, writes
 
 
 def _always_quiet(booking: Booking, cron: str, first: SendTime, settings: StoredSettings) -> bool:
@@ -219,13 +251,17 @@ def _always_quiet(booking: Booking, cron: str, first: SendTime, settings: Stored
 
 
 def _save(
-    action: Action, before: Schedule | None, schedule: Schedule, cloud: Cloud, *writes: Write, by: Caller
+    action: Action | None, before: Schedule | None, schedule: Schedule, cloud: Cloud, *writes: Write, by: Caller
 ) -> Schedule:
+    """With no action, only its approval has changed."""
     now, wake = cloud.clock.now(), schedule.wakes.get(RUN)
-    run = None if schedule.paused else schedule.next_run(current_settings(cloud), now)
+    run = None if schedule.is_paused else schedule.next_run(current_settings(cloud), now)
     if not (run and wake and wake.at == run.starts_at > now):
         wake = Wake.of(run.starts_at, now=now) if run else None
     schedule = schedule.waking(RUN, wake)
-    saved = cloud.store.save(schedule, recording(action, before, schedule, cloud, by=by), *writes)
-    log(Event.SCHEDULE_CHANGED, schedule=saved.id, action=action, by=by.name)
+    entry = [recording(action, before, schedule, cloud, by=by)] if action else []
+    with announcing(before, schedule, cloud, by=by) as announcement:
+        saved = cloud.store.save(schedule, *entry, *announcement, *writes)
+    if action:
+        log(Event.SCHEDULE_CHANGED, schedule=saved.id, action=action, by=by.name)
     return saved

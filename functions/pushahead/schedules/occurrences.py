@@ -15,6 +15,7 @@ from pushahead.project.current import current_settings
 from pushahead.reservations.chunk_storage import read_chunks, stage
 from pushahead.reservations.chunks import Recipient
 from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.edit import ask_if_needed
 from pushahead.schedules.schedule import RUN, Run, Schedule
 from pushahead.sending.waits import HELD_RECHECK
 from pushahead.values.times import rfc3339
@@ -43,7 +44,8 @@ def _advance(task: Task, cloud: Cloud, *, may_run: bool) -> bool:
     # A project-wide pause is an outage like any other: afterwards only the latest run is made.
     held = settings.values.paused and run.starts_at <= now
     if may_run and run.starts_at <= now and not held:
-        make_run(schedule, run, cloud)
+        # A run that has outgrown the limit waits by itself. Asking for the schedule keeps more from piling up.
+        ask_if_needed(make_run(schedule, run, cloud), cloud)
         return True
     at = now + HELD_RECHECK if held else run.starts_at
     cloud.store.save_if_changed(schedule, waking_at(schedule, RUN, at, cloud, running_task=task.name, held=held))
@@ -64,7 +66,11 @@ def make_run(schedule: Schedule, run: Run, cloud: Cloud, **fields: Any) -> Sched
         pieces = (list(map(Recipient, chunk.addresses)) for chunk in chain([first], chunks))
         stored, writes = stage(pieces, first.kind, cloud, made_at=first.made_at)
         booking = booking.but(to=booking.to.but(stored=stored))
-    facts = {"booked_at": schedule.active_since, "started_at": now, "schedule_id": schedule.id}
+    facts: dict[str, Any] = {"booked_at": schedule.active_since, "started_at": now, "schedule_id": schedule.id}
+    if schedule.approval and schedule.is_approved:
+        facts |= {"approval": schedule.approval.but(revision=1), "approved_revision": 1}
+    else:
+        facts |= {"changed_by": schedule.authors}
     by = schedule.edited_by or schedule.created_by
     reservation = new_reservation(id, booking, run.time, run.starts_at, cloud, by=by, **facts, **fields)
     saved, (after,) = cloud.store.save_with(reservation, [moved_on], *writes)

@@ -48,6 +48,7 @@ class Schedule(Booked, Wakeful, frozen=True):
     cron: str
     until: datetime | None = None
     paused: bool = False
+    draft: bool = Field(default=False, exclude_if=operator.not_)  # It was stored paused, and has not been resumed.
     done_until: datetime  # Runs planned up to here have been made, or missed for good.
     active_since: datetime  # When its times were last set, or it was resumed.
     # When a change to the quiet hours last freed a run that they held. Its expiry counts from then.
@@ -56,11 +57,19 @@ class Schedule(Booked, Wakeful, frozen=True):
 
     @property
     def status(self) -> Literal["active", "paused", "finished"]:
-        return "paused" if self.paused else "active" if self.wakes else "finished"
+        return "paused" if self.is_paused else "active" if self.wakes else "finished"
 
     @property
     def is_paused(self) -> bool:
-        return self.paused
+        return self.paused or self.lacks_approval
+
+    @property
+    def is_held_back(self) -> bool:
+        return self.draft
+
+    @property
+    def paused_by(self) -> Literal["person", "approval"] | None:
+        return "approval" if self.awaits_approval else "person" if self.is_paused else None
 
     @property
     def queue(self) -> Queue:
@@ -113,7 +122,7 @@ class Schedule(Booked, Wakeful, frozen=True):
 
     def next_runs(self, settings: StoredSettings, now: datetime) -> list[datetime]:
         """When its next pushes go in its own zone, which for a run that quiet hours hold is when they end."""
-        ahead = () if self.paused else self._timetables(max(now - DAY, self.done_until), settings, at_home=True)
+        ahead = () if self.is_paused else self._timetables(max(now - DAY, self.done_until), settings, at_home=True)
         times = (timetable.after_quiet(timetable.time.instant) for timetable in ahead)
         return list(islice((time for time in times if time > now), RUNS_SHOWN))
 
@@ -176,10 +185,13 @@ class ScheduleView(BookingView, frozen=True):
     cron: str
     until: datetime | None
     status: Literal["active", "paused", "finished"]
+    paused_by: Literal["person", "approval"] | None
+    draft: bool = Field(description="It was stored paused and has not been resumed, or it was rejected.")
     next_runs: list[datetime] = Field(description="A run that quiet hours hold is shown at their end.")
 
     @classmethod
     def of(cls, schedule: Schedule, settings: StoredSettings, now: datetime) -> Self:
-        derived = {"status": schedule.status, "next_runs": schedule.next_runs(settings, now)}
+        derived: Json = {"status": schedule.status, "next_runs": schedule.next_runs(settings, now)}
+        derived |= {"paused_by": schedule.paused_by, "draft": schedule.draft or schedule.is_rejected}
         schedule = schedule.but(warnings=tuple(schedule.warnings_at(now)))
         return cls.model_validate(dict(schedule) | shown_booking(schedule) | derived)

@@ -70,7 +70,8 @@ def _copy_push(restore: Restore, old: Store, left_behind: set[str], theirs: Rese
     copy = theirs.unsent().but(version=ours and ours.version, nonces=(), restored_at=restore.found_at)
     if was_tried(theirs, old):
         copy = copy.but(pause=restore_pause(PARTLY_SENT))
-    elif copy.paused_by != "person":  # A draft stays one, so that resuming all that are under review can't send it.
+    elif not (copy.pause and copy.pause.paused_by == "person"):
+        # A draft stays one, so that resuming all that are under review can't send it.
         copy = copy.but(pause=restore_pause(BOOKED_SINCE))
     entry = recording("rebooked" if ours else "created", ours, copy, cloud, by=RESTORER)
     unused = [orphaning(owner, cloud) for owner in _owned_by(ours) - _owned_by(copy)] if ours else []
@@ -88,7 +89,7 @@ def _copy_with_progress(theirs: Reservation, old: Store, restore: Restore, cloud
 
 
 def _copy_schedule(old: Store, left_behind: set[str], theirs: Schedule, cloud: Cloud) -> None:
-    if not (theirs.wakes or theirs.paused) or cloud.store.has_ever_held(Schedule, theirs.id):
+    if not (theirs.wakes or theirs.is_paused) or cloud.store.has_ever_held(Schedule, theirs.id):
         return
     if not copy_recipients(theirs.booking.to, old, cloud):
         left_behind.add(theirs.id)

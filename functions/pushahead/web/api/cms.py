@@ -14,7 +14,7 @@ from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import view
 from pushahead.values.cursors import Page
 from pushahead.values.stored import Value
-from pushahead.web.routing import Paging, Routes, answer, caller, cloud, if_match, json_body
+from pushahead.web.routing import Paging, Routes, account, answer, caller, cloud, if_match, json_body
 from pushahead.web.webhooks import Webhook, webhook_call
 
 routes = Routes("cms")
@@ -34,7 +34,7 @@ class SyncResult(Value, frozen=True):
 def sync_reservation(id: str) -> Response:
     """Say what a post wants now. Whatever the order and the repeats, its push follows the highest version."""
     synced = sync(id, read_wish(json_body(), cloud()), cloud(), by=caller())
-    shown = view(synced.push, cloud()) if synced.push else None
+    shown = view(synced.push, cloud()).seen_by(account()) if synced.push else None
     return answer(SyncResult(action=synced.action, detail=synced.detail, reservation=shown))
 
 

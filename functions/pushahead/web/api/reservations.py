@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from flask import Response, request
 from pydantic import BeforeValidator, Field
 
+from pushahead.approval.deciding import RejectInput
 from pushahead.booking import book, control
 from pushahead.booking.amend import amend
 from pushahead.booking.inputs import Amendment, Id, ReservationInput, ResumeInput
@@ -19,6 +20,7 @@ from pushahead.reservations.views import ReservationView
 from pushahead.results.outcomes import results, view, views
 from pushahead.results.result_csv import result_csv
 from pushahead.values.cursors import Page
+from pushahead.values.errors import Json
 from pushahead.values.inputs import Input, checked
 from pushahead.values.times import parse_instant
 from pushahead.web.routing import (
@@ -26,6 +28,7 @@ from pushahead.web.routing import (
     AnyCase,
     Paging,
     Routes,
+    account,
     answer,
     caller,
     cloud,
@@ -37,6 +40,7 @@ from pushahead.web.routing import (
 
 routes = Routes("reservations")
 ONE = {200: ReservationView}
+REJECTION: Json = {"body": {"application/json": RejectInput}, "body_required": False, "headers": ("If-Match",)}
 INPUT = {"application/json": ReservationInput}
 
 
@@ -75,7 +79,8 @@ class PreviewOptions(Input, frozen=True):
 
 def _shown(reservation: Reservation, created: bool = False) -> Response:
     location = f"/v1/reservations/{reservation.id}"
-    return answer(view(reservation, cloud()), 201 if created else 200, revision=reservation.revision, location=location)
+    shown = view(reservation, cloud()).seen_by(account())
+    return answer(shown, 201 if created else 200, revision=reservation.revision, location=location)
 
 
 @routes.on(
@@ -145,7 +150,7 @@ def list_reservations(query: Listing) -> Response:
     )
     found, cursor = wanted.page(query.limit, query.cursor)
     found = [it for it in found if query.origin in (None, it.origin) and query.paused_by in (None, it.paused_by)]
-    items = views(found, cloud())
+    items = [it.seen_by(account()) for it in views(found, cloud())]
     return answer(Page(items=items, next_cursor=cursor))
 
 
@@ -179,6 +184,22 @@ def resume_reservation(id: str) -> Response:
         if booking.trial or booking.variants:
             variant = checked(ResumeInput, json_body()).variant
     return _shown(control.resume(id, cloud(), variant=variant, **guards()))
+
+
+@routes.on("POST", "/v1/reservations/<id>/approve", "book", answers=ONE, headers=("If-Match",))
+def approve_reservation(id: str) -> Response:
+    """Release someone else's push that waits for approval. If-Match must give the revision that you saw."""
+    return _shown(control.approve(id, cloud(), by=caller(), if_match=if_match()))
+
+
+@routes.on("POST", "/v1/reservations/<id>/reject", "book", answers=ONE, **REJECTION)
+def reject_reservation(id: str) -> Response:
+    """Turn a push that waits for approval into a draft."""
+    return _shown(control.reject(id, rejection_comment(), cloud(), by=caller(), if_match=if_match()))
+
+
+def rejection_comment() -> str | None:
+    return checked(RejectInput, json_body()).comment if request.get_data().strip() else None
 
 
 @routes.on("GET", "/v1/reservations/<id>/results", "look_up", query=ResultFilter, answers={200: Page[Result]})

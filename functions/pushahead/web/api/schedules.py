@@ -7,10 +7,12 @@ from pushahead.project.current import current_settings
 from pushahead.schedules import edit
 from pushahead.schedules.schedule import Schedule, Schedules, ScheduleView
 from pushahead.values.cursors import Page
+from pushahead.web.api.reservations import REJECTION, rejection_comment
 from pushahead.web.routing import (
     GUARDS,
     Paging,
     Routes,
+    account,
     answer,
     caller,
     cloud,
@@ -25,7 +27,7 @@ ONE = {200: ScheduleView}
 
 
 def _shown(schedule: Schedule, created: bool = False) -> Response:
-    shown = ScheduleView.of(schedule, current_settings(cloud()), cloud().clock.now())
+    shown = ScheduleView.of(schedule, current_settings(cloud()), cloud().clock.now()).seen_by(account())
     return answer(shown, 201 if created else 200, revision=schedule.revision, location=f"/v1/schedules/{schedule.id}")
 
 
@@ -54,7 +56,8 @@ def list_schedules(query: Paging) -> Response:
     found, cursor = Schedules(cloud().store).newest().page(query.limit, query.cursor)
     settings = current_settings(cloud())
     now = cloud().clock.now()
-    return answer(Page(items=[ScheduleView.of(schedule, settings, now) for schedule in found], next_cursor=cursor))
+    items = [ScheduleView.of(schedule, settings, now).seen_by(account()) for schedule in found]
+    return answer(Page(items=items, next_cursor=cursor))
 
 
 @routes.on(
@@ -80,6 +83,18 @@ def pause_schedule(id: str) -> Response:
 def resume_schedule(id: str) -> Response:
     """Carry on with the next run. Missed ones are not made up."""
     return _shown(edit.resume(id, cloud(), **guards()))
+
+
+@routes.on("POST", "/v1/schedules/<id>/approve", "book", answers=ONE, headers=("If-Match",))
+def approve_schedule(id: str) -> Response:
+    """Release someone else's schedule, whose runs then need nothing. If-Match must give the revision that you saw."""
+    return _shown(edit.approve(id, cloud(), by=caller(), if_match=if_match()))
+
+
+@routes.on("POST", "/v1/schedules/<id>/reject", "book", answers=ONE, **REJECTION)
+def reject_schedule(id: str) -> Response:
+    """Turn a schedule that waits for approval into a draft."""
+    return _shown(edit.reject(id, rejection_comment(), cloud(), by=caller(), if_match=if_match()))
 
 
 @routes.on("DELETE", "/v1/schedules/<id>", "book", answers={204: None}, headers=("If-Match",))

@@ -1,0 +1,46 @@
+"""Brings what is already booked under a stricter rule for approval, so that nothing is first stopped at its time."""
+
+from collections import Counter
+from datetime import timedelta
+
+from pushahead.approval.asking import COUNTER, announcing, waiting
+from pushahead.approval.reach import reach_over_limit
+from pushahead.cloud.chores import Job, run_jobs
+from pushahead.cloud.config import Config
+from pushahead.cloud.context import Cloud
+from pushahead.project.current import current_settings
+from pushahead.project.keys import Keys
+from pushahead.project.settings import ApprovalRule
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import UNFINISHED, Reservation
+from pushahead.schedules.edit import ask_if_needed
+from pushahead.schedules.schedule import Schedules
+from pushahead.values.errors import ApiWarning
+
+REVIEW = "review_booked"
+REVIEW_AFTER = timedelta(seconds=5)  # By then no instance books by the old rule.
+
+
+def review_booked(cloud: Cloud, *, place: str = "") -> Counter[str]:
+    current_settings(cloud, fresh=True)
+    jobs = [
+        Job("reservations", Reservations(cloud.store).listed(statuses=UNFINISHED), _review_push, retry_conflicts=True),
+        Job("schedules", Schedules(cloud.store).newest(), ask_if_needed, retry_conflicts=True),
+    ]
+    return run_jobs(REVIEW, jobs, cloud, place=place)[0]
+
+
+def _review_push(push: Reservation, cloud: Cloud) -> None:
+    if push.editable and not (push.is_held_back or push.lacks_approval) and (reach := reach_over_limit(push, cloud)):
+        asking = waiting(push, reach, cloud)
+        with announcing(push, asking, cloud, by=COUNTER) as announcement:
+            cloud.store.save(asking, *announcement)
+
+
+def warnings(rule: ApprovalRule | None, config: Config) -> list[ApiWarning]:
+    """A misspelt name would leave a program's pushes waiting."""
+    known = {key.account.name.casefold() for key in Keys(config).known}
+    names = [name for name in (rule.exempt if rule else ()) if not name.lower().startswith("hook:")]
+    odd = [name for name in names if name.casefold() not in known]
+    text = f'No API key is named {", ".join(odd)}, so that exempts nobody from approval. Name a hook as "hook:news".'
+    return [ApiWarning(code="unknown_exception", message=text)] if odd else []
