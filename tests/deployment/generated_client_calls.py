@@ -105,6 +105,17 @@ def reservations_and_schedules():
     assert reply_to("get_reservation", "missing").parsed.code == "not_found"
 
 
+def approval():
+    push = {"to": {"topic": "news"}, "message": {"notification": {"title": "Hi"}}, "time_zone": "UTC"}
+    assert call("patch_settings", body={"approval": {"over": 0, "except": ["cms"]}}).approval.except_ == ["cms"]
+    for kind, timing in (("reservation", {"send_at": "now"}), ("schedule", {"cron": "0 9 1 1 *"})):
+        id = call(f"create_{kind}", body=push | timing).id
+        assert call(f"reject_{kind}", id, body={"comment": "Say more"}).approval.comment == "Say more"
+        assert call(f"patch_{kind}", id, body={"name": "Again"}).approval.state == "waiting"
+        assert call(f"approve_{kind}", id, key="reviewer", if_match="2").approval.by == "reviewer"
+    call("patch_settings", body={"approval": None})
+
+
 def sync_and_hooks():
     push = {"to": {"topic": "news"}, "message": {"notification": {"title": "Hi"}}}
     draft = push | {"send_at": "now", "paused": True}
@@ -180,6 +191,7 @@ def opens():
 settings_and_gaurun()
 files_and_people()
 reservations_and_schedules()
+approval()
 sync_and_hooks()
 events_and_triggers()
 opens()

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.deployment.functions import ROOT, build_bundle, deployed, send_one_push
+from tests.support.approval import KEYS
 from tests.support.firebase import id_token
 
 COLD_START_CPU_SECONDS = 2.0
@@ -78,7 +79,8 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, package):
 
 
 def test_every_operation_works_from_a_generated_client(start_product, tmp_path):
-    product, programs = start_product(background=True), installed(tmp_path, "openapi-python-client")
+    product = start_product(background=True, config={"api_keys": KEYS})
+    programs = installed(tmp_path, "openapi-python-client")
     (tmp_path / "openapi.json").write_bytes(product.call("GET", "/openapi.json").content)
     (tmp_path / "config.json").write_text('{"post_hooks": []}')
     options = "--path openapi.json --config config.json --meta none --output-path generated --fail-on-warning"

@@ -23,6 +23,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")
 Id = Annotated[str, typer.Argument(metavar="ID", show_default=False)]
 Limit = Annotated[int | None, typer.Option(min=1, help="At most this many. A table has 100 unless told.")]
 IfRevision = Annotated[int | None, typer.Option(help="Refuse unless it is still at this revision.")]
+SeenRevision = Annotated[int, typer.Option(help="The revision that you have looked at, as `show` gives it.")]
+Comment = Annotated[str | None, typer.Option(help="What the author should change.")]
 IdempotencyKey = Annotated[str | None, typer.Option(help="Running it again with the same key creates nothing more.")]
 
 

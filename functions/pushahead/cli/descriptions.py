@@ -27,8 +27,22 @@ def yes_or_no(answer: bool | None) -> str | None:
     return {True: "yes", False: "no", None: None}[answer]
 
 
-def status_of(reservation: Reservation) -> str:
-    return "paused (draft)" if reservation["draft"] else reservation["status"]
+def status_of(booked: Reservation | Schedule) -> str:
+    if booked.get("paused_by") == "approval":
+        return "paused (for approval)"
+    return "paused (draft)" if booked.get("draft") else booked["status"]
+
+
+def _approval_facts(booked: Reservation | Schedule) -> Json:
+    if not (approval := booked.get("approval")):
+        return {}
+    heads, at = approval["head_count"], when(approval["at"], booked["time_zone"])
+    return {
+        "Approval": f"{approval['state']} by {approval['by']}, {at}" if approval["by"] else f"asked for {at}",
+        "Comment": approval["comment"],
+        "Head count": None if heads is None else f"{heads:,} when approval was asked for",
+        "Authors": ", ".join(approval["authors"]),
+    }
 
 
 def tally(counts: Counts) -> str:
@@ -94,7 +108,8 @@ def reservation_facts(reservation: Reservation) -> Json:
         "Name": reservation["name"],
         "Status": status_of(reservation),
         "Reason": reservation["status_reason"],
-        "Send at": when(reservation["send_at"], zone),
+        **_approval_facts(reservation),
+        "Send at": _send_at(reservation),
         "Starts at": when(reservation["starts_at"], zone) if shifted else None,
         "Finished": when(reservation["finished_at"], zone),
         "Recipients": tally(reservation["counts"]),
@@ -103,6 +118,11 @@ def reservation_facts(reservation: Reservation) -> Json:
         **_experiment_facts(reservation),
         **booking_facts(reservation),
     }
+
+
+def _send_at(reservation: Reservation) -> str | None:
+    is_undated = "send_at" in reservation.get("lacks", ())
+    return "when it is resumed" if is_undated else when(reservation["send_at"], reservation["time_zone"])
 
 
 def _entry_facts(entry: EntryLink | None) -> Json:
@@ -133,7 +153,7 @@ def reservation_row(reservation: Reservation) -> Json:
     counts = reservation["counts"]
     return {
         "ID": reservation["id"],
-        "Send at": when(reservation["send_at"], reservation["time_zone"]),
+        "Send at": _send_at(reservation),
         "Status": status_of(reservation),
         "Accepted": f"{counts['accepted']:,}/{counts['total']:,}{'' if counts['complete'] else '+'}",
         "Name": label_of(reservation),
@@ -164,7 +184,7 @@ def schedule_row(schedule: Schedule) -> Json:
     return {
         "ID": schedule["id"],
         "Cron": schedule["cron"],
-        "Status": schedule["status"],
+        "Status": status_of(schedule),
         "Next run": when(next(iter(schedule["next_runs"]), None), schedule["time_zone"]),
         "Name": label_of(schedule),
     }
@@ -173,7 +193,13 @@ def schedule_row(schedule: Schedule) -> Json:
 def schedule_facts(schedule: Schedule) -> Json:
     zone = schedule["time_zone"]
     times = {"Time zone": zone, "Until": when(schedule["until"], zone)}
-    return schedule_row(schedule) | {"Name": schedule["name"]} | times | booking_facts(schedule)
+    return (
+        schedule_row(schedule)
+        | {"Name": schedule["name"]}
+        | times
+        | _approval_facts(schedule)
+        | booking_facts(schedule)
+    )
 
 
 def sync_facts(synced: Synced) -> Json:

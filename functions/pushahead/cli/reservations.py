@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from pushahead.cli.calling import FAILED, AsJson, Id, IdempotencyKey, IfRevision, Limit, advising_repeat, calls_api
+from pushahead.cli.calling import (
+    FAILED,
+    AsJson,
+    Comment,
+    Id,
+    IdempotencyKey,
+    IfRevision,
+    Limit,
+    SeenRevision,
+    advising_repeat,
+    calls_api,
+)
 from pushahead.cli.descriptions import preview_facts, reservation_facts, reservation_row, tally
 from pushahead.cli.fields import given, require, require_change, takes_fields
 from pushahead.cli.terminal import note, plain, print_many, print_one, progress_bar
@@ -17,7 +28,7 @@ from pushahead.client._shapes import Json
 
 app = typer.Typer()
 
-At = Annotated[str | None, typer.Option(help='"now", or a time such as 2027-03-01T11:00+09:00.')]
+At = Annotated[str | None, typer.Option(help='"now", a time such as 2027-03-01T11:00+09:00, or when_resumed.')]
 
 
 @app.command()
@@ -67,7 +78,7 @@ def list_reservations(
     since: Annotated[str | None, typer.Option("--from", help="To be sent at or after this time or UTC date.")] = None,
     until: Annotated[str | None, typer.Option(help="To be sent before this.")] = None,
     schedule: Annotated[str | None, typer.Option(help="Only this schedule's runs.")] = None,
-    paused_by: Annotated[str | None, typer.Option(help="Only those paused by this, such as restore.")] = None,
+    paused_by: Annotated[str | None, typer.Option(help="Only those paused by this, such as approval.")] = None,
     origin: Annotated[
         str | None, typer.Option(help="booked, gaurun or trigger. Only --paused-by finds the last by default.")
     ] = None,
@@ -197,6 +208,22 @@ def cancel(
         _for_each_paused(client, paused_by, client.cancel, "cancelled", as_json)
     else:
         raise ValueError("Give either an id, or --all with --paused-by")
+
+
+@app.command()
+@calls_api
+def approve(client: Client, id: Id, revision: SeenRevision, as_json: AsJson = False) -> None:
+    """Release someone else's push that waits for approval."""
+    print_one(client.approve(id, revision=revision), as_json, reservation_facts)
+
+
+@app.command()
+@calls_api
+def reject(
+    client: Client, id: Id, comment: Comment = None, if_revision: IfRevision = None, as_json: AsJson = False
+) -> None:
+    """Turn a push that waits for approval into a draft."""
+    print_one(client.reject(id, comment=comment, if_revision=if_revision), as_json, reservation_facts)
 
 
 def _of_every_origin(listed: Callable[..., Iterator[Reservation]]) -> Iterator[Reservation]:

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from pushahead.cli.calling import AsJson, Id, IdempotencyKey, IfRevision, Limit, advising_repeat, calls_api
+from pushahead.cli.calling import (
+    AsJson,
+    Comment,
+    Id,
+    IdempotencyKey,
+    IfRevision,
+    Limit,
+    SeenRevision,
+    advising_repeat,
+    calls_api,
+)
 from pushahead.cli.descriptions import schedule_facts, schedule_row
 from pushahead.cli.fields import given, require, require_change, takes_fields
 from pushahead.cli.terminal import print_many, print_one
@@ -78,6 +88,22 @@ def pause(client: Client, id: Id, if_revision: IfRevision = None, as_json: AsJso
 def resume(client: Client, id: Id, if_revision: IfRevision = None, as_json: AsJson = False) -> None:
     """Carry on with the next run. Missed ones are not made up."""
     print_one(client.resume_schedule(id, if_revision=if_revision), as_json, schedule_facts)
+
+
+@app.command()
+@calls_api
+def approve(client: Client, id: Id, revision: SeenRevision, as_json: AsJson = False) -> None:
+    """Release someone else's schedule that waits for approval. Its runs then need nothing."""
+    print_one(client.approve_schedule(id, revision=revision), as_json, schedule_facts)
+
+
+@app.command()
+@calls_api
+def reject(
+    client: Client, id: Id, comment: Comment = None, if_revision: IfRevision = None, as_json: AsJson = False
+) -> None:
+    """Turn a schedule that waits for approval into a draft."""
+    print_one(client.reject_schedule(id, comment=comment, if_revision=if_revision), as_json, schedule_facts)
 
 
 @app.command()

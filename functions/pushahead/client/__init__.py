@@ -3,6 +3,7 @@
 from pushahead.client._client import Client
 from pushahead.client._errors import FieldError, PushaheadError
 from pushahead.client._shapes import (
+    Approval,
     Audience,
     Change,
     DayCounts,
@@ -26,6 +27,7 @@ from pushahead.client._shapes import (
 )
 
 __all__ = [
+    "Approval",
     "Audience",
     "Change",
     "Client",

@@ -102,6 +102,15 @@ class ReservationCalls(Calls):
     def cancel(self, id: str, *, if_revision: int | None = None, idempotency_key: str | None = None) -> Reservation:
         return self._control(path_of("reservations", id, "cancel"), if_revision, idempotency_key)
 
+    def approve(self, id: str, *, revision: int) -> Reservation:
+        """Release someone else's push. `revision` is the one that you have looked at."""
+        return self._api.call("POST", path_of("reservations", id, "approve"), if_revision=revision)
+
+    def reject(self, id: str, *, comment: str | None = None, if_revision: int | None = None) -> Reservation:
+        """Turn a push that waits for approval into a draft."""
+        path = path_of("reservations", id, "reject")
+        return self._api.call("POST", path, {"comment": comment}, if_revision=if_revision)
+
     def reservations(
         self,
         *,

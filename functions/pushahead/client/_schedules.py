@@ -54,5 +54,13 @@ class ScheduleCalls(Calls):
     ) -> Schedule:
         return self._control(path_of("schedules", id, "resume"), if_revision, idempotency_key)
 
+    def approve_schedule(self, id: str, *, revision: int) -> Schedule:
+        """Release someone else's schedule. `revision` is the one that you have looked at."""
+        return self._api.call("POST", path_of("schedules", id, "approve"), if_revision=revision)
+
+    def reject_schedule(self, id: str, *, comment: str | None = None, if_revision: int | None = None) -> Schedule:
+        path = path_of("schedules", id, "reject")
+        return self._api.call("POST", path, {"comment": comment}, if_revision=if_revision)
+
     def delete_schedule(self, id: str, *, if_revision: int | None = None) -> None:
         self._api.call("DELETE", path_of("schedules", id), if_revision=if_revision)

@@ -48,8 +48,20 @@ class Content(Created):
     warnings: list[ApiWarning]
 
 
+class Approval(TypedDict):
+    state: Literal["waiting", "approved", "rejected"]
+    by: str | None
+    at: str
+    comment: str | None
+    head_count: int | None
+    authors: list[str]
+
+
 class Booking(Content):
     to: Json
+    approval: Approval | None
+    paused_by: str | None
+    draft: bool
 
 
 class EntryLink(TypedDict):
@@ -63,8 +75,7 @@ class Reservation(Booking):
     send_at: str
     status: Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
     status_reason: str | None
-    paused_by: str | None
-    draft: bool
+    lacks: list[Literal["send_at", "to"]]
     resumes: int
     counts: Counts
     starts_at: str
@@ -273,6 +284,7 @@ class Change(TypedDict):
     schedule_id: str | None
     hook: str | None
     trigger: str | None
+    revision: int | None
     changes: dict[str, Json]
 
 
