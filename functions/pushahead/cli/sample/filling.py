@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from pushahead.cli.sample import blog, events, people, pushes
+from pushahead.cli.sample import blog, events, people, pushes, team
 from pushahead.cli.sample.steps import take_in_order
 from pushahead.client import Client
 from pushahead.cloud.config import Misconfigured
@@ -17,7 +17,8 @@ from pushahead.values.errors import Json
 
 PAST = timedelta(days=14)
 MARGIN = timedelta(minutes=1)  # A jump can go a little further than asked, and must not pass the real time.
-NO_NOTICES = {"notices": "", "slack_url": None, "webhook_url": None}  # Nobody should hear of a past that is made up.
+# Nobody should hear of a past that is made up.
+CONFIG = {"notices": "", "slack_url": None, "webhook_url": None, "api_keys": team.KEYS}
 
 
 def fill(folder: Path) -> bool:
@@ -28,7 +29,7 @@ def fill(folder: Path) -> bool:
         return False
     with TemporaryDirectory(prefix="pushahead-sample-", ignore_cleanup_errors=True) as temporary:
         made = Path(temporary) / "data"
-        options = Options(background=False, clock_offset=-PAST.total_seconds(), config=NO_NOTICES)
+        options = Options(background=False, clock_offset=-PAST.total_seconds(), config=CONFIG)
         with LocalCloud(made, options) as local, Client(local.url, KEY) as client:
             _live_through(local, client)
         if has_files(folder):
@@ -63,6 +64,7 @@ def _live_through(local: LocalCloud, client: Client) -> None:
     tapped = [item["message"] for item in local.inbox() if random.random() < _tap_chance(item["message"])]
     client.record_opens(message["data"]["pushahead"] for message in tapped)
     client.edit_settings(ramp_seconds=None)
+    team.ask_for_approval(client, local.url, midnight)
     client.send_events(events.just_now())
     client.book(send_at="now", **pushes.welcome())
     client.book(send_at="now", **pushes.store_news())
