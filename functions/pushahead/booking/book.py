@@ -21,7 +21,7 @@ from pushahead.project.idempotency import (
     create_once,
     left_as_it_is,
 )
-from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.reservation import WHEN_RESUMED, Reservation
 from pushahead.values.errors import ApiWarning, Invalid, Json, Stale, WrongState
 from pushahead.values.explanations import explain
 from pushahead.values.inputs import fingerprint, without
@@ -150,7 +150,8 @@ def _patched_body(current: Reservation, changes: Json) -> Json:
     zone = current.booking.time_zone
     keeps_wall = current.booking.delivery.local_time and changes.get("time_zone", zone) != zone
     send_at = current.time.wall.isoformat() if keeps_wall else rfc3339(current.time.instant)
-    return patched(ReservationInput, as_given(current.booking) | {"send_at": send_at}, writable(changes, READ_ONLY))
+    shown = as_given(current.booking) | {"send_at": WHEN_RESUMED if current.is_undated else send_at}
+    return patched(ReservationInput, shown, writable(changes, READ_ONLY))
 
 
 def _require_editable(reservation: Reservation) -> None:

@@ -25,10 +25,10 @@ from pushahead.people.consent.categories import category_for, check_category_opt
 from pushahead.people.consent.topics import anyone_opted_out
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
-from pushahead.reservations.bookings import Booking, Target
+from pushahead.reservations.bookings import NOBODY_YET, Booking, Target
 from pushahead.reservations.chunk_storage import orphaning, stage
 from pushahead.reservations.chunks import Recipient, in_chunks
-from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
+from pushahead.reservations.reservation import NOBODY_MATCHES, WHEN_RESUMED, Reservation
 from pushahead.reservations.stops import Pause
 from pushahead.reservations.timetable import Timetable
 from pushahead.reservations.views import ReservationView
@@ -94,7 +94,7 @@ def check_booking(
     if isinstance(relies_on, Audience):
         warnings += upload_warnings(booking, relies_on.keep)
     warnings += _room_for_opt_outs(target, recipients, cloud)
-    replaces = current.to if current and not kept else None
+    replaces = current.to if current and kept != current.to else None
     return CheckedBooking(
         booking=booking, warnings=warnings, recipients=recipients, relies_on=relies_on, replaces=replaces
     )
@@ -138,6 +138,7 @@ class CheckedReservation:
     starts_at: datetime
     warnings: list[ApiWarning]
     is_draft: bool
+    is_undated: bool
 
     def held_if_draft(self, reservation: Reservation, by: Caller) -> Reservation:
         return reservation.paused(Pause(kind="draft", by=by)) if self.is_draft else reservation
@@ -153,9 +154,14 @@ def check_reservation(
     now, booking = cloud.clock.now(), current.booking if current else None
     if body.get("draft") and not (current and current.is_open):  # A copy of a draft is a draft.
         body = body | {"paused": True}
-    given, kept = read_input(ReservationInput, writable(body, READ_ONLY), booking)
-    not_before = None
-    if current and _has_same_time(given, current):
+    body = writable(body, READ_ONLY)
+    given, kept = _read_reservation(body, current)
+    not_before, is_undated = None, _is_undated(given, current)
+    if is_undated:
+        if not _is_for_a_draft(body, current):
+            raise Invalid("send_at", f'can be "{WHEN_RESUMED}" only in a draft, which has "paused": true')
+        time, warnings = parse_send_at("now", given.time_zone, now=now)
+    elif current and _has_same_time(given, current):
         # It isn't parsed again, so it stays valid even if it passed during a pause.
         time = current.time
         warnings = [warning for warning in current.warnings if warning.code in TIME_WARNINGS]
@@ -169,8 +175,31 @@ def check_reservation(
     warnings = warnings + contents.warnings + about_start
     warnings += past_expirations(contents.booking, max(time.instant, starts_at))
     return CheckedReservation(
-        contents=contents, time=time, starts_at=starts_at, warnings=warnings, is_draft=bool(given.paused)
+        contents=contents,
+        time=time,
+        starts_at=starts_at,
+        warnings=warnings,
+        is_draft=bool(given.paused),
+        is_undated=is_undated,
     )
+
+
+def _read_reservation(body: Json, current: Reservation | None) -> tuple[ReservationInput, Target | None]:
+    """As `read_input`, but a draft may have no audience yet, and only a draft may."""
+    if body.get("to") in ({}, NOBODY_YET.shown()) and _is_for_a_draft(body, current):
+        return read_input(ReservationInput, body | {"to": {"all": True}}, None)[0], NOBODY_YET
+    return read_input(ReservationInput, body, current.booking if current and "to" not in current.lacks else None)
+
+
+def _is_for_a_draft(body: Json, current: Reservation | None) -> bool:
+    return body.get("paused") is True or bool(current and current.is_open and current.lacks)
+
+
+def _is_undated(given: ReservationInput, current: Reservation | None) -> bool:
+    """Sending back the time that an undated draft shows doesn't give it one."""
+    if current and current.is_undated and given.send_at == rfc3339(current.time.instant):
+        return True
+    return given.send_at.strip().lower() == WHEN_RESUMED
 
 
 def _has_same_time(given: ReservationInput, current: Reservation) -> bool:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from pushahead.approval.asking import announcing, reviewed_for_resume
 from pushahead.approval.deciding import approved, rejected
+from pushahead.booking.drafts import completed
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.logs import Event, log
@@ -76,7 +77,8 @@ def resume(
 
     def resumed(current: Reservation) -> Reservation:
         check(current)
-        after = (current if variant is None else answered(current, variant, cloud)).resumed(cloud.clock.now())
+        ready = completed(current, cloud) if variant is None else answered(current, variant, cloud)
+        after = ready.resumed(cloud.clock.now())
         return after if after == current else reviewed_for_resume(after, cloud)
 
     call = call_id(key, by, "resume", variant)

@@ -161,7 +161,7 @@ class Amendment(Input, frozen=True):
 
 
 class ReservationInput(BookingInput, frozen=True):
-    send_at: Time = Field(description='"now", or a time up to 10 years ahead.')
+    send_at: Time = Field(description='"now", a time up to 10 years ahead, or for a draft "when_resumed".')
     time_zone: str | None = Field(None, description="An IANA name; needed when send_at has no offset.")
 
 

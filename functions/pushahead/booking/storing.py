@@ -42,7 +42,8 @@ def store_new(
 ) -> Reservation:
     booking, writes = checked.contents.staged(cloud)
     time, starts_at, warnings = checked.time, checked.starts_at, checked.stored_warnings(cloud)
-    reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, warnings=warnings, **fields)
+    fields |= {"warnings": warnings, "is_undated": checked.is_undated}
+    reservation = new_reservation(id, booking, time, starts_at, cloud, by=by, **fields)
     reservation = reviewed(checked.held_if_draft(reservation.remembering(call), by), cloud, checked.contents.recipients)
     with announcing(None, reservation, cloud, by=by) as announcement:
         saved = save_and_enqueue(reservation, cloud, *writes, *announcement, *also)
@@ -63,6 +64,7 @@ def store_edit(
     edited = edited.revised(by).but(
         booking=booking,
         time=checked.time,
+        is_undated=checked.is_undated,
         starts_at=checked.starts_at,
         warnings=checked.stored_warnings(cloud),
         booked_at=now if rebooked or checked.starts_at != current.starts_at else current.booked_at,

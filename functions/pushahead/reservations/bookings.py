@@ -75,6 +75,9 @@ class Target(Stored, frozen=True):
         return {self.source: self.stored.size if self.value is None and self.stored else self.value}
 
 
+NOBODY_YET = Target(source="users", value=[])  # That of a draft whose audience is still to be chosen.
+
+
 def counted(shown: Json) -> Json:
     """A `to` as it is shown, with a count in place of any user ids."""
     return {source: len(value) if isinstance(value, list) else value for source, value in shown.items()}

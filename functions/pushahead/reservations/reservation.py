@@ -20,6 +20,7 @@ from pushahead.cloud.wakes import Queue, Wake, Wakeful
 from pushahead.project.callers import Caller
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.booked import Booked, reach_of, used_by
+from pushahead.reservations.bookings import NOBODY_YET
 from pushahead.reservations.directories import PlannedStep
 from pushahead.reservations.outcomes import EXPIRED, Counts, Tally, Totals
 from pushahead.reservations.shards import Shard
@@ -35,12 +36,14 @@ from pushahead.values.times import SendTime, rfc3339
 Status = Literal["pending", "enqueued", "sending", "paused", "sent", "failed", "cancelled", "expired"]
 UNFINISHED = ("pending", "enqueued", "sending", "paused")
 Origin = Literal["booked", "gaurun", "trigger"]
+Lack = Literal["send_at", "to"]
 LISTED_ORIGINS = ("booked", "gaurun")  # A trigger can make several sends a second, which would bury the rest.
 
 # The lane that starts a reservation and cuts its audience into shards. Each provider is a lane too.
 PLAN = "plan"
 
 
+WHEN_RESUMED = "when_resumed"  # The `send_at` of a draft that has no time yet.
 UNDER_WAY = datetime(9000, 1, 1, tzinfo=UTC)  # Only a sort key, which puts a send after all that have ended.
 
 NOBODY_MATCHES = ApiWarning(code="nobody_matches", message="When this was checked, nobody would have got this push.")
@@ -87,6 +90,7 @@ class Reservation(Booked, Wakeful, frozen=True):
     starts_at: datetime
     send_id: str = Field(alias="run")  # Owns its shards. Booking it again after a cancel makes a new one.
     booked_at: datetime  # When its time was last set.
+    is_undated: bool = Field(default=False, exclude_if=operator.not_)  # A draft whose time will be that of its resume.
     origin: Origin = "booked"
     schedule_id: str | None = None
     entry: EntryLink | None = Field(default=None, exclude_if=operator.not_)
@@ -169,6 +173,12 @@ class Reservation(Booked, Wakeful, frozen=True):
         return self.pause is not None and self.pause.kind == "draft"
 
     @property
+    def lacks(self) -> tuple[Lack, ...]:
+        """What a draft has left open. It then neither starts nor expires."""
+        is_lacking: dict[Lack, bool] = {"send_at": self.is_undated, "to": self.booking.to == NOBODY_YET}
+        return tuple(name for name, lacking in is_lacking.items() if lacking)
+
+    @property
     def queue(self) -> Queue:
         return "express" if self.booking.express else "bulk"
 
@@ -225,7 +235,11 @@ class Reservation(Booked, Wakeful, frozen=True):
         # Whether it has a task yet is nobody's decision.
         status = "booked" if self.status in ("pending", "enqueued") else self.status
         winner = self.winner.variant if self.winner else None
-        return {"send_at": rfc3339(self.time.instant), "status": status, "winner": winner}
+        return {
+            "send_at": WHEN_RESUMED if self.is_undated else rfc3339(self.time.instant),
+            "status": status,
+            "winner": winner,
+        }
 
     def history_keys(self) -> Json:
         return super().history_keys() | {"schedule_id": self.schedule_id}

@@ -10,7 +10,7 @@ from pushahead.reservations.approvals import ApprovalState
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import Delivery, Trial, counted
 from pushahead.reservations.outcomes import Counts
-from pushahead.reservations.reservation import EntryLink, Origin, Reservation, Status
+from pushahead.reservations.reservation import EntryLink, Lack, Origin, Reservation, Status
 from pushahead.reservations.stops import PausedBy
 from pushahead.reservations.trials import TrialState, VariantCounts, Winner
 from pushahead.values.errors import ApiWarning, Json
@@ -75,6 +75,9 @@ class ReservationView(BookingView, frozen=True):
     status_reason: Text | None
     paused_by: PausedBy | None
     draft: bool = Field(False, description="It was stored paused and has not been resumed, or it was rejected.")
+    lacks: tuple[Lack, ...] = Field(
+        (), description="What a draft has left open. Its send_at is then when it was saved."
+    )
     counts: Counts
     starts_at: datetime
     started_at: datetime | None
@@ -96,6 +99,7 @@ class ReservationView(BookingView, frozen=True):
             "status_reason": reservation.status_reason,
             "paused_by": reservation.paused_by,
             "draft": reservation.is_draft,
+            "lacks": reservation.lacks,
             "counts": counts,
             "trigger": reservation.trigger,
         }

@@ -11,6 +11,8 @@ from pushahead.values.quiet_hours import after_peak
 HELD_RECHECK = timedelta(minutes=5)
 # A worker looks once a second, so it stops this far short of a peak.
 STOP_BEFORE_PEAK = timedelta(seconds=2)
+# Editing, resuming or cancelling a draft wakes it. It has a wake only because all unfinished work must.
+UNFINISHED_DRAFT_RECHECK = timedelta(days=365)
 
 
 class Wait(NamedTuple):
@@ -26,6 +28,8 @@ def before_start(reservation: Reservation, settings: StoredSettings, now: dateti
     unfit = reservation.paused_by == "setup" and not reservation.plan.fraction
     if (reservation.started_at and not (unfit or reservation.lacks_approval)) or reservation.cancellation:
         return None
+    if reservation.lacks:
+        return Wait(now + UNFINISHED_DRAFT_RECHECK)
     if now < reservation.starts_at:
         return Wait(reservation.starts_at)
     if not (reservation.is_halted or settings.values.paused):

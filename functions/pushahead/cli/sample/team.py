@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from pushahead.cli.sample import pushes
+from pushahead.cli.sample.blog import HOOK
 from pushahead.client import Client
 from pushahead.local.cloud import KEY
 
@@ -11,7 +12,7 @@ KEYS = f"{KEY}:admin:{KEY},{COLLEAGUE}:editor:{COLLEAGUE}"
 
 
 def ask_for_approval(admin: Client, url: str, midnight: datetime) -> None:
-    admin.edit_settings(approval={"over": 100, "except": [KEY, "hook:news"]})
+    admin.edit_settings(approval={"over": 100, "except": [KEY, f"hook:{HOOK}"]})
     sale = ("Spring sale", pushes.EVERYONE, "Spring sale: 30% off", "All week, in store and online.", "offers")
     with Client(url, COLLEAGUE) as colleague:
         colleague.book(send_at=midnight + timedelta(days=2, hours=11), time_zone=pushes.ZONE, **pushes.booking(*sale))
