@@ -62,6 +62,10 @@ class Reservations(Bookings[Reservation]):
         """Newest first."""
         return self._where(("trigger", "==", name), order=("-send_at",))
 
+    def to_topics(self, start: datetime, until: datetime) -> Selection[Reservation]:
+        """And to conditions. They reach nobody whom we know, so no query by reach finds them."""
+        return self._where(("topic_send_at", ">=", start), ("topic_send_at", "<", until), order=("topic_send_at",))
+
     def paused_by_restore(self) -> Selection[Reservation]:
         return self._where(("paused_by_restore", "==", True))
 
@@ -97,6 +101,7 @@ class Reservations(Bookings[Reservation]):
             self.following("-"),
             self.of_trigger("-"),
             self.paused_by_restore(),
+            self.to_topics(now, now),
             *lists,
             *marked,
         ]
