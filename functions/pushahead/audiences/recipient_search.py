@@ -1,6 +1,6 @@
 """Finds one person's recipients in one send, in a number of reads that doesn't depend on the send's size."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from pushahead.audiences.uploads import slice_of
@@ -31,20 +31,27 @@ def read_pages(ids: list[str], cloud: Cloud) -> Iterator[DirectoryPage]:
         yield from cloud.store.get_all(DirectoryPage, some).values()
 
 
-def find_recipients(reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud) -> list[Match]:
-    """Leaves out an address that the send recorded with another user."""
+def find_recipients(
+    reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud, *, former: Collection[str] = ()
+) -> list[Match]:
+    """Leaves out an address that the send recorded with another user.
+
+    `former` are the hashes of addresses that their devices have left. A send to the registry recorded the user anyway.
+    """
     user, by_hash = user_hash(user_id), {address_hash(address): address for address in addresses}
+    former = () if user_id and reservation.booking.to.from_registry else former
+    known = dict[str, str | None].fromkeys(former) | {short_hash(address): address for address in addresses}
     pages, unlisted, listed = dict[str, PlannedStep](), set[int](), list[tuple[int, int, str, bool]]()
-    for step, candidates in _candidates(reservation, user_id, addresses, cloud):
+    for step, candidates in _candidates(reservation, user_id, known, cloud):
         if step.directory is None:
             unlisted.update(step.numbers)
         elif reservation.booking.to.source in BY_USER:  # Any page may hold a device that they no longer have.
             pages |= dict.fromkeys(step.directory.page_ids(), step)
         else:
-            pages |= dict.fromkeys(map(step.directory.page_id, candidates), step)
+            pages |= dict.fromkeys(map(step.directory.page_with, map(bytes.fromhex, candidates)), step)
     users = {user} - {NOBODY}  # Having no user identifies nobody: every line of a list has none.
     for page in read_pages(list(pages), cloud):
-        for line in page.lines(addresses=by_hash, users=users):
+        for line in page.lines(addresses=set(map(bytes.fromhex, known)), users=users):
             number = pages[page.id].first + line.chunk
             if line.address not in by_hash:
                 unlisted.add(number)
@@ -57,21 +64,25 @@ def find_recipients(reservation: Reservation, user_id: str, addresses: Collectio
     for shard, chunk in zip(searched, read_chunks([it.chunk for it in searched], cloud), strict=True):
         owners = chunk.user_ids or [None] * len(chunk.addresses)
         for index, (address, owner) in enumerate(zip(chunk.addresses, owners, strict=True)):
-            if owner == user_id or (owner is None and address in addresses):
+            is_theirs = address in addresses or (former and short_hash(address) in former)
+            if owner == user_id or (owner is None and is_theirs):
                 found.append(Match(shard, index, address, owner is not None))
     return found
 
 
 def _candidates(
-    reservation: Reservation, user_id: str, addresses: Collection[str], cloud: Cloud
+    reservation: Reservation, user_id: str, known: Mapping[str, str | None], cloud: Cloud
 ) -> Iterator[tuple[PlannedStep, list[str]]]:
-    """The steps of the plan that may hold the person, each with the addresses that it may hold."""
+    """The steps of the plan that may hold the person, each with the hashes that it may hold.
+
+    `known` has each address by its hash, or None for one of which only the hash was kept.
+    """
     to, steps = reservation.booking.to, reservation.plan.steps
     if to.source in BY_USER:
         yield from ((it, []) for it in steps_with_users(reservation, [user_id], cloud))
         return
     for step in steps:
-        if held := [address for address in addresses if may_hold(step, to.source, short_hash(address), address)]:
+        if held := [hashed for hashed, address in known.items() if may_hold(step, to.source, hashed, address)]:
             yield step, held
 
 

@@ -15,7 +15,7 @@ from pushahead.cloud.side_by_side import side_by_side
 from pushahead.experiments.opens import Open, Opens
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
-from pushahead.reservations.chunk_storage import read_chunk, read_chunks
+from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.outcomes import Outcome
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import UNDER_WAY, Reservation
@@ -121,25 +121,14 @@ def _sends(
             yield found
 
 
-def _at_former_addresses(
-    reservation: Reservation, user_id: str, devices: dict[str, Device], cloud: Cloud
-) -> dict[str, Device]:
-    """A device keeps only hashes of the addresses that it has left, so only a short list is searched for them."""
-    to, user = reservation.booking.to, short_hash(user_id) if user_id else ""
-    former = {hashed: device for device in devices.values() for hashed, owner in device.former.items() if owner == user}
-    if not (to.inline and to.stored and former.keys() & set(to.stored.hashes or ())):
-        return {}
-    listed = (address for chunk in read_chunks(to.stored.chunk_ids(), cloud) for address in chunk.addresses)
-    return {address: former[short_hash(address)] for address in listed if short_hash(address) in former}
-
-
 def _rows(
     reservation: Reservation, ended: datetime, user_id: str, devices: dict[str, Device], cloud: Cloud
 ) -> Iterator[_Row]:
     assert reservation.started_at
-    devices = devices | _at_former_addresses(reservation, user_id, devices, cloud)
+    user = short_hash(user_id) if user_id else ""
+    former = {hashed: device for device in devices.values() for hashed, owner in device.former.items() if owner == user}
     texts = SentTexts(reservation, user_id, cloud)
-    for shard, index, address, named in find_recipients(reservation, user_id, devices, cloud):
+    for shard, index, address, named in find_recipients(reservation, user_id, devices, cloud, former=former):
         state, sent_at = shard.state_of(index), shard.sent_at(index)
         if outcome_of(state) == "pending" and not state.attempts:
             continue
@@ -147,7 +136,7 @@ def _rows(
         at = min(max(sent_at or reservation.started_at, reservation.started_at), ended)
         # A list names no user, so only the time tells whether the phone was theirs. And a directory outlasts an
         # erasure, so only the chunk tells whether a push from before they had the phone is still theirs.
-        device = devices.get(address)
+        device = devices.get(address) or former.get(short_hash(address))
         had_it = device is not None and at >= (device.user_since or device.registered_at)
         if had_it or (named and not read_chunk(shard.chunk, cloud).recipient(index).erased):
             open_id = Open.id_of(shard.send_id, shard.number, index)
