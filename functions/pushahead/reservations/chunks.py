@@ -25,7 +25,7 @@ MOST_NAMES_INDEXED = 40  # A chunk with more is read by every pass of erasure, a
 ERASED = " "
 # Among a recipient's variables, lists those that are kept though no text reads them. No attribute has this name.
 KEPT = ""
-_USER_ID_COLUMN = re.compile(r"user[ _-]?id", re.IGNORECASE)
+USER_ID_COLUMN = re.compile(r"user[ _-]?id", re.IGNORECASE)
 
 
 class Recipient(NamedTuple):
@@ -83,7 +83,7 @@ class Chunk(Record, frozen=True):
         for column in (addresses, self.user_ids or ()):
             yield from ((index, name) for index, name in enumerate(column) if name and name != ERASED)
         rows = [(index, row) for index, row in enumerate(self.variables or ()) if row]
-        for kept in filter(_USER_ID_COLUMN.fullmatch, {name for _, row in rows for name in row}):
+        for kept in filter(USER_ID_COLUMN.fullmatch, {name for _, row in rows for name in row}):
             yield from ((index, str(row[kept])) for index, row in rows if kept in row)
 
     def without(self, indexes: Collection[int]) -> Self:

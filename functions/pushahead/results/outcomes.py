@@ -1,6 +1,8 @@
 """Live counts, and what became of each recipient."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+
+from pydantic import Field
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.side_by_side import side_by_side
@@ -8,12 +10,13 @@ from pushahead.experiments.assignment import draw_variant
 from pushahead.experiments.opens import Open, Opens, variant_counts
 from pushahead.project.history import ERASED_TEXT
 from pushahead.reservations.chunk_storage import read_chunks
-from pushahead.reservations.chunks import ERASED, Chunk, Recipient
+from pushahead.reservations.chunks import ERASED, Recipient
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.queries import Shards, read_shards
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import RecipientState, Shard, outcome_of
 from pushahead.reservations.views import ReservationView
+from pushahead.results.sought import Sought
 from pushahead.sending.planning.gathering import as_listed
 from pushahead.sending.planning.placement import Placer
 from pushahead.sending.planning.sharding import cut_shards
@@ -24,17 +27,24 @@ SHARDS_A_READ = 16
 COUNTS_AT_ONCE = 32
 
 
-def view(reservation: Reservation, cloud: Cloud) -> ReservationView:
+class PushView(ReservationView, frozen=True, defer_build=True):
+    """With the record that it was made from, which the console words its state by and the API never shows."""
+
+    record: Reservation = Field(exclude=True, repr=False)
+
+
+def view(reservation: Reservation, cloud: Cloud) -> PushView:
     sums = dict(Shards(cloud.store).totals(reservation.send_id)) if _is_live(reservation) else {}
     planned = sums.pop("size", 0)
     counts, by_variant = reservation.counts(sums, planned), variant_counts(reservation, cloud)
     if reservation.booking.track:
         opened = sum(it.opened for it in by_variant.values()) if by_variant else Opens(cloud.store).total(reservation)
         counts = counts.but(opened=opened)
-    return ReservationView.of(reservation, counts).but(variant_counts=by_variant)
+    shown = ReservationView.of(reservation, counts).but(variant_counts=by_variant)
+    return PushView.model_construct(**dict(shown), record=reservation)
 
 
-def views(reservations: Iterable[Reservation], cloud: Cloud) -> list[ReservationView]:
+def views(reservations: Iterable[Reservation], cloud: Cloud) -> list[PushView]:
     """Only a send that is under way, or that is tracked, has counts to fetch."""
     reservations = list(reservations)
     costly = [it for it in reservations if _is_live(it) or (it.booking.track and it.started_at)]
@@ -53,12 +63,21 @@ def results(
     outcome: Outcome | None = None,
     address: str | None = None,
     user_id: str | None = None,
+    sought: Sought | None = None,
     limit: int = 100,
     cursor: str | None = None,
     with_opens: bool = True,
 ) -> Page[Result]:
-    """`opened` costs a read for each row of a tracked push, so a caller that won't show it can do without."""
+    """A row must match each of `address`, `user_id` and `sought` that is given.
+
+    `opened` costs a read for each row of a tracked push, so a caller that won't show it can do without.
+    """
     first_shard, first_index = decode_cursor(cursor, BY_INDEX) or (0, 0)
+    searches = [sought] if sought else []
+    if address is not None:
+        searches.append(Sought.address(address, cloud))
+    if user_id is not None:
+        searches.append(Sought.user(user_id, reservation, cloud))
     items, end = dict[str, Result](), first_shard + SHARDS_A_PAGE  # By the id that its open would have.
 
     def page(following: tuple[int, int] | None) -> Page[Result]:
@@ -69,11 +88,13 @@ def results(
         return Page(items=rows, next_cursor=encode_cursor(following) if following else None)
 
     # The first shard nearly always fills a plain page. A search has to go through them all.
-    at_first = 1 if address is None and user_id is None else SHARDS_A_READ
+    at_first = SHARDS_A_READ if searches else 1
     for shards in _shards_from(first_shard, reservation, cloud, at_first=at_first):
         wanted = [it for it in shards if it.number < end and (not outcome or getattr(it.tally.counts(), outcome))]
         for shard, chunk in zip(wanted, read_chunks([it.chunk for it in wanted], cloud), strict=True):
-            indexes = _matching(chunk, range(first_index * (shard.number == first_shard), shard.size), address, user_id)
+            matches = [it.among(reservation, shard, chunk) for it in searches]
+            begin = first_index * (shard.number == first_shard)
+            indexes = sorted(set(range(begin, shard.size)).intersection(*matches))
             states = shard.all_states() if indexes else []
             for index in indexes:
                 if outcome in (None, outcome_of(states[index])):
@@ -107,13 +128,6 @@ def _variant(reservation: Reservation, shard: Shard, index: int, recipient: Reci
     if booking.variants and not (reservation.plan.fraction or booking.trial):  # As planning is going to draw it.
         return draw_variant(sorted(booking.variants), reservation.send_id, recipient)
     return shard.variant_of(index)
-
-
-def _matching(chunk: Chunk, indexes: Sequence[int], address: str | None, user_id: str | None) -> Sequence[int]:
-    for wanted, column in ((address, chunk.addresses), (user_id, chunk.user_ids)):
-        if wanted is not None:
-            indexes = [index for index in indexes if column[index] == wanted] if column and wanted in column else []
-    return indexes
 
 
 def _shards_from(first: int, reservation: Reservation, cloud: Cloud, *, at_first: int) -> Iterator[list[Shard]]:
