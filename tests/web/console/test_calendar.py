@@ -39,7 +39,7 @@ def test_a_month_has_bookings_and_runs_by_the_viewers_days_and_marks_the_crowded
     assert "cancelled Dropped" in page.one(id=f"day-{month}-12").text
     assert "Resting" not in page.text
     assert "Nothing is booked" in page.follow("Later").text
-    assert reader.get("/console/calendar?month=March").status == 422
+    assert "shown without: month" in reader.get("/console/calendar?month=March").one(id="ignored").text
 
 
 def test_many_pushes_to_one_person_each_do_not_hide_a_days_bulk_pushes(product, monkeypatch):
@@ -47,8 +47,15 @@ def test_many_pushes_to_one_person_each_do_not_hide_a_days_bulk_pushes(product, 
     reader, month = in_next_year(product)
     for minute in range(5):
         book(product, f"{month}-05T01:0{minute}:00Z", ["ok-ann"], "Reminder")
-    for hour in (10, 11):
-        book(product, f"{month}-05T{hour}:00:00Z", {"all": True}, "Sale")
+    for hour, to in enumerate(({"all": True}, {"topic": "news"}, {"condition": "'a' in topics"}), 10):
+        book(product, f"{month}-05T{hour}:00:00Z", to, "Sale")
     page = reader.get(f"/console/calendar?month={month}")
-    assert crowded(page) == {"05": "2+ bulk"}
+    assert crowded(page) == {"05": "3+ bulk"}
     assert page.follow("See the whole day").text.count("Reminder") == 5
+
+
+def test_a_push_at_local_time_is_shown_at_the_time_on_each_clock(product):
+    reader, month = in_next_year(product)
+    book(product, f"{month}-05T09:00", {"all": True}, "Sale", time_zone="UTC", delivery={"local_time": True})
+    page = reader.get(f"/console/calendar?month={month}")
+    assert page.one(id=f"day-{month}-05").one("a").text == "09:00 local time Sale, bulk"

@@ -56,3 +56,17 @@ def test_a_second_tap_on_pause_changes_nothing_and_no_run_is_promised_that_will_
     listed = editor.get("/console/schedules")
     assert "Next" not in listed.one("ul").text
     assert [row["id"] for row in listed.press("Search", name="DIGEST").all("li")] == [f"row-{paused}"]
+
+
+def test_a_draft_is_called_one_until_it_is_started_which_says_when_and_to_how_many(product, editor):
+    product.ok("POST", "/v1/devices", {"devices": [{"token": token} for token in tokens(3)]})
+    id = schedule(product, in_hours=1, paused=True, to={"all": True})
+    assert editor.get("/console/schedules").one(id=f"row-{id}").text.endswith("Draft")
+    page = editor.get(f"/console/schedules/{id}")
+    assert "paused" not in page.one(id="next-runs").text
+    assert page.one(id="copy")["href"] == f"/console/new-schedule?copy={id}"
+    question = page.follow("Start it…")
+    page = question.press("Start this schedule")
+    first = page.one(id="next-runs").all("td")[0].text
+    assert f"To 3 devices, as things stand now When {first}" in question.one(id="release").text
+    assert page.press("Pause").follow("Schedules").one(id=f"row-{id}").text.endswith("Paused")

@@ -1,6 +1,8 @@
-"""Finds pushes and schedules by name or text. Firestore can't search within a text, so this reads through them."""
+"""Finds pushes and schedules by name, text or state. Firestore can't search by those, so this reads through them."""
 
+import re
 import unicodedata
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from pushahead.cloud.queries import Selection
@@ -8,29 +10,46 @@ from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.schedule import Schedule
 from pushahead.web.console.wording import notification
 
-READ_AT_ONCE, READS = 200, 5  # After a thousand, the page offers to keep looking.
+MOST_READ = 1_000  # After these, the page offers to keep looking.
+READ_AT_ONCE = 200
+_ACCENTS = re.compile("[\u0300-\u036f]")  # Not the marks of other scripts, which make one letter another.
+_UNCOMBINED = str.maketrans("øłđı\u2019", "oldi'")  # Unicode doesn't take these apart.
 
 Named = TypeVar("Named", Reservation, Schedule)
 
 
 def page_named(
-    among: Selection[Named], words: str | None, limit: int, cursor: str | None
+    among: Selection[Named],
+    words: str | None,
+    limit: int,
+    cursor: str | None,
+    *,
+    only: Callable[[Named], bool] = lambda _: True,
 ) -> tuple[list[Named], str | None]:
-    """A page of those that have every one of the words. With no words, it is a plain page."""
-    if not words:
-        return among.page(limit, cursor)
-    wanted, matches = _folded(words).split(), list[Named]()
-    for _ in range(READS):
-        records, cursor = among.page(READ_AT_ONCE, cursor)
-        for record in records:
-            shown = notification(record.booking.message)
-            text = _folded(" ".join((record.booking.name or "", shown["title"], shown["body"], record.id)))
-            if all(word in text for word in wanted):
-                matches.append(record)
+    """A page of those that have every one of the words, and that `only` lets through. It may run over `limit`."""
+    wanted, matches = _folded(words or "").split(), list[Named]()
+    at_once = READ_AT_ONCE if wanted else limit
+    for _ in range(MOST_READ // at_once):
+        records, cursor = among.page(at_once, cursor)
+        matches += [it for it in records if only(it) and (not wanted or _has_all(it, wanted))]
         if cursor is None or len(matches) >= limit:
             break
     return matches, cursor
 
 
+def _has_all(record: Reservation | Schedule, words: list[str]) -> bool:
+    text = _folded(" ".join(_texts(record)))
+    return all(word in text for word in words)
+
+
+def _texts(record: Reservation | Schedule) -> Iterator[str]:
+    booking = record.booking
+    yield from (record.id, booking.name or "")
+    for wording in (booking.wording(), *booking.wordings().values()):
+        for text in (notification(wording.message), *(wording.locales or {}).values()):
+            yield from (text.get("title") or "", text.get("body") or "")
+
+
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_UNCOMBINED)

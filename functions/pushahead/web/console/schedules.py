@@ -11,6 +11,7 @@ from pushahead.results.outcomes import views
 from pushahead.schedules import edit as verbs
 from pushahead.schedules import waiting
 from pushahead.schedules.schedule import Run, Schedule, Schedules, ScheduleView
+from pushahead.values.inputs import Input
 from pushahead.values.times import parse_instant
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.name_search import page_named
@@ -20,9 +21,17 @@ from pushahead.web.console.open_pages import (
     soonest_poll,
 )
 from pushahead.web.console.pages import go, link, page, render
+from pushahead.web.console.parameters import SearchWords, TimeCursor, readable
+from pushahead.web.console.pushes.release import schedule_release
+from pushahead.web.console.pushes.sources import audience_source
 from pushahead.web.routing import caller, cloud
 
 ROWS_A_PAGE, RUNS_SHOWN, RUNS_AHEAD = 50, 10, 5
+
+
+class Search(Input, frozen=True):
+    name: SearchWords = ""
+    cursor: TimeCursor | None = None
 
 
 def all_waiting() -> list[tuple[ScheduleView, list[Run]]]:
@@ -40,16 +49,17 @@ def _with_waiting_runs(schedules: list[Schedule]) -> list[tuple[ScheduleView, li
 
 @page("GET", "/schedules", "view")
 def schedules() -> Response:
-    name, now = request.args.get("name", "").strip(), cloud().clock.now()
-    found, cursor = page_named(Schedules(cloud().store).newest(), name, ROWS_A_PAGE, request.args.get("cursor"))
+    (search, ignored), now = readable(Search), cloud().clock.now()
+    found, cursor = page_named(Schedules(cloud().store).newest(), search.name, ROWS_A_PAGE, search.cursor)
     settings = current_settings(cloud())
     return render(
         "schedules/list.html",
-        schedules=[ScheduleView.of(it, settings, now) for it in found],
+        schedules=[(ScheduleView.of(it, settings, now), it) for it in found],
         waiting=_with_waiting_runs(found),
-        name=name,
+        name=search.name,
+        ignored=ignored,
         cursor=cursor,
-        page_every=None if name else WHOLE_PAGE_SECONDS,
+        page_every=None if search.name else WHOLE_PAGE_SECONDS,
     )
 
 
@@ -61,7 +71,9 @@ def schedule(id: str) -> Response:
     return render(
         "schedules/schedule.html",
         it=ScheduleView.of(found, settings, now),
-        active_since=found.active_since.timestamp(),
+        record=found,
+        terms=schedule_release(found) if found.is_paused else None,
+        audience_source=audience_source(found.booking.to),
         waiting=_with_waiting_runs([found]),
         ahead=list(islice((run for run in ahead if not waiting.is_waiting(run, now)), RUNS_AHEAD)),
         runs=views(runs, cloud()),
@@ -69,6 +81,21 @@ def schedule(id: str) -> Response:
         wordings=found.booking.wordings(),
         **latest_changes(schedule_id=id),
         page_every=soonest_poll(runs, now),
+    )
+
+
+@page("GET", "/schedules/<id>/confirm", "book")
+def confirm_schedule(id: str) -> Response:
+    found, back = cloud().store.require(Schedule, id), link("schedule", id=id)
+    if not found.is_paused:
+        return go(back)
+    return render(
+        "pushes/confirm.html",
+        it=ScheduleView.of(found, current_settings(cloud()), cloud().clock.now()),
+        terms=schedule_release(found, count=True),
+        wordings=found.booking.wordings(),
+        back=back,
+        section="schedules",
     )
 
 

@@ -63,9 +63,10 @@ def test_a_long_list_carries_on_where_it_stopped(product, editor):
 
 
 def test_bad_addresses_get_a_page_that_says_what_is_wrong(editor):
-    for query in ("?status=late", "?day=9999-12-31", "?cursor=x", "?schedule=%00", "/schedules?cursor=x"):
-        page = editor.get(f"/console{query}")
-        assert (page.status, page.one("h1").text) == (422, "That can't be read")
+    for query in ("?status=odd", "?day=9999-12-31", "?cursor=x", "?schedule=%00", "/schedules?cursor=x"):
+        assert "couldn't be read, so it is shown without" in editor.get(f"/console{query}").one(id="ignored").text
+    for path in ("/console", "/console/schedules"):
+        assert editor.get(path, params={"name": "x" * 201}).one("input", name="name")["value"] == "x" * 200
     for path in ("/reservations/none", "/reservations/%00/edit", "/schedules/none", "/reservations/x/cancel"):
         assert editor.get(f"/console{path}").status == 404
 
@@ -100,7 +101,7 @@ def test_a_finished_send_shows_counts_reasons_a_chart_and_each_recipient(product
     found = page.press("Look up", text=f" {gone[1]} ")
     assert found.one(id="results").one("code")["title"] == gone[1]
     assert gone[1] not in found.path
-    assert "doesn't hold that one in full" in page.press("Look up", text="other").text
+    assert "We can't tell whether it was for them" in page.press("Look up", text="other").text
     assert len(page.follow("Failed 3").one(id="results").all("code")) == 3
     everyone = page.follow("List all")
     assert [len(it.one(id="results").all("code")) for it in (everyone, everyone.press("More"))] == [100, 23]

@@ -181,9 +181,10 @@ def test_one_box_finds_an_address_or_a_user_or_says_why_they_were_left_out(produ
         found = failed.press("Look up", text=text)
         assert "Accepted" in found.one(id="results").text
         assert text not in found.path
-    reasons = {out[:11]: "opted out", gone: "is dead", "other": "not in the segment", "nobody": "No registered device"}
+    reasons = {out[:11]: "opted out", gone: "is dead", "other": "not in the segment"}
     for text, reason in reasons.items():
         assert reason in failed.press("Look up", text=text).one(id="left-out").text
+    assert "No registered device" in failed.press("Look up", text="nobody").one(id="no-rows").text
     assert found.follow("Find them under People").one("h1").text == f"User {got[:11]}"
 
 
@@ -193,6 +194,6 @@ def test_a_time_is_shown_as_it_was_booked_beside_the_viewers(product, editor):
     tokyo = product.book(send_at=f"{day}T09:00", time_zone="Asia/Tokyo")
     local = product.book({"all": True}, send_at=f"{day}T18:00", time_zone="Asia/Tokyo", delivery={"local_time": True})
     for id, words in ((tokyo, "09:00 in Asia/Tokyo"), (local, "18:00 on each device's clock")):
-        assert shown(editor, id).one(id="as-booked").text == f"Booked for {words}"
+        assert shown(editor, id).one(id="as-booked").text.endswith(words)
         assert words in editor.get("/console").one(id=f"row-{id}").text
     assert "1 Dec" in (details := shown(editor, tokyo).one(id="details").text) and "00:00" in details

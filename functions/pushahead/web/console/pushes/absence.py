@@ -1,37 +1,59 @@
-"""Why someone is not among a push's recipients."""
+"""Why a look-up found no recipient, and why a push left a device out."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from pushahead.audiences.matching import matcher, zone_of_dates
 from pushahead.audiences.segments import Segment
 from pushahead.cloud.context import Cloud
 from pushahead.people.consent.categories import rule_of
-from pushahead.people.device_queries import Devices, Scanned
+from pushahead.people.device_queries import Scanned
 from pushahead.people.devices import Device
-from pushahead.people.registry.finding import find_device
 from pushahead.reservations.reservation import Reservation
+from pushahead.results.sought import LONGEST_USER_ID_BYTES as LONGEST_USER_ID_BYTES
+from pushahead.results.sought import Sought
 from pushahead.values.addresses import TOPIC_KINDS, short_hash
 
 DEVICES_SHOWN = 20
-LONGEST_USER_ID_BYTES = 1_500  # Firestore can't search for more.
-NOT_REGISTERED = "No registered device has that address or belongs to that user. Either has to be typed in full."
+CANT_TELL = "We can't tell whether it was for them"
+NOT_REGISTERED = "No registered device has that address or belongs to that user."
 
 
-def left_out(text: str, listed: Collection[str], reservation: Reservation, cloud: Cloud) -> list[tuple[str, str]]:
-    """An address and a reason for each device that `text` names, but for those `listed` among the recipients."""
+class Absence(NamedTuple):
+    heading: str
+    explanation: str = ""
+
+
+def absence(sought: Sought, reservation: Reservation) -> Absence:
+    """For a search of the whole send that found nobody. Only a send that recorded every user can rule someone out."""
     to = reservation.booking.to
-    if text in listed:
-        return []
     if to.source in TOPIC_KINDS:
-        return [("", "It went to subscribers, and FCM doesn't say who they are.")]
-    if not to.has_devices:
-        return [] if listed else [("", "It went to a list of addresses, which doesn't hold that one in full.")]
-    devices = list(filter(None, [find_device(cloud, address=text)]))
-    if not devices and len(text.encode()) <= LONGEST_USER_ID_BYTES:
-        devices, _ = Devices(cloud.store).listed(user_ids=[text]).page(DEVICES_SHOWN)
-    if not (devices or listed):
-        return [("", NOT_REGISTERED)]
-    return [(it.id, why_left_out(it, reservation, cloud)) for it in devices if it.id not in listed]
+        return Absence(CANT_TELL, "It is for subscribers, and FCM doesn't say who they are.")
+    if not (to.inline or reservation.plan.complete):
+        when = "are still being worked out" if reservation.started_at else "are worked out when sending starts"
+        return Absence("We can't tell yet", f"Its recipients {when}.")
+    if to.from_registry and sought.devices:
+        began = reservation.started_at
+        if began and all((it.user_since or it.registered_at) > began for it in sought.devices):
+            return Absence(CANT_TELL, "None of their devices is among its recipients, but all were registered later.")
+        return Absence("Not among this push's recipients")
+    if to.from_registry:
+        return Absence(CANT_TELL, f"{NOT_REGISTERED} Type either in full. Someone who was erased can't be found.")
+    found = (
+        "None of the addresses that are or were registered for them is among its recipients."
+        if sought.devices
+        else f"No recipient has that address. {NOT_REGISTERED}"
+    )
+    advice = "It goes by addresses, so it may have them under one that we can't tie to them, such as an older token."
+    return Absence(CANT_TELL, f"{found} {advice} Look up each address that you have for them, in full.")
+
+
+def left_out(sought: Sought, found: Collection[str], reservation: Reservation, cloud: Cloud) -> list[tuple[str, str]]:
+    """An address and a reason for each of the sought devices that has none of the hashes `found`."""
+    if not (reservation.booking.to.has_devices and (reservation.started_at or reservation.finished_at)):
+        return []
+    missing = [it for it in sought.devices if not any(hashed in found for hashed in it.hashes)]
+    return [(it.id, why_left_out(it, reservation, cloud)) for it in missing[:DEVICES_SHOWN]]
 
 
 def whose_no(device: Device, it: str = "It") -> str:

@@ -18,7 +18,8 @@ class Bar(NamedTuple):
 class Chart(NamedTuple):
     bars: list[Bar]
     slots: int
-    peak: float
+    interval: int  # The seconds that each bar is the average of.
+    peak: float  # The highest bar.
     top: float  # The round number at the top of the axis.
     start: datetime
     end: datetime
@@ -35,4 +36,5 @@ def rate_chart(tally: Tally) -> Chart | None:
     peak, slots = max(bar.rate for bar in bars), max(FEWEST_SLOTS, bars[-1].slot + 1)
     magnitude = 10.0 ** math.floor(math.log10(peak))
     top = next(step * magnitude for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * magnitude >= peak)
-    return Chart(bars, slots, peak, top, bars[0].at, datetime.fromtimestamp(first + slots * tally.interval, UTC))
+    end = datetime.fromtimestamp(first + slots * tally.interval, UTC)
+    return Chart(bars, slots, tally.interval, peak, top, bars[0].at, end)

@@ -1,72 +1,39 @@
 """The list of reservations, with what is urgent on top."""
 
-from datetime import date, datetime, time, timedelta
 from functools import partial
 from itertools import groupby
-from typing import Annotated, Literal, get_args
 
 from flask import Response, request
-from pydantic import Field
 
-from pushahead.booking.inputs import Id
 from pushahead.cloud.side_by_side import side_by_side
+from pushahead.project.current import current_settings
 from pushahead.reservations.queries import Reservations
-from pushahead.reservations.reservation import LISTED_ORIGINS, Origin, Reservation, Status
+from pushahead.reservations.reservation import Reservation
 from pushahead.results.outcomes import views
 from pushahead.values.errors import Json
-from pushahead.values.inputs import Input, fingerprint
-from pushahead.values.zones import at_wall
+from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
 from pushahead.web.console.name_search import page_named
 from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, soonest_poll, version_of
-from pushahead.web.console.pages import here, page, query, render
+from pushahead.web.console.pages import here, page, render
+from pushahead.web.console.parameters import readable
+from pushahead.web.console.pushes.filters import STATUS_CHOICES, Filters
+from pushahead.web.console.pushes.release import push_release
 from pushahead.web.console.schedules import all_waiting
 from pushahead.web.console.settings import health
+from pushahead.web.console.wording.states import BOOKED, State, state
 from pushahead.web.routing import cloud
 
 ROWS_A_PAGE, ACTIVE_READ = 50, 12
 CARDS_SHOWN = 4  # Besides those that are sending. More would push the list off the screen.
-BOOKED = ("enqueued", "pending")
 LIST_COOKIE, LIST_KEPT_SECONDS = "pushahead_list", 3_600
-
-
-class Filters(Input, frozen=True, extra="ignore"):
-    view: Literal["upcoming", "past"] = "upcoming"
-    status: Status | None = None
-    origin: Literal[Origin, "all"] = "booked"
-    day: Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 1, 1))] | None = None
-    schedule: Id | None = None
-    name: Annotated[str, Field(max_length=200)] | None = None
-    cursor: str | None = None
-
-    @property
-    def statuses(self) -> tuple[str, ...]:
-        if self.status in BOOKED:
-            return BOOKED
-        return (self.status,) if self.status else ()
-
-    @property
-    def origins(self) -> tuple[str, ...]:
-        return LISTED_ORIGINS if self.origin == "all" else (self.origin,)
-
-    @property
-    def is_latest_first(self) -> bool:
-        """Whatever the view. A trigger's sends are made as they fall due, so none is upcoming."""
-        return bool(self.name) or self.origin == "trigger"
-
-    def span(self, now: datetime) -> tuple[datetime | None, datetime | None]:
-        if self.day:
-            midnight, clocks = datetime.combine(self.day, time()), visit.viewer_tzinfo()
-            return at_wall(midnight, clocks), at_wall(midnight + timedelta(days=1), clocks)
-        if self.status or self.is_latest_first:  # Someone who looks for these wants them on either side of now.
-            return None, None
-        return (now, None) if self.view == "upcoming" else (None, now)
+LONGEST_KEPT = 3_000  # A browser drops a cookie of over 4 KB.
 
 
 @page("GET", "", "view")
 def reservations() -> Response:
-    filters, clocks = query(Filters), visit.viewer_tzinfo()
-    start, until = filters.span(cloud().clock.now())
+    (filters, ignored), clocks, now = readable(Filters), visit.viewer_tzinfo(), cloud().clock.now()
+    (start, until), all_stopped = filters.span(now), current_settings(cloud()).values.paused
     wanted = Reservations(cloud().store).listed(
         statuses=filters.statuses,
         origins=filters.origins,
@@ -75,25 +42,30 @@ def reservations() -> Response:
         until=until,
         descending=filters.view == "past" or filters.is_latest_first,
     )
-    found, cursor = page_named(wanted, filters.name, ROWS_A_PAGE, filters.cursor)
+    found, cursor = page_named(
+        wanted, filters.name, ROWS_A_PAGE, filters.cursor, only=lambda it: filters.admits(state(it, now, all_stopped))
+    )
     shown = views(found, cloud())
+    searches = filters.name or isinstance(filters.status, State)  # Either can read too much to repeat.
     response = render(
         "pushes/list.html",
         days=[list(items) for _, items in groupby(shown, lambda it: it.send_at.astimezone(clocks).date())],
         cursor=cursor,
-        statuses=[status for status in get_args(Status) if status != "pending"],
+        statuses=STATUS_CHOICES,
+        ignored=ignored,
         late=[chore for chore in health() if chore.late],
         waiting=all_waiting(),
-        page_every=None if filters.name else WHOLE_PAGE_SECONDS,  # A search reads too much to repeat.
+        page_every=None if searches else WHOLE_PAGE_SECONDS,
         **_active(filters),
     )
-    visit.set_cookie(response, LIST_COOKIE, here(), LIST_KEPT_SECONDS)
+    if not ignored and len(here()) <= LONGEST_KEPT:
+        visit.set_cookie(response, LIST_COOKIE, here(), LIST_KEPT_SECONDS)
     return response
 
 
 @page("GET", "/active", "view")
 def active() -> Response:
-    return render("pushes/_active.html", **_active(query(Filters)))
+    return render("pushes/_active.html", **_active(readable(Filters)[0]))
 
 
 def last_list() -> str | None:
@@ -122,8 +94,9 @@ def _active(filters: Filters) -> Json:
     unshown = found[shown:] + [some[0] for some, cursor in pages if some and cursor]
     return {
         "filters": filters,
+        "push_release": push_release,
         "active": views(found[:shown], cloud()),
-        "more": sorted({BOOKED[0] if it.status in BOOKED else it.status for it in unshown}),
+        "more": sorted({"halted" if it.is_paused else "going" for it in unshown}),
         "paused_ahead": (later.count() if more_ahead else len(ahead)) - len(begun),
         "version": fingerprint({it.id: version_of(it) for it in (*found, *ahead)}),
         "every": soonest_poll(found, now),

@@ -24,13 +24,18 @@ from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, check_same_paus
 from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.chart import rate_chart
 from pushahead.web.console.pushes.listing import last_list
+from pushahead.web.console.pushes.release import push_release
 from pushahead.web.console.pushes.results import csv_parts
+from pushahead.web.console.pushes.sources import audience_source, schedule_source
 from pushahead.web.console.triggers.links import existing_triggers
 from pushahead.web.console.wording import duration
+from pushahead.web.console.wording.states import State, next_work, state
 from pushahead.web.routing import caller, cloud
 
 TALLY_READS_A_SECOND = 50
 FOLLOW_UPS_SHOWN = 10
+# Warnings of what is going to happen. Once a push is over, its counts say what did.
+FORECASTS = ("in_quiet_hours", "zones_passed", "already_expired", "nobody_matches", "nobody_reached")
 
 
 @page("GET", "/reservations/<id>", "view")
@@ -50,6 +55,9 @@ def reservation(id: str) -> Response:
         has_results=bool(found.plan.shards or found.booking.to.inline),
         linked_hooks=openable_hooks([found.entry.hook] if found.entry else []),
         triggers=existing_triggers([found.trigger]),
+        audience_source=audience_source(found.booking.to),
+        schedule_source=schedule_source(found.schedule_id),
+        warnings=[it for it in found.warnings if found.is_open or it.code not in FORECASTS],
         files=csv_parts(found),
         chart=rate_chart(tally),
         reasons=reasons,
@@ -61,6 +69,26 @@ def reservation(id: str) -> Response:
 @page("GET", "/reservations/<id>/progress", "view")
 def progress(id: str) -> Response:
     return render("pushes/_progress.html", **_progress(cloud().store.require(Reservation, id)))
+
+
+@page("GET", "/reservations/<id>/confirm", "book")
+def confirm_push(id: str) -> Response:
+    found, back, variant = (
+        cloud().store.require(Reservation, id),
+        link("reservation", id=id),
+        request.args.get("variant"),
+    )
+    wordings, it = found.booking.wordings(), view(found, cloud())
+    if not found.is_paused or (variant and (found.paused_by != "trial" or variant not in wordings)):
+        return go(back)
+    return render(
+        "pushes/confirm.html",
+        it=it,
+        terms=push_release(it, variant, count=True),
+        wordings={variant: wordings[variant]} if variant else wordings,
+        back=back,
+        section="reservations",
+    )
 
 
 @page("POST", "/reservations/<id>/<any(pause, resume, cancel):verb>", "book")
@@ -101,6 +129,7 @@ def _progress(reservation: Reservation) -> Json:
     return {
         "it": view(reservation, cloud()),
         "record": reservation,
+        "push_release": push_release,
         "expires_at": reservation.timetable(current_settings(cloud())).last_expiry(reservation.starts_at),
         "every": poll_seconds(reservation, cloud().clock.now()),
         "version": version_of(reservation),
@@ -123,6 +152,8 @@ def _why_slow(reservation: Reservation) -> Iterator[str]:
     if stored.values.paused:
         yield "It is held, because all sending is stopped."
         return
+    if state(reservation, cloud().clock.now(), False) is State.RESTING and (goes_on := next_work(reservation)):
+        yield f"Nothing more is due until {words().format_field(goes_on.isoformat(), 'time')}."
     yield from map(words().sentence, reservation.setup_errors.values())
     if "fcm" in reservation.wakes:
         yield from _slowed_by_fcm(reservation, stored)
@@ -140,11 +171,11 @@ def _why_slow(reservation: Reservation) -> Iterator[str]:
 
 
 def _slowed_by_fcm(reservation: Reservation, stored: StoredSettings) -> Iterator[str]:
-    state, now = read_provider_state("fcm", cloud()), cloud().clock.now().timestamp()
-    if state.hold_until > now:
-        yield f"FCM has asked for a rest, which ends in {duration(state.hold_until - now)}."
-    if state.probe_at:
+    provider, now = read_provider_state("fcm", cloud()), cloud().clock.now().timestamp()
+    if provider.hold_until > now:
+        yield f"FCM has asked for a rest, which ends in {duration(provider.hold_until - now)}."
+    if provider.probe_at:
         yield "FCM is failing, so only a few are tried until it recovers."
-    stage = None if reservation.booking.express else traffic_stage(state, stored, now)
+    stage = None if reservation.booking.express else traffic_stage(provider, stored, now)
     if stage and stage.max_per_second < stored.values.max_per_second:
         yield f"The traffic plan allows {stage.max_per_second:,} a second for now, shared by all bulk sends."

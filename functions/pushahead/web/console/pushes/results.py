@@ -4,22 +4,24 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated
 
 from flask import Response, request
 from pydantic import Field
 
-from pushahead.cloud.context import Cloud
 from pushahead.reservations.outcomes import Outcome, Result
 from pushahead.reservations.reservation import Reservation
 from pushahead.results.outcomes import results, view
 from pushahead.results.result_csv import result_csv
-from pushahead.values.cursors import Page, encode_cursor
+from pushahead.results.sought import Sought
+from pushahead.values.addresses import canonical_address, short_hash
+from pushahead.values.cursors import encode_cursor
 from pushahead.values.errors import NotFound
 from pushahead.values.inputs import Input
 from pushahead.web.console import visit
-from pushahead.web.console.pages import go, link, page, query, render
-from pushahead.web.console.pushes.absence import left_out
+from pushahead.web.console.pages import go, link, page, render, words
+from pushahead.web.console.parameters import IndexCursor, readable
+from pushahead.web.console.pushes.absence import absence, left_out
 from pushahead.web.console.sealing import seal, unseal
 from pushahead.web.routing import cloud
 
@@ -31,17 +33,10 @@ ROWS_A_PIECE = 10_000
 
 class Search(Input, frozen=True, extra="ignore"):
     q: str | None = None  # What was typed, sealed.
-    way: Literal["address", "user_id"] | None = None  # What it is being tried as.
     outcome: Outcome | None = None
-    cursor: str | None = None
+    cursor: IndexCursor | None = None
+    matched: bool = False  # Whether an earlier page of this look-up found them.
     part: Annotated[int, Field(ge=1)] | None = None
-
-    def page(self, reservation: Reservation, text: str, services: Cloud, *, limit: int) -> Page[Result]:
-        address, user_id = (None, text or None) if self.way == "user_id" else (text or None, None)
-        outcome, cursor = self.outcome, self.cursor
-        return results(
-            reservation, services, outcome=outcome, address=address, user_id=user_id, limit=limit, cursor=cursor
-        )
 
 
 def csv_parts(reservation: Reservation) -> int:
@@ -53,41 +48,68 @@ def look_up(id: str) -> Response:
     if not visit.reading():
         typed = request.form.get("text", "").strip()
         return go(link("look_up", id=id, q=typed and seal(typed)))
-    reservation, search = cloud().store.require(Reservation, id), query(Search)
-    text, from_start = unseal(search.q), search.cursor is None
-    rows, cursor = _rows(reservation, search, text)
-    if text and not (rows or cursor or search.way == "user_id" or reservation.booking.to.inline):
-        search, from_start = search.model_copy(update={"way": "user_id", "cursor": None}), True
-        rows, cursor = _rows(reservation, search, text)
-    # Who is missing can be told only from a search that began and ended on this page, or that found nobody.
-    complete = text and cursor is None and (from_start or not rows)
+    reservation, (search, ignored) = cloud().store.require(Reservation, id), readable(Search)
+    text = unseal(search.q)
+    sought = Sought.anyone_called(text, reservation, cloud()) if text else None
+    if search.q:  # An outcome would hide the very row that is sought.
+        search = search.model_copy(update={"outcome": None})
+    rows, cursor = _rows(reservation, search, sought)
+    # Who is missing can be told only once the whole send has been searched, with all that it found in hand.
+    settled = sought if cursor is None and not search.matched else None
     return render(
         "pushes/results.html",
         it=view(reservation, cloud()),
-        record=reservation,
         search=search,
+        ignored=ignored,
         text=text,
-        rows=rows,
+        rows=[(row, _how_found(row, text, sought, reservation) if sought else "") for row in rows],
         cursor=cursor,
-        left_out=left_out(text, {row.address for row in rows}, reservation, cloud()) if complete else [],
+        absence=absence(settled, reservation) if settled and not rows else None,
+        left_out=left_out(settled, set(map(_hash_of, rows)), reservation, cloud()) if settled else [],
+        is_registered=bool(sought and sought.devices),
         files=csv_parts(reservation),
     )
 
 
-def _rows(reservation: Reservation, search: Search, text: str) -> tuple[list[Result], str | None]:
-    rows = list[Result]()
+def _rows(reservation: Reservation, search: Search, sought: Sought | None) -> tuple[list[Result], str | None]:
+    rows, cursor = list[Result](), search.cursor
     for _ in range(SHORT_PAGES):
-        found = search.page(reservation, text, cloud(), limit=ROWS_A_PAGE - len(rows))
-        rows, search = rows + found.items, search.model_copy(update={"cursor": found.next_cursor})
-        if search.cursor is None or len(rows) == ROWS_A_PAGE:
+        room = ROWS_A_PAGE - len(rows)
+        found = results(reservation, cloud(), outcome=search.outcome, sought=sought, limit=room, cursor=cursor)
+        rows, cursor = rows + found.items, found.next_cursor
+        if cursor is None or len(rows) == ROWS_A_PAGE:
             break
-    return rows, search.cursor
+    return rows, cursor
+
+
+def _hash_of(row: Result) -> str:
+    return short_hash(canonical_address("apns_token", row.address))
+
+
+def _how_found(row: Result, text: str, sought: Sought, reservation: Reservation) -> str:
+    """For a row that doesn't show what was typed."""
+    hashed = _hash_of(row)
+    if row.user_id == text or hashed == short_hash(canonical_address("apns_token", text)):
+        return ""
+    at = None if row.outcome == "pending" else row.sent_at or reservation.started_at
+    if since := sought.became_theirs_after(hashed, at):
+        when = words().format_field(since.isoformat(), "time")
+        return f"The device was registered to them only on {when}, so it may have been someone else's then."
+    if any(hashed in it.former for it in sought.devices):
+        return "An earlier address of their device."
+    if row.user_id and row.user_id == sought.user_id:
+        return "A device of the same user."
+    if any(hashed in it.hashes for it in sought.devices):
+        return "Registered to them."
+    return "The upload has that user id beside this address."
 
 
 @page("GET", "/reservations/<id>/results.csv", "look_up")
 def download(id: str) -> Response:
     """Streamed, which Cloud Run's limit on a response's size doesn't apply to. With no part, it has every row."""
-    services, search = cloud(), query(Search)
+    services, (search, ignored) = cloud(), readable(Search)
+    if ignored:  # A file can't say that it holds other rows than were asked for.
+        raise NotFound("not_found", "That link is incomplete. Download the results from the push's page.")
     reservation, start, text = services.store.require(Reservation, id), None, unseal(search.q)
     if search.q and not text:
         raise NotFound("not_found", "That look-up was from an earlier session. Type it again.")
@@ -98,12 +120,15 @@ def download(id: str) -> Response:
         reservation = reservation.but(plan=reservation.plan.but(shards=end))
         start = encode_cursor(((search.part - 1) * SHARDS_A_FILE, 0))
 
+    sought = Sought.anyone_called(text, reservation, services) if text else None
     compares = reservation.booking.track or bool(reservation.booking.variants)
 
     def pieces() -> Iterator[str]:
         cursor, header = start, True
         while header or cursor:
-            found = search.model_copy(update={"cursor": cursor}).page(reservation, text, services, limit=ROWS_A_PIECE)
+            found = results(
+                reservation, services, outcome=search.outcome, sought=sought, limit=ROWS_A_PIECE, cursor=cursor
+            )
             yield result_csv(found.items, header=header, all_columns=compares)
             cursor, header = found.next_cursor, False
 

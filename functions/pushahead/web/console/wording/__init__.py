@@ -15,7 +15,8 @@ from pushahead.web.console.wording.hooks import (
     entry_name,
     naming_hooks,
 )
-from pushahead.web.console.wording.states import OUTCOMES, explained, state, state_name
+from pushahead.web.console.wording.progress import how_far, recipients, to_subscribers, why_unsettled
+from pushahead.web.console.wording.states import OUTCOMES, explained, schedule_state, state, state_name
 from pushahead.web.console.wording.times import Times, in_words, place
 from pushahead.web.console.wording.trials import trial_plan, trial_progress, verdict_headline
 from pushahead.web.console.wording.triggers import trigger_sentence
@@ -56,20 +57,25 @@ _UNDER_THEIR_OWN_NAMES: tuple[Callable[..., Any], ...] = (
     entry_name,
     explained,
     headline,
+    how_far,
     in_words,
     naming_hooks,
     notification,
     number,
     place,
     pretty,
+    recipients,
+    schedule_state,
     share,
     shortened,
     state,
     state_name,
+    to_subscribers,
     trial_plan,
     trial_progress,
     trigger_sentence,
     verdict_headline,
+    why_unsettled,
 )
 FILTERS: dict[str, Callable[..., Any]] = {it.__name__: it for it in _UNDER_THEIR_OWN_NAMES} | {
     "outcome_meaning": lambda outcome: OUTCOMES[outcome][1],

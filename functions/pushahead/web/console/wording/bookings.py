@@ -5,7 +5,7 @@ from contextlib import suppress
 from pushahead.audiences.segments import Segment
 from pushahead.messages.parts import ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, APS, WEB_NOTIFICATION, part
 from pushahead.project.settings import Category
-from pushahead.reservations.bookings import Delivery
+from pushahead.reservations.bookings import Booking, Delivery
 from pushahead.reservations.views import BookingView
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import checked
@@ -76,7 +76,7 @@ def notification(message: object) -> dict[str, str]:
     return {"title": first("title"), "body": first("body", "alert"), "image": first("image")}
 
 
-def headline(booking: BookingView) -> str:
+def headline(booking: BookingView | Booking) -> str:
     text = notification(booking.message)
     words = booking.name or text["title"] or text["body"] or "Data-only message"
     return words if len(words) <= LONGEST_HEADLINE else f"{words[:LONGEST_HEADLINE]}…"

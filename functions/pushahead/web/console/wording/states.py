@@ -1,12 +1,55 @@
 """Where a push stands, and what became of each recipient."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Self
 
-from pushahead.reservations.views import ReservationView
+from pushahead.reservations.outcomes import Counts
+from pushahead.reservations.reservation import Reservation
+from pushahead.results.outcomes import PushView
+from pushahead.schedules.schedule import Schedule
 from pushahead.values.reasons import SKIP_REASONS, TRIGGER_SKIP_REASONS
 
-# Whether Cloud Tasks holds a push yet makes no difference to whoever booked it.
-_STATES = {"pending": "Booked", "enqueued": "Booked", "choice": "Needs a choice", "trial": "In trial"}
+BOOKED = ("enqueued", "pending")  # Whether Cloud Tasks holds a push yet makes no difference to whoever booked it.
+# Longer than a worker's lease, and than a task is ever late while all is well.
+A_WHILE = timedelta(minutes=5)
+
+
+class State(StrEnum):
+    """Every word that is shown for where a push stands. The list's filter offers just these.
+
+    The value names its colour, as `is-VALUE` in the styles. `statuses` are the stored ones that can be shown so.
+    """
+
+    label: str
+    statuses: tuple[str, ...]
+
+    def __new__(cls, value: str, label: str = "", *statuses: str) -> Self:
+        member = str.__new__(cls, value)
+        member._value_, member.label, member.statuses = value, label, statuses
+        return member
+
+    DRAFT = "draft", "Draft", "paused"
+    AHEAD = "enqueued", "Booked", *BOOKED
+    LATE = "late", "Late", *BOOKED
+    HELD = "held", "Held", *BOOKED, "sending"
+    SENDING = "sending", "Sending", "sending"
+    RESTING = "resting", "Waiting", "sending"
+    TRIAL = "trial", "In trial", "sending"
+    CHOICE = "choice", "Needs a choice", "paused"
+    PAUSED = "paused", "Paused", "paused"
+    FAULT = "fault", "Paused by a fault", "paused"
+    SENT = "sent", "Sent", "sent"
+    PARTLY = "partly", "Partly sent", "sent"
+    UNCONFIRMED = "unconfirmed", "Unconfirmed", "sent"
+    NOBODY = "nobody", "Sent to nobody", "sent"
+    FAILED = "failed", "Failed", "failed"
+    EXPIRED = "expired", "Expired", "expired"
+    CANCELLED = "cancelled", "Cancelled", "cancelled"
+
+
+_BY_CAUSE = {"trial": State.CHOICE, "breaker": State.FAULT, "setup": State.FAULT}
+_LABELS = {it.value: it.label for it in State}
 OUTCOMES = {
     "accepted": ("Accepted", "FCM or Apple took it"),
     "failed": ("Failed", "Refused, or out of retries"),
@@ -42,24 +85,47 @@ _RETRIED_REASONS = {
 }
 
 
-def state(push: ReservationView, now: datetime, all_stopped: bool) -> str:
+def state(push: PushView | Reservation, now: datetime, all_stopped: bool) -> State:
     """Its status, or what a person would call it where the status alone misleads."""
-    if push.status == "paused":
-        return paused_state(push.paused_by, push.draft)
-    due = push.status == "sending" or (push.status in ("pending", "enqueued") and push.starts_at <= now)
-    if due and all_stopped:
-        return "held"
-    return "trial" if due and push.trial_state and push.trial_state.phase == "waiting" else push.status
+    record = push.record if isinstance(push, PushView) else push
+    if paused_by := record.paused_by:
+        return State.DRAFT if record.is_draft else _BY_CAUSE.get(paused_by, State.PAUSED)
+    if record.status == "sent" and record.tally:
+        return _how_well(record.tally.counts())
+    if not record.is_open:
+        return State(record.status)
+    if not record.started_at and record.starts_at > now:
+        return State.AHEAD
+    if all_stopped:
+        return State.HELD
+    if record.trial_state and record.trial_state.phase == "waiting":
+        return State.TRIAL
+    wakes_at = next_work(record) or now
+    if record.started_at:
+        return State.RESTING if wakes_at > now + A_WHILE else State.SENDING
+    return State.LATE if wakes_at < now - A_WHILE else State.AHEAD
 
 
-def paused_state(paused_by: str | None, is_draft: bool) -> str:
-    if is_draft:
+def next_work(push: Reservation) -> datetime | None:
+    return min((wake.at for wake in push.wakes.values()), default=None)
+
+
+def _how_well(counts: Counts) -> State:
+    """Nearly every large send misses a few, so it counts as sent if at least half were accepted."""
+    if not counts.accepted:
+        return State.UNCONFIRMED if counts.unknown else State.NOBODY
+    return State.SENT if 2 * counts.accepted >= counts.total else State.PARTLY
+
+
+def schedule_state(schedule: Schedule, all_stopped: bool) -> str:
+    if schedule.draft:
         return "draft"
-    return "choice" if paused_by == "trial" else "paused"
+    return "held" if schedule.status == "active" and all_stopped else schedule.status
 
 
 def state_name(name: str) -> str:
-    return _STATES.get(name) or name.capitalize()
+    """Also for the states of other things than pushes."""
+    return _LABELS.get(name) or name.capitalize()
 
 
 def with_meaning(code: str) -> str:

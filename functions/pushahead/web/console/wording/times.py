@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, tzinfo
 
 from cronsim import CronSim
 
+from pushahead.reservations.reservation import Reservation
+from pushahead.values.times import SendTime
 from pushahead.values.zones import zone
 from pushahead.web.console.wording.amounts import duration
 
@@ -39,6 +41,13 @@ class Times:
         if abs(ahead) < 1:
             return "now"
         return f"in {duration(ahead)}" if ahead > 0 else f"{duration(-ahead)} ago"
+
+    def on_each_clock(self, time: SendTime) -> str:
+        return f"{self.named(time.wall.date())}, {time.wall:%H:%M} on each device's clock"
+
+    def start(self, push: Reservation) -> str:
+        """A push at local time starts with UTC+14, where there may well be nobody, so that time is no use to show."""
+        return self.on_each_clock(push.time) if push.booking.delivery.local_time else self.full(push.starts_at)
 
     def as_booked(self, moment: datetime, zone_name: str | None, local_time: bool = False) -> str:
         """The time on the clocks that it was booked by. Empty if that would only repeat the viewer's."""

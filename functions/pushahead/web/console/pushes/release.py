@@ -1,0 +1,129 @@
+"""What a person confirms before a push or a schedule is let go: when it will go, and to how many."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from pushahead.booking.estimates import consenting_heads
+from pushahead.project.current import current_settings
+from pushahead.reservations.bookings import Booking
+from pushahead.reservations.chunk_storage import read_chunk
+from pushahead.reservations.chunks import Recipient
+from pushahead.reservations.timetable import HOME, Timetable
+from pushahead.results.outcomes import PushView
+from pushahead.schedules.schedule import Schedule
+from pushahead.values.addresses import TOPIC_KINDS
+from pushahead.values.errors import Json
+from pushahead.web.console import visit
+from pushahead.web.console.pages import link
+from pushahead.web.console.wording import Times, counted, duration
+from pushahead.web.routing import cloud
+
+
+class Release(NamedTuple):
+    label: str  # Of the button that asks.
+    answer: str
+    action: str
+    fields: Json  # What tells that it is still as it was shown.
+    asking_page: str  # Where it is asked with the devices counted.
+    heads: str | None  # None if it takes counting, and that wasn't asked for.
+    when: str
+    notes: list[str]
+
+
+def push_release(push: PushView, variant: str | None = None, *, count: bool = False) -> Release:
+    """Counting devices can take thousands of reads, so a page that updates itself doesn't ask for it."""
+    record, now = push.record, cloud().clock.now()
+    timetable = record.timetable(current_settings(cloud()))
+    if record.plan.complete and record.booking.to.kind not in TOPIC_KINDS:
+        heads: str | None = f"Up to {counted(push.counts.pending, 'recipient')} still waiting for it"
+    elif (heads := _heads(record.booking, count)) and (done := push.counts.total - push.counts.pending):
+        heads += f", less the {done:,} who have had their turn"
+    notes = list(_notes(timetable))
+    if record.booking.trial and not (record.trial_state and record.trial_state.phase == "released"):
+        notes.insert(0, _trial_note(push, variant))
+    has_expired = not record.started_at and timetable.last_expiry(record.starts_at) <= now
+    return Release(
+        *_labels(push, variant),
+        action=link("control_reservation", id=push.id, verb="resume", variant=variant),
+        fields={"paused_by": push.paused_by, "resumes": push.resumes, "revision": push.revision},
+        asking_page=link("confirm_push", id=push.id, variant=variant),
+        heads=heads,
+        when="Never, since it has expired" if has_expired else _when(timetable, now),
+        notes=notes,
+    )
+
+
+def schedule_release(schedule: Schedule, *, count: bool = False) -> Release:
+    settings, now = current_settings(cloud()), cloud().clock.now()
+    when, notes = "Never, since it has no runs left", []
+    if run := schedule.from_now(now).next_run(settings, now):
+        timetable = Timetable(schedule.booking, run.time, settings)
+        missed = "" if schedule.draft else " Missed runs are not made up."
+        when, notes = _when(timetable, now), [f"That is its next run.{missed}", *_notes(timetable)]
+    return Release(
+        label="Start it…" if schedule.draft else "Resume…",
+        answer="Start this schedule" if schedule.draft else "Resume the schedule",
+        action=link("control_schedule", id=schedule.id, verb="resume"),
+        fields={"revision": schedule.revision, "active_since": schedule.active_since.timestamp()},
+        asking_page=link("confirm_schedule", id=schedule.id),
+        heads=_heads(schedule.booking, count),
+        when=when,
+        notes=notes,
+    )
+
+
+def _labels(push: PushView, variant: str | None) -> tuple[str, str]:
+    if variant:
+        return f"Continue with {variant}…", f"Send the rest variant {variant}"
+    if push.paused_by == "trial":
+        return "Continue with all…" if push.variants else "Continue…", "Send the rest"
+    return ("Book it…", "Book this draft") if push.draft else ("Resume…", "Resume sending")
+
+
+def _trial_note(push: PushView, variant: str | None) -> str:
+    assert push.trial
+    if push.paused_by != "trial":
+        return f"Its trial of {push.trial.percent:g}% goes first, and the rest wait until that ends."
+    if variant:
+        return f"The rest get variant {variant}."
+    return "The rest get the variants in equal shares." if push.variants else "This ends its trial."
+
+
+def _heads(booking: Booking, count: bool) -> str | None:
+    to = booking.to
+    if to.kind in TOPIC_KINDS:
+        return "All its subscribers, whom only FCM can count"
+    if to.source == "trigger":
+        return "The devices of the users whom the trigger picked"
+    if not to.from_registry:
+        return f"Up to {counted(to.size or 0, 'recipient')}"
+    if not count:
+        return None
+    users = read_chunk(to.stored.chunk_id(0), cloud()).addresses if to.stored and to.value is None else []
+    found = consenting_heads(booking, list(map(Recipient, users)), cloud())
+    may_skip = booking.category or booking.template  # For a cap, or a missing value.
+    roughly = "About " if not found.exact else "Up to " if may_skip and found.heads else ""
+    return f"{roughly}{counted(found.heads, 'device')}, as things stand now"
+
+
+def _when(timetable: Timetable, now: datetime) -> str:
+    times, time, booking = Times(visit.viewer_tzinfo(), now), timetable.time, timetable.booking
+    if booking.delivery.local_time and booking.to.has_devices:
+        passed = ". Where that has passed, it goes at once or is skipped as too late"
+        return times.on_each_clock(time) + (passed if timetable.first_start() <= now else "")
+    due = max(now, timetable.due_in(HOME))
+    start = max(now, timetable.first_start()) if booking.to.has_devices else timetable.clear_from(due)
+    if start <= now:
+        return "At once"
+    held = ", after quiet hours or a peak" if start > due else ""
+    return f"{times.full(start)} ({times.relative(start)}){held}"
+
+
+def _notes(timetable: Timetable) -> Iterator[str]:
+    if timetable.quiet and timetable.booking.to.has_devices:
+        yield "A device in its quiet hours waits until they end."
+    if spread := timetable.booking.delivery.spread_seconds:
+        yield f"It is spread over {duration(spread)}."
+    if timetable.settings.values.paused:
+        yield "All sending is stopped, so it is held until that is lifted."
