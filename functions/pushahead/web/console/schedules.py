@@ -72,7 +72,7 @@ def schedule(id: str) -> Response:
         "schedules/schedule.html",
         it=ScheduleView.of(found, settings, now),
         record=found,
-        terms=schedule_release(found) if found.is_paused else None,
+        terms=schedule_release(found) if _can_resume(found) else None,
         audience_source=audience_source(found.booking.to),
         waiting=_with_waiting_runs([found]),
         ahead=list(islice((run for run in ahead if not waiting.is_waiting(run, now)), RUNS_AHEAD)),
@@ -84,10 +84,14 @@ def schedule(id: str) -> Response:
     )
 
 
+def _can_resume(schedule: Schedule) -> bool:
+    return schedule.paused and not schedule.lacks_approval
+
+
 @page("GET", "/schedules/<id>/confirm", "book")
 def confirm_schedule(id: str) -> Response:
     found, back = cloud().store.require(Schedule, id), link("schedule", id=id)
-    if not found.is_paused:
+    if not _can_resume(found):
         return go(back)
     return render(
         "pushes/confirm.html",

@@ -79,7 +79,8 @@ def confirm_push(id: str) -> Response:
         request.args.get("variant"),
     )
     wordings, it = found.booking.wordings(), view(found, cloud())
-    if not found.is_paused or (variant and (found.paused_by != "trial" or variant not in wordings)):
+    can_resume = found.is_paused and not found.lacks_approval
+    if not can_resume or (variant and (found.paused_by != "trial" or variant not in wordings)):
         return go(back)
     return render(
         "pushes/confirm.html",

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from pushahead.approval.reach import limit_for
 from pushahead.booking.estimates import consenting_heads
 from pushahead.project.current import current_settings
+from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import Recipient
@@ -39,7 +41,7 @@ def push_release(push: PushView, variant: str | None = None, *, count: bool = Fa
         heads: str | None = f"Up to {counted(push.counts.pending, 'recipient')} still waiting for it"
     elif (heads := _heads(record.booking, count)) and (done := push.counts.total - push.counts.pending):
         heads += f", less the {done:,} who have had their turn"
-    notes = list(_notes(timetable))
+    notes = list(_notes(record, timetable))
     if record.booking.trial and not (record.trial_state and record.trial_state.phase == "released"):
         notes.insert(0, _trial_note(push, variant))
     has_expired = not record.started_at and timetable.last_expiry(record.starts_at) <= now
@@ -60,7 +62,7 @@ def schedule_release(schedule: Schedule, *, count: bool = False) -> Release:
     if run := schedule.from_now(now).next_run(settings, now):
         timetable = Timetable(schedule.booking, run.time, settings)
         missed = "" if schedule.draft else " Missed runs are not made up."
-        when, notes = _when(timetable, now), [f"That is its next run.{missed}", *_notes(timetable)]
+        when, notes = _when(timetable, now), [f"That is its next run.{missed}", *_notes(schedule, timetable)]
     return Release(
         label="Start it…" if schedule.draft else "Resume…",
         answer="Start this schedule" if schedule.draft else "Resume the schedule",
@@ -120,7 +122,9 @@ def _when(timetable: Timetable, now: datetime) -> str:
     return f"{times.full(start)} ({times.relative(start)}){held}"
 
 
-def _notes(timetable: Timetable) -> Iterator[str]:
+def _notes(record: Booked, timetable: Timetable) -> Iterator[str]:
+    if (limit := limit_for(record, cloud())) is not None:
+        yield f"If it may reach more than {counted(limit, 'device')}, it first waits for someone else to approve it."
     if timetable.quiet and timetable.booking.to.has_devices:
         yield "A device in its quiet hours waits until they end."
     if spread := timetable.booking.delivery.spread_seconds:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Self
 
+from pushahead.reservations.booked import Booked
 from pushahead.reservations.outcomes import Counts
 from pushahead.reservations.reservation import Reservation
 from pushahead.results.outcomes import PushView
@@ -30,6 +31,8 @@ class State(StrEnum):
         return member
 
     DRAFT = "draft", "Draft", "paused"
+    APPROVAL = "approval", "Waiting for approval", "paused"
+    REJECTED = "rejected", "Rejected", "paused"
     AHEAD = "enqueued", "Booked", *BOOKED
     LATE = "late", "Late", *BOOKED
     HELD = "held", "Held", *BOOKED, "sending"
@@ -89,7 +92,7 @@ def state(push: PushView | Reservation, now: datetime, all_stopped: bool) -> Sta
     """Its status, or what a person would call it where the status alone misleads."""
     record = push.record if isinstance(push, PushView) else push
     if paused_by := record.paused_by:
-        return State.DRAFT if record.is_draft else _BY_CAUSE.get(paused_by, State.PAUSED)
+        return _unreleased(record) or _BY_CAUSE.get(paused_by, State.PAUSED)
     if record.status == "sent" and record.tally:
         return _how_well(record.tally.counts())
     if not record.is_open:
@@ -106,6 +109,12 @@ def state(push: PushView | Reservation, now: datetime, all_stopped: bool) -> Sta
     return State.LATE if wakes_at < now - A_WHILE else State.AHEAD
 
 
+def _unreleased(record: Booked) -> State | None:
+    if record.lacks_approval:
+        return State.REJECTED if record.is_rejected else State.APPROVAL
+    return State.DRAFT if record.is_held_back else None
+
+
 def next_work(push: Reservation) -> datetime | None:
     return min((wake.at for wake in push.wakes.values()), default=None)
 
@@ -118,8 +127,8 @@ def _how_well(counts: Counts) -> State:
 
 
 def schedule_state(schedule: Schedule, all_stopped: bool) -> str:
-    if schedule.draft:
-        return "draft"
+    if unreleased := _unreleased(schedule):
+        return unreleased
     return "held" if schedule.status == "active" and all_stopped else schedule.status
 
 
