@@ -4,6 +4,7 @@ from tests.support.approval import KEYS, WAITING, approve, booked, resume, stand
 from tests.support.problems import invalid_fields, refused
 from tests.support.product import DAY, HOUR, MESSAGE, tokens
 from tests.support.reservations import ALL, titled, titles
+from tests.support.schedules import schedule
 
 IDEA = {"send_at": "when_resumed", "to": {}, "message": MESSAGE, "paused": True}
 
@@ -55,3 +56,11 @@ def test_resuming_it_asks_for_approval_like_any_other(start_product):
     assert resume(product, path).ok and standing(product, path) == WAITING and approve(product, path).ok
     product.advance()
     assert len(product.seen()) == 3
+
+
+def test_a_copy_of_a_draft_schedule_is_a_draft_but_a_stale_one_pauses_nothing(product):
+    path = schedule(product, to={"topic": "news"}, paused=True)
+    draft = product.ok("GET", path)
+    assert product.ok("POST", "/v1/schedules", draft)["draft"]
+    product.ok("POST", f"{path}/resume")
+    assert product.ok("PATCH", path, draft | {"name": "Renamed"})["status"] == "active"

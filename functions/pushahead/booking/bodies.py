@@ -22,7 +22,8 @@ def writable(body: Json, read_only: frozenset[str]) -> Json:
     if status in ("cancelled", "canceled", "draft"):
         raise Invalid("status", "can't be set. Send \"paused\": true for a draft, or POST to the push's /cancel")
     # A stale copy of a draft must not pause a push that someone has since resumed.
-    asks_for_draft = "draft" in read_only and body.get("draft") and not (sent_back and "status_reason" in body)
+    is_copy = sent_back and not body.keys().isdisjoint({"status_reason", "next_runs"})
+    asks_for_draft = "draft" in read_only and body.get("draft") and not is_copy
     return given | {"paused": True} if status == "paused" or asks_for_draft else given
 
 

@@ -60,7 +60,8 @@ def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller) -> tuple[Sc
     """The schedule, and whether it is new."""
 
     def store(new: NewRecord) -> Schedule:
-        fields, listed, writes = _checked(writable(body, READ_ONLY), None, cloud)
+        as_draft = {"paused": True} if body.get("draft") else {}  # A copy of a draft is a draft.
+        fields, listed, writes = _checked(writable(body, READ_ONLY) | as_draft, None, cloud)
         now = cloud.clock.now()
         schedule = reviewed(Schedule(**new, **fields, done_until=now, active_since=now), cloud, listed)
         return _save("created", None, schedule, cloud, *writes, by=by)

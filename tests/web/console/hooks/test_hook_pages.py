@@ -150,7 +150,7 @@ def test_a_draft_with_braces_is_edited_released_and_copied_as_it_is_written(prod
     assert draft.one(id="reason").text.startswith("Saved as a draft by the hook “news”.")
     form = draft.follow("Edit")
     assert "This is a draft" in form.text
-    agreed(form.press("Save changes", body="Edited")).press("Book this draft")
+    agreed(form.press("Save changes", body="Edited")).follow("Book it…").press("Book this draft")
     product.advance(MINUTE)
     agreed(editor.get(PUSH).follow("Book a copy").press("Book", when="now"))
     product.advance(MINUTE)
