@@ -99,12 +99,15 @@ _MENTION = re.compile(rf"{_OPTING_OUT}|\b(?:denied|(?:un|not ?)authori[sz]ed|(?:
 _UNCLEAR = re.compile(f"{_OFF}|bounce|cleaned|cancel|suspend|banned|stop|paused|archived|withdraw|unregister|complain")
 # Every ASCII cell that says NO or MENTION has one of these.
 _STEMS = re.compile("unsub|subscribed|opt|denied|authori|contact|send|push|notify|disturb|abgemeld|abmeld")
+# As in "Unsubscribed (Y/N)". It says how the cells are written, and not what they mean.
+_LEGEND = re.compile(r"[ (\[](?:y/n|yes/no|true/false|t/f|1/0|0/1)[)\]? ]*$", re.IGNORECASE)
 _NOTE = re.compile(r" ?[(\[]| (?:by|on|at|via|since|-) ")  # As in "Unsubscribed (by user)".
 
 
 def header_says(name: str) -> Header:
     if len(name) > _LONGEST:
         return Header.SILENT
+    name = _LEGEND.sub("", name)
     key = column_key(name)
     words = column_words(name)
     for header, pattern in _PLAIN_HEADERS.items():
