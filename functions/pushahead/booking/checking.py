@@ -8,6 +8,7 @@ from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations, read_target
 from pushahead.booking.bodies import read_input, writable
+from pushahead.booking.follow_ups import follow_up_warnings
 from pushahead.booking.inputs import BookingInput, ContentInput, ReservationInput
 from pushahead.booking.timing import check_start
 from pushahead.booking.warnings import (
@@ -173,6 +174,7 @@ def check_reservation(
     timetable = Timetable(contents.booking, time, current_settings(cloud))
     starts_at, about_start = check_start(timetable, now, not_before=not_before)
     warnings = warnings + contents.warnings + about_start
+    warnings += follow_up_warnings(contents.booking.to, current, cloud)
     warnings += past_expirations(contents.booking, max(time.instant, starts_at))
     return CheckedReservation(
         contents=contents,
