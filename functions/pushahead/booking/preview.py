@@ -8,13 +8,13 @@ from pydantic import Field
 from pushahead.booking.admission import payload_size
 from pushahead.booking.checking import CheckedBooking, check_reservation
 from pushahead.booking.estimates import consenting_heads, cost_usd, seconds_within, sending_seconds
+from pushahead.booking.skips import ALL_SKIPPED, Skip, forecast
 from pushahead.booking.timing import top_rate
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.providers.answers import Verdict
 from pushahead.messages.payloads import MAX_TOPIC_PAYLOAD_BYTES
 from pushahead.messages.render import render
 from pushahead.messages.variants import within_variant
-from pushahead.people.consent.rule import consent_test
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
@@ -26,7 +26,7 @@ from pushahead.values.json_values import wire_json
 from pushahead.values.stored import Value
 
 if TYPE_CHECKING:
-    from pushahead.booking.sampling import Tried
+    from pushahead.booking.trying import Tried
 
 
 class Preview(Value, frozen=True):
@@ -38,22 +38,33 @@ class Preview(Value, frozen=True):
     payload_bytes: int
     warnings: list[ApiWarning]
     validated: bool = Field(description="FCM was asked, by validate_only, and found no fault in the message.")
-    samples: list[Json] = Field(description="For a template: up to five messages, as real recipients would get them.")
+    samples: list[Json] = Field(
+        description="For a template: up to five messages, as real recipients would get them. A role that may not look "
+        "people up gets stand-ins, such as [first_name]."
+    )
     missing: dict[str, int] = Field(description="How many sampled recipients would be skipped, by what they lack.")
+    sampled: int = Field(description="The size of that sample. It is 0 for a push with no template and no cap.")
+    skips: list[Skip] = Field(description="Whom the template or the category's cap would keep it from.")
+    estimated_reach: int = Field(description="The head count, less those.")
 
 
-def preview(body: Json, cloud: Cloud, *, validate: bool = False, editing: Reservation | None = None) -> Preview:
+def preview(
+    body: Json, cloud: Cloud, *, may_look_up: bool, validate: bool = False, editing: Reservation | None = None
+) -> Preview:
+    """Without `may_look_up`, nobody's attributes are in the answer."""
     checked, settings = check_reservation(body, cloud, editing), current_settings(cloud).values
     booking, warnings = checked.contents.booking, list(checked.warnings)
     count = consenting_heads(booking, checked.contents.recipients, cloud)
     if count.exact and not count.heads:
         warnings.append(NOBODY_MATCHES)
-    tried = _try_template(checked.contents, cloud) if booking.template else None
+    reach, sampled, skips, tried = forecast(checked.contents, count, checked.starts_at, cloud)
+    if count.heads and not reach:
+        warnings.append(ALL_SKIPPED)
     if tried and all(it.code != "template_without_values" for it in warnings):
         warnings += unknown_name_warnings(tried.unknown)
     if tried:
         warnings += bad_count_warnings(tried.bad_counts)
-    from_fcm = _ask_fcm(checked.contents, tried, cloud) if validate else None
+    from_fcm = _ask_fcm(checked.contents, tried, cloud, quoting=may_look_up or not tried) if validate else None
     seconds = sending_seconds(count.heads, booking, settings)
     if slowed := _slowed_by_plan(count.heads, booking, checked.starts_at, seconds, cloud):
         seconds = slowed[0]
@@ -70,8 +81,11 @@ def preview(body: Json, cloud: Cloud, *, validate: bool = False, editing: Reserv
         payload_bytes=payload_size(booking, has_apns=bool(cloud.config.apns_topic)),
         warnings=warnings + (from_fcm or []),
         validated=from_fcm == [],
-        samples=tried.samples if tried else [],
-        missing=tried.missing if tried else {},
+        samples=[] if not tried else tried.samples if may_look_up else _stand_in_samples(booking, cloud),
+        missing={it.attribute: it.count for it in skips if it.attribute is not None},
+        sampled=sampled,
+        skips=list(skips),
+        estimated_reach=reach,
     )
 
 
@@ -96,14 +110,17 @@ def _slowed_by_plan(
     return seconds, ApiWarning(code="slowed_by_plan", message=text)
 
 
-def _try_template(contents: CheckedBooking, cloud: Cloud) -> "Tried":
-    from pushahead.booking.sampling import try_out  # It brings in Liquid, which is slow to import.
+def _stand_in_samples(booking: Booking, cloud: Cloud) -> list[Json]:
+    from pushahead.booking.trying import stand_in_samples  # It brings in Liquid, which is slow to import.
 
-    return try_out(contents.booking, contents.recipients, consent_test(contents.booking, cloud), cloud)
+    return stand_in_samples(booking, cloud)
 
 
-def _ask_fcm(contents: CheckedBooking, tried: "Tried | None", cloud: Cloud) -> list[ApiWarning]:
-    """With the first address of a list; a topic stands in for audiences that are resolved later."""
+def _ask_fcm(contents: CheckedBooking, tried: "Tried | None", cloud: Cloud, *, quoting: bool) -> list[ApiWarning]:
+    """With the first address of a list; a topic stands in for audiences that are resolved later.
+
+    `quoting` passes on FCM's own words, which may repeat someone's values.
+    """
     booking = contents.booking
     if booking.to.kind == "apns_token":
         return [ApiWarning(code="not_validated", message="APNs has no way to check a message without sending it.")]
@@ -113,18 +130,19 @@ def _ask_fcm(contents: CheckedBooking, tried: "Tried | None", cloud: Cloud) -> l
             text = "No sampled recipient has the values that the template needs."
             return from_fcm or [ApiWarning(code="not_validated", message=text)]
         with within_variant(variant):
-            from_fcm = from_fcm or _ask_about(tried.by_variant[variant] if tried else wording.message, contents, cloud)
+            message = tried.by_variant[variant] if tried else wording.message
+            from_fcm = from_fcm or _ask_about(message, contents, cloud, quoting=quoting)
     return from_fcm
 
 
-def _ask_about(text: Json, contents: CheckedBooking, cloud: Cloud) -> list[ApiWarning]:
+def _ask_about(text: Json, contents: CheckedBooking, cloud: Cloud, *, quoting: bool) -> list[ApiWarning]:
     booking = contents.booking
     message = render(text, provider="fcm", text=None, tag=None, now=cloud.clock.now(), ttl_ends=None)
     if booking.to.inline and booking.to.kind and contents.recipients:
         answer = cloud.senders.validate(message, booking.to.kind, contents.recipients[0].address)
     else:
         answer = cloud.senders.validate(message, "topic", "pushahead-preview")
-    said = f"{answer.reason} {answer.detail}".strip()
+    said = f"{answer.reason} {answer.detail if quoting else ''}".strip()
     size = len(wire_json(text)) if booking.template else payload_size(booking, has_apns=False)
     # A topic takes a smaller payload than a device does, so only a real recipient's refusal is proof.
     if answer.verdict is Verdict.BAD_PAYLOAD and (booking.to.inline or size <= MAX_TOPIC_PAYLOAD_BYTES):

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pushahead.client import Hook, HookDelivery, HookTest, Preview, Reservation, Schedule, Synced
+from pushahead.client import Hook, HookDelivery, HookTest, Preview, Reservation, Schedule, Skip, Synced
 from pushahead.client._shapes import Content, Counts, EntryLink, Json
 from pushahead.values.reasons import SKIP_REASONS, TRIGGER_SKIP_REASONS
 
@@ -161,7 +161,7 @@ def reservation_row(reservation: Reservation) -> Json:
 
 
 def preview_facts(preview: Preview) -> Json:
-    samples, missing = preview["samples"], preview["missing"]
+    samples, skips = preview["samples"], preview["skips"]
     return {
         "Dry run": "nothing was booked",
         "Recipients": f"{'' if preview['exact'] else 'about '}{preview['head_count']:,}",
@@ -171,8 +171,15 @@ def preview_facts(preview: Preview) -> Json:
         "Payload": f"{preview['payload_bytes']:,} bytes",
         "FCM": "found no fault" if preview["validated"] else None,
         **{f"Sample {number}": json.dumps(it, ensure_ascii=False) for number, it in enumerate(samples, 1)},
-        "Skipped in the sample": ", ".join(f"{count:,} without {name}" for name, count in missing.items()),
+        "Skipped": "; ".join(map(_skip_in_words, skips)),
     }
+
+
+def _skip_in_words(skip: Skip) -> str:
+    why = f"without {skip['attribute']}" if skip["attribute"] else f"as {skip['reason']}"
+    if skip["exact"]:
+        return f"{skip['count']:,} {why}"
+    return f"about {skip['estimate']:,} {why} ({skip['count']:,} of a sample of {skip['sampled']:,})"
 
 
 def reason_in_words(reason: str | None, trigger: str | None = None) -> str | None:

@@ -216,6 +216,15 @@ class Result(TypedDict):
     opened: bool | None
 
 
+class Skip(TypedDict):
+    reason: str
+    attribute: str | None
+    count: int
+    sampled: int
+    estimate: int
+    exact: bool
+
+
 class Preview(TypedDict):
     head_count: int
     exact: bool
@@ -227,6 +236,9 @@ class Preview(TypedDict):
     validated: bool
     samples: list[Json]
     missing: dict[str, int]
+    sampled: int
+    skips: list[Skip]
+    estimated_reach: int
 
 
 class Device(TypedDict):

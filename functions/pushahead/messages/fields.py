@@ -130,7 +130,9 @@ class FieldReader:
         return value
 
     def _image(self, url: str, field: str) -> str:
-        if url and not (_HTTPS_URL.fullmatch(url) or _TEMPLATED_URL.match(url)):
+        if url != url.strip():
+            self.warn("image_not_https", field, "has a space at one end, so devices may not show it")
+        elif url and not (_HTTPS_URL.fullmatch(url) or _TEMPLATED_URL.match(url)):
             self.warn("image_not_https", field, "is not an https:// URL, so FCM may refuse it or devices not show it")
         return url
 

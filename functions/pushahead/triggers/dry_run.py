@@ -1,6 +1,7 @@
 """Shows what a trigger would send to one user, and sends it as a test."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pydantic import Field
 
@@ -38,26 +39,33 @@ class Rendered(Value, frozen=True):
 
 class TriggerTest(Value, frozen=True):
     messages: list[Rendered] = Field(
-        description="For each of the user's devices and each variant, or once for no device."
+        description="For each of the user's devices and each variant, or once for no device. A role that may not "
+        "look people up gets stand-ins for attributes, and no platform or locale."
     )
     reservation_id: str | None = Field(description="Of the test push, with `send`.")
 
 
 def dry_run(
-    trigger: Trigger, test: TestInput, cloud: Cloud, *, by: Caller, stand_ins: Json | None = None
+    trigger: Trigger, test: TestInput, cloud: Cloud, *, by: Caller, may_look_up: bool, stand_ins: Json | None = None
 ) -> TriggerTest:
-    """`stand_ins` take the place of attributes in what is shown, and are never sent."""
+    """`stand_ins` take the place of attributes in what is shown, and are never sent.
+
+    Without `may_look_up`, what is shown has none of the user's attributes, and doesn't describe their devices.
+    """
     values = test.values or {}
     row, read_at = (stand_ins or {}) | blank_values(trigger) | event_values(values, test.event_count), cloud.clock.now()
     devices = devices_by_user([test.user_id], cloud)[test.user_id] if test.user_id else []
     examples: Sequence[Device | None] = devices[:DEVICES_SHOWN]
     shown = [it for device in examples or [None] for it in _rendered(trigger, test.user_id, device, row, cloud)]
+    is_filled_in = any(it.message for it in shown)
+    if test.user_id and not may_look_up:
+        shown = _impersonal(trigger, shown, row | {"user_id": test.user_id}, cloud)
     if not test.send:
         return TriggerTest(messages=shown, reservation_id=None)
     devices = list(filter(Rule.of(trigger.booking, cloud).admits, devices))
     if not (test.user_id and devices):
         raise Invalid("user_id", "must be a user who has a device, and has not said no to this trigger's pushes")
-    if not any(it.message for it in shown):
+    if not is_filled_in:
         lacks = ", ".join(sorted({name for it in shown for name in it.missing}))
         raise Invalid("values", f"don't fill the text in, so nothing would be sent{lacks and f'; it lacks {lacks}'}")
     times = dict.fromkeys(("at", "received_at", "due_at"), read_at)
@@ -102,6 +110,23 @@ def _rendered(
         yield Rendered(
             platform=platform, locale=locale, variant=variant, message=message, reason=reason, missing=missing
         )
+
+
+def _impersonal(trigger: Trigger, shown: list[Rendered], known: Json, cloud: Cloud) -> list[Rendered]:
+    """Each still says whether it would be sent. Devices that fare alike become one."""
+    from pushahead.booking.trying import with_stand_ins  # Liquid is slow to import.
+    from pushahead.sending.personalizing.personal import PersonalMessage
+
+    booking, alike = trigger.booking, {(it.variant, it.reason, *it.missing): it for it in shown}
+    known = {name: None if it == "" else it for name, it in known.items()}
+
+    def message(variant: str | None) -> Json:
+        personal = PersonalMessage(booking, variant, None, "token", zone_of_dates(booking.time_zone, cloud))
+        with suppress(Unsendable):
+            return with_stand_ins(personal, booking, known)
+        return booking.wording(variant).message
+
+    return [it.but(platform=None, locale=None, message=it.message and message(it.variant)) for it in alike.values()]
 
 
 def _left_out(trigger: Trigger, user_id: str | None, device: Device | None, cloud: Cloud) -> str | None:

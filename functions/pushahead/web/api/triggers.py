@@ -18,6 +18,7 @@ from pushahead.web.routing import (
     GUARDS,
     Paging,
     Routes,
+    account,
     answer,
     caller,
     cloud,
@@ -107,7 +108,8 @@ def list_trigger_counts(id: str, query: Days) -> Response:
 @routes.on("POST", "/v1/triggers/<id>/test", "book", body={"application/json": TestInput}, answers={200: TriggerTest})
 def test_trigger(id: str) -> Response:
     """See what a trigger would send to a user, for some values. Nothing is sent unless you ask."""
-    return answer(dry_run(require_trigger(id, cloud()), checked(TestInput, json_body()), cloud(), by=caller()))
+    trigger, test = require_trigger(id, cloud()), checked(TestInput, json_body())
+    return answer(dry_run(trigger, test, cloud(), by=caller(), may_look_up=account().may("look_up")))
 
 
 @routes.on("POST", "/v1/triggers/<id>/pause", "book", answers=ONE, headers=GUARDS)

@@ -1,5 +1,7 @@
 """What the form's tests share."""
 
+from tests.support.product import tokens
+
 # A booking that uses every field, less its audience.
 EVERYTHING = {
     "name": "All of it",
@@ -86,3 +88,25 @@ def agreed(page):
 def shown(product):
     """The notifications that have arrived."""
     return [item["message"]["notification"] for item in product.local.inbox()]
+
+
+def question(page):
+    return page.one(id="question").text
+
+
+def past_its_trial(product):
+    """A send that is paused after someone chose variant b, whose own title has a typo."""
+    own = {"message": {"notification": {"title": "Lsat day"}}, "locales": {"fr": {"title": "Dernier jour"}}}
+    product.ok("POST", "/v1/devices", {"devices": [{"token": token} for token in tokens(40)]})
+    id = product.book(
+        {"all": True},
+        locales={"fr": {"title": "Soldes"}},
+        variants={"a": {}, "b": own},
+        trial={"percent": 20, "wait_seconds": 60, "then": "ask"},
+    )
+    product.advance(120)
+    product.settings(paused=True)
+    product.ok("POST", f"/v1/reservations/{id}/resume", {"variant": "b"})
+    product.verb(id, "pause")
+    product.settings(paused=False)
+    return id

@@ -3,12 +3,8 @@
 from datetime import timedelta
 
 from tests.support.product import DAY, tokens
-from tests.web.console.form.filling import filled, register_readers, shown
+from tests.web.console.form.filling import agreed, filled, question, register_readers, shown
 from tests.web.console.visitor import Visitor
-
-
-def question(page):
-    return page.one(id="question").text
 
 
 def test_it_asks_before_a_push_that_is_probably_not_meant(product, editor):
@@ -51,7 +47,7 @@ def test_values_are_read_as_people_type_them(product, editor):
     table = "name,user_id,opted_out\r\nAnn,u1,no\r\nBo,u2,\r\nCy,u3,no\r\nDi,u4,yes"
     for users in ("u1, u2, u3", "u1;u2;u3", "u1,\r\nu2,\r\nu3", "User ID\r\nu1\r\nu2\r\nu3", table):
         typed = filled(product, source="users", users=users, time_zone="tokyo", max_per_second="4,500")
-        push = product.get(editor.get("/console/book").press("Book", **typed).id)
+        push = product.get(agreed(editor.get("/console/book").press("Book", **typed)).id)
         assert push["to"] == {"users": ["u1", "u2", "u3"]}, users
         assert (push["time_zone"], push["delivery"]["max_per_second"]) == ("Asia/Tokyo", 4_500)
     headless = editor.get("/console/book").press("Book", **filled(product, source="users", users="u1,Ann\r\nu2,Bo"))
@@ -65,7 +61,7 @@ def test_a_pasted_table_is_read_for_consent_as_a_file_is(product, editor):
         booked = editor.get("/console/book").press(
             "Book", **filled(product, source=source, title=source, **{field: table})
         )
-        assert product.get(booked.id)["to"] in ({"tokens": 1}, {"users": ["ok-1"]})
+        assert product.get(agreed(booked).id)["to"] in ({"tokens": 1}, {"users": ["ok-1"]})
         unclear = filled(product, source=source, **{field: f"{table}\r\nok-3,Cleaned"})
         complaint = editor.get("/console/book").press("Book", **unclear).error(field)
         assert '"Member status"' in complaint and "the header subscribed or unsubscribed, or remove it" in complaint

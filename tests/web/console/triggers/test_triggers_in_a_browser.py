@@ -38,7 +38,9 @@ def test_make_a_reminder_from_what_was_seen_then_test_it_and_see_it_counted(sign
     page.get_by_label("Sample values").fill("item name=jam")
     expect(page.locator("#filled strong")).to_have_text("Still want jam")
     page.get_by_role("button", name="Send a test").click()
-    expect(page.locator("#test")).to_contain_text("The test is on its way")
+    expect(page.locator("#tested")).to_contain_text("no answer yet")
+    product.advance()
+    expect(page.locator("#test")).to_contain_text("The test was accepted for delivery")
     check_looks(page)
     press(page, "Create the trigger")
 

@@ -1,19 +1,18 @@
-"""What the form books or edits: a reservation, a copy of one, or a schedule."""
+"""What the form books or edits: a reservation or a schedule."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import takewhile
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+from pushahead.approval.reach import limit_of, reach_now
 from pushahead.booking import amend, book
 from pushahead.booking.bodies import as_given, patched
 from pushahead.booking.inputs import BookingInput, ReservationInput, ScheduleInput
 from pushahead.booking.storing import new_reservation
+from pushahead.booking.warnings import TEXT_KEPT, kept_texts
 from pushahead.project.current import current_settings
-from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME, Delivery, Target
-from pushahead.reservations.chunk_storage import read_chunks
-from pushahead.reservations.chunks import ERASED
+from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import Reservation
 from pushahead.schedules import edit
 from pushahead.schedules.schedule import Schedule, read_until
@@ -23,13 +22,17 @@ from pushahead.values.inputs import merge_patch, without
 from pushahead.values.times import SendTime, rfc3339
 from pushahead.values.zones import wall_at, zone
 from pushahead.web.console import visit
-from pushahead.web.console.form import audience, body, fields, message, timing
+from pushahead.web.console.form import body, fields, message, timing
 from pushahead.web.console.form.fields import Values
+from pushahead.web.console.form.outgoing import Outgoing, outgoing, still_sent
 from pushahead.web.routing import caller, cloud
 
 Edited = TypeVar("Edited", Reservation, Schedule)
 
-STAYS_A_DRAFT = "This is a draft, and stays one when you save it. Book it on its own page."
+STAYS_A_DRAFT = "This is a draft, and stays one when you save it. Book or start it on its own page."
+STAYS_PAUSED = "This is paused, and stays paused when you save it. Resume it on its own page."
+WAS_REJECTED = "This was rejected. Saving a change asks for approval again, if it still needs that."
+AMENDING_PAUSES = "Amending stops this push until someone else approves the new text."
 FOLLOWS_A_POST = "This follows a post in a CMS. A save there that changes the push replaces what you save here."
 
 
@@ -40,6 +43,12 @@ class Push(NamedTuple):
     editing: Reservation | None = None
 
 
+class Amended(NamedTuple):
+    outgoing: list[Outgoing]
+    warnings: list[ApiWarning]
+    in_vain: bool  # It changes only what nobody is sent.
+
+
 class Editor(ABC, Generic[Edited]):
     noun: ClassVar[str]  # Also the name of the page that shows one.
     recurring: ClassVar[bool]
@@ -48,11 +57,17 @@ class Editor(ABC, Generic[Edited]):
 
     def __init__(self, current: Edited | None = None) -> None:
         self.current: Edited | None = current
+        self.original: Booking | None = current.booking if current else None  # What the form began from.
         self.notes: list[str] = []  # What its user should know, such as what a copy leaves behind.
         self.shown: Values = fields.blank() | {"time_zone": visit.viewer_zone()}
         if current:
             self.shown = body.values_of(current.booking) | self._time_values(current)
             self.notes += self._notes_on(current)
+
+    @property
+    def winner(self) -> str | None:
+        """The only variant that is still sent, once a trial has chosen one."""
+        return self.current.winner.variant if isinstance(self.current, Reservation) and self.current.winner else None
 
     def save(self, values: Values, key: str, *, as_draft: bool) -> str:
         """Returns the id. An edit is refused if the revision has moved on since `current` was read."""
@@ -77,11 +92,22 @@ class Editor(ABC, Generic[Edited]):
         return patch
 
     def _body(self, values: Values) -> Json:
-        return body.content_of(values) | (timing.recurrence_of if self.recurring else timing.send_time_of)(values)
+        return body.content_of(values) | self._times(values)
+
+    def _times(self, values: Values) -> Json:
+        return (timing.recurrence_of if self.recurring else timing.send_time_of)(values)
 
     def _notes_on(self, current: Edited) -> list[str]:
-        is_held = current.status == "paused" and not self.amending
-        return ["This is paused, and stays paused when you save it. Resume it on its own page."] if is_held else []
+        if current.is_held_back:
+            return [STAYS_A_DRAFT]
+        if current.is_rejected:
+            return [WAS_REJECTED]
+        is_paused = bool(current.pause) if isinstance(current, Reservation) else current.paused
+        return [STAYS_PAUSED] if is_paused and not self.amending else []
+
+    def approval_limit(self) -> int | None:
+        """The most devices that it may reach unapproved, once this visitor has saved it."""
+        return limit_of(self.current.revised(caller()).authors if self.current else [caller()], cloud())
 
     @abstractmethod
     def _time_values(self, current: Edited) -> Values: ...
@@ -103,7 +129,7 @@ class ReservationEditor(Editor[Reservation]):
     noun, recurring, model = "reservation", False, ReservationInput
 
     def _notes_on(self, current: Reservation) -> list[str]:
-        notes = [STAYS_A_DRAFT] if current.is_draft else super()._notes_on(current)
+        notes = super()._notes_on(current)
         return [*notes, FOLLOWS_A_POST] if current.entry or current.created_by.via == "sync" else notes
 
     def _time_values(self, current: Reservation) -> Values:
@@ -126,47 +152,24 @@ class ReservationEditor(Editor[Reservation]):
         return Push(body, self.current)
 
 
-class CopyEditor(ReservationEditor):
-    """Books the original again with whatever was changed, so that what nobody touched is copied exactly."""
-
-    def __init__(self, original: Reservation, *, for_those_missed: bool) -> None:
-        super().__init__()
-        booking = original.booking
-        if (booking.name or "").startswith(TEST_NAME) and booking.delivery.but(cap_ttl=True) == TEST_DELIVERY:
-            booking = booking.but(name=None, delivery=Delivery())
-            self.notes.append("The original was a test. Its name and its 10-minute expiry are not copied.")
-        if for_those_missed:
-            booking = booking.but(to=Target(source="unsent_of", value=original.id))
-        self._original, self._as_it_was = booking, body.values_of(booking)
-        timetable = original.timetable(current_settings(cloud()))
-        follows_zone = booking.time_zone or timetable.goes_by_zone
-        self.shown = self._as_it_was | {"time_zone": timetable.zone_name() if follows_zone else visit.viewer_zone()}
-        self.shown["category"] = booking.category or ""  # A copy is a new push, so it is asked like one.
-        if self.shown["source"] == audience.KEEP:
-            self.shown |= audience.values_of({booking.to.source: self._listed(booking.to) if visit.reading() else []})
-
-    def _listed(self, to: Target) -> list[str]:
-        assert to.stored
-        with suppress(KeyError):
-            chunks = read_chunks([to.stored.chunk_id(index) for index in range(len(to.stored.sizes))], cloud())
-            return [address for chunk in chunks for address in chunk.addresses if address != ERASED]
-        self.notes.append("The original's list is no longer stored, so it has to be given again.")
-        return []
-
-    def _body(self, values: Values) -> Json:
-        typed = body.content_of(values)
-        copy = patched(self.model, as_given(self._original), body.changes(body.content_of(self._as_it_was), typed))
-        return copy | {"variants": typed["variants"]} | timing.send_time_of(values)
-
-
 class AmendEditor(ReservationEditor):
     """Changes only the text, which can be done while it is being sent."""
 
     amending = True
 
-    def check(self, values: Values) -> list[ApiWarning]:
+    def _notes_on(self, current: Reservation) -> list[str]:
+        limit = None if current.is_paused else self.approval_limit()
+        pauses = limit is not None and reach_now(current, cloud()).is_over(limit)
+        return super()._notes_on(current) + ([AMENDING_PAUSES] if pauses else [])
+
+    def check(self, values: Values) -> Amended:
         assert self.current
-        return amend.checked_amendment(self.current, self.changes(values), cloud())[1]
+        booking, warnings = amend.checked_amendment(self.current, self.changes(values), cloud())
+        before, after = still_sent(self.current.booking, self.winner), still_sent(booking, self.winner)
+        # A variant that lost is sent to nobody, so it keeps no old text alive.
+        kept = kept_texts(before, after)
+        in_vain = booking != self.current.booking and before.wordings() == after.wordings()
+        return Amended(outgoing(after), [it for it in warnings if it.code != TEXT_KEPT] + kept, in_vain)
 
     def _body(self, values: Values) -> Json:
         return message.body_of(values)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from string import ascii_lowercase
 
-from pushahead.messages.parts import part
+from pushahead.messages.parts import part, text_at
 from pushahead.messages.variants import NAME_PATTERN
 from pushahead.values.errors import Invalid, Json
 from pushahead.web.console.form import fields
@@ -15,13 +15,15 @@ TEXTS, TRANSLATED = ("title", "body", "image"), ("title", "body")
 # With more, a field for each variant in each language would pass the limit on a form's fields.
 MOST_LOCALES_BY_VARIANT = 20
 _WEB_LINK = ("webpush", "fcmOptions", "link")
+# A web address whose https:// is missing or mistyped. An app's own link, such as shop://sale or /sale, is neither.
+_LACKS_SCHEME = re.compile(r"(//)?([\w-]+\.)+[a-z]{2,}(:\d+)?([/?#]|$)|https?(:(?!//)|;?//)", re.IGNORECASE)
 
 
 def values_of(booking: Json) -> Values:
     extras = deepcopy(booking["message"])
-    values = {name: _take(extras, "notification", name) for name in TEXTS}
+    values = {name: _take_text(extras, "notification", name) for name in TEXTS}
     link = part(extras, "data").get("link", "")
-    is_plain = isinstance(link, str) and link == link.strip()
+    is_plain = isinstance(link, str) and _holds("link", link)
     # One that the Link field would store differently stays among the data.
     if is_plain and (not _opens_on_the_web(link) or part(extras, *_WEB_LINK[:-1]).get("link") == link):
         values["link"] = _take(extras, "data", "link")
@@ -36,9 +38,9 @@ def values_of(booking: Json) -> Values:
 
 
 def _variant_values(row: str, name: str, patch: Json, values: Values) -> Values:
-    texts = {text: _take(patch, "message", "notification", text) for text in TEXTS}
+    texts = {text: _take_text(patch, "message", "notification", text) for text in TEXTS}
     translated = {
-        f"{row}-{locale}-{text}": _take(patch, "locales", values[f"{locale}-tag"], text)
+        f"{row}-{locale}-{text}": _take_text(patch, "locales", values[f"{locale}-tag"], text)
         for locale in rows(values, "locale")[:MOST_LOCALES_BY_VARIANT]
         for text in TRANSLATED
     }
@@ -60,7 +62,13 @@ def with_variant(values: Values) -> Values:
 
 def texts(values: Values, prefixes: list[str]) -> Values:
     """What a preview shows. Each text comes from the first of the prefixes whose field has one."""
-    return {text: next(filter(None, (values.get(prefix + text) for prefix in prefixes)), "") for text in TEXTS}
+    return {text: next(filter(str.strip, (values.get(it + text, "") for it in prefixes)), "") for text in TEXTS}
+
+
+def leading_variant(values: Values, winner: str | None) -> str | None:
+    """The row of the variant that previews show. With variants, the main message is never sent as it stands."""
+    variants = rows(values, "variant")
+    return next((row for row in variants if winner in (None, values[f"{row}-name"])), None)
 
 
 def _with_variant_translations(values: Values) -> Values:
@@ -81,10 +89,10 @@ def body_of(values: Values) -> Json:
 def _message(values: Values) -> Json:
     message = read_json(values, "extras")
     for name in TEXTS:
-        _put(message, ("notification", name), values[name], name)
+        _put(message, ("notification", name), _read(values, name), name)
     for key, value in read_pairs(values, "data").items():
         _put(message, ("data", key), value, "data", even_empty=True)
-    link = values["link"].strip()
+    link = _read(values, "link")
     _put(message, ("data", "link"), link, "link")
     if _opens_on_the_web(link):
         _put(message, _WEB_LINK, link, "link")
@@ -105,7 +113,7 @@ def _variants(values: Values) -> Json:
 def _locales(values: Values) -> Json:
     locales: Json = {}
     for row in rows(values, "locale"):
-        tag, text = values[f"{row}-tag"].strip(), {it: values[f"{row}-{it}"] for it in TRANSLATED}
+        tag, text = values[f"{row}-tag"].strip(), {it: _read(values, f"{row}-{it}") for it in TRANSLATED}
         if tag in locales:
             raise form_error(f"{row}-tag", "This language is listed twice")
         if tag:
@@ -118,12 +126,36 @@ def _locales(values: Values) -> Json:
 def _variant(row: str, values: Values) -> Json:
     patch = read_json(values, f"{row}-others")
     for text in TEXTS:
-        _put(patch, ("message", "notification", text), values[f"{row}-{text}"], f"{row}-{text}")
+        _put(patch, ("message", "notification", text), _read(values, f"{row}-{text}"), f"{row}-{text}")
     for locale in rows(values, "locale"):
         for text in TRANSLATED:
             name = f"{row}-{locale}-{text}"
-            _put(patch, ("locales", values[f"{locale}-tag"].strip(), text), values.get(name, ""), name)
+            _put(patch, ("locales", values[f"{locale}-tag"].strip(), text), _read(values, name), name)
     return patch
+
+
+def _read(values: Values, name: str) -> str:
+    """A text that is only spaces counts as empty, and a link or an image loses the spaces around it."""
+    text, kind = values.get(name, ""), name.rpartition("-")[2]
+    if kind not in ("link", "image"):
+        return text if text.strip() else ""
+    if _LACKS_SCHEME.match(url := text.strip()):
+        raise form_error(name, "Start this with https://" + (", or your app's own scheme" if kind == "link" else ""))
+    if "{" not in url and re.match(r"https?://\S*\s", url):
+        raise form_error(name, "This has a space in it. Take that out, or write it as %20")
+    return url
+
+
+def _holds(kind: str, text: str) -> bool:
+    """Whether that kind of field would give the text back as it is."""
+    with suppress(Invalid):
+        return _read({kind: text}, kind) == text
+    return False
+
+
+def _take_text(tree: Json, *path: str) -> str:
+    """One that its field would change stays in the JSON."""
+    return _take(tree, *path) if _holds(path[-1], text_at(tree, path) or "") else ""
 
 
 def _opens_on_the_web(link: str) -> bool:

@@ -53,6 +53,8 @@ def show(editor: Editor[Any], values: Values, status: int = 200, *, key: str = "
         "versions": testing.versions(values),
         "times_in": lambda name: Times(zone(name), cloud().clock.now()),
         "days": fields.DAYS,
+        "amended": None,
+        "winner": editor.winner,
     }
     if editor.amending:
         return render_form("form/amend.html", values, status, context | NO_CHOICES | state)
@@ -65,7 +67,8 @@ def render_form(template: str, values: Values, status: int, given: Json) -> Resp
     context: Json = {
         "values": values,
         "errors": errors,
-        "warnings": [],
+        "winner": None,
+        "list_notes": summary.list_notes(values),
         **dict.fromkeys(("summary", "questions", "asked", "tested", "stale", "earlier", "restored")),
         "land": "verdict",
         "label": fields.label,
@@ -79,6 +82,7 @@ def render_form(template: str, values: Values, status: int, given: Json) -> Resp
         "texts": partial(message.texts, values),
         "most_variants": MOST_VARIANTS,
     }
+    context["leading"] = message.leading_variant(values, given.get("winner"))
     if request.form.get("action") == "summary":  # The script takes only the figures from this page.
         context |= NO_CHOICES | {"values": values | dict.fromkeys(PASTED_LISTS, "")}
     elif "audiences" not in given:

@@ -73,8 +73,9 @@ class Sample:
         locales = Counter(device.locale for device in self.devices)
         return self._scaled(sum(count for it, count in locales.items() if best_locale(it, self.offered) == wanted))
 
-    def attributes(self) -> list[Attribute]:
+    def attributes(self, *, with_examples: bool) -> list[Attribute]:
         """The commonest first."""
+        shown = EXAMPLES_SHOWN if with_examples else 0
         held: dict[str, list[str]] = {}
         for device in self.devices:
             for name, value in device.all_attributes.items():
@@ -82,7 +83,7 @@ class Sample:
                     held.setdefault(name, []).append(", ".join(value) if isinstance(value, list) else str(value))
         commonest = sorted(held.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:ATTRIBUTES_SHOWN]
         return [
-            Attribute(name, list(dict.fromkeys(texts))[:EXAMPLES_SHOWN], self._scaled(len(self.devices) - len(texts)))
+            Attribute(name, list(dict.fromkeys(texts))[:shown], self._scaled(len(self.devices) - len(texts)))
             for name, texts in commonest
         ]
 

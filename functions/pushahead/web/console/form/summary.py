@@ -7,14 +7,17 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from pushahead.approval.reach import counted_reach
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.checking import CheckedReservation, check_reservation
+from pushahead.booking.follow_ups import FOLLOWED_UP_TWICE, rival_follow_up
 from pushahead.booking.preview import Preview, preview
+from pushahead.booking.skips import ALL_SKIPPED
+from pushahead.booking.warnings import TEXT_KEPT
 from pushahead.people.device_queries import Devices
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import MAX_EXPRESS, Booking
-from pushahead.reservations.queries import Reservations
-from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
+from pushahead.reservations.reservation import NOBODY_MATCHES
 from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.values.cron import CronDescription, clean_cron, cron_warnings, describe_cron
 from pushahead.values.errors import Invalid, Json
@@ -22,11 +25,14 @@ from pushahead.web.console.form import audience, segment, timing
 from pushahead.web.console.form.editors import Editor, Push, runs_of
 from pushahead.web.console.form.errors import form_words
 from pushahead.web.console.form.fields import Values
+from pushahead.web.console.form.outgoing import Outgoing, outgoing, still_sent
+from pushahead.web.console.form.pasted import pasted_list
 from pushahead.web.console.form.sample import Attribute, Sample
+from pushahead.web.console.form.shortfalls import skip_sentence, unknown_users
 from pushahead.web.console.wording import counted
-from pushahead.web.routing import cloud
+from pushahead.web.routing import account, cloud
 
-RUNS_SHOWN, TAGS_CHECKED, FOLLOW_UPS_READ = 5, 10, 10
+RUNS_SHOWN, TAGS_CHECKED = 5, 10
 AS_GOOD_AS_NOW = timedelta(minutes=1)  # Too soon for anyone to see a mistake and pause it.
 
 
@@ -51,6 +57,14 @@ def runs(values: Values) -> Runs | None:
     return None
 
 
+def list_notes(values: Values) -> list[str]:
+    """What the reader of a pasted list has to say, however little else is filled in."""
+    with suppress(Invalid):
+        if (pasted := pasted_list(values)).entries:
+            return [*filter(None, [pasted.left_out_in_words]), *map(form_words(values).warning, pasted.warnings)]
+    return []
+
+
 @dataclass(frozen=True)
 class Summary:
     editor: Editor[Any]
@@ -62,7 +76,13 @@ class Summary:
     @classmethod
     def of(cls, editor: Editor[Any], own_id: str | None, values: Values) -> "Summary":
         push = editor.push(values)
-        return cls(editor, values, push, preview(push.body, cloud(), editing=push.editing), own_id)
+        return cls(
+            editor,
+            values,
+            push,
+            preview(push.body, cloud(), may_look_up=account().may("look_up"), editing=push.editing),
+            own_id,
+        )
 
     @cached_property
     def checked(self) -> CheckedReservation:
@@ -80,17 +100,18 @@ class Summary:
     def attributes(self) -> list[Attribute]:
         if isinstance(upload := self.checked.contents.relies_on, Audience):
             return [Attribute(name, [], None) for name in upload.keep]
-        return self.sample.attributes() if self.sample else []
+        return self.sample.attributes(with_examples=account().may("look_up")) if self.sample else []
+
+    @property
+    def outgoing(self) -> list[Outgoing]:
+        return outgoing(still_sent(self.booking, None))
 
     @property
     def warnings(self) -> list[str]:
-        lacking = [
-            f"{counted(count, 'recipient')} of those sampled would be skipped for lack of “{name}”."
-            for name, count in self.preview.missing.items()
-        ]
-        said_elsewhere = (NOBODY_MATCHES.code, "slowed_by_plan")
+        said_elsewhere = (NOBODY_MATCHES.code, ALL_SKIPPED.code, FOLLOWED_UP_TWICE, "slowed_by_plan")
         words = form_words(self.values)
-        return lacking + [words.warning(it) for it in self.preview.warnings if it.code not in said_elsewhere]
+        others = [words.warning(it) for it in self.preview.warnings if it.code not in said_elsewhere]
+        return others if self._all_skipped else [*map(skip_sentence, self.preview.skips), *others]
 
     @cached_property
     def pace(self) -> str | None:
@@ -108,11 +129,19 @@ class Summary:
     def counted(self) -> bool:
         return self.values["source"] not in audience.UNSEEN
 
+    @cached_property
+    def needs_approval(self) -> bool:
+        current = self.editor.current
+        if (current and (current.is_held_back or not self._patch)) or (limit := self.editor.approval_limit()) is None:
+            return False
+        return counted_reach(self.booking, cloud(), self.checked.contents.recipients).is_over(limit)
+
     @property
     def at_once(self) -> bool:
-        if self.editor.recurring or not self._changes("send_at", "to"):
+        current = self.editor.current
+        if self.editor.recurring or self.needs_approval or (current and current.pause):
             return False
-        if self.editor.current and self.editor.current.status == "paused":
+        if not (self._changes("send_at", "to") or (current and current.awaits_approval and self._patch)):
             return False
         return self.preview.starts_at <= cloud().clock.now() + AS_GOOD_AS_NOW
 
@@ -125,26 +154,44 @@ class Summary:
             tags = [tag for name in segment.TAG_LISTS for tag in segment.words_in(self.values, f"segment_{name}")]
             unused = [tag for tag in tags[:TAGS_CHECKED] if not Devices(cloud().store).live(tag).exists()]
             notices += [Notice(f"No device has the tag “{tag}”. Is it mistyped?") for tag in unused]
-        if earlier := self._follow_up():
-            notices.append(Notice("Those it missed already have a follow-up, so they would get both.", earlier.id))
-        return notices
+        if self.values["source"] == "users" and (unknown := unknown_users(pasted_list(self.values).entries)):
+            notices.append(Notice(unknown))
+        if rival := rival_follow_up(self.booking.to, self.own_id, cloud()):
+            notices.append(Notice("Some of these people already have a follow-up, so they would get both.", rival.id))
+        return notices + self._all_skipped
+
+    @cached_property
+    def _all_skipped(self) -> list[Notice]:
+        if not self.preview.head_count or self.preview.estimated_reach:
+            return []
+        lead = "Nobody would" if all(it.exact for it in self.preview.skips) else "Hardly anyone, if anyone, would"
+        return [Notice(" ".join([f"{lead} get this push, as things stand.", *map(skip_sentence, self.preview.skips)]))]
 
     def questions(self) -> list[Notice]:
         """An edit is asked only about what it changes."""
         questions = list(self.audience_notices) if self._changes("to") else []
+        if not questions and self._changes("template", "category", "send_at", "cron"):
+            questions += self._all_skipped
         if self.editor.recurring and self._changes("cron") and (coming := runs(self.values)):
             questions += map(Notice, coming.warnings)
-        questions += self.about_braces()
+        questions += self.about_content()
         heads, exact = self.preview.head_count, self.preview.exact
         if self.at_once and (heads > MAX_EXPRESS or not exact):
-            whom = f"{'' if exact else 'about '}{counted(heads, 'recipient')}" if self.counted else "every subscriber"
+            reach, exact = self.preview.estimated_reach, exact and all(it.exact for it in self.preview.skips)
+            many = (
+                f"{'' if exact else 'about '}{counted(reach, 'recipient')}"
+                if reach
+                else f"up to {counted(heads, 'recipient')}"
+            )
+            whom = many if self.counted else "every subscriber"
             questions.append(Notice(f"This goes to {whom} now. What has been sent can't be taken back."))
         return questions
 
-    def about_braces(self) -> list[Notice]:
-        """The form always says whether its text is a template, so this question stands in for the API's error."""
-        unfilled = [it for it in self.preview.warnings if it.code == "template_not_set"]
-        return [Notice(form_words(self.values).warning(it)) for it in unfilled] if self._changes("template") else []
+    def about_content(self) -> list[Notice]:
+        """Among them is one about braces, which the API won't refuse since the form always says what they mean."""
+        doubts = [it for it in self.preview.warnings if it.code in ("template_not_set", TEXT_KEPT)]
+        texts = [form_words(self.values).warning(it) for it in doubts] if self._changes("template") else []
+        return [*map(Notice, [*list_notes(self.values), *texts])]
 
     def _changes(self, *names: str) -> bool:
         return self.editor.current is None or not self._patch.keys().isdisjoint(names)
@@ -152,9 +199,3 @@ class Summary:
     @cached_property
     def _patch(self) -> Json:
         return self.editor.changes(self.values)
-
-    def _follow_up(self) -> Reservation | None:
-        if self.values["source"] != "unsent_of":
-            return None
-        found = Reservations(cloud().store).following(self.values["unsent_of"].strip()).first(FOLLOW_UPS_READ)
-        return next((it for it in found if it.id != self.own_id and (it.started_at or it.status != "cancelled")), None)

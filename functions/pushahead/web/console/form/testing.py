@@ -1,7 +1,5 @@
 """Sends what a form says to one device, as a test."""
 
-from typing import NamedTuple
-
 from pushahead.audiences.matching import zone_of_dates
 from pushahead.booking import book
 from pushahead.booking.checking import check_reservation
@@ -11,17 +9,17 @@ from pushahead.people.registry.finding import find_device
 from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME, Booking
 from pushahead.reservations.seams import Unsendable
-from pushahead.sending.personalizing.checks import names_in_counts, names_read
 from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import fingerprint
 from pushahead.values.locales import normalize_locale
 from pushahead.web.console.form import message
-from pushahead.web.console.form.audience import ADDRESS_KINDS
 from pushahead.web.console.form.fields import Values, form_error, rows
+from pushahead.web.console.form.pasted import ADDRESS_KINDS
+from pushahead.web.console.form.tested import Tested, outcome_of
 from pushahead.web.console.form.timing import zone_of
 from pushahead.web.console.pushes.absence import whose_no
-from pushahead.web.routing import caller, cloud
+from pushahead.web.routing import account, caller, cloud
 
 
 def versions(values: Values) -> list[tuple[str, str]]:
@@ -39,11 +37,6 @@ def versions(values: Values) -> list[tuple[str, str]]:
 def chosen_version(values: Values) -> str:
     offered = [version for version, _ in versions(values)]
     return values["test_version"] if values["test_version"] in offered else offered[0]
-
-
-class Tested(NamedTuple):
-    reservation_id: str
-    why_skipped: str | None
 
 
 def send_test(values: Values, key: str) -> Tested:
@@ -65,7 +58,9 @@ def send_test(values: Values, key: str) -> Tested:
         raise
     body |= {"message": _message(booking, values, address), "strict": booking.strict}
     reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller(), is_test=True)
-    return Tested(reservation.id, _why_skipped(canonical_address(ADDRESS_KINDS[kind], address)))
+    if account().may("look_up") and (why := _why_skipped(canonical_address(ADDRESS_KINDS[kind], address))):
+        return Tested(reservation.id, f"The test was not sent to that address. {why}", "warning", is_final=True)
+    return outcome_of(reservation.id)
 
 
 def _why_skipped(address: str) -> str | None:
@@ -81,25 +76,25 @@ def _why_skipped(address: str) -> str | None:
 
 
 def _message(booking: Booking, values: Values, address: str) -> Json:
-    """A template gets the test device's own values, and a stand-in such as [first_name] for each that it lacks."""
+    """A template gets the test device's own values, and a stand-in such as [first_name] for each that it lacks.
+
+    The test's page shows its text, so someone who may not look people up gets only stand-ins.
+    """
     variant_row, _, locale_row = chosen_version(values).partition("/")
     variant, tag = values.get(f"{variant_row}-name", "").strip() or None, values.get(f"{locale_row}-tag", "").strip()
     locale = normalize_locale(tag) if tag else None
     if not booking.template:
         return booking.wording(variant).in_locale(locale)
-    from pushahead.sending.personalizing.personal import (
-        PersonalMessage,  # It brings in Liquid, which is slow to import.
-    )
+    from pushahead.booking.trying import with_stand_ins  # These bring in Liquid, which is slow to import.
+    from pushahead.sending.personalizing.personal import PersonalMessage
 
     own: Json = {}
-    if device := find_device(cloud(), address=address):
+    if account().may("look_up") and (device := find_device(cloud(), address=address)):
         own = device.all_attributes | {"user_id": device.user_id, "locale": device.locale}
-    stand_ins = {name: f"[{name}]" for name in names_read(booking)} | dict.fromkeys(names_in_counts(booking), 1)
-    filled = {name: it if own.get(name) in (None, "") else own[name] for name, it in stand_ins.items()}
     time_zone = zone_of_dates(zone_of(values) if values["time_zone"].strip() else None, cloud())
     personal = PersonalMessage(booking, variant, locale, ADDRESS_KINDS[values["test_kind"]], time_zone)
     try:
-        return personal.filled(personal.texts(filled))
+        return with_stand_ins(personal, booking, {name: it for name, it in own.items() if it not in (None, "")})
     except Unsendable:
         raise form_error(
             "test_address", "The text can't be filled in for this device. Try one that has the values"

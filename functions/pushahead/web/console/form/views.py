@@ -5,6 +5,7 @@ from typing import Any
 
 from flask import Response, request
 
+from pushahead.booking.warnings import TEXT_KEPT
 from pushahead.project.idempotency import id_for
 from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.schedule import Schedule
@@ -12,22 +13,27 @@ from pushahead.values.errors import Invalid, Stale, WrongState
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
 from pushahead.web.console.form import audience, fields
-from pushahead.web.console.form.editors import AmendEditor, CopyEditor, Editor, ReservationEditor, ScheduleEditor
-from pushahead.web.console.form.errors import about_audience, all_errors
+from pushahead.web.console.form.copying import ReservationCopy, ScheduleCopy
+from pushahead.web.console.form.editors import AmendEditor, Editor, ReservationEditor, ScheduleEditor
+from pushahead.web.console.form.errors import about_audience, all_errors, errors_of, form_words
 from pushahead.web.console.form.fields import Values
 from pushahead.web.console.form.rendering import show
 from pushahead.web.console.form.submitting import answer_post, category_unchosen
-from pushahead.web.console.form.summary import Summary
+from pushahead.web.console.form.summary import Notice, Summary
 from pushahead.web.console.form.testing import send_test
 from pushahead.web.console.pages import go, link, page
 from pushahead.web.console.sessions import new_token
 from pushahead.web.routing import cloud
 
+IN_VAIN = "This changes nothing that is still being sent."
+
 
 @page("GET POST", "/book", "book", checks_own_form=True)
 def book_reservation() -> Response:
-    if original := request.args.get("unsent_of") or request.args.get("copy"):
-        return _handle(CopyEditor(_for_the_form(original), for_those_missed=bool(request.args.get("unsent_of"))))
+    if first := request.args.get("unsent_of"):
+        return _handle(ReservationCopy.for_those_missed(_for_the_form(first)))
+    if original := request.args.get("copy"):
+        return _handle(ReservationCopy(_for_the_form(original)))
     editor = ReservationEditor()
     if upload := request.args.get("audience"):
         editor.shown |= audience.values_of({"audience": upload})
@@ -46,7 +52,8 @@ def amend_reservation(id: str) -> Response:
 
 @page("GET POST", "/new-schedule", "book", checks_own_form=True)
 def book_schedule() -> Response:
-    return _handle(ScheduleEditor())
+    original = request.args.get("copy")
+    return _handle(ScheduleCopy(cloud().store.require(Schedule, original)) if original else ScheduleEditor())
 
 
 @page("GET POST", "/schedules/<id>/edit", "book", checks_own_form=True)
@@ -68,17 +75,28 @@ def _for_the_form(id: str) -> Reservation:
 def _handle(editor: Editor[Any]) -> Response:
     if visit.reading():
         _check_not_too_late(editor)
+        if isinstance(editor, AmendEditor):
+            return show(editor, editor.shown, amended=all_errors(editor.shown, editor.check)[1])
         return show(editor, editor.shown)
     return answer_post(editor.shown, partial(show, editor), partial(_act, editor))
 
 
 def _act(editor: Editor[Any], values: Values, action: str) -> Response:
     if action == "test":
-        return show(editor, values, tested=send_test(values, _key("test_key")), land="test")
+        return _test(editor, values)
     _check_current(editor, values)
     if action == "restore":
         return show(editor, values, restored=fields.booked_part(values) != fields.booked_part(editor.shown))
     return _amend(editor, values, action) if isinstance(editor, AmendEditor) else _book(editor, values, action)
+
+
+def _test(editor: Editor[Any], values: Values) -> Response:
+    try:
+        return show(editor, values, tested=send_test(values, _key("test_key")), land="test")
+    except Invalid as error:
+        errors = errors_of(error, values)
+        land = "test_address" if "test_address" in errors else "verdict"
+        return show(editor, values, error.status, errors=errors, land=land)
 
 
 def _book(editor: Editor[Any], values: Values, action: str) -> Response:
@@ -91,13 +109,17 @@ def _book(editor: Editor[Any], values: Values, action: str) -> Response:
     if category_unchosen(values):
         return show(editor, values, Invalid.status, errors={"category": "Choose a category"}, summary=summary)
     as_draft = editor.current is None and "draft" in (action, request.form.get("confirmed", "").partition(" ")[0])
-    # A draft sends nothing until it is resumed, and resuming asks about all but its text.
-    if questions := summary.about_braces() if as_draft else summary.questions():
-        # The head count is left out, since it may never stand still.
-        asked = f"{'draft' if as_draft else 'save'} {fingerprint([values, len(questions)])}"
-        if request.form.get("confirmed") != asked:
-            return show(editor, values, summary=summary, questions=questions, asked=asked)
+    # A draft sends nothing until it is resumed, and resuming asks about its time and its head count.
+    questions = summary.about_content() if as_draft else summary.questions()
+    if asked := _unconfirmed(questions, values, "draft" if as_draft else "save"):
+        return show(editor, values, summary=summary, questions=questions, asked=asked)
     return _save(editor, values, as_draft=as_draft)
+
+
+def _unconfirmed(questions: list[Notice], values: Values, verb: str) -> str | None:
+    """What the button that agrees must send back, unless it has. The head count is left out, as it may never settle."""
+    asked = f"{verb} {fingerprint([values, len(questions)])}"
+    return asked if questions and request.form.get("confirmed") != asked else None
 
 
 def _save(editor: Editor[Any], values: Values, *, as_draft: bool) -> Response:
@@ -111,11 +133,15 @@ def _save(editor: Editor[Any], values: Values, *, as_draft: bool) -> Response:
 
 
 def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
-    errors, warnings = all_errors(values, editor.check)
-    if errors:
+    errors, amended = all_errors(values, editor.check)
+    if errors or amended is None:
         return show(editor, values, Invalid.status, errors=errors)
-    if action != "save":
-        return show(editor, values, warnings=warnings, land="summary")
+    if action != "save" and "confirmed" not in request.form:
+        return show(editor, values, amended=amended, land="summary")
+    questions = [Notice(IN_VAIN)] if amended.in_vain else []
+    questions += [Notice(form_words(values).warning(it)) for it in amended.warnings if it.code == TEXT_KEPT]
+    if asked := _unconfirmed(questions, values, "amend"):
+        return show(editor, values, amended=amended, questions=questions, asked=asked)
     return go(link("reservation", id=editor.save(values, "", as_draft=False), done="saved"))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pushahead.messages.templates.fields import event_variable
 from pushahead.sending.personalizing.checks import names_in_counts
-from pushahead.triggers.dry_run import NO_DEVICE, NOT_IN_SEGMENT, Rendered, dry_run
+from pushahead.triggers.dry_run import NO_DEVICE, NOT_IN_SEGMENT, Rendered, TriggerTest, dry_run
 from pushahead.triggers.inputs import TestInput
 from pushahead.triggers.seen import Kind
 from pushahead.triggers.trigger import Trigger
@@ -13,12 +13,12 @@ from pushahead.values.errors import Json
 from pushahead.values.inputs import checked
 from pushahead.web.console.form.fields import Values, form_error, read_pairs
 from pushahead.web.console.form.segment import typed_value, words_in
-from pushahead.web.console.form.testing import Tested
+from pushahead.web.console.form.tested import Tested, outcome_of
 from pushahead.web.console.triggers.seen import values_read
 from pushahead.web.console.typed import whole_number
 from pushahead.web.console.wording.amounts import listed, quoted
 from pushahead.web.console.wording.states import explained
-from pushahead.web.routing import caller, cloud
+from pushahead.web.routing import account, caller, cloud
 
 _OBSTACLES = {NO_DEVICE: "This user has no device", NOT_IN_SEGMENT: "The device is not in the segment"}
 
@@ -48,12 +48,16 @@ def _as_its_kind(value: Any, kind: Kind | None) -> object:
 
 def preview(trigger: Trigger, sample: TestInput) -> list[Rendered]:
     """With no user, the attributes that the text needs get stand-ins too."""
-    shown = dry_run(trigger, sample, cloud(), by=caller()).messages
+    shown = _dry_run(trigger, sample).messages
     counts = names_in_counts(trigger.booking)
     needed = {name: _stand_in(name, "number" if name in counts else None) for it in shown for name in it.missing}
     if sample.user_id or not needed:
         return shown
-    return dry_run(trigger, sample, cloud(), by=caller(), stand_ins=needed).messages
+    return _dry_run(trigger, sample, needed).messages
+
+
+def _dry_run(trigger: Trigger, sample: TestInput, stand_ins: Json | None = None) -> TriggerTest:
+    return dry_run(trigger, sample, cloud(), by=caller(), may_look_up=account().may("look_up"), stand_ins=stand_ins)
 
 
 def obstacle(rendered: Rendered) -> str:
@@ -71,6 +75,6 @@ def send_test(trigger: Trigger, sample: TestInput) -> Tested:
     shown = preview(trigger, sample)
     if not any(it.message and it.reason in (None, NOT_IN_SEGMENT) for it in shown):
         raise form_error("test_user", obstacle(shown[0]))
-    sent = dry_run(trigger, sample.model_copy(update={"send": True}), cloud(), by=caller())
+    sent = _dry_run(trigger, sample.model_copy(update={"send": True}))
     assert sent.reservation_id
-    return Tested(sent.reservation_id, why_skipped=None)
+    return outcome_of(sent.reservation_id)

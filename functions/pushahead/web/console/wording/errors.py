@@ -13,6 +13,13 @@ from pushahead.web.console.wording.times import Times
 _MISSED = "press “Book for those it missed”"
 _OFFSET_AS_ZONE = "No time zone was named, so devices that have none follow the booked time's offset."
 _HOOKS_FIELD = re.compile(r"(?<![\w.])(booking\.)?(?P<path>(message|locales|variants|to)(\.[\w-]+)+):?")
+# A warning about one value comes as English, some of which is about a request.
+_PHRASES = {
+    "The request has": "We found",
+    "give it as apns_token": "send it as an APNs token",
+    "give it as token": "send it as one",
+}
+_API_PHRASE = re.compile("|".join(_PHRASES))
 
 # By reason, or by code for a warning that has none. `Words.format_field` has the formats that follow a colon.
 WORDS = {
@@ -43,6 +50,7 @@ WORDS = {
     "trial_with_local_time": "A trial can't go by each device's own clock, since the rest would miss their hour",
     # What it says
     "about_field": "{field:field} {problem}",
+    "about_value": "{field:field} {problem:plain}{more:plain}",
     "nothing_to_deliver": "There is nothing to deliver. Write a title or a body",
     "html_in_text": "There is HTML, such as {example}, in {fields:field}{more}. Devices show it as it is written, so "
     "strip the tags and decode the entities.",
@@ -126,6 +134,8 @@ class Words(Rewording):
                 return f"{self.format_field(value, 'time')} ({self._times.zone})"
             case "field":
                 return "; ".join(map(self._field, value if isinstance(value, list) else [value]))
+            case "plain":
+                return _API_PHRASE.sub(lambda found: _PHRASES[found[0]], str(value))
             case "provider_code":
                 return with_meaning(value)
             case "bound":
@@ -142,7 +152,7 @@ class Words(Rewording):
                 return f"the translation {tag}"
             case ["locales", tag, part]:
                 return f"the {tag} translation's {part}"
-            case ["message"]:
+            case ["message"] | ["message", "notification"]:
                 return "the message"
             case ["message", "notification", "title" | "body" | "image" as part]:
                 return f"the {part}"
@@ -150,6 +160,14 @@ class Words(Rewording):
                 return "the link"
             case ["to", "topic" | "condition" | "segment" as source]:
                 return f"the {source}"
+            case ["to", "tokens" | "fids" | "apns_tokens" | "users", index] if index.isdecimal():
+                return f"entry {int(index) + 1:,} of the list"
+            case ["to", "tokens" | "fids" | "apns_tokens" | "users"]:
+                return "the list"
+            case ["to", "segment", *_]:
+                return "something in the segment"
+            case ["time_zone"]:
+                return "the time zone"
             case ["message", "data", key]:
                 return f"the data “{key}”"
         return f"“{self._labels.get(path, path)}”"

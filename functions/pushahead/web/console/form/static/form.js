@@ -2,6 +2,7 @@
 "use strict";
 
 const SETTLE_MS = 300;
+const MOST_ASKS = 140; // They outlast a test's ten minutes.
 const PASTED_LISTS = ["addresses", "users"];
 const NO_ANSWER = "No answer came, so this may not have been saved. Submit it again: it can't be saved twice.";
 
@@ -11,10 +12,13 @@ const control = (name) => pushForm().elements[name];
 const formUrl = pushForm().getAttribute("action");
 const draftKey = `draft:${formUrl}`;
 const typed = () => [...new FormData(pushForm())].filter(([name]) => name !== "csrf");
+const linkedAudience = () => new URLSearchParams(location.search).get("audience");
+const isText = (field) => /(^|-)(title|body)$/.test(field?.name);
 
 let latestTurn = 0;
 let settling;
-let lastText = "body";
+let typedSinceAnswer = false;
+let caret = { name: "body" }; // Where Insert puts a tag. It outlives the fields, which every answer replaces.
 
 async function post(fields, extra) {
   const body = new FormData();
@@ -26,7 +30,7 @@ async function post(fields, extra) {
 }
 
 function keepDraft() {
-  const store = (fields) => sessionStorage.setItem(draftKey, JSON.stringify({ query: location.search, fields }));
+  const store = (fields) => sessionStorage.setItem(draftKey, JSON.stringify({ fields }));
   const kept = typed().filter(([name]) => name !== "secret");
   try {
     store(kept);
@@ -34,13 +38,14 @@ function keepDraft() {
     // A browser stores only a few megabytes. The list then comes back empty, and is asked for again.
     store(kept.map(([name, value]) => [name, PASTED_LISTS.includes(name) ? "" : value]));
   }
+  // The draft has the audience now. So a URL that names one is always a new wish, and never a reload.
+  if (linkedAudience()) history.replaceState(history.state, "", formUrl);
 }
 
 async function restoreDraft() {
   const draft = JSON.parse(sessionStorage.getItem(draftKey));
   if (!draft) return false;
-  // Coming back from an upload, the new audience replaces the draft's.
-  const audience = draft.query !== location.search && new URLSearchParams(location.search).get("audience");
+  const audience = linkedAudience();
   await submit(draft.fields, { action: "restore", ...(audience && { source: "audience", audience }) });
   return true;
 }
@@ -48,7 +53,7 @@ async function restoreDraft() {
 function mirrorTexts() {
   for (const mirror of $$("[data-previews] [data-mirror]")) {
     const prefixes = mirror.closest("[data-previews]").dataset.previews.split(",");
-    mirror.textContent = prefixes.map((prefix) => control(prefix + mirror.dataset.mirror)?.value).find(Boolean) ?? "";
+    mirror.textContent = prefixes.map((prefix) => control(prefix + mirror.dataset.mirror)?.value).find((text) => text?.trim()) ?? "";
   }
 }
 
@@ -82,7 +87,7 @@ async function updateFigures() {
     const fresh = page.getElementById(figure.id);
     if (fresh) morph(figure, fresh);
   }
-  updateMistakes(page);
+  if (typedSinceAnswer) updateMistakes(page); // Only sending finds a test's error, so these figures never have it.
 }
 
 function updateSoon(delay = SETTLE_MS) {
@@ -95,12 +100,37 @@ function showTrouble(text) {
   $("#verdict").focus();
 }
 
+// Soon at first, and then seldom, since a test that is held or retried may take minutes.
+async function followTest() {
+  const notice = $("#tested");
+  for (let asked = 0; notice?.isConnected && notice.dataset.unsettled && asked < MOST_ASKS; ) {
+    await new Promise((resolve) => setTimeout(resolve, asked < 10 ? 500 : 5000));
+    if (document.hidden) continue;
+    asked++;
+    await fetchLike(notice, notice.dataset.unsettled).then((fresh) => morph(notice, fresh), () => {});
+  }
+}
+
+function noteCaret(field) {
+  if (isText(field)) caret = { name: field.name, start: field.selectionStart, end: field.selectionEnd };
+}
+
+function fieldAtCaret() {
+  if (!control(caret.name)) caret = { name: "body" };
+  const field = control(caret.name);
+  field.setSelectionRange(caret.start ?? field.value.length, caret.end ?? field.value.length);
+  return field;
+}
+
 function showAnswer(fresh, stayAt) {
   const open = $$("#push-form details[open]").map((fold) => fold.id);
   pushForm().replaceWith(fresh);
   open.forEach((id) => document.getElementById(id)?.setAttribute("open", ""));
   const land = document.getElementById((fresh.dataset.land === "summary" && stayAt) || fresh.dataset.land);
   (land?.matches("[role='group']") ? land.querySelector("input") : land)?.focus();
+  if (land?.name === caret.name) fieldAtCaret();
+  typedSinceAnswer = false;
+  followTest();
 }
 
 // A page that shows a secret comes as the answer itself, since no redirect could lead to it.
@@ -117,6 +147,7 @@ function showPage(page) {
 async function submit(fields, extra, stayAt) {
   clearTimeout(settling);
   latestTurn++;
+  noteCaret(document.activeElement);
   pushForm().inert = true; // Whatever was typed meanwhile would be replaced by the answer.
   const [response, page] = await post(fields, extra).catch(() => []);
   if (response?.redirected) {
@@ -135,9 +166,11 @@ async function submit(fields, extra, stayAt) {
 }
 
 function insertAttribute(tag) {
-  const field = control(lastText) ?? control("body");
+  const field = fieldAtCaret();
+  field.closest("details")?.setAttribute("open", "");
   field.setRangeText(tag, field.selectionStart, field.selectionEnd, "end");
   if ($("#template")) $("#template").checked = true;
+  noteCaret(field);
   field.focus();
   field.dispatchEvent(new Event("input", { bubbles: true }));
   updateSoon(0);
@@ -148,6 +181,7 @@ function onForm(type, handle) {
 }
 
 onForm("input", ({ target }) => {
+  typedSinceAnswer = true;
   mirrorTexts();
   keepDraft();
   $("#question")?.remove(); // It was about what the form said before.
@@ -157,7 +191,12 @@ onForm("input", ({ target }) => {
 });
 onForm("change", ({ target }) => target.closest("#test") || updateSoon());
 onForm("toggle", ({ target }) => target.id === "personal" && target.open && !$("#attributes table") && updateSoon(0));
-onForm("focusin", ({ target }) => /(^|-)(title|body|link|image)$/.test(target.name) && (lastText = target.name));
+onForm("focusout", ({ target }) => noteCaret(target));
+onForm("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || event.target.id !== "test_address") return;
+  event.preventDefault();
+  pushForm().requestSubmit($("#test [value='test']"));
+});
 onForm("click", ({ target }) => {
   if (target.dataset.insert) insertAttribute(target.dataset.insert);
   if ("discard" in target.dataset) {
