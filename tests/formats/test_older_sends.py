@@ -1,6 +1,7 @@
 """What the first release stored without marks, stretches, departures or bookmarks."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -96,3 +97,10 @@ def test_a_scan_carries_on_from_a_bare_key(product_without_ramp, monkeypatch, to
     once(product, between_steps, leave_a_bare_key)
     product.advance(HOUR)
     assert cursors[0] and product.seen() == dict.fromkeys(everyone, 1)
+
+
+def test_the_calendar_finds_the_second_releases_push_to_a_topic(open_sample):
+    product, _ = open_sample(HERE / "2")
+    year = (datetime(2026, 1, 1, tzinfo=UTC), datetime(2027, 1, 1, tzinfo=UTC))
+    found = Reservations(product.local.cloud.store).to_topics(*year).first(10)
+    assert [it.booking.to.shown() for it in found] == [{"topic": "news"}]

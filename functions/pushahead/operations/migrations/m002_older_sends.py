@@ -2,6 +2,7 @@
 
 The first release kept no hashes of a short list, no stretches of a plan and no departures of a shard. Its reservations
 also lack the indexed fields `reach`, `finished`, `active_until` and `follows`, which saving them again adds.
+The second release's pushes to topics lack `topic_send_at`, by which the calendar finds them.
 """
 
 from datetime import datetime
@@ -17,7 +18,7 @@ from pushahead.reservations.chunks import MOST_INDEXED, Chunk, StoredList
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.schedules.schedule import Schedule
-from pushahead.values.addresses import short_hash
+from pushahead.values.addresses import TOPIC_KINDS, short_hash
 from pushahead.values.errors import Json
 
 
@@ -67,6 +68,17 @@ def _save(reservation: Reservation, cloud: Cloud) -> None:
     cloud.store.save(reservation)
 
 
+def _topics(cloud: Cloud) -> Job:
+    """It reads every push of that release, so it is not run again for stragglers."""
+    pushes = select(Reservation, cloud.store, ("v", "==", 2), ("held", "in", (False, True)))
+    return Job("topics", pushes, _save_if_to_a_topic)
+
+
+def _save_if_to_a_topic(reservation: Reservation, cloud: Cloud) -> None:
+    if reservation.booking.to.kind in TOPIC_KINDS:
+        _save(reservation, cloud)
+
+
 MIGRATION = Migration(
     number=2,
     conversions=[
@@ -76,7 +88,7 @@ MIGRATION = Migration(
         Conversion(Reservation, 3, _add_bookmark),
         Conversion(Shard, 3, _add_departures),
     ],
-    jobs=_jobs,
+    jobs=lambda cloud: [*_jobs(cloud), _topics(cloud)],
     background=True,
     stragglers=lambda cloud, _: _jobs(cloud),
 )
