@@ -1,4 +1,7 @@
+from tests.support.audiences import register
 from tests.support.product import DAY, HOUR
+from tests.support.schedules import schedule
+from tests.support.triggers import put_trigger
 from tests.web.console.visitor import Visitor
 
 
@@ -103,3 +106,42 @@ def test_a_restore_shows_on_every_page_and_lists_what_to_review(product, admin):
     product.advance(10)
     assert "restored" not in admin.get("/console/settings").text
     assert (product.get(id)["paused_by"], product.seen()) == ("restore", {})
+
+
+def test_a_stop_lists_all_that_it_holds(product, admin):
+    product.without_chores().settings(paused=True)
+    assert "No booked push is due yet" in admin.get("/console/settings").one(id="held").text
+    product.book(name="Due")
+    product.book(name="Later", in_seconds=DAY)
+    product.book(name="Draft", paused=True)
+    register(product, "ok-1", time_zone="Asia/Tokyo")
+    product.book({"all": True}, 6 * HOUR, name="Local", time_zone="UTC", delivery={"local_time": True})
+    schedule(product, "* * * * *")
+    put_trigger(product, "cart", "cart")
+    product.advance(61)
+    held = admin.get("/console/settings").one(id="held")
+    assert sorted(it.text for it in held.all("bdi")) == ["Due", "Local"]
+    assert "Runs of 1 schedule" in held.text and held.all(id="held-triggers") and not held.all(id="more-held")
+    for _ in range(10):
+        product.book()
+    assert admin.get("/console/settings?live=sending").all(id="more-held")
+
+
+def test_saving_undoes_no_change_to_a_field_that_was_left_alone(product, admin):
+    product.settings(categories={"news": {}})
+    page = admin.get("/console/settings?category=news")
+    cap = {"max": 2, "per_seconds": DAY}
+    product.settings(max_per_second=500, categories={"news": {"cap": cap}})
+    page.press("Save", max_per_second="9,000", max_workers="3")
+    page.press("Save the category", category_default="no")
+    saved = product.ok("GET", "/v1/settings")
+    assert (saved["max_per_second"], saved["max_workers"]) == (500, 3)
+    assert saved["categories"]["news"] == {"default": False, "cap": cap, "quiet_hours": None}
+    assert "Someone else has changed its cap" in page.press("Save the category", cap_max="9").text
+    assert page.press("Save the category", category_was="{").status == 409
+    product.settings(categories={"news": None})
+    assert (page.press("Save the category").status, product.settings()["categories"]) == (409, {})
+
+
+def test_an_empty_inbox_says_that_a_restart_empties_it(admin):
+    assert "a restart empties it" in admin.get("/console/inbox").one(id="inbox").text

@@ -7,12 +7,12 @@ from pydantic import ValidationError
 from pushahead.project.settings import Category
 from pushahead.project.settings_input import CATEGORY_NAME, LONGEST_CAP_SECONDS, MAX_CAP
 from pushahead.values.errors import FieldError, Invalid, Json, WrongState
-from pushahead.values.inputs import fingerprint
 from pushahead.values.quiet_hours import QuietHoursInput
 from pushahead.web.console.typed import whole_number
 from pushahead.web.console.wording import duration
 
 UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+PARTS = {"default": "whether it is on by default", "cap": "its cap", "quiet_hours": "its quiet hours"}
 
 
 def values_of(name: str, category: Category | None) -> dict[str, str]:
@@ -22,7 +22,7 @@ def values_of(name: str, category: Category | None) -> dict[str, str]:
     seconds = cap.per_seconds if cap else UNITS["days"]
     unit = next(unit for unit, size in UNITS.items() if seconds % size == 0)
     return {
-        "category_was": fingerprint(category.as_json()) if category else "",
+        "category_was": category.model_dump_json() if category else "",
         "category_name": name if category else "",
         "category_default": "no" if category and not category.default else "yes",
         "cap_max": str(cap.max) if cap else "",
@@ -34,19 +34,33 @@ def values_of(name: str, category: Category | None) -> dict[str, str]:
 
 
 def patch_of(typed: Mapping[str, str], stored: Mapping[str, Category]) -> Json:
-    """Raises Invalid by the form's fields, or WrongState if it would overwrite what the form never showed."""
+    """Only what was edited. Raises Invalid by the form's fields, or WrongState if someone else changed the same."""
     name = "-".join(typed["category_name"].lower().split())
     cap, quiet = _cap(typed), _quiet_hours(typed)
     if errors := list(_errors(name, cap, quiet)):
         raise Invalid.of(errors)
     quiet = quiet and QuietHoursInput.model_validate(quiet).as_json()
     rule = {"default": typed["category_default"] == "yes", "cap": cap, "quiet_hours": quiet}
-    current = stored.get(name)
-    already_so = current and current.as_json() == rule
-    if values_of(name, current)["category_was"] != typed["category_was"] and not already_so:
-        what = "Someone else has changed" if typed["category_was"] else "There is already a category called"
-        raise WrongState("conflict", f"{what} “{name}”, so nothing was saved.")
-    return {"categories": {name: rule}}
+    current = stored[name].as_json() if name in stored else None
+    if not typed["category_was"]:
+        if current not in (None, rule):
+            raise WrongState("conflict", f"There is already a category called “{name}”, so nothing was saved.")
+        return {"categories": {name: rule}}
+    if current is None:
+        raise WrongState("conflict", f"Someone else has removed “{name}”, so nothing was saved.")
+    was = _as_opened(typed["category_was"])
+    edits = {part: value for part, value in rule.items() if value != was[part]}
+    if clashes := [PARTS[part] for part, value in edits.items() if current[part] not in (was[part], value)]:
+        text = f"Someone else has changed {' and '.join(clashes)}, so nothing was saved."
+        raise WrongState("conflict", f"{text} Press Edit to start from “{name}” as it is now.")
+    return {"categories": {name: edits}}
+
+
+def _as_opened(text: str) -> Json:
+    try:
+        return Category.model_validate_json(text).as_json()
+    except ValidationError:
+        raise WrongState("conflict", "That form was out of date, so nothing was saved. Press Edit again.") from None
 
 
 def _cap(typed: Mapping[str, str]) -> Json | None:
