@@ -37,7 +37,7 @@ def test_a_file_is_shown_as_read_and_saved_once_only_after_that(product, editor)
 def test_nothing_is_saved_that_was_not_looked_at_and_errors_speak_of_the_form(product, editor):
     approval = check(editor).one("button", name="save")["value"]
     assert "Nothing is saved yet" in check(editor, f"{BEN}\n".encode(), save=approval).text
-    assert "Nothing is saved yet" in check(editor, keep="first_name", save=approval).text
+    assert "Nothing is saved yet" in check(editor, columns="first_name:ignore", save=approval).text
     assert check(editor, f"token,opted_out\n{ANN},yes\n".encode()).all("button", name="save") == []
     for page, words in (
         (check(editor, b""), "The file is empty."),

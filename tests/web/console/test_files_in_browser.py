@@ -88,3 +88,13 @@ def test_an_unclear_column_is_settled_in_place_and_forgotten_with_its_file(produ
     page.get_by_label("mute_push").select_option("mute_push:unsubscribed")
     press(page, "Save the audience")
     assert [(it["name"], it["count"]) for it in product.items("/v1/audiences")] == [("b.csv", 1)]
+
+
+def test_one_press_saves_an_audience_with_the_columns_that_were_just_typed(product, sign_in):
+    page = sign_in(product, "write-key")
+    page.goto("/console/new-audience")
+    page.evaluate(DROP, ["a.csv", f"token,first_name\n{tokens(1)[0]},Ann\n"])
+    expect(page.locator("#first-rows")).to_be_visible()
+    page.get_by_label("Columns to keep").press_sequentially("first_name")
+    press(page, "Save the audience")
+    assert [it["keep"] for it in product.items("/v1/audiences")] == [["first_name"]]

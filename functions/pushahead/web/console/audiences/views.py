@@ -1,5 +1,6 @@
 """Listing, uploading and deleting audiences."""
 
+import hashlib
 from functools import partial
 from typing import Annotated
 
@@ -25,7 +26,8 @@ MEANINGS = ADDRESSES | CONSENT | {"attribute": "Kept for personal text", "ignore
 
 class Choices(FileChoices, frozen=True):
     kind: AddressKind = "token"
-    keep: str | None = None
+    # Whoever types these and presses Save has seen them. If they change who is in it, the gist asks for another look.
+    keep: str | None = Field(None, exclude=True)
 
 
 class Naming(Input, frozen=True):
@@ -69,6 +71,7 @@ def _review(file: File, choices: Choices) -> Review:
         figures={"Addresses": count} | ({"Of these, repeats": repeats} if repeats else {}),
         first_rows=[{"Address": address} | _kept(read, address) for address in read.addresses[:ROWS_SHOWN]],
         reading=read.reading,
+        gist=hashlib.sha256("\n".join(read.addresses).encode()).hexdigest(),
         save=save,
     )
 

@@ -50,6 +50,8 @@ class Review:
     first_rows: list[dict[str, str]]  # Each by its columns' headings.
     reading: Reading[Any]
     warnings: Sequence[ApiWarning] = ()  # Beside the reading's own.
+    # For a form whose other fields may be edited after the look: a hash of what they must leave as it was.
+    gist: str = ""
     save: Callable[[str], str]  # Takes an idempotency key, and returns the page to go to.
 
 
@@ -78,11 +80,11 @@ def take_file(
     typed["columns"] = ",".join(filter(None, request.form.getlist("columns")))
     try:
         file, choices = _chosen_file(), checked(model, typed)
-        seen = fingerprint([hashlib.sha256(file.content).hexdigest(), choices.model_dump()])
         review = read(file, choices)
+        seen = fingerprint([hashlib.sha256(file.content).hexdigest(), choices.model_dump(), review.gist])
         approved, _, token = typed.get("save", "").partition(" ")
         if approved == seen and review.count:
-            return go(review.save(f"console/{token}/{seen}"))
+            return go(review.save(f"console/{token}/{fingerprint([seen, dict(choices)])}"))
     except Invalid as error:
         reading = error.reading if isinstance(error, InvalidFile) else None
         return form(error.status, reading=reading, problems=[_placed(it) for it in error.errors])

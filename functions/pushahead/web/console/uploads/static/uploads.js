@@ -68,6 +68,8 @@ form.addEventListener("change", ({ target }) => {
   if (["file", "charset", "kind"].includes(target.name) && !saving) review.replaceChildren();
   if (target.name !== "name") send();
 });
+// Leaving a field that was typed in would check the file again, and take the button away in mid-press.
+form.addEventListener("mousedown", (event) => event.target.closest("button[name=save]") && event.preventDefault());
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   event.stopPropagation();
