@@ -5,13 +5,14 @@ from itertools import chain
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Write, overwriting
-from pushahead.project.callers import Caller
+from pushahead.project.callers import ERASER, Caller
 from pushahead.project.history import ENTRIES_A_PAGE, TEXT_FIELDS, Action, Change, Difference, History, new_change
 from pushahead.reservations.booked import Booked, reach_of
 from pushahead.reservations.bookings import Booking, counted
 from pushahead.reservations.queries import booked_collections
 from pushahead.values.addresses import ANYONE, ErasedAt
 from pushahead.values.errors import Gone, Json
+from pushahead.values.times import EPOCH
 
 
 def recording(action: Action, before: Booked | None, after: Booked | None, cloud: Cloud, *, by: Caller) -> Write:
@@ -20,6 +21,10 @@ def recording(action: Action, before: Booked | None, after: Booked | None, cloud
     change = new_change(action, cloud, by=by).but(**sides[-1].history_keys(), revision=sides[-1].revision)
     if not (before and after):
         old, new = ({"status": it.in_history()["status"]} if it else {} for it in (before, after))
+        if before and by != ERASER:  # Nothing else is left to say which one it was.
+            booking, reach = before.booking, reach_of(before.booking)
+            old |= {"name": booking.name} if booking.name else {"message": booking.message}
+            change = change.but(readers=tuple({reach} - {(), (ANYONE,)}))
         return overwriting(change.between(old, new))
     old, new = _shown(before), _shown(after)
     change = change.between(old, new)
@@ -50,7 +55,7 @@ def forget_readers(entry: Change, erased: ErasedAt, cloud: Cloud) -> None:
     """Finds even the text of a push that has since been edited to reach someone else. Raises Conflict."""
     subject = _subject_of(entry, cloud)
     # An edit after the erasure can still hold a text from before it.
-    since = subject.created_at if subject else entry.at
+    since = subject.created_at if subject else EPOCH if entry.action == "deleted" else entry.at
     if hashes := {hashed for side in entry.readers for hashed in side if hashed in erased and since <= erased[hashed]}:
         cloud.store.save(entry.without_readers(hashes))
 

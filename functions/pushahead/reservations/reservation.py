@@ -240,6 +240,7 @@ class Reservation(Booked, Wakeful, frozen=True):
             "send_at": WHEN_RESUMED if self.is_undated else rfc3339(self.time.instant),
             "status": status,
             "winner": winner,
+            "paused_by": "trial" if self.paused_by == "trial" else None,  # Resuming it then decides for the rest.
         }
 
     def history_keys(self) -> Json:
