@@ -104,7 +104,7 @@ def test_the_history_words_a_hooks_changes_and_links_only_to_what_can_be_opened(
     assert [line.text for line in edited.all("p")[1:]] == [
         "CMS: from Any other CMS to Ghost",
         "Delay: from 1 min to 5 min",
-        "Hold each push as a draft: from none to yes",
+        "Hold each push as a draft: from no to yes",
         "Secret: replaced",
     ]
     assert hrefs(editor.get("/console/history").one(id="history")) == []

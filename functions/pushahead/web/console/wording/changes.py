@@ -1,4 +1,4 @@
-"""An entry of the history, a line for each value that it changed."""
+"""An entry of the history: what was done, and a line for each value that it changed."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change, Difference
 from pushahead.project.settings import Category
-from pushahead.web.console.wording.amounts import duration, listed, quoted
+from pushahead.web.console.wording.amounts import counted, duration, listed, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms, tidy_audience
+from pushahead.web.console.wording.changed_fields import Path, is_users_own, label, unset
 from pushahead.web.console.wording.hooks import cms_title
 from pushahead.web.console.wording.times import Times, in_words
+from pushahead.web.console.wording.trials import trial_terms
 
 _ACTIONS = {
     "rebooked": "Booked again",
     **{f"{it}_opted_in": f"{it.capitalize()} opted back in" for it in ("user", "device", "address")},
 }
-_IMPORTS = ("devices_imported", "users_imported")
 _FIGURES = {
     "created": "new",
     "updated": "updated",
@@ -23,28 +24,7 @@ _FIGURES = {
     "outdated": "out of date",
     "opted_out": "with an opt-out",
 }
-_NAMES = {
-    "send_at": "time",
-    "cron": "repeats",
-    "run": "waiting run",
-    "winner": "variant for the rest",
-    "track": "count opens",
-    "template": "fill in attributes",
-    "paused": "all sending stopped",
-    "max_per_second": "messages a second",
-    "cms": "CMS",
-    "as_draft": "hold each push as a draft",
-    "on": "event",
-    "after_seconds": "wait",
-    "once": "only once for each user",
-    "max_workers": "workers",
-    "max_in_flight": "open requests",
-}
-# The keys under these are the user's own names, and say where a value is.
-_PLACES = {"variants": "variant {}", "locales": "{}"}
-_GROUPS = {"message", "notification", "delivery"}  # They add nothing to a value's name.
-
-Path = tuple[str, ...]
+_WORDED_WHOLE = {"to", "segment", "trial", "approval", "quiet_hours", "steps"}
 
 
 class Line(NamedTuple):
@@ -53,36 +33,89 @@ class Line(NamedTuple):
     after: str
 
 
-def action_name(action: str) -> str:
-    return _ACTIONS.get(action) or action.replace("_", " ").capitalize()
+def action_name(change: Change) -> str:
+    if change.action == "resumed" and _ends_a_trial(change):
+        return "Trial continued"
+    if _only_stops_or_starts(change):
+        return "All sending stopped" if change.changes["paused"].after else "Sending started again"
+    return _ACTIONS.get(change.action) or change.action.replace("_", " ").capitalize()
 
 
 def change_lines(change: Change, times: Times) -> list[Line]:
-    if change.action in _IMPORTS:
-        counts = {words: it.after for name, words in _FIGURES.items() if (it := change.changes.get(name))}
-        return [Line("Entries", None, ", ".join(f"{n:,} {words}" for words, n in counts.items() if n) or "none")]
-    if change.action in CHOICES:
-        return [Line(name.capitalize(), None, quoted(it.after)) for name, it in change.changes.items()]
-    # Only an edit can change the status without its action saying so.
-    shown = {name: it for name, it in sorted(change.changes.items()) if name != "status" or change.action == "edited"}
-    if not change.hook:
-        return _differences(shown, times)
-    secret = [Line("Secret", None, "replaced")] if shown.pop("secret", None) else []
-    return _differences({"as_draft" if name == "paused" else name: it for name, it in shown.items()}, times) + secret
+    if (facts := _facts(change, times)) is not None:
+        return [Line(what, None, fact) for what, fact in facts.items()]
+    shown = {name: it for name, it in sorted(change.changes.items()) if name != "paused_by"}
+    if change.action != "edited":  # Only an edit can change the status without its action saying so.
+        shown.pop("status", None)
+    if change.hook and "paused" in shown:
+        shown["as_draft"] = shown.pop("paused")
+    last = [Line("Secret", None, "replaced")] if shown.pop("secret", None) else []
+    if (comment := shown.pop("comment", None)) and comment.after:
+        last.append(Line("Comment", None, quoted(comment.after)))
+    return _differences(shown, times) + last
+
+
+def _ends_a_trial(change: Change) -> bool:
+    return "winner" in change.changes or ((it := change.changes.get("paused_by")) is not None and it.before == "trial")
+
+
+def _only_stops_or_starts(change: Change) -> bool:
+    return change.action == "settings_changed" and change.changes.keys() == {"paused"}
+
+
+def _facts(change: Change, times: Times) -> dict[str, str] | None:
+    """For an entry that is not about values going from one thing to another."""
+    before = {name: it.before for name, it in change.changes.items()}
+    after = {name: it.after for name, it in change.changes.items()}
+    match change.action:
+        case "devices_imported" | "users_imported":
+            figures = [f"{after[name]:,} {words}" for name, words in _FIGURES.items() if after.get(name)]
+            return {"Entries": ", ".join(figures) or "none"}
+        case "user_erased" | "device_erased":
+            extent = (
+                "everything that is stored" if after.get("everything") else "the registry, but not pushes or uploads"
+            )
+            devices = {"With": counted(before.get("devices") or 0, "device")} if change.action == "user_erased" else {}
+            return devices | {"Taken out of": extent}
+        case "resumed" if _ends_a_trial(change):
+            return {"The rest get": f"variant {quoted(it)}" if (it := after.get("winner")) else "what the trial sent"}
+        case "cancelled" if "run" in before:
+            return {"Waiting runs": f"up to {times.full(datetime.fromisoformat(before['run']))}"}
+        case "member_added" | "member_removed":
+            return {"Role": role} if (role := after.get("role") or before.get("role")) else {}
+        case action if action in CHOICES:
+            return {name.capitalize(): quoted(value) for name, value in after.items()}
+        case action if action == "deleted" or _only_stops_or_starts(change):
+            return {}
+    return None
 
 
 def _differences(shown: dict[str, Difference], times: Times) -> list[Line]:
-    return [
-        Line(_label(path), _value(path, before, times), _value(path, after, times))
-        for name, it in shown.items()
-        for path, before, after in _leaves((name,), it.before, it.after)
-    ]
+    leaves = [leaf for name, it in shown.items() for leaf in _leaves((name,), it.before, it.after)]
+    return [line for path, before, after in leaves if (line := _line(path, before, after, times))]
+
+
+def _line(path: Path, before: Any, after: Any, times: Times) -> Line | None:
+    if before == after and before in (ERASED_TEXT, TOO_LONG):
+        return Line(label(path), None, "changed, and since erased" if before == ERASED_TEXT else "too long to show")
+    if path[0] in ("variants", "locales") and {} in (before, after):
+        return Line(label(path), None, "added" if before is None else "removed")
+    old = unset(path, after) if before is None else _value(path, before, times)
+    new = unset(path, before) if after is None else _value(path, after, times)
+    if old != new:
+        return Line(label(path), old, new)
+    if path == ("to",):  # The history holds no addresses, and only the kind of some audiences.
+        return Line("To", None, f"changed, and still {new[:1].lower()}{new[1:]}")
+    return None if None in (before, after) else Line(label(path), None, "changed in its details")
 
 
 def _leaves(path: Path, before: Any, after: Any) -> Iterator[tuple[Path, Any, Any]]:
-    worded_whole = path in (("to",), ("segment",), ("traffic_plan",)) or path[:-1] == ("categories",)
-    if worded_whole or not all(isinstance(it, dict | None) for it in (before, after)):
+    is_whole = path[:-1] == ("categories",) or (path[-1] in _WORDED_WHOLE and not is_users_own(path))
+    if is_whole or not (before or after) or not all(isinstance(it, dict | None) for it in (before, after)):
         yield path, before, after
+        return
+    if path == ("traffic_plan",) and not (before and after):  # A whole plan is told by its steps.
+        yield path, before and before["steps"], after and after["steps"]
         return
     before, after = before or {}, after or {}
     for key in before | after:
@@ -90,44 +123,49 @@ def _leaves(path: Path, before: Any, after: Any) -> Iterator[tuple[Path, Any, An
             yield from _leaves((*path, key), before.get(key), after.get(key))
 
 
-def _label(path: Path) -> str:
-    keys, words, places = list(path), list[str](), list[str]()
-    while keys:
-        key = keys.pop(0)
-        if key in _PLACES and keys:
-            places.append(_PLACES[key].format(keys.pop(0)))
-        elif key in ("data", "categories") and keys:
-            words.append(f"{'data' if key == 'data' else 'category'} {quoted(keys.pop(0))}")
-        elif key not in _GROUPS or not keys:
-            words.append(_NAMES.get(key) or key.removesuffix("_seconds").replace("_", " "))
-    if places:
-        words.append(f"({', '.join(places)})")
-    text = " ".join(words)
-    return text[:1].upper() + text[1:]
-
-
 def _value(path: Path, value: Any, times: Times) -> str:
-    if value is None or isinstance(value, bool):
-        return {None: "none", True: "yes", False: "no"}[value]
-    if value in (ERASED_TEXT, TOO_LONG):
-        return str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value in ([], {}):
+        return "none"
+    if is_users_own(path):
+        return quoted(value)
     match path:
         case ("to",):
             return audience(tidy_audience(value))
         case ("segment",):
             return audience({"segment": value})
-        case ("unless",):
-            return listed([quoted(name) for name in value], "or") if value else "none"
+        case ("unless" | "app_attributes",):
+            return listed([quoted(name) for name in value], "or" if path == ("unless",) else "and")
         case ("cms",):
             return cms_title(value)
-        case ("send_at" | "until" | "run",):
+        case ("send_at" | "until",):
             return times.full(datetime.fromisoformat(value))
         case ("categories", _):
             return quoted(category_terms(Category.model_validate(value)))
         case ("cron",):
-            return in_words(value)
-        case ("traffic_plan",):
-            return ", then ".join(f"{step['max_per_second']:,}" for step in value["steps"]) + " a second"
+            return quoted(in_words(value))
+        case ("trial",):
+            return quoted(trial_terms(value["percent"], value["wait_seconds"], value.get("then") or "continue"))
+        case ("approval",):
+            return _approval(value)
+        case ("delivery", "quiet_hours"):
+            return f"{value['from']}\N{EN DASH}{value['to']}"
+        case ("traffic_plan",) | ("traffic_plan", "steps"):
+            return ", then ".join(f"{step['max_per_second']:,}" for step in value) + " a second"
+        case ("traffic_plan", "rollback", "error_rate"):
+            return f"{100 * value:g}%"
+        case ("traffic_plan", "rollback", "p95_ms"):
+            return f"{value:,g} ms"
+        case ("retention_days",):
+            return counted(value, "day")
+        case ("status" | "role",) | ("delivery", "guarantee" | "priority"):
+            return str(value).replace("_", " ")
     if isinstance(value, int):
         return duration(value) if path[-1].endswith("_seconds") else f"{value:,}"
     return quoted(value)
+
+
+def _approval(rule: Any) -> str:
+    exempt = f", unless from {listed([quoted(it) for it in rule['except']], 'or')}" if rule.get("except") else ""
+    return f"needed over {counted(rule['over'], 'device')}{exempt}"

@@ -14,8 +14,11 @@ _THEN = {
 
 def trial_plan(push: BookingView) -> str:
     assert push.trial
-    percent, wait = push.trial.percent, duration(push.trial.wait_seconds)
-    return f"{percent:g}% get it first. After {wait}, {_THEN[push.trial.then]}."
+    return trial_terms(push.trial.percent, push.trial.wait_seconds, push.trial.then)
+
+
+def trial_terms(percent: float, wait_seconds: int, then: str) -> str:
+    return f"{percent:g}% get it first. After {duration(wait_seconds)}, {_THEN[then]}."
 
 
 def trial_progress(push: ReservationView, times: Times) -> str:
