@@ -76,6 +76,7 @@ def files_and_people():
     assert (bo.opted_out, bo.devices[0].user_opted_out) == (True, True)
     assert call("update_many_users", body={"users": [{"user_id": "bo", "opted_out": False, "imported": True}]}).outdated
     call("list_user_messages", "bo")
+    assert call("opt_device", address="ok-bo", body={"opted_out": True}).device.opted_out
     assert call("erase_device", address="ok-bo").deleted == 1
     call("erase_user", "bo", everything=True)
     installation = str(uuid4())

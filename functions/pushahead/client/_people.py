@@ -100,6 +100,11 @@ class PeopleCalls(Calls):
         query = {"user_id": user_id, "dead": dead, "address": address, "device_id": device_id}
         return self._api.items("/v1/devices", query)
 
+    def opt_device(self, *, opted_out: bool, address: str | None = None, device_id: str | None = None) -> Json:
+        """Opt one device or address out or back in. The reply's `device` is None for an address that none has."""
+        query = {"address": address, "device_id": device_id}
+        return self._api.call("PATCH", "/v1/devices", {"opted_out": opted_out}, query=query)
+
     def erase_device(self, *, address: str | None = None, device_id: str | None = None) -> bool:
         """Whether there was such a device."""
         query = {"address": address, "device_id": device_id}

@@ -16,6 +16,7 @@ from pushahead.people.attributes import (
     turned_off,
 )
 from pushahead.people.device_input import MAX_TAGS
+from pushahead.people.opt_outs import MayOptOut
 from pushahead.people.users import User
 from pushahead.values.addresses import AddressKind, digest, provider_of, short_hash
 from pushahead.values.errors import Invalid, Json
@@ -24,7 +25,7 @@ DEVICES_A_COMMIT = 100  # The largest possible devices must still fit a commit.
 ONLY_THE_BACKEND = ("-",)  # Owners that no app matches.
 
 
-class Device(Record, frozen=True):
+class Device(MayOptOut, frozen=True):
     """Its id is its address."""
 
     collection = "devices"
@@ -36,7 +37,6 @@ class Device(Record, frozen=True):
     locale: str | None = None
     time_zone: str | None = None
     tags: tuple[str, ...] = ()
-    opted_out: bool = False  # Its own choice. `said_no` counts its user's too.
     dead: bool = False
     registered_at: datetime
     # Empty ones aren't stored, so that they cost a scan nothing.

@@ -8,7 +8,6 @@ from typing import Self
 from pydantic import Field, StrictBool, field_serializer
 
 from pushahead.cloud.queries import Collection, Selection
-from pushahead.cloud.records import Record
 from pushahead.people.attributes import (
     AttributesPatch,
     CategoriesPatch,
@@ -20,6 +19,7 @@ from pushahead.people.attributes import (
 from pushahead.people.device_input import UserId
 from pushahead.people.imports import importable
 from pushahead.people.lenient import LenientUserInput, left_out_warning, read_entries
+from pushahead.people.opt_outs import MayOptOut
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import Input
 
@@ -55,13 +55,12 @@ def read_users_json(body: object) -> list[UserUpdate]:
     return read_entries(body, "users", UserUpdate, MAX_USERS, example='{"user_id": "…"}')
 
 
-class User(Record, frozen=True):
+class User(MayOptOut, frozen=True):
     """The truth about a user. Each of their devices holds a copy, so that a send reads only devices."""
 
     collection = "users"
     hashes_id = True
 
-    opted_out: bool = False
     attributes: Json = Field(default_factory=dict, repr=False)
     categories: dict[str, bool] = Field(default_factory=dict)
     copying: bool = False  # Some device may hold an old copy. If the request is cut short, repair finishes the work.
@@ -81,7 +80,8 @@ class User(Record, frozen=True):
     def remains(self) -> Self | None:
         """What an erasure must leave, so that their no covers a phone that they register later."""
         off = turned_off(self.categories)
-        return self.but(attributes={}, categories=off, copying=False, erased=True) if self.opted_out or off else None
+        bare = self.but(attributes={}, categories=off, opt_out_source=None, copying=False, erased=True)
+        return bare if self.opted_out or off else None
 
     def patched(self, patch: UserPatch) -> Self:
         try:

@@ -13,6 +13,7 @@ from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.people.erasure.records import Erasure
+from pushahead.people.opt_outs import THEIR_APP
 from pushahead.people.registry.applying import MoveGuard, apply, read_for, revive
 from pushahead.people.registry.finding import find_device, read_device
 from pushahead.people.registry.unit_of_work import UnitOfWork
@@ -38,7 +39,7 @@ def put(caller: AppCaller, registration: Registration, cloud: Cloud) -> Preferen
     device = retrying(lambda: _save(caller, registration, guard, cloud))
     if caller.user_id and registration.categories:
         # Even if the device's copy agrees, since a change from another device may be on its way to it.
-        user = patch_user(caller.user_id, UserPatch(categories=registration.categories), cloud)
+        user = patch_user(caller.user_id, UserPatch(categories=registration.categories), cloud, by=THEIR_APP)
         device = device.but(user_categories=user.categories)
     found = ValueWarnings()
     for warning in registration.warnings:
@@ -137,7 +138,7 @@ def _apply(
     binding = [it for it in (there, earlier) if it and caller.is_bound_by(it)]
     update = caller.update(registration, keeping=[*binding, *filter(caller.displaces_user_of, claimed.devices)])
     update = update.model_copy(update={"last_seen_at": work.now})  # Whatever it changes, the app is running.
-    after = apply(work, update, may_move=may_move)
+    after = apply(work, update, may_move=may_move, by=THEIR_APP)
     assert after  # It has an address, or is registered.
     registration.warn(*update.warnings)
     work.put(after.but(opt_out_owners=caller.owners_after(binding[0] if binding else there, after)))

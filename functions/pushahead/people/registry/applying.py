@@ -5,9 +5,11 @@ from pushahead.people.device_input import DeviceUpdate
 from pushahead.people.devices import Device
 from pushahead.people.imports import OLD_ADDRESS, opt_outs_in
 from pushahead.people.lenient import left_out_warning
+from pushahead.people.opt_outs import OptOutSource
 from pushahead.people.registry import entry_rules
 from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.tombstones import Tombstone
+from pushahead.project.callers import Caller
 from pushahead.values.addresses import short_hash
 from pushahead.values.errors import Invalid
 
@@ -48,7 +50,7 @@ def read_for(updates: list[DeviceUpdate], guard: MoveGuard, cloud: Cloud) -> Uni
     return work
 
 
-def apply(work: UnitOfWork, update: DeviceUpdate, *, may_move: bool) -> Device | None:
+def apply(work: UnitOfWork, update: DeviceUpdate, *, may_move: bool, by: Caller) -> Device | None:
     """The device afterwards, or None if `if_user_id` doesn't hold, or there is nothing to apply it to."""
     found = work.meant_by(update)
     if update.if_user_id and not (found and found.user_id == update.if_user_id):
@@ -66,6 +68,7 @@ def apply(work: UnitOfWork, update: DeviceUpdate, *, may_move: bool) -> Device |
         work.resubscribe(update.kind, update.address)
     if after.user_id != device.user_id:
         after = work.with_user(after)
+    after = after.noting_opt_out(device, OptOutSource(at=work.now, by=by, imported=bool(update.imported)))
     work.put(after)
     return after
 

@@ -3,7 +3,7 @@
 Nothing has been heard from the phone itself, so a choice neither revives a dead address nor counts as a sighting.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple, cast
 
 from pushahead.cloud.context import Cloud
@@ -12,13 +12,16 @@ from pushahead.cloud.writes import Write, overwriting, requiring
 from pushahead.people.device_input import could_be_user_id
 from pushahead.people.device_queries import HASHES_A_QUERY
 from pushahead.people.devices import Device
+from pushahead.people.opt_outs import OptOutSource
 from pushahead.people.registry.finding import read_device
 from pushahead.people.registry.unit_of_work import UnitOfWork
 from pushahead.people.registry.user_changes import patch_user
 from pushahead.people.tombstones import Tombstone
-from pushahead.people.users import UserPatch
+from pushahead.people.users import User, UserPatch
 from pushahead.project.callers import Caller
+from pushahead.project.current import current_settings
 from pushahead.project.history import CHOICES, Action, Change, History, new_change
+from pushahead.project.settings import Category
 from pushahead.values.addresses import (
     MAX_ADDRESS_LENGTH,
     AddressKind,
@@ -49,7 +52,27 @@ def choose_for_user(user_id: str, choice: Choice, cloud: Cloud, *, by: Caller) -
     """They need have no device and no record."""
     if not could_be_user_id(user_id):
         raise Invalid("", "That can't be a user id.")
-    patch_user(user_id, choice.patch, cloud, _history_entry("user", user_id, choice, cloud, by))
+    patch_for_user(user_id, choice.patch, cloud, by=by)
+
+
+def patch_for_user(user_id: str, patch: UserPatch, cloud: Cloud, *, by: Caller) -> None:
+    """With an entry for each choice that it changes."""
+
+    def recording(before: User, after: User) -> list[Write]:
+        return [_history_entry("user", user_id, it, cloud, by) for it in _choices_between(before, after, cloud)]
+
+    patch_user(user_id, patch, cloud, by=by, recording=recording)
+
+
+def _choices_between(before: User, after: User, cloud: Cloud) -> Iterator[Choice]:
+    if before.opted_out != after.opted_out:
+        yield Choice(yes=not after.opted_out)
+    old, new = ({name.casefold(): on for name, on in it.categories.items()} for it in (before, after))
+    for name in sorted(old | new):
+        if name not in new:  # Taking a choice back leaves them with the category's default.
+            yield Choice((current_settings(cloud).rule_of(name) or Category()).default, name)
+        elif old.get(name) != new[name]:
+            yield Choice(new[name], name)
 
 
 def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: Caller) -> None:
@@ -63,7 +86,7 @@ def choose_for_device(shown: Device, choice: Choice, cloud: Cloud, *, by: Caller
             raise NotFound("not_found", "That device has a new owner or was erased, so it is unchanged. Search again.")
         after = device.updated(changes, work.now)
         if after != device.updated({}, work.now):
-            work.put(after)
+            work.put(after.noting_opt_out(device, OptOutSource(at=work.now, by=by)))
             work.save(_history_entry("device", device.id, choice, cloud, by))
 
     retrying(attempt)

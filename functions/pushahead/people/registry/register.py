@@ -40,10 +40,12 @@ def register(
         return Registered.model_validate(earlier.answer)
     batches = list(_batches(entries_of(updates, place or in_json("devices"))))
     if dry_run:
-        return counted(updates, _for_each(_dry_run, batches, cloud))
+        return counted(updates, _for_each(partial(_dry_run, by=by), batches, cloud))
     if len(updates) > 1:  # What is stored can make an entry wrong, and a request that fails must change nothing.
-        _for_each(_dry_run, [batch for batch in batches if any(it.update.can_fail for it in batch)], cloud)
-    done = counted(updates, _for_each(_upsert, batches, cloud))
+        _for_each(
+            partial(_dry_run, by=by), [batch for batch in batches if any(it.update.can_fail for it in batch)], cloud
+        )
+    done = counted(updates, _for_each(partial(_upsert, by=by), batches, cloud))
     record_import("devices_imported", updates, done, cloud, by=by)
     if created_from:
         answer = StoredAnswer(
@@ -96,26 +98,26 @@ def _names(update: DeviceUpdate) -> list[str]:
     return [f"{kind} {name}" for kind, name in names.items() if name]
 
 
-def _dry_run(entries: Entries, cloud: Cloud) -> Outcomes:
-    _, outcomes = retrying(lambda: _applied(entries, MoveGuard(), cloud))
+def _dry_run(entries: Entries, cloud: Cloud, by: Caller) -> Outcomes:
+    _, outcomes = retrying(lambda: _applied(entries, MoveGuard(), cloud, by))
     return outcomes
 
 
-def _upsert(entries: Entries, cloud: Cloud) -> Outcomes:
+def _upsert(entries: Entries, cloud: Cloud, by: Caller) -> Outcomes:
     total, guard = Outcomes(), MoveGuard()
     while entries:
-        taken, outcomes = retrying(partial(_upsert_some, entries, guard, cloud))
+        taken, outcomes = retrying(partial(_upsert_some, entries, guard, cloud, by))
         entries = entries[taken:]
         total += outcomes
     return total
 
 
-def _upsert_some(entries: Entries, guard: MoveGuard, cloud: Cloud) -> tuple[int, Outcomes]:
+def _upsert_some(entries: Entries, guard: MoveGuard, cloud: Cloud, by: Caller) -> tuple[int, Outcomes]:
     """Stores as many entries as fit one commit, and says how many that was."""
     most = DEVICES_A_COMMIT
     while True:
         some = _first(most, entries)
-        work, outcomes = _applied(some, guard, cloud)
+        work, outcomes = _applied(some, guard, cloud, by)
         if most == 1 or work.size() <= COMMIT_BYTES / 2:  # Half is left for all that goes with the devices.
             work.save()
             return len(some), outcomes
@@ -132,14 +134,14 @@ def _first(most: int, entries: Entries) -> Entries:
     return entries
 
 
-def _applied(entries: Entries, guard: MoveGuard, cloud: Cloud) -> tuple[UnitOfWork, Outcomes]:
+def _applied(entries: Entries, guard: MoveGuard, cloud: Cloud, by: Caller) -> tuple[UnitOfWork, Outcomes]:
     """Nothing is saved yet. A device counts once, however many entries are about it."""
     work = read_for([entry.update for entry in entries], guard, cloud)
     outcomes: dict[str, str] = {}  # By the device's latest address.
     for entry in entries:
         before = work.meant_by(entry.update)
         with entry.placing_errors():
-            after = apply(work, entry.update, may_move=guard.may_move(entry.update, work))
+            after = apply(work, entry.update, may_move=guard.may_move(entry.update, work), by=by)
         name = before.id if before else _names(entry.update)[0]
         if after:
             earlier = outcomes.pop(name, None)

@@ -5,7 +5,7 @@ A device that joins the user commits only if the record is still as it read it. 
 stored before the record changed and is found by the copying.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from pushahead.cloud.context import Cloud
@@ -15,20 +15,30 @@ from pushahead.people.attributes import same_attributes
 from pushahead.people.consent.propagation import propagating
 from pushahead.people.device_queries import USERS_A_QUERY, Devices
 from pushahead.people.devices import Device
+from pushahead.people.opt_outs import OptOutSource
 from pushahead.people.users import User, UserPatch, Users
+from pushahead.project.callers import Caller
 from pushahead.values.errors import NotFound
 from pushahead.values.groups import in_groups
 
 
-def patch_user(user_id: str, patch: UserPatch, cloud: Cloud, *also: Write) -> User:
-    """Creates the record if need be. If nothing changes it costs one read, and `also` is not written."""
+def patch_user(
+    user_id: str,
+    patch: UserPatch,
+    cloud: Cloud,
+    *,
+    by: Caller,
+    recording: Callable[[User, User], list[Write]] = lambda before, after: [],
+) -> User:
+    """Creates the record if need be. If nothing changes it costs one read, and nothing is recorded."""
 
     def attempt() -> User:
-        before = Users(cloud.store).get(user_id)
-        after = (before or User(id=user_id)).patched(patch)
-        if before and after.says_the_same_as(before):
+        stored = Users(cloud.store).get(user_id)
+        before = stored or User(id=user_id)
+        after = before.patched(patch).noting_opt_out(before, OptOutSource(at=cloud.clock.now(), by=by))
+        if stored and after.says_the_same_as(stored):
             return after
-        return cloud.store.save(after.but(copying=True), *also)
+        return cloud.store.save(after.but(copying=True), *recording(before, after))
 
     user = retrying(attempt)
     copy_to_devices([user], cloud)

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from flask import Response
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from pushahead.people.device_input import Address, DeviceBatch, DeviceId, UserId
 from pushahead.people.device_queries import Devices
@@ -12,14 +12,16 @@ from pushahead.people.erasure import requests
 from pushahead.people.files.device_columns import OtherColumns
 from pushahead.people.files.devices import read_devices
 from pushahead.people.registry.batches import warnings_about
+from pushahead.people.registry.choices import Choice, choose_for_address, choose_for_device
 from pushahead.people.registry.finding import find_device, is_at
 from pushahead.people.registry.register import register
 from pushahead.people.views import DeviceView, Erased
 from pushahead.values.cursors import Page
-from pushahead.values.errors import Invalid
-from pushahead.values.inputs import Input
+from pushahead.values.errors import Invalid, NotFound
+from pushahead.values.inputs import Input, checked
+from pushahead.values.stored import Value
 from pushahead.web.api.files import FILE_TYPES, FileOptions, Loaded, placing, reported, the_file
-from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, idempotency_key
+from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, idempotency_key, json_body
 
 routes = Routes("devices")
 
@@ -27,6 +29,18 @@ routes = Routes("devices")
 class OneDevice(Input, frozen=True):
     address: Address | None = None
     device_id: DeviceId | None = None
+
+    def require_a_name(self) -> None:
+        if not (self.address or self.device_id):
+            raise Invalid("address", "is required, unless device_id is given", "required")
+
+
+class DeviceChoice(Input, frozen=True):
+    opted_out: StrictBool = Field(description="False doesn't lift its user's opt-out, or revive a dead address.")
+
+
+class DeviceChosen(Value, frozen=True):
+    device: DeviceView | None = Field(description="Null for an address that no device has. The choice still holds.")
 
 
 class DeviceFilter(Paging, OneDevice, frozen=True):
@@ -73,10 +87,31 @@ def list_devices(query: DeviceFilter) -> Response:
     return answer(Page(items=[DeviceView.of(device) for device in found], next_cursor=cursor))
 
 
+@routes.on(
+    "PATCH",
+    "/v1/devices",
+    "opt_out",
+    query=OneDevice,
+    body={"application/json": DeviceChoice},
+    answers={200: DeviceChosen},
+)
+def opt_device(query: OneDevice) -> Response:
+    """Opt one device or address out or back in, without registering it or counting it as seen."""
+    query.require_a_name()
+    yes = not checked(DeviceChoice, json_body()).opted_out
+    if device := find_device(cloud(), address=query.address, device_id=query.device_id):
+        choose_for_device(device, Choice(yes), cloud(), by=caller())
+    elif query.address and not query.device_id:
+        choose_for_address(query.address, cloud(), yes=yes, by=caller())
+    else:
+        raise NotFound("not_found", "There is no such device.")
+    device = find_device(cloud(), address=query.address, device_id=query.device_id)
+    return answer(DeviceChosen(device=DeviceView.of(device) if device else None))
+
+
 @routes.on("DELETE", "/v1/devices", "opt_out", query=OneDevice, answers={200: Erased})
 def erase_device(query: OneDevice) -> Response:
     """Erase the device that has an address or a device_id, from everything that is stored."""
-    if not (query.address or query.device_id):
-        raise Invalid("address", "is required, unless device_id is given", "required")
+    query.require_a_name()
     deleted = requests.erase_device(cloud(), by=caller(), address=query.address, device_id=query.device_id)
     return answer(Erased(deleted=deleted))

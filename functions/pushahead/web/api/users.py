@@ -9,6 +9,7 @@ from pushahead.people.erasure import requests
 from pushahead.people.files.users import read_users
 from pushahead.people.registry import user_changes as users
 from pushahead.people.registry.batches import warnings_about
+from pushahead.people.registry.choices import patch_for_user
 from pushahead.people.registry.user_batches import update_users
 from pushahead.people.users import UserBatch, UserPatch
 from pushahead.people.views import DeviceView, Erased, UserView
@@ -71,7 +72,9 @@ def update_user(id: str) -> Response:
     patch = checked(UserPatch, json_body())
     if "attributes" in patch.model_fields_set:
         account().require("feed")
-    users.patch_user(user_id, patch, cloud())
+    # A backend passes on every tap of a switch, which would bury the rest of the history.
+    save = users.patch_user if account().may("feed") else patch_for_user
+    save(user_id, patch, cloud(), by=caller())
     return answer(_shown(user_id, warnings_about([patch], lambda _, error: error)))
 
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.audiences import register, registered
+from tests.support.audiences import CSV, register, registered
 from tests.support.product import DAY, HOUR, MESSAGE
 from tests.support.reservations import send
 from tests.support.storage import holding
@@ -201,3 +201,22 @@ def test_opting_out_and_back_in_on_a_phone(product, sign_in):
         press(page, "Opt back in")
         expect(page.locator("#choices")).to_contain_text("opted back in by local")
     assert reached(product, ALL) == {"ok-1"}
+
+
+def test_the_page_says_when_and_by_whom_however_the_no_came(product, editor):
+    def when():
+        return f"{product.now():%a} {product.now().day} {product.now():%b, %H:%M}"
+
+    register(product.without_chores(), "ok-1", user_id="kim", opted_out=True)
+    product.ok("POST", "/v1/users", b"user_id,opted_out\nkim,true\n", CSV)
+    first = when()
+    product.advance(HOUR)
+    for repeat in (
+        {"devices": [{"token": "ok-1", "opted_out": True}]},
+        {"users": [{"user_id": "kim", "opted_out": True}]},
+    ):
+        assert product.call("POST", f"/v1/{next(iter(repeat))}", repeat, key="write-key").ok
+    page = editor.find("kim")
+    assert page.one(id="standing").text.endswith(f"Imported {first} by local.")
+    assert f"Saved {first} by local" in page.one("dl").text
+    assert page.press("Opt back in").press("Opt out").one(id="standing").text.endswith(f"Saved {when()} by ann.")
