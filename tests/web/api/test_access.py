@@ -1,4 +1,4 @@
-"""Keys and roles, and the OpenAPI document, over every route that is served."""
+"""Keys, and the OpenAPI document. What each role may do is in tests/web/roles/."""
 
 import re
 
@@ -12,8 +12,6 @@ from tests.support.product import HOUR
 from tests.support.reservations import ALL
 
 KEYS = "dashboard:read:r-secret, cms:write:w:secret,local:admin:local"
-OPEN = {"/health", "/openapi.json"}
-ADMIN = ("/v1/settings", "/v1/doctor", "/v1/restore-check", "/config/", "/_local/")
 
 
 def served(product):
@@ -26,57 +24,6 @@ def served(product):
     }
     assert len(routes) > 30 and ("POST", "/v1/events") in routes
     return sorted(routes)
-
-
-def test_every_route_needs_a_key_with_a_high_enough_role(start_product):
-    product = start_product(config={"api_keys": KEYS})
-    for method, path in served(product):
-        if path in OPEN:
-            assert product.call(method, path, key=None).ok
-            continue
-        if path.startswith("/v1/app/devices/"):  # These take Firebase's tokens, and no key opens them.
-            refused(product.call(method, path), 401, "unauthenticated")
-            continue
-        if path == "/v1/app/opens":  # The receipt is its only credential.
-            refused(product.call(method, path, {"receipt": "made-up"}, key=None), 422, "invalid")
-            continue
-        if path.startswith("/v1/app/hooks/"):  # The CMS's signature is its only credential.
-            refused(product.call(method, path, key=None), 404, "not_found")
-            continue
-        # Gaurun's routes refuse a wrong method themselves, which any key may learn.
-        if product.call(method, path, key="r-secret").status_code == 400:
-            continue
-        needed = 3 if path.startswith("/v1/hooks") else 1 if method == "GET" else 3 if path.startswith(ADMIN) else 2
-        for level, key in enumerate((None, "r-secret", "w:secret", "local")):
-            if level == 3 and path == "/v1/doctor":
-                continue  # It would wait for a task.
-            status = product.call(method, path, key=key).status_code
-            expected = None if level >= needed else 403 if level else 401
-            assert (status if status in (401, 403) else None) == expected, (method, path, key)
-
-
-def test_a_register_key_can_register_devices_and_report_opens_and_nothing_else(start_product):
-    product = start_product(config={"api_keys": f"{KEYS},signup:register:g-secret"})
-    devices = {"devices": [{"token": "ok-1", "user_id": "ann"}]}
-    assert product.call("POST", "/v1/devices", devices, key="g-secret").json()["created"] == 1
-    id = product.book({"users": ["ann"]}, track=True)
-    product.advance()
-    [push] = product.local.inbox()
-    assert product.call("POST", "/v1/opens", {"receipts": [push["message"]["data"]["pushahead"]]}, key="g-secret").ok
-    assert product.ok("GET", f"{ALL}/{id}")["counts"]["opened"] == 1
-
-    statuses = {
-        (method, path): product.call(method, path, key="g-secret").status_code
-        for method, path in served(product)
-        if path not in OPEN and not path.startswith("/v1/app/")
-    }
-    # Gaurun's routes refuse a wrong method themselves.
-    wrong_method = {it for it, status in statuses.items() if status == 400 and not it[1].startswith("/v1/")}
-    assert {it for it, status in statuses.items() if status != 403} - wrong_method == {
-        ("POST", "/v1/devices"),
-        ("POST", "/v1/opens"),
-    }
-    assert not wrong_method & {("POST", "/push"), ("PUT", "/config/pushers"), ("GET", "/stat/app")}
 
 
 def test_a_stranger_learns_nothing(product):
