@@ -134,21 +134,26 @@ def test_the_lines_about_settings_and_people(product, latest):
     assert latest() == ["User erased", "With: 2 devices", "Taken out of: everything that is stored"]
 
 
-def test_the_lines_about_approval_and_members(product, latest):
-    rule = {"over": 100_000, "except": ["cms"]}
+def test_the_lines_about_a_draft_and_its_approval(product, latest):
+    register(product, "ok-1", "ok-2")
+    product.settings(approval={"over": 1, "except": ["cms"]})
+    assert latest()[1:] == ["Approval: from not needed to needed over 1 device, unless from “cms”"]
+    path = f"{ALL}/idea"
+    product.ok("PUT", path, {"send_at": "when_resumed", "to": {}, "message": titled("Sale"), "paused": True})
+    product.ok("PATCH", path, {"send_at": "2036-03-01T11:00:00Z", "to": {"all": True}})
+    assert latest()[1:] == ["Time: from not chosen to Sat 1 Mar 2036, 11:00", "To: from not chosen to Every device"]
+    product.book({"all": True}, DAY)
+    assert latest() == ["Approval requested", "Head count: about 2 devices"]
+    waiting = product.items(f"{ALL}?paused_by=approval")[0]["id"]
+    assert product.call("POST", f"{ALL}/{waiting}/reject", {"comment": "Wrong link"}, key="write-key").ok
+    assert latest() == ["Rejected", "Head count: about 2 devices", "Comment: “Wrong link”"]
+
+
+def test_the_lines_about_members(product, latest):
     for action, before, after, words in (
-        ("approval_requested", {"status": "booked"}, {"status": "paused"}, ["Approval requested"]),
-        ("approved", {"paused_by": "approval"}, {}, ["Approved"]),
-        ("rejected", {}, {"comment": "Wrong link"}, ["Rejected", "Comment: “Wrong link”"]),
         ("member_added", {}, {"role": "editor"}, ["Member added", "Role: editor"]),
         ("member_changed", {"role": "editor"}, {"role": "admin"}, ["Member changed", "Role: from editor to admin"]),
         ("member_removed", {"role": "admin"}, {}, ["Member removed", "Role: admin"]),
-        (
-            "settings_changed",
-            {},
-            {"approval": rule},
-            ["Settings changed", "Approval: from not needed to needed over 100,000 devices, unless from “cms”"],
-        ),
     ):
         entry = Change(id=action, at=product.now(), by=Caller(name="local"), action=action)
         product.local.cloud.store.commit(overwriting(entry.between(before, after)))

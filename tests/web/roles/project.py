@@ -52,6 +52,7 @@ def fill(product):
 def _people(product):
     own = {"device_id": "zq7phone", "attributes": {"model": "zq7model"}, "time_zone": "UTC"}
     register(product, {"token": PHONE, "user_id": USER} | own, {"token": DEAD, "user_id": OTHER_USER})
+    register(product, "ok-zq7-tablet", user_id=USER)
     product.ok("PATCH", f"/v1/users/{USER}", {"attributes": {"first_name": "zq7name", "city": "zq7city"}})
     product.ok("POST", "/v1/devices", f"token,user_id\n{NO},zq7refuser\n".encode(), CSV)
     assert product.call("PATCH", "/v1/users/zq7refuser", {"opted_out": True}, key=key_of("support")).ok
@@ -100,12 +101,18 @@ def _other_sources(product):
 
 
 def _after_sending(product):
-    """Leaves pushes whose schedule, trigger or upload has gone, and one that a stop is holding."""
+    """Leaves pushes whose schedule or trigger has gone, some that need approval, and one that a stop holds."""
     often = schedule(product, "* * * * *", to={"topic": "news"}, message=MESSAGE)
     product.advance(MINUTE + 5)
     for path in (often, "/v1/triggers/deleted"):
         product.ok("DELETE", path)
     product.ok("PUT", f"{ALL}/follow-up", product.body({"unsent_of": "cancelled"}, DAY))
+    product.ok("PUT", f"{ALL}/unfinished", {"send_at": "when_resumed", "to": {}, "message": MESSAGE, "paused": True})
+    product.settings(approval={"over": 1})
+    for id in ("waiting", "rejected"):
+        product.ok("PUT", f"{ALL}/{id}", product.body({"users": [USER, OTHER_USER]}, DAY, **GREETING))
+    assert product.call("POST", f"{ALL}/rejected/reject", {"comment": "Not yet"}, key=key_of("editor")).ok
+    schedule(product, to={"topic": "news"})
     product.settings(paused=True)
     product.ok("PUT", f"{ALL}/held", product.body([PHONE]))
     product.advance(1)

@@ -2,12 +2,11 @@
 
 from tests.support.audiences import register, registered
 from tests.support.problems import refused
-from tests.support.reservations import ALL, send, titles
-from tests.support.triggers import put_trigger
+from tests.support.reservations import ALL, send
 from tests.web.console.visitor import Visitor
 from tests.web.roles.project import key_of
 
-SUPPORT, EDITOR = key_of("support"), key_of("editor")
+SUPPORT = key_of("support")
 
 
 def reached(product, addresses):
@@ -70,16 +69,3 @@ def test_support_does_all_that_in_the_console(product):
     assert support.http.get(product.url + export, timeout=240).json()["devices"][0]["opted_out"] is True
     page.press("Erase for good")
     assert by_support(product) == ["device_opted_out", "user_erased", "user_opted_in", "user_opted_out"]
-
-
-def test_an_editor_tests_a_trigger_on_a_user_without_reading_their_attributes(product):
-    def test(key=EDITOR, **body):
-        return product.call("POST", "/v1/triggers/sold/test", body, key=key)
-
-    register(product, "ok-1", user_id="kim", attributes={"city": "Osaka"})
-    put_trigger(product, "sold", "sold", "Hello {{ city | default: 'there' }}")
-    assert "Hello there" in test().text and "Osaka" in test(key_of("write"), user_id="kim").text
-    refused(test(user_id="kim"), 403, "forbidden")
-    assert test(user_id="kim", send=True).json()["messages"] == []
-    product.advance(1)
-    assert titles(product) == ["Hello Osaka"]

@@ -41,6 +41,7 @@ RULES = [
     ("POST", rf"/(v1|console)/reservations/{ID}/(cancel|amend|sync)|/v1/triggers/{ID}/test", BOOKERS),
     ("POST PUT", rf"/v1/audiences/{ID}/(complete|parts/{ID})", BOOKERS),
     ("POST", rf"/console/(schedules|triggers|audiences)/{ID}/(delete|skip)", BOOKERS),
+    ("GET", rf"/console/(tests/{ID}|(reservations|schedules)/{ID}/confirm)", BOOKERS),
     ("GET POST", rf"/console/(book|new-(schedule|trigger|audience)|\w+/{ID}/(edit|amend))", BOOKERS),
     ("GET", rf"/(v1|console)/(reservations|schedules|triggers|audiences)(/{ID}(/counts|/progress)?)?", SEEING_PUSHES),
     ("GET", r"/(v1|console)/(settings|history)|/v1/events/seen|/stat/app", SEEING_PUSHES),
@@ -74,7 +75,7 @@ def test_a_stranger_is_refused_everywhere(product):
             assert product.call(method, path, {"receipt": "made-up"}).status_code == answers[path.split("/")[3]], path
 
 
-@pytest.mark.parametrize("role", [pytest.param(it, marks=[pytest.mark.slow] * (it == "admin")) for it in ROLES])
+@pytest.mark.parametrize("role", [it if it == "viewer" else pytest.param(it, marks=pytest.mark.slow) for it in ROLES])
 def test_a_role_opens_its_own_routes_and_no_other(start_product, role):
     product = start_product(config={"api_keys": KEYS}, background=role == "admin")  # The doctor waits for a task.
     visitor = Visitor(product.url, key_of(role)) if role in SEEING_PUSHES else None

@@ -36,7 +36,6 @@ def all_to_read(product, *prefixes):
 
 def read_by_api(product, role):
     paths = [*all_to_read(product, "/v1/", "/stat/", "/_local/"), f"{ALL}?origin=trigger"]
-    # An error must not give back the id that it was asked about either.
     return [(path, product.call("GET", path, key=key_of(role))) for path in paths]
 
 
@@ -73,6 +72,7 @@ def test_not_in_the_answer_to_an_editors_change_or_preview(product):
         ),
         *(("POST", f"{path}/pause", None) for path in (f"{ALL}/to-users-later", *schedules)),
         ("POST", f"{ALL}/to-users-later/cancel", None),
+        ("POST", "/v1/triggers/sold/test", {"user_id": USER, "values": {"buyer": "A buyer"}}),
     ]
     replies = [
         (f"{method} {path}", product.call(method, path, body, key=key_of("editor"))) for method, path, body in calls

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change, Difference
 from pushahead.project.settings import Category
+from pushahead.reservations.reservation import WHEN_RESUMED
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms, tidy_audience
 from pushahead.web.console.wording.changed_fields import Path, is_users_own, label, unset
@@ -49,10 +50,8 @@ def change_lines(change: Change, times: Times) -> list[Line]:
         shown.pop("status", None)
     if change.hook and "paused" in shown:
         shown["as_draft"] = shown.pop("paused")
-    last = [Line("Secret", None, "replaced")] if shown.pop("secret", None) else []
-    if (comment := shown.pop("comment", None)) and comment.after:
-        last.append(Line("Comment", None, quoted(comment.after)))
-    return _differences(shown, times) + last
+    secret = [Line("Secret", None, "replaced")] if shown.pop("secret", None) else []
+    return _differences(shown, times) + secret
 
 
 def _ends_a_trial(change: Change) -> bool:
@@ -81,6 +80,10 @@ def _facts(change: Change, times: Times) -> dict[str, str] | None:
             return {"The rest get": f"variant {quoted(it)}" if (it := after.get("winner")) else "what the trial sent"}
         case "cancelled" if "run" in before:
             return {"Waiting runs": f"up to {times.full(datetime.fromisoformat(before['run']))}"}
+        case "approval_requested" | "approved" | "rejected":
+            heads, comment = after.get("head_count"), after.get("comment")
+            reach = {"Head count": f"about {counted(heads, 'device')}"} if heads else {}
+            return reach | ({"Comment": "erased" if comment == ERASED_TEXT else quoted(comment)} if comment else {})
         case "member_added" | "member_removed":
             return {"Role": role} if (role := after.get("role") or before.get("role")) else {}
         case action if action in CHOICES:
@@ -131,6 +134,8 @@ def _value(path: Path, value: Any, times: Times) -> str:
     if is_users_own(path):
         return quoted(value)
     match path:
+        case ("to",) if value == {"users": 0}:
+            return "not chosen"
         case ("to",):
             return audience(tidy_audience(value))
         case ("segment",):
@@ -139,6 +144,8 @@ def _value(path: Path, value: Any, times: Times) -> str:
             return listed([quoted(name) for name in value], "or" if path == ("unless",) else "and")
         case ("cms",):
             return cms_title(value)
+        case ("send_at",) if value == WHEN_RESUMED:
+            return "not chosen"
         case ("send_at" | "until",):
             return times.full(datetime.fromisoformat(value))
         case ("categories", _):
