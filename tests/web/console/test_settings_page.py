@@ -124,7 +124,8 @@ def test_a_stop_lists_all_that_it_holds(product, admin):
     assert "Runs of 1 schedule" in held.text and held.all(id="held-triggers") and not held.all(id="more-held")
     for _ in range(10):
         product.book()
-    assert admin.get("/console/settings?live=sending").all(id="more-held")
+    every = admin.get("/console/settings?live=sending").follow("See every push that is held")
+    assert len([it for it in every.all("li") if it.attributes.get("id", "").startswith("row-")]) == 12
 
 
 def test_saving_undoes_no_change_to_a_field_that_was_left_alone(product, admin):
