@@ -16,7 +16,7 @@ def test_a_run_that_the_stop_holds_is_listed_and_can_be_cancelled(product, admin
     product.advance(2 * HOUR)
     for path in ("", "/schedules", f"/schedules/{id}", "/settings"):
         page = admin.get(f"/console{path}")
-        assert "as soon as sending is started" in page.one(id=f"waiting-{id}").text
+        assert " out as soon as sending is started" in page.one(id=f"waiting-{id}").text
     after = page.press("Cancel this run")
     assert not after.all(id=f"waiting-{id}")
     assert after.one(id="history").all("li")[0].text.startswith("Cancelled by local")

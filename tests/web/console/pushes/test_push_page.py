@@ -50,7 +50,7 @@ def test_a_trial_is_followed_compared_and_continued_with_one_variant(product, ed
     page = shown(editor, id)
     assert page.one(id="verdict").text.startswith("Variant b was chosen by hand.")
     assert f"100.0% {opens} opened of {opens} accepted in the trial" in page.one(id="variant-2").text
-    assert "Variant for the rest: from none to “b”" in page.one(id="history").text
+    assert "The rest get: variant “b”" in page.one(id="history").text
     assert page.follow("List all").one(id="results").text.count("Opened") == opens + 1
     assert editor.csv(f"{page.path}/results.csv").text.count(",b,true") == opens
 
