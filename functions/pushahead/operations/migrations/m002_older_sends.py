@@ -15,6 +15,7 @@ from pushahead.cloud.queries import Filter, select
 from pushahead.cloud.store import Conversion, Store
 from pushahead.operations.migrations.migration import Migration
 from pushahead.reservations.chunks import MOST_INDEXED, Chunk, StoredList
+from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.shards import Shard
 from pushahead.schedules.schedule import Schedule
@@ -69,9 +70,8 @@ def _save(reservation: Reservation, cloud: Cloud) -> None:
 
 
 def _topics(cloud: Cloud) -> Job:
-    """It reads every push of that release, so it is not run again for stragglers."""
-    pushes = select(Reservation, cloud.store, ("v", "==", 2), ("held", "in", (False, True)))
-    return Job("topics", pushes, _save_if_to_a_topic)
+    """That release stamped most pushes as format 1, so this reads them all, and is not run again for stragglers."""
+    return Job("topics", Reservations(cloud.store).listed(), _save_if_to_a_topic)
 
 
 def _save_if_to_a_topic(reservation: Reservation, cloud: Cloud) -> None:
