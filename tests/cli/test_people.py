@@ -56,6 +56,9 @@ def test_devices_are_listed_and_erased_one_at_a_time(run, product):
     ):
         assert [it["token"] for it in run.json("devices", "list", *flags)] == [token]
     assert "opted out" in run("devices", "list").stdout
+    assert "live" in run("devices", "edit", "--device-id", "tablet", "--opt-in").stdout
+    assert "opted out" in run("devices", "edit", "--address", "ok-unregistered", "--opt-out", "--opt-in").stdout
+    assert "--opt-out" in run("devices", "edit", "--address", "ok-1", exits=2).stderr
     assert "address" in run("devices", "erase", exits=1).stderr
     assert [run.json("devices", "erase", "--device-id", "tablet")["deleted"] for _ in range(2)] == [1, 0]
     assert list(registered(product)) == ["ok-1"]

@@ -91,6 +91,24 @@ def list_devices(
     print_many(client.devices(user_id=user_id, address=address, device_id=device_id), as_json, _device_row, limit)
 
 
+@devices.command("edit")
+@calls_api
+def edit_device(
+    client: Client,
+    opt_out: Annotated[bool, typer.Option("--opt-out", help="Stop every push to it.")] = False,
+    opt_in: Annotated[bool, typer.Option("--opt-in", help="Lift its own opt-out. Its user's stays.")] = False,
+    address: Address = None,
+    device_id: DeviceId = None,
+    as_json: AsJson = False,
+) -> None:
+    """Opt one device or address out or back in."""
+    if not (opt_out or opt_in):
+        raise ValueError("Give --opt-out or --opt-in")
+    chosen = client.opt_device(opted_out=opt_out, address=address, device_id=device_id)
+    unregistered = {"State": "opted out" if opt_out else "opted in"}
+    print_one(chosen, as_json, lambda it: _device_row(it["device"]) if it["device"] else unregistered)
+
+
 @devices.command("erase")
 @calls_api
 def erase_device(client: Client, address: Address = None, device_id: DeviceId = None, as_json: AsJson = False) -> None:
