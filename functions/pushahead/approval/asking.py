@@ -31,18 +31,24 @@ def reviewed(record: B, cloud: Cloud, listed: Sequence[Recipient] = ()) -> B:
 
 def reviewed_for_resume(record: B, cloud: Cloud) -> B:
     """For one whose pause has just been lifted. Only a change of the rule frees one that was waiting or rejected."""
-    approval, limit = record.approval, limit_for(record, cloud)
     if record.is_approved:
         return record
-    if not (approval and record.lacks_approval and approval.revision == record.revision):
+    if not record.has_asked:
         reach = reach_over_limit(record, cloud)
         return waiting(record, reach, cloud) if reach else record.but(approval=None)
-    if limit is None or not approval.reach.is_over(limit):
+    if not refuses_resume(record, cloud):
         return record.but(approval=None)
     if record.is_rejected:
         raise WrongState("needs_approval", explain("was_rejected", "It was rejected. Change it to ask again."))
     text = "It is waiting for approval, which must come from someone who didn't book or change it."
     raise WrongState("needs_approval", explain("awaits_approval", text))
+
+
+def refuses_resume(record: Booked, cloud: Cloud) -> bool:
+    """It counts nobody, so a page may ask before it offers to resume."""
+    if not (record.approval and record.has_asked):
+        return False
+    return (limit := limit_for(record, cloud)) is not None and record.approval.reach.is_over(limit)
 
 
 def waiting(record: B, reach: Reach, cloud: Cloud) -> B:

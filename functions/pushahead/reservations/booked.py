@@ -50,6 +50,11 @@ class Booked(Requested, frozen=True):
         """It sends nothing while this is so, whether or not it is paused too."""
         return self.awaits_approval or self.is_rejected
 
+    @property
+    def has_asked(self) -> bool:
+        """Whether this very revision is waiting or was rejected."""
+        return self.approval is not None and self.lacks_approval and self.approval.revision == self.revision
+
     def revised(self, by: Caller) -> Self:
         """Its next revision, which no approval covers."""
         changed_by = self.changed_by if by in self.authors else (*self.changed_by, by)
