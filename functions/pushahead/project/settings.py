@@ -15,6 +15,7 @@ from pushahead.values.stored import Stored
 
 ADVISED_RAMP_SECONDS = 60
 REMOVED_KEPT = 1_000
+APPROVAL = "approval"  # Its name among the features that are in use.
 
 
 class Cap(Stored, frozen=True):
@@ -111,4 +112,10 @@ class StoredSettings(Record, frozen=True):
         rules = removed | values.categories
         turned_off = {name: now for name, it in known.items() if it.default and not rules.get(name, it).default}
         times = {name: at for name, at in self.turned_off_at.items() if name in rules} | turned_off
-        return self.but(values=values, removed=removed, turned_off_at=times)
+        in_use = (*self.in_use, APPROVAL) if values.approval and APPROVAL not in self.in_use else self.in_use
+        return self.but(values=values, removed=removed, turned_off_at=times, in_use=in_use)
+
+    @property
+    def has_had_approval(self) -> bool:
+        """Things can still be waiting after it has been turned off."""
+        return self.values.approval is not None or APPROVAL in self.in_use
