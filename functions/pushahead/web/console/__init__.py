@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401 - importing a module of pages adds them to the blueprint.
 from pushahead.web.console import access, history, local_mode, schedules, settings
+from pushahead.web.console.approval import deciding
 from pushahead.web.console.audiences import views as audience_views
 from pushahead.web.console.calendar import month
 from pushahead.web.console.form import views as form_views

@@ -31,7 +31,8 @@ def soonest_poll(reservations: Iterable[Reservation], now: datetime) -> int:
 
 def version_of(reservation: Reservation) -> str:
     """When this changes, the script fetches the whole page."""
-    return f"{reservation.status}/{reservation.revision}/{bool(reservation.finished_at)}/{_phase(reservation)}"
+    progress = f"{bool(reservation.finished_at)}/{_phase(reservation)}"
+    return f"{reservation.status}/{reservation.revision}/{progress}/{reservation.awaits_approval}"
 
 
 def _phase(reservation: Reservation) -> str | None:

@@ -13,6 +13,7 @@ from pushahead.schedules import waiting
 from pushahead.schedules.schedule import Run, Schedule, Schedules, ScheduleView
 from pushahead.values.inputs import Input
 from pushahead.values.times import parse_instant
+from pushahead.web.console.approval.review import about_approval
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.name_search import page_named
 from pushahead.web.console.open_pages import (
@@ -22,7 +23,7 @@ from pushahead.web.console.open_pages import (
 )
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.parameters import SearchWords, TimeCursor, readable
-from pushahead.web.console.pushes.release import schedule_release
+from pushahead.web.console.pushes.release import can_resume, schedule_release
 from pushahead.web.console.pushes.sources import audience_source
 from pushahead.web.routing import caller, cloud
 
@@ -72,7 +73,7 @@ def schedule(id: str) -> Response:
         "schedules/schedule.html",
         it=ScheduleView.of(found, settings, now),
         record=found,
-        terms=schedule_release(found) if _can_resume(found) else None,
+        terms=schedule_release(found) if can_resume(found) else None,
         audience_source=audience_source(found.booking.to),
         waiting=_with_waiting_runs([found]),
         ahead=list(islice((run for run in ahead if not waiting.is_waiting(run, now)), RUNS_AHEAD)),
@@ -80,18 +81,14 @@ def schedule(id: str) -> Response:
         more=more,
         wordings=found.booking.wordings(),
         **latest_changes(schedule_id=id),
-        page_every=soonest_poll(runs, now),
+        **about_approval(found, page_every=soonest_poll(runs, now)),
     )
-
-
-def _can_resume(schedule: Schedule) -> bool:
-    return schedule.paused and not schedule.lacks_approval
 
 
 @page("GET", "/schedules/<id>/confirm", "book")
 def confirm_schedule(id: str) -> Response:
     found, back = cloud().store.require(Schedule, id), link("schedule", id=id)
-    if not _can_resume(found):
+    if not can_resume(found):
         return go(back)
     return render(
         "pushes/confirm.html",
@@ -122,7 +119,7 @@ def control_schedule(id: str, verb: str) -> Response:
 
 
 def _check_as_shown(schedule: Schedule) -> None:
-    if schedule.paused:
+    if schedule.is_paused:
         check_same_pause(schedule.revision, active_since=schedule.active_since.timestamp())
 
 

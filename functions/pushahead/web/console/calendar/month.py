@@ -124,7 +124,8 @@ def _add_reservations(days: list[Day], cloud: Cloud) -> None:
     bulk = _bulk_sends(busy[0].start, busy[-1].end, cloud) if busy else []
     now, all_stopped = cloud.clock.now(), current_settings(cloud).values.paused
     for day, (found, more) in zip(days, pages, strict=True):
-        its = {it.id: it for it in found + bulk if day.start <= it.time.instant < day.end and it.origin == "booked"}
+        dated = (it for it in found + bulk if it.origin == "booked" and not it.is_undated)
+        its = {it.id: it for it in dated if day.start <= it.time.instant < day.end}
         day.entries += [
             Entry(it.time, it.id, it.booking, state(it, now, all_stopped), _reached_nobody(it)) for it in its.values()
         ]

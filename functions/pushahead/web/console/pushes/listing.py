@@ -13,12 +13,13 @@ from pushahead.results.outcomes import views
 from pushahead.values.errors import Json
 from pushahead.values.inputs import fingerprint
 from pushahead.web.console import visit
+from pushahead.web.console.approval.queue import is_queued, queue
 from pushahead.web.console.name_search import page_named
 from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, soonest_poll, version_of
 from pushahead.web.console.pages import here, page, render
 from pushahead.web.console.parameters import readable
 from pushahead.web.console.pushes.filters import STATUS_CHOICES, Filters
-from pushahead.web.console.pushes.release import push_release
+from pushahead.web.console.pushes.release import can_resume, push_release
 from pushahead.web.console.schedules import all_waiting
 from pushahead.web.console.settings import health
 from pushahead.web.console.wording.states import BOOKED, State, state
@@ -42,21 +43,31 @@ def reservations() -> Response:
         until=until,
         descending=filters.view == "past" or filters.is_latest_first,
     )
-    found, cursor = page_named(
-        wanted, filters.name, ROWS_A_PAGE, filters.cursor, only=lambda it: filters.admits(state(it, now, all_stopped))
-    )
-    shown = views(found, cloud())
+
+    def belongs(push: Reservation) -> bool:
+        """A draft with no time is stored under the moment that it was saved, which is no day of its own."""
+        return filters.admits(state(push, now, all_stopped)) and not (
+            push.is_undated and push.is_open and (start or until)
+        )
+
+    found, cursor = page_named(wanted, filters.name, ROWS_A_PAGE, filters.cursor, only=belongs)
+    cards, undated = _active(filters), [it for it in found if it.is_undated]
+    if filters == Filters(origin=filters.origin):
+        undated = [it for it in cards["paused"] if it.is_undated]
+    shown = views((it for it in found if not it.is_undated), cloud())
     searches = filters.name or isinstance(filters.status, State)  # Either can read too much to repeat.
     response = render(
         "pushes/list.html",
         days=[list(items) for _, items in groupby(shown, lambda it: it.send_at.astimezone(clocks).date())],
+        undated=views(undated, cloud()),
+        queue=queue(cards["paused"]),
         cursor=cursor,
         statuses=STATUS_CHOICES,
         ignored=ignored,
         late=[chore for chore in health() if chore.late],
         waiting=all_waiting(),
         page_every=None if searches else WHOLE_PAGE_SECONDS,
-        **_active(filters),
+        **cards,
     )
     if not ignored and len(here()) <= LONGEST_KEPT:
         visit.set_cookie(response, LIST_COOKIE, here(), LIST_KEPT_SECONDS)
@@ -89,16 +100,19 @@ def _active(filters: Filters) -> Json:
     *pages, (ahead, more_ahead) = side_by_side(lambda it: it.page(ACTIVE_READ), wanted)
     due = [it for some, _ in pages for it in some]
     begun = [it for it in ahead if it.started_at]  # By local time, ahead of their own zone.
-    found = sorted({it.id: it for it in due + begun}.values(), key=_urgency)
+    # The page has other places for what waits for approval, and for drafts with no time.
+    found = sorted({it.id: it for it in due + begun if not (it.is_undated or is_queued(it))}.values(), key=_urgency)
     shown = max(CARDS_SHOWN, sum(it.status == "sending" for it in found) + 1)
     unshown = found[shown:] + [some[0] for some, cursor in pages if some and cursor]
     return {
         "filters": filters,
         "push_release": push_release,
+        "can_resume": can_resume,
+        "paused": [it for it in (*due, *ahead) if it.is_paused],
         "active": views(found[:shown], cloud()),
         "more": sorted({"halted" if it.is_paused else "going" for it in unshown}),
         "paused_ahead": (later.count() if more_ahead else len(ahead)) - len(begun),
-        "version": fingerprint({it.id: version_of(it) for it in (*found, *ahead)}),
+        "version": fingerprint({it.id: version_of(it) for it in (*due, *ahead)}),
         "every": soonest_poll(found, now),
     }
 

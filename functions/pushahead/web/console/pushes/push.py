@@ -18,13 +18,14 @@ from pushahead.sending.budget.provider_state import read_provider_state, traffic
 from pushahead.sending.finish import tally_so_far
 from pushahead.values.errors import Json
 from pushahead.values.quiet_hours import after_peak
+from pushahead.web.console.approval.review import about_approval, standing
 from pushahead.web.console.history import latest_changes
 from pushahead.web.console.hooks.links import openable_hooks
 from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, check_same_pause, poll_seconds, version_of
 from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.chart import rate_chart
 from pushahead.web.console.pushes.listing import last_list
-from pushahead.web.console.pushes.release import push_release
+from pushahead.web.console.pushes.release import can_resume, push_release
 from pushahead.web.console.pushes.results import csv_parts
 from pushahead.web.console.pushes.sources import audience_source, schedule_source
 from pushahead.web.console.triggers.links import existing_triggers
@@ -49,8 +50,7 @@ def reservation(id: str) -> Response:
     ]
     return render(
         "pushes/push.html",
-        **progress,
-        page_every=_reload_seconds(found, progress),
+        **progress | about_approval(found, page_every=_reload_seconds(found, progress)),
         last_list=last_list(),
         has_results=bool(found.plan.shards or found.booking.to.inline),
         linked_hooks=openable_hooks([found.entry.hook] if found.entry else []),
@@ -79,8 +79,7 @@ def confirm_push(id: str) -> Response:
         request.args.get("variant"),
     )
     wordings, it = found.booking.wordings(), view(found, cloud())
-    can_resume = found.is_paused and not found.lacks_approval
-    if not can_resume or (variant and (found.paused_by != "trial" or variant not in wordings)):
+    if not can_resume(found) or (variant and (found.paused_by != "trial" or variant not in wordings)):
         return go(back)
     return render(
         "pushes/confirm.html",
@@ -131,6 +130,8 @@ def _progress(reservation: Reservation) -> Json:
         "it": view(reservation, cloud()),
         "record": reservation,
         "push_release": push_release,
+        "can_resume": can_resume,
+        **standing(reservation),
         "expires_at": reservation.timetable(current_settings(cloud())).last_expiry(reservation.starts_at),
         "every": poll_seconds(reservation, cloud().clock.now()),
         "version": version_of(reservation),

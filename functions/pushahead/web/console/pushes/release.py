@@ -1,14 +1,16 @@
 """What a person confirms before a push or a schedule is let go: when it will go, and to how many."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from pushahead.approval.reach import limit_for
+from pushahead.approval.asking import refuses_resume
+from pushahead.approval.reach import limit_for, reach_over_limit
 from pushahead.booking.estimates import consenting_heads
 from pushahead.project.current import current_settings
 from pushahead.reservations.booked import Booked
-from pushahead.reservations.bookings import Booking
+from pushahead.reservations.bookings import NOBODY_YET, Booking
 from pushahead.reservations.chunk_storage import read_chunk
 from pushahead.reservations.chunks import Recipient
 from pushahead.reservations.timetable import HOME, Timetable
@@ -16,10 +18,14 @@ from pushahead.results.outcomes import PushView
 from pushahead.schedules.schedule import Schedule
 from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import Json
+from pushahead.values.times import parse_send_at
 from pushahead.web.console import visit
 from pushahead.web.console.pages import link
 from pushahead.web.console.wording import Times, counted, duration
 from pushahead.web.routing import cloud
+
+AT_ONCE = "At once"
+ASKING = "Ask for approval…", "Ask for approval"
 
 
 class Release(NamedTuple):
@@ -33,39 +39,49 @@ class Release(NamedTuple):
     notes: list[str]
 
 
+def can_resume(record: Booked) -> bool:
+    lacks_audience = record.booking.to == NOBODY_YET
+    return record.is_paused and not lacks_audience and not refuses_resume(record, cloud())
+
+
 def push_release(push: PushView, variant: str | None = None, *, count: bool = False) -> Release:
     """Counting devices can take thousands of reads, so a page that updates itself doesn't ask for it."""
     record, now = push.record, cloud().clock.now()
     timetable = record.timetable(current_settings(cloud()))
+    if record.is_undated:
+        timetable = replace(timetable, time=parse_send_at("now", record.booking.time_zone, now=now)[0])
     if record.plan.complete and record.booking.to.kind not in TOPIC_KINDS:
         heads: str | None = f"Up to {counted(push.counts.pending, 'recipient')} still waiting for it"
     elif (heads := _heads(record.booking, count)) and (done := push.counts.total - push.counts.pending):
         heads += f", less the {done:,} who have had their turn"
-    notes = list(_notes(record, timetable))
+    will_wait = _will_wait(record, count)
+    notes = [*_approval_notes(record, will_wait), *timing_notes(timetable)]
     if record.booking.trial and not (record.trial_state and record.trial_state.phase == "released"):
         notes.insert(0, _trial_note(push, variant))
-    has_expired = not record.started_at and timetable.last_expiry(record.starts_at) <= now
+    has_expired = not (record.started_at or record.lacks) and timetable.last_expiry(record.starts_at) <= now
+    when = "Never, since it has expired" if has_expired else when_it_goes(timetable, now)
     return Release(
-        *_labels(push, variant),
+        *(ASKING if will_wait and push.paused_by != "trial" else _labels(push, variant)),
         action=link("control_reservation", id=push.id, verb="resume", variant=variant),
         fields={"paused_by": push.paused_by, "resumes": push.resumes, "revision": push.revision},
         asking_page=link("confirm_push", id=push.id, variant=variant),
         heads=heads,
-        when="Never, since it has expired" if has_expired else _when(timetable, now),
+        when="As soon as it is approved" if will_wait and when == AT_ONCE else when,
         notes=notes,
     )
 
 
 def schedule_release(schedule: Schedule, *, count: bool = False) -> Release:
-    settings, now = current_settings(cloud()), cloud().clock.now()
+    settings, now, will_wait = current_settings(cloud()), cloud().clock.now(), _will_wait(schedule, count)
     when, notes = "Never, since it has no runs left", []
     if run := schedule.from_now(now).next_run(settings, now):
         timetable = Timetable(schedule.booking, run.time, settings)
         missed = "" if schedule.draft else " Missed runs are not made up."
-        when, notes = _when(timetable, now), [f"That is its next run.{missed}", *_notes(schedule, timetable)]
+        when = when_it_goes(timetable, now)
+        notes = [f"That is its next run.{missed}", *_approval_notes(schedule, will_wait), *timing_notes(timetable)]
+    labels = ("Start it…", "Start this schedule") if schedule.draft else ("Resume…", "Resume the schedule")
     return Release(
-        label="Start it…" if schedule.draft else "Resume…",
-        answer="Start this schedule" if schedule.draft else "Resume the schedule",
+        *(ASKING if will_wait else labels),
         action=link("control_schedule", id=schedule.id, verb="resume"),
         fields={"revision": schedule.revision, "active_since": schedule.active_since.timestamp()},
         asking_page=link("confirm_schedule", id=schedule.id),
@@ -109,7 +125,7 @@ def _heads(booking: Booking, count: bool) -> str | None:
     return f"{roughly}{counted(found.heads, 'device')}, as things stand now"
 
 
-def _when(timetable: Timetable, now: datetime) -> str:
+def when_it_goes(timetable: Timetable, now: datetime) -> str:
     times, time, booking = Times(visit.viewer_tzinfo(), now), timetable.time, timetable.booking
     if booking.delivery.local_time and booking.to.has_devices:
         passed = ". Where that has passed, it goes at once or is skipped as too late"
@@ -117,14 +133,25 @@ def _when(timetable: Timetable, now: datetime) -> str:
     due = max(now, timetable.due_in(HOME))
     start = max(now, timetable.first_start()) if booking.to.has_devices else timetable.clear_from(due)
     if start <= now:
-        return "At once"
+        return AT_ONCE
     held = ", after quiet hours or a peak" if start > due else ""
     return f"{times.full(start)} ({times.relative(start)}){held}"
 
 
-def _notes(record: Booked, timetable: Timetable) -> Iterator[str]:
-    if (limit := limit_for(record, cloud())) is not None:
-        yield f"If it may reach more than {counted(limit, 'device')}, it first waits for someone else to approve it."
+def _will_wait(record: Booked, count: bool) -> bool | None:
+    """Whether resuming it asks for approval. None if telling takes a count that wasn't asked for."""
+    if record.has_asked or limit_for(record, cloud()) is None:
+        return False
+    return None if record.booking.to.from_registry and not count else bool(reach_over_limit(record, cloud()))
+
+
+def _approval_notes(record: Booked, will_wait: bool | None) -> Iterator[str]:
+    if will_wait is not False and (limit := limit_for(record, cloud())) is not None:
+        over = f"it may reach more than {counted(limit, 'device')}"
+        yield f"{'Since' if will_wait else 'If'} {over}, it first waits for someone else to approve it."
+
+
+def timing_notes(timetable: Timetable) -> Iterator[str]:
     if timetable.quiet and timetable.booking.to.has_devices:
         yield "A device in its quiet hours waits until they end."
     if spread := timetable.booking.delivery.spread_seconds:

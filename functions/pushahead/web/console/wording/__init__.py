@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from pushahead.web.console.wording.amounts import counted, duration, number, pretty, share, shortened
-from pushahead.web.console.wording.bookings import audience, category_terms, delivery_terms, headline, notification
+from pushahead.web.console.wording.bookings import (
+    audience,
+    authors,
+    category_terms,
+    delivery_terms,
+    headline,
+    notification,
+)
 from pushahead.web.console.wording.changes import action_name, change_lines
 from pushahead.web.console.wording.errors import Words
 from pushahead.web.console.wording.hooks import (
@@ -39,13 +46,22 @@ DONE = {
     "hook_deleted": "The hook is deleted, and its pushes stay. Remove the webhook from your CMS too.",
     "trigger_deleted": "The trigger is deleted.",
     "skipped": "Cancelled. The schedule's later runs go ahead.",
+    "approved": "You have approved it.",
+    "rejected": "You have rejected it.",
+    "taken_back": "You have taken the request back.",
 }
-NOT_DONE = {"no_zone": "That time zone is not known. Type a large city, such as Tokyo, or a name such as Asia/Tokyo."}
+NOT_DONE = {
+    "no_zone": "That time zone is not known. Type a large city, such as Tokyo, or a name such as Asia/Tokyo.",
+    "edited_before_approve": "It was edited after you opened it, so it was not approved. This is the new version.",
+    "edited_before_reject": "It was edited after you opened it, so it was not rejected. This is the new version.",
+    "not_waiting": "It was no longer waiting for approval, so you changed nothing.",
+}
 
 _UNDER_THEIR_OWN_NAMES: tuple[Callable[..., Any], ...] = (
     about_an_entry,
     action_name,
     audience,
+    authors,
     caller_name,
     category_terms,
     change_lines,

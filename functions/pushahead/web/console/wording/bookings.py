@@ -5,12 +5,14 @@ from contextlib import suppress
 from pushahead.audiences.segments import Segment
 from pushahead.messages.parts import ANDROID_NOTIFICATION, ANDROID_V2_NOTIFICATION, APS, WEB_NOTIFICATION, part
 from pushahead.project.settings import Category
+from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import Booking, Delivery
 from pushahead.reservations.views import BookingView
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import checked
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted
+from pushahead.web.console.wording.hooks import caller_name
 
 LONGEST_HEADLINE = 100
 COMPARISONS = {"=": "is", "!=": "is not", ">": "is over", ">=": "is at least", "<": "is under", "<=": "is at most"}
@@ -35,6 +37,8 @@ def tidy_audience(to: Json) -> Json:
 
 def audience(to: Json) -> str:
     ((source, value),) = to.items()
+    if source == "users" and not value:  # A draft that has none yet, or a push whose people were all erased.
+        return "No audience"
     if source in _LISTS:
         return counted(value if isinstance(value, int) else len(value), _LISTS[source])
     if source == "segment":
@@ -80,6 +84,10 @@ def headline(booking: BookingView | Booking) -> str:
     text = notification(booking.message)
     words = booking.name or text["title"] or text["body"] or "Data-only message"
     return words if len(words) <= LONGEST_HEADLINE else f"{words[:LONGEST_HEADLINE]}…"
+
+
+def authors(record: Booked) -> str:
+    return listed(list(dict.fromkeys(caller_name(it.name) for it in record.authors)), "and")
 
 
 def delivery_terms(delivery: Delivery) -> list[str]:

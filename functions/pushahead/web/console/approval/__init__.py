@@ -1,0 +1,1 @@
+"""What waits for a second person, and the screen on which they decide."""

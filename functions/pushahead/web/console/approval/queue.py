@@ -1,0 +1,62 @@
+"""What waits for approval, for the top of the first page."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from pushahead.approval.asking import refuses_resume
+from pushahead.project.current import current_settings
+from pushahead.reservations.queries import Reservations
+from pushahead.reservations.reservation import Reservation
+from pushahead.schedules.schedule import Schedule, Schedules
+from pushahead.web.console.approval.review import is_waiting
+from pushahead.web.routing import account, caller, cloud
+
+MOST_READ = 50  # Of each kind. They come in no order, so past this the most urgent could be missed.
+
+
+class Request(NamedTuple):
+    record: Reservation | Schedule
+    due_at: datetime | None  # None for a schedule that has no run left.
+    is_blocked: bool  # False once the rule no longer asks for approval.
+
+
+class Queue(NamedTuple):
+    to_decide: list[Request]
+    own: list[Request]
+    has_more: bool
+
+
+def is_queued(push: Reservation) -> bool:
+    """Whether it belongs in this visitor's queue."""
+    is_own_rejected = push.is_open and push.is_rejected and push.is_work_of(caller())
+    return account().may("book") and (is_waiting(push) or is_own_rejected)
+
+
+def queue(paused: Iterable[Reservation]) -> Queue:
+    """No query finds what was rejected, so that is taken from the `paused` pushes that the page has read anyway."""
+    if not (account().may("book") and current_settings(cloud()).has_had_approval):
+        return Queue([], [], has_more=False)
+    pushes, more_pushes = Reservations(cloud().store).awaiting_approval().page(MOST_READ)
+    schedules, more_schedules = Schedules(cloud().store).awaiting_approval().page(MOST_READ)
+    by_id = {it.id: it for it in (*filter(is_queued, paused), *pushes)}
+    requests = sorted([*map(_request, by_id.values()), *map(_request, schedules)], key=_urgency)
+    return Queue(
+        to_decide=[it for it in requests if not it.record.is_work_of(caller())],
+        own=[it for it in requests if it.record.is_work_of(caller())],
+        has_more=bool(more_pushes or more_schedules),
+    )
+
+
+def _request(record: Reservation | Schedule) -> Request:
+    if isinstance(record, Reservation):
+        due_at: datetime | None = record.starts_at
+    else:
+        now = cloud().clock.now()
+        run = record.from_now(now).next_run(current_settings(cloud()), now)
+        due_at = run.starts_at if run else None
+    return Request(record, due_at, refuses_resume(record, cloud()))
+
+
+def _urgency(request: Request) -> tuple[bool, datetime]:
+    return request.due_at is None, request.due_at or request.record.created_at
