@@ -164,8 +164,8 @@ def test_a_push_that_never_went_is_not_said_to_have_started_or_to_be_waiting(pro
 def test_a_push_that_lacks_approval_says_so_and_offers_no_resume(product, editor):
     product.settings(approval={"over": 1})
     id = product.book(tokens(2), in_seconds=DAY, paused=True)
-    assert "it first waits for someone else to approve it" in shown(editor, id).text
-    assert shown(editor, id).press("Book this draft").buttons == ["Cancel this push", "Look up"]
+    assert "it first waits for a second person to approve it" in shown(editor, id).text
+    assert shown(editor, id).press("Ask for approval").buttons == ["Cancel this push", "Approve", "Reject"]
     assert editor.get("/console?status=approval").one(id=f"row-{id}").text.endswith("Waiting for approval")
     assert product.call("POST", f"/v1/reservations/{id}/reject", {"comment": "No"}, key="editor-key").ok
     assert editor.get("/console?status=rejected").one(id=f"row-{id}").text.endswith("Rejected")

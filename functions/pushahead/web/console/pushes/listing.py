@@ -46,9 +46,8 @@ def reservations() -> Response:
 
     def belongs(push: Reservation) -> bool:
         """A draft with no time is stored under the moment that it was saved, which is no day of its own."""
-        return filters.admits(state(push, now, all_stopped)) and not (
-            push.is_undated and push.is_open and (start or until)
-        )
+        is_on_no_day = push.is_undated and push.is_open and (start or until)
+        return filters.admits(state(push, now, all_stopped)) and not is_on_no_day
 
     found, cursor = page_named(wanted, filters.name, ROWS_A_PAGE, filters.cursor, only=belongs)
     cards, undated = _active(filters), [it for it in found if it.is_undated]
@@ -104,6 +103,7 @@ def _active(filters: Filters) -> Json:
     found = sorted({it.id: it for it in due + begun if not (it.is_undated or is_queued(it))}.values(), key=_urgency)
     shown = max(CARDS_SHOWN, sum(it.status == "sending" for it in found) + 1)
     unshown = found[shown:] + [some[0] for some, cursor in pages if some and cursor]
+    unmentioned = [it for it in ahead if not (it.started_at or is_queued(it))]
     return {
         "filters": filters,
         "push_release": push_release,
@@ -111,7 +111,7 @@ def _active(filters: Filters) -> Json:
         "paused": [it for it in (*due, *ahead) if it.is_paused],
         "active": views(found[:shown], cloud()),
         "more": sorted({"halted" if it.is_paused else "going" for it in unshown}),
-        "paused_ahead": (later.count() if more_ahead else len(ahead)) - len(begun),
+        "paused_ahead": later.count() - len(begun) if more_ahead else len(unmentioned),
         "version": fingerprint({it.id: version_of(it) for it in (*due, *ahead)}),
         "every": soonest_poll(found, now),
     }

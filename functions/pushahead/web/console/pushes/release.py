@@ -148,7 +148,7 @@ def _will_wait(record: Booked, count: bool) -> bool | None:
 def _approval_notes(record: Booked, will_wait: bool | None) -> Iterator[str]:
     if will_wait is not False and (limit := limit_for(record, cloud())) is not None:
         over = f"it may reach more than {counted(limit, 'device')}"
-        yield f"{'Since' if will_wait else 'If'} {over}, it first waits for someone else to approve it."
+        yield f"{'Since' if will_wait else 'If'} {over}, it first waits for a second person to approve it."
 
 
 def timing_notes(timetable: Timetable) -> Iterator[str]:
