@@ -181,3 +181,20 @@ def test_a_draft_that_will_wait_asks_for_approval_rather_than_books(product, aut
     assert all("As soon as it is approved" in page.text for page in pages)
     for page in (*pages, author.get(page_of(hourly(product, NEWS, paused=True)))):
         assert "It is waiting for approval" in page.press("Ask for approval").one(id="approval").text
+
+
+@pytest.mark.stand_in
+def test_the_first_page_searches_for_what_waits_only_once_approval_has_been_on(start_product):
+    product = start_product("unused").without_chores()
+    admin = Visitor(product.url, "local")
+
+    def reads():
+        admin.get("/console")
+        before = product.ok("GET", "/_local/usage")["reads"]
+        admin.get("/console")
+        return product.ok("GET", "/_local/usage")["reads"] - before
+
+    never = reads()
+    product.settings(approval={"over": 2})
+    product.settings(approval=None)
+    assert reads() == never + 2
