@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from pushahead.approval.reach import limit_of
 from pushahead.booking.admission import payload_size
 from pushahead.booking.checking import CheckedBooking, check_reservation
 from pushahead.booking.estimates import consenting_heads, cost_usd, seconds_within, sending_seconds
@@ -15,12 +16,14 @@ from pushahead.cloud.providers.answers import Verdict
 from pushahead.messages.payloads import MAX_TOPIC_PAYLOAD_BYTES
 from pushahead.messages.render import render
 from pushahead.messages.variants import within_variant
+from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import NOBODY_MATCHES, Reservation
 from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.sending.personalizing.checks import bad_count_warnings, unknown_name_warnings
+from pushahead.values.addresses import TOPIC_KINDS
 from pushahead.values.errors import ApiWarning, Invalid, Json
 from pushahead.values.json_values import wire_json
 from pushahead.values.stored import Value
@@ -46,10 +49,17 @@ class Preview(Value, frozen=True):
     sampled: int = Field(description="The size of that sample. It is 0 for a push with no template and no cap.")
     skips: list[Skip] = Field(description="Whom the template or the category's cap would keep it from.")
     estimated_reach: int = Field(description="The head count, less those.")
+    needs_approval: bool = Field(description="It would wait for a second person. A draft would once it is resumed.")
 
 
 def preview(
-    body: Json, cloud: Cloud, *, may_look_up: bool, validate: bool = False, editing: Reservation | None = None
+    body: Json,
+    cloud: Cloud,
+    *,
+    by: Caller,
+    may_look_up: bool,
+    validate: bool = False,
+    editing: Reservation | None = None,
 ) -> Preview:
     """Without `may_look_up`, nobody's attributes are in the answer."""
     checked, settings = check_reservation(body, cloud, editing), current_settings(cloud).values
@@ -72,6 +82,7 @@ def preview(
     timetable = Timetable(booking, checked.time, current_settings(cloud))
     last_start = timetable.last_expiry(checked.starts_at) - lifetime(booking)
     duration = timedelta(seconds=round(seconds) + (booking.trial.wait_seconds if booking.trial else 0))
+    limit = limit_of(editing.revised(by).authors if editing else [by], cloud)
     return Preview(
         head_count=count.heads,
         exact=count.exact,
@@ -86,6 +97,7 @@ def preview(
         sampled=sampled,
         skips=list(skips),
         estimated_reach=reach,
+        needs_approval=limit is not None and (booking.to.kind in TOPIC_KINDS or count.heads > limit),
     )
 
 

@@ -165,6 +165,7 @@ def preview_facts(preview: Preview) -> Json:
     return {
         "Dry run": "nothing was booked",
         "Recipients": f"{'' if preview['exact'] else 'about '}{preview['head_count']:,}",
+        "Approval": "it would wait for a second person" if preview["needs_approval"] else None,
         "Starts at": when(preview["starts_at"]),
         "Finishes about": when(preview["estimated_finish"]),
         "Costs about": f"${preview['estimated_cost_usd']:.4f}",

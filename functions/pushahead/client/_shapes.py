@@ -239,6 +239,7 @@ class Preview(TypedDict):
     sampled: int
     skips: list[Skip]
     estimated_reach: int
+    needs_approval: bool
 
 
 class Device(TypedDict):

@@ -230,4 +230,6 @@ def record_opens() -> Response:
 @routes.on("POST", "/v1/preview", "book", query=PreviewOptions, body=INPUT, answers={200: Preview})
 def preview_reservation(query: PreviewOptions) -> Response:
     """Check a reservation and see what it would do. Nothing is stored."""
-    return answer(preview(json_body(), cloud(), may_look_up=account().may("look_up"), validate=query.ask_fcm))
+    return answer(
+        preview(json_body(), cloud(), by=caller(), may_look_up=account().may("look_up"), validate=query.ask_fcm)
+    )

@@ -30,7 +30,7 @@ from pushahead.web.console.form.pasted import pasted_list
 from pushahead.web.console.form.sample import Attribute, Sample
 from pushahead.web.console.form.shortfalls import skip_sentence, unknown_users
 from pushahead.web.console.wording import counted
-from pushahead.web.routing import account, cloud
+from pushahead.web.routing import account, caller, cloud
 
 RUNS_SHOWN, TAGS_CHECKED = 5, 10
 AS_GOOD_AS_NOW = timedelta(minutes=1)  # Too soon for anyone to see a mistake and pause it.
@@ -80,7 +80,7 @@ class Summary:
             editor,
             values,
             push,
-            preview(push.body, cloud(), may_look_up=account().may("look_up"), editing=push.editing),
+            preview(push.body, cloud(), by=caller(), may_look_up=account().may("look_up"), editing=push.editing),
             own_id,
         )
 
