@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
+from pushahead.approval.reach import limit_of
 from pushahead.audiences.matching import zone_of_dates
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import save_and_enqueue
@@ -20,7 +21,7 @@ from pushahead.triggers.resolving import devices_by_user, segment_test
 from pushahead.triggers.rules import Push
 from pushahead.triggers.sends import Addressed, ExpressAllowance, blank_values, event_values, new_send
 from pushahead.triggers.trigger import Trigger
-from pushahead.values.errors import Invalid, Json
+from pushahead.values.errors import Invalid, Json, WrongState
 from pushahead.values.locales import best_locale
 from pushahead.values.stored import Value
 
@@ -65,6 +66,11 @@ def dry_run(
     devices = list(filter(Rule.of(trigger.booking, cloud).admits, devices))
     if not (test.user_id and devices):
         raise Invalid("user_id", "must be a user who has a device, and has not said no to this trigger's pushes")
+    if (limit := limit_of([by], cloud)) is not None and len(devices) > limit:  # A trigger's send passes no gate.
+        text = (
+            f"The user has more devices than the {limit:,} that a push may reach without approval, so no test was sent."
+        )
+        raise WrongState("needs_approval", text)
     if not is_filled_in:
         lacks = ", ".join(sorted({name for it in shown for name in it.missing}))
         raise Invalid("values", f"don't fill the text in, so nothing would be sent{lacks and f'; it lacks {lacks}'}")
