@@ -14,6 +14,8 @@ _NAMED = (*UNSEEN, "audience", "unsent_of")
 
 def values_of(to: Json) -> Values:
     ((source, value),) = to.items()
+    if not value:  # A draft that has none yet.
+        return {}
     if type(value) is int or (field_of(source) and not account().may("look_up")):
         return {"source": KEEP}
     if source == "segment":
@@ -25,13 +27,15 @@ def values_of(to: Json) -> Values:
     return {"source": source} | ({source: value} if source in _NAMED else {})
 
 
-def body_of(values: Values) -> Json:
+def body_of(values: Values, *, may_be_open: bool = False) -> Json:
     source = values["source"]
     if source == KEEP:
         return {}
     field, value = _chosen(source, values)
     if not value:
         left_out = pasted_list(values).left_out_in_words
+        if may_be_open and not left_out:
+            return {"to": {}}
         raise form_error(field, f"Nobody is left. {left_out}" if left_out else "Say who gets it")
     return {"to": {source: value}}
 

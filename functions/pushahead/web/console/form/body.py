@@ -31,9 +31,9 @@ def values_of(booking: Booking) -> Values:
     }
 
 
-def content_of(values: Values) -> Json:
-    """All but the times, as the API takes it."""
-    return without_audience(values) | audience.body_of(values)
+def content_of(values: Values, *, may_be_open: bool = False) -> Json:
+    """All but the times, as the API takes it. A draft's audience `may_be_open`."""
+    return without_audience(values) | audience.body_of(values, may_be_open=may_be_open)
 
 
 def without_audience(values: Values) -> Json:

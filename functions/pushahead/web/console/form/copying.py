@@ -36,12 +36,13 @@ class _Copy(Editor[Any]):
 
     def _body(self, values: Values) -> Json:
         assert self.original
-        typed, to = body.content_of(values), self.original.to
+        typed, to = body.content_of(self._timed(values), may_be_open=self.may_be_open), self.original.to
         if values["source"] == audience.KEEP:
             if not (listed := _listed(to)):
                 raise form_error("source", LIST_GONE)
             typed["to"] = {to.source: listed}
-        copy = patched(self.model, as_given(self.original), body.changes(body.content_of(self._as_it_was), typed))
+        as_it_was = body.content_of(self._as_it_was, may_be_open=True)
+        copy = patched(self.model, as_given(self.original), body.changes(as_it_was, typed))
         return copy | {"variants": typed["variants"]} | self._times(values)
 
 

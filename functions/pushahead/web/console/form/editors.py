@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import takewhile
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ from pushahead.booking.storing import new_reservation
 from pushahead.booking.warnings import TEXT_KEPT, kept_texts
 from pushahead.project.current import current_settings
 from pushahead.reservations.bookings import Booking
-from pushahead.reservations.reservation import Reservation
+from pushahead.reservations.reservation import WHEN_RESUMED, Reservation
 from pushahead.schedules import edit
 from pushahead.schedules.schedule import Schedule, read_until
 from pushahead.values.cron import clean_cron, runs_after
@@ -33,6 +34,8 @@ STAYS_A_DRAFT = "This is a draft, and stays one when you save it. Book or start 
 STAYS_PAUSED = "This is paused, and stays paused when you save it. Resume it on its own page."
 WAS_REJECTED = "This was rejected. Saving a change asks for approval again, if it still needs that."
 AMENDING_PAUSES = "Amending stops this push until someone else approves the new text."
+VOIDS_APPROVAL = "This has been approved. Saving any change voids that, and asks again if it still needs approval."
+MAKES_AN_AUTHOR = "This is waiting for approval. If you save a change, someone else will have to approve it."
 FOLLOWS_A_POST = "This follows a post in a CMS. A save there that changes the push replaces what you save here."
 
 
@@ -60,6 +63,7 @@ class Editor(ABC, Generic[Edited]):
         self.original: Booking | None = current.booking if current else None  # What the form began from.
         self.notes: list[str] = []  # What its user should know, such as what a copy leaves behind.
         self.shown: Values = fields.blank() | {"time_zone": visit.viewer_zone()}
+        self.is_draft = bool(current and current.is_held_back)  # A new one is, once Save as draft is pressed.
         if current:
             self.shown = body.values_of(current.booking) | self._time_values(current)
             self.notes += self._notes_on(current)
@@ -69,17 +73,22 @@ class Editor(ABC, Generic[Edited]):
         """The only variant that is still sent, once a trial has chosen one."""
         return self.current.winner.variant if isinstance(self.current, Reservation) and self.current.winner else None
 
-    def save(self, values: Values, key: str, *, as_draft: bool) -> str:
+    @property
+    def may_be_open(self) -> bool:
+        """Whether its time and its audience may be left for later."""
+        return self.is_draft and not self.recurring
+
+    def save(self, values: Values, key: str) -> str:
         """Returns the id. An edit is refused if the revision has moved on since `current` was read."""
         if self.current is None:
-            return self._create(self._body(values) | ({"paused": True} if as_draft else {}), key)
+            return self._create(self._new_body(values), key)
         if patch := self.changes(values):
             self._patch(self.current.id, patch, frozenset({str(self.current.revision)}))
         return self.current.id
 
     def push(self, values: Values) -> Push:
         if self.current is None:
-            return self._push(self._body(values))
+            return self._push(self._new_body(values))
         stored = as_given(self.current.booking) | self._stored_times(self.current)
         return self._push(patched(self.model, stored, self.changes(values)))
 
@@ -89,12 +98,22 @@ class Editor(ABC, Generic[Edited]):
         # In a patch a null deletes, so it can't give a variant one of its own.
         if not fields.same(merge_patch(before, patch).get("variants"), after["variants"]) and patch.get("variants"):
             raise fields.form_error("variant", "An edit can't add a null to a variant, or rename one that has a null")
-        return patch
+        leaves_open = patch.get("to") == {} or patch.get("send_at") == WHEN_RESUMED
+        return patch | {"paused": True} if leaves_open else patch
+
+    def _new_body(self, values: Values) -> Json:
+        return self._body(values) | ({"paused": True} if self.is_draft else {})
 
     def _body(self, values: Values) -> Json:
-        return body.content_of(values) | self._times(values)
+        return body.content_of(self._timed(values), may_be_open=self.may_be_open) | self._times(values)
+
+    def _timed(self, values: Values) -> Values:
+        """For a draft, no time and Now both mean as soon as it is booked."""
+        return values | {"when": "now"} if self.may_be_open and not values["send_at"].strip() else values
 
     def _times(self, values: Values) -> Json:
+        if self.may_be_open and (timed := self._timed(values))["when"] == "now":
+            return timing.send_time_of(timed) | {"send_at": WHEN_RESUMED}
         return (timing.recurrence_of if self.recurring else timing.send_time_of)(values)
 
     def _notes_on(self, current: Edited) -> list[str]:
@@ -103,7 +122,12 @@ class Editor(ABC, Generic[Edited]):
         if current.is_rejected:
             return [WAS_REJECTED]
         is_paused = bool(current.pause) if isinstance(current, Reservation) else current.paused
-        return [STAYS_PAUSED] if is_paused and not self.amending else []
+        notes = [STAYS_PAUSED] if is_paused and not self.amending else []
+        if current.awaits_approval and not current.is_work_of(caller()):
+            notes.append(MAKES_AN_AUTHOR)
+        if current.is_approved and not self.amending and self.approval_limit() is not None:
+            notes.append(VOIDS_APPROVAL)
+        return notes
 
     def approval_limit(self) -> int | None:
         """The most devices that it may reach unapproved, once this visitor has saved it."""
@@ -135,6 +159,8 @@ class ReservationEditor(Editor[Reservation]):
     def _time_values(self, current: Reservation) -> Values:
         # In its own zone rather than the viewer's, since quiet hours and local time follow that zone.
         name = current.timetable(current_settings(cloud())).zone_name()
+        if current.is_undated:
+            return {"when": "now", "time_zone": current.booking.time_zone or visit.viewer_zone()}
         keeps_wall = name == current.time.zone or current.booking.delivery.local_time
         wall = current.time.wall if keeps_wall else wall_at(current.time.instant, zone(name))
         return {"send_at": timing.wall_text(wall), "time_zone": name}
@@ -157,10 +183,15 @@ class AmendEditor(ReservationEditor):
 
     amending = True
 
+    @cached_property
+    def needs_approval(self) -> bool:
+        assert self.current
+        limit = None if self.current.is_held_back else self.approval_limit()
+        return limit is not None and reach_now(self.current, cloud()).is_over(limit)
+
     def _notes_on(self, current: Reservation) -> list[str]:
-        limit = None if current.is_paused else self.approval_limit()
-        pauses = limit is not None and reach_now(current, cloud()).is_over(limit)
-        return super()._notes_on(current) + ([AMENDING_PAUSES] if pauses else [])
+        stops = self.needs_approval and not current.lacks_approval
+        return super()._notes_on(current) + ([AMENDING_PAUSES] if stops else [])
 
     def check(self, values: Values) -> Amended:
         assert self.current

@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pushahead.approval.reach import counted_reach
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.checking import CheckedReservation, check_reservation
 from pushahead.booking.follow_ups import FOLLOWED_UP_TWICE, rival_follow_up
@@ -16,7 +15,7 @@ from pushahead.booking.skips import ALL_SKIPPED
 from pushahead.booking.warnings import TEXT_KEPT
 from pushahead.people.device_queries import Devices
 from pushahead.project.current import current_settings
-from pushahead.reservations.bookings import MAX_EXPRESS, Booking
+from pushahead.reservations.bookings import MAX_EXPRESS, NOBODY_YET, Booking
 from pushahead.reservations.reservation import NOBODY_MATCHES
 from pushahead.sending.budget.provider_state import read_provider_state, traffic_stage
 from pushahead.values.cron import CronDescription, clean_cron, cron_warnings, describe_cron
@@ -132,14 +131,21 @@ class Summary:
     @cached_property
     def needs_approval(self) -> bool:
         current = self.editor.current
-        if (current and (current.is_held_back or not self._patch)) or (limit := self.editor.approval_limit()) is None:
+        if self.editor.is_draft or (current and not self._patch) or (limit := self.editor.approval_limit()) is None:
             return False
-        return counted_reach(self.booking, cloud(), self.checked.contents.recipients).is_over(limit)
+        # The preview's own answer doesn't know a schedule's earlier authors.
+        return not self.counted or self.preview.head_count > limit
+
+    @property
+    def lacks_audience(self) -> bool:
+        return self.booking.to == NOBODY_YET
 
     @property
     def at_once(self) -> bool:
         current = self.editor.current
-        if self.editor.recurring or self.needs_approval or (current and current.pause):
+        if self.editor.recurring or self.editor.is_draft or self.needs_approval:
+            return False
+        if current and (current.pause or current.is_rejected):
             return False
         if not (self._changes("send_at", "to") or (current and current.awaits_approval and self._patch)):
             return False
@@ -148,7 +154,7 @@ class Summary:
     @cached_property
     def audience_notices(self) -> list[Notice]:
         """Signs that the audience is not the one that was meant."""
-        nobody = self.counted and not self.preview.head_count
+        nobody = self.counted and not (self.preview.head_count or self.lacks_audience)
         notices = [Notice("Nobody would get this push, as things stand.")] if nobody else []
         if self.values["source"] == "segment":
             tags = [tag for name in segment.TAG_LISTS for tag in segment.words_in(self.values, f"segment_{name}")]

@@ -47,6 +47,9 @@ def outcome_of(id: str) -> Tested:
 
 def _as_it_stands(id: str) -> Tested:
     test = cloud().store.require(Reservation, id)
+    if test.is_open and test.awaits_approval:
+        text = "The test needs approval, so it waits for someone else to give that. It expires after 10 minutes."
+        return Tested(id, text, "warning")
     if test.is_open and (why := test.status_reason or test.is_paused):
         reason = f" {words().sentence(why)}" if isinstance(why, str) else ""
         return Tested(id, f"The test is paused.{reason}", "trouble")

@@ -25,6 +25,7 @@ from pushahead.web.console.pages import go, link, page
 from pushahead.web.console.sessions import new_token
 from pushahead.web.routing import cloud
 
+GOES_UNASKED = "As it stands now this needs no approval, so nobody will be asked."
 IN_VAIN = "This changes nothing that is still being sent."
 
 
@@ -100,20 +101,23 @@ def _test(editor: Editor[Any], values: Values) -> Response:
 
 
 def _book(editor: Editor[Any], values: Values, action: str) -> Response:
+    as_draft = editor.current is None and "draft" in (action, request.form.get("confirmed", "").partition(" ")[0])
+    editor.is_draft |= as_draft
     errors, summary = all_errors(values, partial(Summary.of, editor, _own_id(editor)))
     if errors or summary is None:
         summary = None if about_audience(errors) else summary
         return show(editor, values, Invalid.status, errors=errors, summary=summary)
-    if action not in ("save", "draft") and "confirmed" not in request.form:
+    if action not in ("save", "ask", "draft") and "confirmed" not in request.form:
         return show(editor, values, summary=summary, land="summary")
     if category_unchosen(values):
         return show(editor, values, Invalid.status, errors={"category": "Choose a category"}, summary=summary)
-    as_draft = editor.current is None and "draft" in (action, request.form.get("confirmed", "").partition(" ")[0])
     # A draft sends nothing until it is resumed, and resuming asks about its time and its head count.
     questions = summary.about_content() if as_draft else summary.questions()
+    if action == "ask" and not summary.needs_approval:  # The button's words lag behind the typing.
+        questions.append(Notice(GOES_UNASKED))
     if asked := _unconfirmed(questions, values, "draft" if as_draft else "save"):
         return show(editor, values, summary=summary, questions=questions, asked=asked)
-    return _save(editor, values, as_draft=as_draft)
+    return _save(editor, values, is_booked=not (editor.current or as_draft or summary.needs_approval))
 
 
 def _unconfirmed(questions: list[Notice], values: Values, verb: str) -> str | None:
@@ -122,14 +126,14 @@ def _unconfirmed(questions: list[Notice], values: Values, verb: str) -> str | No
     return asked if questions and request.form.get("confirmed") != asked else None
 
 
-def _save(editor: Editor[Any], values: Values, *, as_draft: bool) -> Response:
+def _save(editor: Editor[Any], values: Values, *, is_booked: bool) -> Response:
     try:
-        id = editor.save(values, "" if editor.current else _key("key"), as_draft=as_draft)
+        id = editor.save(values, "" if editor.current else _key("key"))
     except WrongState as error:
         if error.code != "idempotency_key_reused":
             raise
         return show(editor, values, error.status, earlier=_own_id(editor), key=new_token())
-    return go(link(editor.noun, id=id, done="saved" if editor.current or as_draft else "booked"))
+    return go(link(editor.noun, id=id, done="booked" if is_booked else "saved"))
 
 
 def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
@@ -142,7 +146,7 @@ def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
     questions += [Notice(form_words(values).warning(it)) for it in amended.warnings if it.code == TEXT_KEPT]
     if asked := _unconfirmed(questions, values, "amend"):
         return show(editor, values, amended=amended, questions=questions, asked=asked)
-    return go(link("reservation", id=editor.save(values, "", as_draft=False), done="saved"))
+    return go(link("reservation", id=editor.save(values, ""), done="saved"))
 
 
 def _check_current(editor: Editor[Any], values: Values) -> None:

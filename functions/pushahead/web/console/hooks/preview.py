@@ -12,6 +12,7 @@ from pushahead.cms.vendors import VENDORS
 from pushahead.cms.vendors.entries import Entry, Ignored
 from pushahead.cms.vendors.fields import read_body
 from pushahead.values.errors import ApiError, Json
+from pushahead.web.console.hooks.approval import approval_note
 from pushahead.web.routing import cloud
 
 FIELDS_SHOWN = 150
@@ -22,6 +23,7 @@ class Preview(NamedTuple):
     run: DryRun
     message: Json  # Filled in, even for an entry that fails the hook's condition.
     fields: list[tuple[str, str]]  # Each as a template names it, with its value.
+    approval_note: str | None = None
 
 
 def preview(hook: Hook, pasted: str) -> Preview:
@@ -35,7 +37,9 @@ def preview(hook: Hook, pasted: str) -> Preview:
         return Preview(DryRun(action="failed", detail=str(error)), {}, [])
     run = dry_run(hook, {}, body, cloud())
     filled = dry_run(hook.but(only_if=None), {}, body, cloud()) if hook.only_if and not run.booking else run
-    return Preview(run, (filled.booking or {}).get("message", {}), list(islice(_fields(entry), FIELDS_SHOWN)))
+    return Preview(
+        run, (filled.booking or {}).get("message", {}), list(islice(_fields(entry), FIELDS_SHOWN)), approval_note(hook)
+    )
 
 
 def _fields(entry: Entry) -> Iterator[tuple[str, str]]:

@@ -15,6 +15,7 @@ from pushahead.cms.wordpress_plugin import plugin_zip
 from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import Gone, Json, NotFound
 from pushahead.web.api.cms import shown_hook
+from pushahead.web.console.hooks.approval import approval_note
 from pushahead.web.console.hooks.saving import as_shown, revision_of
 from pushahead.web.console.open_pages import IDLE_SECONDS, WHOLE_PAGE_SECONDS
 from pushahead.web.console.pages import go, link, page, render
@@ -73,6 +74,7 @@ def hook_page(hook: Hook, *, secret: str | None = None, **state: Any) -> Respons
         "steps": VENDORS[hook.cms].steps,
         "revision": revision_of(hook),
         "secret": secret,
+        "approval_note": approval_note(hook),
     }
     return render("hooks/hook.html", **context, **_deliveries(hook), **state)
 
