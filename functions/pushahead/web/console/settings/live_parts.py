@@ -104,6 +104,7 @@ PARTS: dict[str, Callable[[SettingsView], Json]] = {
     "sending": _sending,
     "limits": _limits,
     "categories": lambda _: {},
+    "approval": lambda _: {},
     "traffic": _traffic,
     "health": lambda _: {"chores": health()},
 }

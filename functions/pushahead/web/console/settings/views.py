@@ -13,9 +13,9 @@ from pushahead.reservations.queries import Reservations
 from pushahead.values.errors import Invalid, Json, WrongState
 from pushahead.values.inputs import checked
 from pushahead.web.console.pages import go, link, page, render, words
-from pushahead.web.console.settings import categories, limits
+from pushahead.web.console.settings import approval, categories, limits
 from pushahead.web.console.settings.live_parts import PARTS, plan_hash
-from pushahead.web.routing import caller, cloud
+from pushahead.web.routing import account, caller, cloud
 
 PLAN_CHANGED = "The traffic plan was changed after this page was opened, so it was left as it is. Here it is now."
 
@@ -68,6 +68,14 @@ def remove_category() -> Response:
     return _save({"categories": {request.args.get("name", ""): None}}, "categories")
 
 
+@page("POST", "/settings/approval", "administer")
+def save_approval() -> Response:
+    try:
+        return _save(approval.patch_of(_form(), current_settings(cloud(), fresh=True).values.approval), "approval")
+    except (Invalid, WrongState) as error:
+        return _with_errors(error, "approval", approval.edited(_form()))
+
+
 @page("POST", "/settings/checks", "administer")
 def run_checks() -> Response:
     """Its button belongs to the form of limits, so that what was typed there comes back."""
@@ -94,6 +102,7 @@ def _with_errors(error: Invalid | WrongState, part: str, typed: dict[str, str]) 
 def _page(status: int = 200, **state: Any) -> Response:
     current, editing, typed = verbs.view(cloud()), request.args.get("category", ""), state.get("typed", {})
     stored = limits.values_of(current)
+    rule = approval.values_of(current.approval) if account().may("administer") else {}
     unsaved = stored.keys() & typed.keys()
     parts = {name: value for part in PARTS.values() for name, value in part(current).items()}
     return render(
@@ -102,9 +111,10 @@ def _page(status: int = 200, **state: Any) -> Response:
         **parts,
         settings=current,
         opened=parts["limits_hash"],
-        values=stored | categories.values_of(editing, current.categories.get(editing)) | typed,
+        values=stored | rule | categories.values_of(editing, current.categories.get(editing)) | typed,
         was=stored | {name: request.form.get(f"was_{name}", "") for name in unsaved},
         unsaved=unsaved,
+        rule_was=rule | {name: request.form.get(f"was_{name}", "") for name in rule.keys() & typed.keys()},
         errors=state.get("errors", {}),
         **{name: state.get(name) for name in ("diagnosis", "failed_part", "shortening")},
         saved=request.args.get("done"),
