@@ -41,7 +41,7 @@ RULES = [
     ("POST", rf"/(v1|console)/reservations/{ID}/(cancel|amend|sync)|/v1/triggers/{ID}/test", BOOKERS),
     ("POST PUT", rf"/v1/audiences/{ID}/(complete|parts/{ID})", BOOKERS),
     ("POST", rf"/console/(schedules|triggers|audiences)/{ID}/(delete|skip)", BOOKERS),
-    ("GET", rf"/console/(tests/{ID}|(reservations|schedules)/{ID}/confirm)", BOOKERS),
+    ("GET", rf"/console/(tests/{ID}|(reservations|schedules)/{ID}/(confirm|decision))", BOOKERS),
     ("GET POST", rf"/console/(book|new-(schedule|trigger|audience)|\w+/{ID}/(edit|amend))", BOOKERS),
     ("GET", rf"/(v1|console)/(reservations|schedules|triggers|audiences)(/{ID}(/counts|/progress)?)?", SEEING_PUSHES),
     ("GET", r"/(v1|console)/(settings|history)|/v1/events/seen|/stat/app", SEEING_PUSHES),

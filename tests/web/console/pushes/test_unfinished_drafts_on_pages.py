@@ -28,5 +28,5 @@ def test_a_draft_with_no_audience_offers_edit_and_not_book(product, editor):
     assert card.all("a")[-1].text == "Edit" and not card.all("button")
     assert "No audience" in editor.get("/console?view=past").one(id=f"row-{id}").text
     page = editor.get(f"/console/reservations/{id}/confirm")
-    assert page.id == id and "no audience yet" in page.one(id="reason").text
+    assert page.id == id and "must be edited first. It doesn't expire" in page.one(id="reason").text
     assert "Book it…" not in page.text and "it expires" not in page.text

@@ -132,6 +132,7 @@ def _progress(reservation: Reservation) -> Json:
         "push_release": push_release,
         "can_resume": can_resume,
         **standing(reservation),
+        "run_of": schedule_source(reservation.schedule_id) if reservation.paused_by == "approval" else None,
         "expires_at": reservation.timetable(current_settings(cloud())).last_expiry(reservation.starts_at),
         "every": poll_seconds(reservation, cloud().clock.now()),
         "version": version_of(reservation),

@@ -70,10 +70,14 @@ def remove_category() -> Response:
 
 @page("POST", "/settings/approval", "administer")
 def save_approval() -> Response:
+    form = _form()
     try:
-        return _save(approval.patch_of(_form(), current_settings(cloud(), fresh=True).values.approval), "approval")
-    except (Invalid, WrongState) as error:
-        return _with_errors(error, "approval", approval.edited(_form()))
+        return _save(approval.patch_of(form, current_settings(cloud(), fresh=True).values.approval), "approval")
+    except Invalid as error:
+        typed = {name: form.get(name, "") for name in (approval.ON, approval.OVER)} | approval.edited(form)
+        return _with_errors(error, "approval", typed)
+    except WrongState as error:
+        return _with_errors(error, "approval", approval.edited(form))
 
 
 @page("POST", "/settings/checks", "administer")
