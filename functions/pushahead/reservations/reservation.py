@@ -162,7 +162,9 @@ class Reservation(Booked, Wakeful, frozen=True):
     def paused_by(self) -> PausedBy | None:
         if not self.is_paused:
             return None
-        return "approval" if self.awaits_approval else self.pause.paused_by if self.pause else "person"
+        cause: PausedBy = self.pause.paused_by if self.pause else "person"
+        # The review after a restore must list every push that it has paused.
+        return "approval" if self.awaits_approval and cause != "restore" else cause
 
     @property
     def is_draft(self) -> bool:

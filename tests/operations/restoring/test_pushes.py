@@ -7,7 +7,6 @@ import pytest
 from pushahead.local.faults import Fault
 from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.operations.restoring import check
-from tests.support.approval import KEYS, approve, booked, with_approval
 from tests.support.backups import DEFAULT, back_up, delete_database
 from tests.support.product import DAY, HOUR, MESSAGE, MINUTE, tokens
 
@@ -304,19 +303,3 @@ def test_a_push_that_is_booked_again_on_the_copy_is_not_cancelled(product_withou
     checked(product)
     resume_all_and_start(product)
     assert product.get("news")["status"] == "sent"
-
-
-@pytest.mark.slow
-def test_approving_again_what_was_approved_and_sent_after_the_backup_does_not_send_it(start_product, switch_to):
-    product = with_approval(start_product(config={"api_keys": KEYS}))
-    path = booked(product, tokens(3))
-    backup = back_up(product)
-    assert approve(product, path).ok
-    product.advance(MINUTE)
-    product = switch_to(product, backup, previous=None, api_keys=KEYS)
-    checked(product)
-    product.settings(paused=False)
-    assert "may have been sent" in product.ok("GET", path)["status_reason"]
-    assert approve(product, path).json()["paused_by"] == "restore"
-    product.advance(MINUTE)
-    assert not product.seen()

@@ -8,7 +8,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS, save_with_effects
 from pushahead.cloud.logs import Event, log
 from pushahead.cloud.outages import Rejected
-from pushahead.cloud.store import NewerFormat, retrying
+from pushahead.cloud.store import NewerFormat, Store, retrying
 from pushahead.cloud.writes import SideEffect
 from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import cms, devices, new_bookings, pushes, review, schedules, triggers, users
@@ -120,8 +120,17 @@ def _take_lease(cloud: Cloud) -> Restore | None:
         restore = restore.restarted().but(compared_with=readable)
     if not restore.place:  # Each pass counts afresh.
         restore = restore.but(left_behind=0, left_behind_ids=())
+        settings = _with_rule_of_approval(settings, cloud.store_of(readable), cloud) if readable else settings
     restore = restore.but(backup_at=restore.backup_at or last_runs(cloud, ["repair"])["repair"])
     return cloud.store.save(settings.but(restore=restore.leased(now))).restore
+
+
+def _with_rule_of_approval(settings: StoredSettings, old: Store, cloud: Cloud) -> StoredSettings:
+    """Other settings go back to the backup's. Without this one, what was waiting could go unapproved."""
+    theirs = old.get(StoredSettings, "settings")
+    if not (theirs and theirs.values.approval):
+        return settings
+    return settings.changed_to(settings.values.but(approval=theirs.values.approval), cloud.clock.now())
 
 
 def _can_read_previous(cloud: Cloud) -> bool:

@@ -70,7 +70,7 @@ def _copy_push(restore: Restore, old: Store, left_behind: set[str], theirs: Rese
     copy = theirs.unsent().but(version=ours and ours.version, nonces=(), restored_at=restore.found_at)
     if was_tried(theirs, old):
         copy = copy.but(pause=restore_pause(PARTLY_SENT))
-    elif not (copy.pause and copy.pause.paused_by == "person"):
+    elif not (copy.is_rejected or (copy.pause and copy.pause.paused_by == "person")):
         # A draft stays one, so that resuming all that are under review can't send it.
         copy = copy.but(pause=restore_pause(BOOKED_SINCE))
     entry = recording("rebooked" if ours else "created", ours, copy, cloud, by=RESTORER)

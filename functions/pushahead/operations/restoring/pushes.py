@@ -102,13 +102,14 @@ def pause(push: Reservation, reason: str, restore: Restore, cloud: Cloud, *, rel
     A draft or another pause only gains a warning, unless it was `released` since the backup. Otherwise resuming all
     that are under review would send it.
     """
-    if push.pause and push.pause.kind == "restore":
+    if push.pause and push.paused_by == "restore":
         if reason == PARTLY_SENT and push.pause.detail != PARTLY_SENT:  # It began during the switch.
             cloud.store.save(push.but(pause=restore_pause(reason)))
         return
     first_time = push.restored_at != restore.found_at
     # One that waits for approval is paused too, or approving it again could send it again.
-    must_pause = released if push.pause or (push.is_halted and reason == UNSENT) else first_time
+    stays_as_it_is = push.pause or push.is_rejected or (push.awaits_approval and reason == UNSENT)
+    must_pause = released if stays_as_it_is else first_time
     if must_pause:
         paused = push.but(restored_at=restore.found_at, pause=restore_pause(reason))
         cloud.store.save(paused, recording("paused", push, paused, cloud, by=RESTORER))

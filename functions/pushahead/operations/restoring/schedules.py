@@ -29,7 +29,8 @@ def _check_schedule(restore: Restore, old: Store | None, schedule: Schedule, clo
     theirs = theirs or schedule
     edited = (theirs.booking, theirs.cron, theirs.until) != (schedule.booking, schedule.cron, schedule.until)
     done_until = max(schedule.done_until, theirs.done_until)
-    schedule = edit.carry_over(schedule, cloud, done_until=done_until, pause=theirs.paused or edited, by=RESTORER)
+    stopped = theirs.paused or (theirs.lacks_approval and not schedule.lacks_approval)
+    schedule = edit.carry_over(schedule, cloud, done_until=done_until, pause=stopped or edited, by=RESTORER)
     if not theirs.is_paused:
         _hold_overdue_runs(schedule, CHANGED if edited else reason, restore, cloud)
 
