@@ -15,7 +15,8 @@ def test_it_never_expires_and_goes_when_it_has_an_audience_and_is_resumed(produc
     assert (shown["draft"], shown["lacks"], shown["counts"]["total"]) == (True, ["send_at", "to"], 0)
     product.advance(40 * DAY)
     refused(product.call("POST", f"{path}/resume"), 409, "no_audience")
-    assert product.ok("PUT", path, shown | {"name": "Sent back"})["lacks"] == ["send_at", "to"]
+    for name in ("Sent back", "And again"):
+        assert product.ok("PUT", path, shown | {"name": name})["lacks"] == ["send_at", "to"]
     shown = product.ok("PATCH", path, {"to": {"tokens": tokens(1)}, "message": titled("Ready")})
     assert (shown["lacks"], shown["warnings"]) == (["send_at"], [])
     product.advance(40 * DAY)
@@ -34,6 +35,16 @@ def test_it_can_be_given_a_time_or_lose_its_audience_again(product):
     assert not product.seen()
     product.advance(HOUR)
     assert len(product.seen()) == 2
+
+
+def test_one_whose_time_passed_while_it_had_no_audience_does_not_expire_on_getting_one(product):
+    path = f"{ALL}/idea"
+    product.without_chores().ok("PUT", path, IDEA | {"send_at": product.after(HOUR)})
+    product.advance(3 * DAY)
+    assert product.ok("PATCH", path, {"to": {"tokens": tokens(1)}})["lacks"] == ["send_at"]
+    product.advance(3 * DAY)
+    assert product.get("idea")["draft"]
+    assert invalid_fields(product.call("PATCH", path, {"delivery": {"local_time": True}})) == ["send_at"]
 
 
 def test_only_a_draft_may_leave_them_open(product):

@@ -157,10 +157,12 @@ def check_reservation(
         body = body | {"paused": True}
     body = writable(body, READ_ONLY)
     given, kept = _read_reservation(body, current)
-    not_before, is_undated = None, _is_undated(given, current)
+    not_before, is_undated = None, _is_undated(given, current, now)
     if is_undated:
         if not _is_for_a_draft(body, current):
             raise Invalid("send_at", f'can be "{WHEN_RESUMED}" only in a draft, which has "paused": true')
+        if given.delivery.local_time:
+            raise Invalid("send_at", "must be a time, since the push goes at that time on each device's clock")
         time, warnings = parse_send_at("now", given.time_zone, now=now)
     elif current and _has_same_time(given, current):
         # It isn't parsed again, so it stays valid even if it passed during a pause.
@@ -178,7 +180,8 @@ def check_reservation(
     warnings += past_expirations(contents.booking, max(time.instant, starts_at))
     return CheckedReservation(
         contents=contents,
-        time=time,
+        # An undated draft goes on showing the same time, so that a copy which was read earlier is still recognised.
+        time=current.time if current and current.is_undated and is_undated else time,
         starts_at=starts_at,
         warnings=warnings,
         is_draft=bool(given.paused),
@@ -197,10 +200,10 @@ def _is_for_a_draft(body: Json, current: Reservation | None) -> bool:
     return body.get("paused") is True or bool(current and current.is_open and current.lacks)
 
 
-def _is_undated(given: ReservationInput, current: Reservation | None) -> bool:
-    """Sending back the time that an undated draft shows doesn't give it one."""
-    if current and current.is_undated and given.send_at == rfc3339(current.time.instant):
-        return True
+def _is_undated(given: ReservationInput, current: Reservation | None, now: datetime) -> bool:
+    """The time that a draft shows is none, if it was saved with none or that passed while it had no audience."""
+    if current and current.lacks and given.send_at == rfc3339(current.time.instant):
+        return current.is_undated or current.time.instant <= now
     return given.send_at.strip().lower() == WHEN_RESUMED
 
 
