@@ -23,6 +23,8 @@ COUNTER = Caller(name="a head count", via="system")  # Who asks when an audience
 
 def reviewed(record: B, cloud: Cloud, listed: Sequence[Recipient] = ()) -> B:
     """For one that is new or has just changed. `listed` is its own list, if that is not stored yet."""
+    if record.is_approved:
+        return record
     if not record.is_held_back and (reach := reach_over_limit(record, cloud, listed)):
         return waiting(record, reach, cloud)
     # One that was rejected stays a draft, even if it has shrunk. Nobody has asked for it to go.
@@ -67,7 +69,7 @@ def announcing(before: Booked | None, after: Booked, cloud: Cloud, *, by: Caller
     if approval is None or (before and before.approval and before.approval.state == approval.state and not is_rebooked):
         yield []
         return
-    facts = {"head_count": approval.reach.heads, "comment": approval.comment or None}
+    facts = {"head_count": approval.reach.heads, "exact": approval.reach.exact, "comment": approval.comment or None}
     entry = noting("approval_requested" if approval.state == "waiting" else approval.state, after, facts, cloud, by=by)
     notice = notice_about(after, approval, cloud)
     yield [entry, *(notice.writes if notice else ())]

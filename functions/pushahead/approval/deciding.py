@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 from pushahead.approval.asking import B
 from pushahead.cloud.context import Cloud
 from pushahead.project.callers import Caller
-from pushahead.project.idempotency import check_revision
+from pushahead.project.idempotency import call_id, check_revision
 from pushahead.reservations.approvals import Approval
 from pushahead.values.errors import Forbidden, RevisionRequired, WrongState
 from pushahead.values.inputs import Input
@@ -32,13 +32,17 @@ def approved(record: B, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | 
     return record.but(approval=approval, approved_revision=record.revision, changed_by=(), looks={})
 
 
-def rejected(record: B, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> B:
+def rejected(
+    record: B, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None, key: str | None
+) -> B:
     """A repeat returns it unchanged. An author may reject too, which takes the request back."""
+    if (call := call_id(key, by, "reject", comment)) in record.calls:
+        return record
     check_revision(record.revision, if_match)
     if record.approval and record.is_rejected and (record.approval.by, record.approval.comment) == (by, comment or ""):
         return record
     approval = _waiting(record).but(state="rejected", by=by, at=cloud.clock.now(), comment=comment or "")
-    return record.but(approval=approval)
+    return record.but(approval=approval).remembering(call)
 
 
 def _waiting(record: B) -> Approval:

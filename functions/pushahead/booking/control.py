@@ -79,7 +79,9 @@ def resume(
         check(current)
         ready = completed(current, cloud) if variant is None else answered(current, variant, cloud)
         after = ready.resumed(cloud.clock.now())
-        return after if after == current else reviewed_for_resume(after, cloud)
+        if after == current or (current.paused_by == "restore" and current.lacks_approval):
+            return after  # That only ends its review after a restore. It still lacks approval.
+        return reviewed_for_resume(after, cloud)
 
     call = call_id(key, by, "resume", variant)
     return try_to_enqueue([_change(id, resumed, "resumed", cloud, by=by, call=call, if_match=if_match)], cloud)[0]
@@ -89,8 +91,10 @@ def approve(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | Non
     return _decide(id, lambda it: approved(it, cloud, by=by, if_match=if_match), cloud, by=by)
 
 
-def reject(id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Reservation:
-    return _decide(id, lambda it: rejected(it, comment, cloud, by=by, if_match=if_match), cloud, by=by)
+def reject(
+    id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None, key: str | None = None
+) -> Reservation:
+    return _decide(id, lambda it: rejected(it, comment, cloud, by=by, if_match=if_match, key=key), cloud, by=by)
 
 
 def _decide(id: str, decide: Callable[[Reservation], Reservation], cloud: Cloud, *, by: Caller) -> Reservation:

@@ -30,7 +30,7 @@ def forget_in_reservation(reservation: Reservation, erased: ErasedAt, cloud: Clo
     after = _addressed(after or reservation, to)
     if reservation.editable and to.value != reservation.booking.to.value:
         # It counts as an edit, so that a form which was opened earlier can't put them back.
-        after = after.narrowed()
+        after = after.reissued()
         cloud.store.save(after, recording("edited", reservation, after, cloud, by=ERASER))
     elif after != reservation:
         cloud.store.save(after)

@@ -61,7 +61,8 @@ def store_edit(
             raise WrongState("in_use", "A reservation that is not finished has this one as its unsent_of.")
         edited = current.reopened(send_id=cloud.new_id())
     booking, writes = checked.contents.staged(cloud)
-    edited = edited.revised(by).but(
+    is_same = not rebooked and (booking, checked.time) == (current.booking, current.time)
+    edited = edited.revised(by, is_same=is_same).but(
         booking=booking,
         time=checked.time,
         is_undated=checked.is_undated,

@@ -109,7 +109,7 @@ class ReservationCalls(Calls):
     def reject(self, id: str, *, comment: str | None = None, if_revision: int | None = None) -> Reservation:
         """Turn a push that waits for approval into a draft."""
         path = path_of("reservations", id, "reject")
-        return self._api.call("POST", path, {"comment": comment}, if_revision=if_revision)
+        return self._control(path, if_revision, None, {"comment": comment})
 
     def reservations(
         self,

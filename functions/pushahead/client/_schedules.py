@@ -60,7 +60,7 @@ class ScheduleCalls(Calls):
 
     def reject_schedule(self, id: str, *, comment: str | None = None, if_revision: int | None = None) -> Schedule:
         path = path_of("schedules", id, "reject")
-        return self._api.call("POST", path, {"comment": comment}, if_revision=if_revision)
+        return self._control(path, if_revision, None, {"comment": comment})
 
     def delete_schedule(self, id: str, *, if_revision: int | None = None) -> None:
         self._api.call("DELETE", path_of("schedules", id), if_revision=if_revision)

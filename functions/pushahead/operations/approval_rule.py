@@ -11,6 +11,7 @@ from pushahead.cloud.context import Cloud
 from pushahead.project.current import current_settings
 from pushahead.project.keys import Keys
 from pushahead.project.settings import ApprovalRule
+from pushahead.reservations.attempts import was_tried
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import UNFINISHED, Reservation
 from pushahead.schedules.edit import ask_if_needed
@@ -31,7 +32,10 @@ def review_booked(cloud: Cloud, *, place: str = "") -> Counter[str]:
 
 
 def _review_push(push: Reservation, cloud: Cloud) -> None:
-    if push.editable and not (push.is_held_back or push.lacks_approval) and (reach := reach_over_limit(push, cloud)):
+    """One that has reached somebody carries on. By local time, a push starts hours before that."""
+    if not push.is_open or push.is_held_back or push.lacks_approval:
+        return
+    if (reach := reach_over_limit(push, cloud)) and not (push.started_at and was_tried(push, cloud.store)):
         asking = waiting(push, reach, cloud)
         with announcing(push, asking, cloud, by=COUNTER) as announcement:
             cloud.store.save(asking, *announcement)

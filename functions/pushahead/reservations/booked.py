@@ -55,13 +55,15 @@ class Booked(Requested, frozen=True):
         """Whether this very revision is waiting or was rejected."""
         return self.approval is not None and self.lacks_approval and self.approval.revision == self.revision
 
-    def revised(self, by: Caller) -> Self:
-        """Its next revision, which no approval covers."""
+    def revised(self, by: Caller, *, is_same: bool = False) -> Self:
+        """Its next revision, which no approval covers. But a save that changes nothing, as a repeat does, keeps one."""
+        if is_same and self.is_approved:
+            return self.reissued()
         changed_by = self.changed_by if by in self.authors else (*self.changed_by, by)
         return self.but(revision=self.revision + 1, changed_by=changed_by)
 
-    def narrowed(self) -> Self:
-        """Its next revision, after an erasure has taken someone out. What was decided about it still holds."""
+    def reissued(self) -> Self:
+        """A next revision that sends nobody anything new, as after an erasure. What was decided still holds."""
         revision, approval = self.revision + 1, self.approval
         if approval and approval.revision == self.revision:
             approval = approval.but(revision=revision)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pushahead.approval.asking import COUNTER, announcing, reviewed, reviewed_for_resume, waiting
 from pushahead.approval.deciding import approved, rejected
-from pushahead.approval.reach import reach_over_limit
+from pushahead.approval.reach import limit_for, reach_now
 from pushahead.booking.admission import past_expirations
 from pushahead.booking.bodies import as_given, patched, read_input, writable
 from pushahead.booking.checking import check_booking
@@ -79,7 +79,8 @@ def patch(id: str, changes: Json, cloud: Cloud, *, if_match: frozenset[str] | No
         check_revision(current.revision, if_match)
         shown = as_given(current.booking) | {"cron": current.cron, "until": current.until and rfc3339(current.until)}
         fields, listed, writes = _checked(patched(ScheduleInput, shown, writable(changes, READ_ONLY)), current, cloud)
-        edited = reviewed(current.revised(by).but(**fields, edited_by=by), cloud, listed)
+        is_same = all(fields[name] == getattr(current, name) for name in ("booking", "cron", "until"))
+        edited = reviewed(current.revised(by, is_same=is_same).but(**fields, edited_by=by), cloud, listed)
         edited = current.edited_to(edited, cloud.clock.now())
         limited = without_added_runs(current, edited, cloud)
         notes += (DAY_HAD_ITS_RUNS,) if limited != edited else ()
@@ -94,7 +95,7 @@ def narrow(schedule: Schedule, to: Target, cloud: Cloud, *, by: Caller) -> None:
 
     Nothing is checked again, since an erasure must work even on a schedule that could no longer be booked.
     """
-    narrowed = schedule.narrowed().but(booking=schedule.booking.but(to=to))
+    narrowed = schedule.reissued().but(booking=schedule.booking.but(to=to))
     try_to_enqueue([_save("edited", schedule, narrowed, cloud, by=by)], cloud)
 
 
@@ -130,27 +131,32 @@ def resume(
 
 
 def approve(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Schedule:
-    return _decide(id, lambda it: approved(it, cloud, by=by, if_match=if_match), cloud, by=by)
-
-
-def reject(id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Schedule:
-    return _decide(id, lambda it: rejected(it, comment, cloud, by=by, if_match=if_match), cloud, by=by)
-
-
-def _decide(id: str, decide: Callable[[Schedule], Schedule], cloud: Cloud, *, by: Caller) -> Schedule:
-    """As after a pause, the runs that it missed while it waited are not made up."""
-
     def change(current: Schedule) -> Schedule:
-        if (decided := decide(current)) == current:
+        if (decided := approved(current, cloud, by=by, if_match=if_match)) == current:
             return current
-        return _save(None, current, decided.from_now(cloud.clock.now()), cloud, by=by)
+        return _save(None, current, decided.after_waiting(current_settings(cloud), cloud.clock.now()), cloud, by=by)
+
+    return _change(id, change, cloud)
+
+
+def reject(
+    id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None, key: str | None = None
+) -> Schedule:
+    def change(current: Schedule) -> Schedule:
+        decided = rejected(current, comment, cloud, by=by, if_match=if_match, key=key)
+        return current if decided == current else _save(None, current, decided, cloud, by=by)
 
     return _change(id, change, cloud)
 
 
 def ask_if_needed(schedule: Schedule, cloud: Cloud) -> None:
     """For one whose audience may have grown, or whose rule has changed. Raises Conflict."""
-    if schedule.status == "active" and (reach := reach_over_limit(schedule, cloud)):
+    if schedule.status != "active" or (limit := limit_for(schedule, cloud)) is None:
+        return
+    # Planning a run may have found more devices than a count from a sample does.
+    runs = Reservations(cloud.store).listed(statuses=("paused",), schedule_id=schedule.id, descending=True).first(1)
+    found = [it.approval.reach for it in runs if it.approval and it.booking.to.shown() == schedule.booking.to.shown()]
+    if reach := next((it for it in (reach_now(schedule, cloud), *found) if it.is_over(limit)), None):
         _save(None, schedule, waiting(schedule, reach, cloud), cloud, by=COUNTER)
 
 

@@ -87,6 +87,12 @@ class Schedule(Booked, Wakeful, frozen=True):
         """Gives up on runs planned before now."""
         return self.but(done_until=max(self.done_until, now), active_since=now)
 
+    def after_waiting(self, settings: StoredSettings, now: datetime) -> Self:
+        """Gives up on the runs that it missed while it waited for approval, but not on one that is still being held."""
+        planned = takewhile(lambda run: run.time.instant <= now, self.runs(self._earliest(now), settings))
+        held = next((run.time.instant for run in planned if run.first_start() > now), None)
+        return self.from_now(now).but(done_until=held - INSTANT) if held else self.from_now(now)
+
     def edited_to(self, edited: Self, now: datetime) -> Self:
         """An edit never reaches into the past, and keeps a run that is late if the new times have it too."""
         if not self.wakes:

@@ -83,7 +83,10 @@ def _publish(before: Reservation, step: Step, planner: Planner, cloud: Cloud) ->
         return _save_step(before, step, planner, cloud)
 
     def save_unless_overtaken(latest: Reservation) -> Planned | None:
-        return _save_step(latest, step, planner, cloud) if latest.plan == before.plan else None
+        if latest.plan != before.plan:
+            return None
+        # One that has just been amended has not passed the gates as it is now, so its step is made again.
+        return _save_step(latest, step, planner, cloud) if latest.revision == before.revision else Planned(latest)
 
     as_read = None if before.plan.fraction else before  # After the first step, workers have been writing to it.
     return cloud.store.update(Reservation, before.id, save_unless_overtaken, as_read=as_read)

@@ -40,7 +40,7 @@ from pushahead.web.routing import (
 
 routes = Routes("reservations")
 ONE = {200: ReservationView}
-REJECTION: Json = {"body": {"application/json": RejectInput}, "body_required": False, "headers": ("If-Match",)}
+REJECTION: Json = {"body": {"application/json": RejectInput}, "body_required": False, "headers": GUARDS}
 INPUT = {"application/json": ReservationInput}
 
 
@@ -195,7 +195,7 @@ def approve_reservation(id: str) -> Response:
 @routes.on("POST", "/v1/reservations/<id>/reject", "book", answers=ONE, **REJECTION)
 def reject_reservation(id: str) -> Response:
     """Turn a push that waits for approval into a draft."""
-    return _shown(control.reject(id, rejection_comment(), cloud(), by=caller(), if_match=if_match()))
+    return _shown(control.reject(id, rejection_comment(), cloud(), **guards()))
 
 
 def rejection_comment() -> str | None:

@@ -94,7 +94,7 @@ def approve_schedule(id: str) -> Response:
 @routes.on("POST", "/v1/schedules/<id>/reject", "book", answers=ONE, **REJECTION)
 def reject_schedule(id: str) -> Response:
     """Turn a schedule that waits for approval into a draft."""
-    return _shown(edit.reject(id, rejection_comment(), cloud(), by=caller(), if_match=if_match()))
+    return _shown(edit.reject(id, rejection_comment(), cloud(), **guards()))
 
 
 @routes.on("DELETE", "/v1/schedules/<id>", "book", answers={204: None}, headers=("If-Match",))

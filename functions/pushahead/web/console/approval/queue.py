@@ -53,7 +53,8 @@ def _request(record: Reservation | Schedule) -> Request:
         due_at: datetime | None = record.starts_at
     else:
         now = cloud().clock.now()
-        run = record.from_now(now).next_run(current_settings(cloud()), now)
+        settings = current_settings(cloud())
+        run = record.after_waiting(settings, now).next_run(settings, now)
         due_at = run.starts_at if run else None
     return Request(record, due_at, refuses_resume(record, cloud()))
 

@@ -68,7 +68,7 @@ def _review(record: Reservation | Schedule) -> Review:
         timetable = record.timetable(settings)
         expires = _expiry(timetable, record.starts_at, times)
     else:
-        if run := record.from_now(times.now).next_run(settings, times.now):
+        if run := record.after_waiting(settings, times.now).next_run(settings, times.now):
             timetable = Timetable(record.booking, run.time, settings)
         expires = f"{duration(lifetime(record.booking).total_seconds())} after each run is due"
     when = when_it_goes(timetable, times.now) if timetable else "Never, since it has no runs left"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pushahead.project.history import CHOICES, ERASED_TEXT, TOO_LONG, Change, Difference
 from pushahead.project.settings import Category
+from pushahead.reservations.approvals import Reach
 from pushahead.reservations.reservation import WHEN_RESUMED
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted
 from pushahead.web.console.wording.bookings import audience, category_terms, tidy_audience
@@ -82,7 +83,7 @@ def _facts(change: Change, times: Times) -> dict[str, str] | None:
             return {"Waiting runs": f"up to {times.full(datetime.fromisoformat(before['run']))}"}
         case "approval_requested" | "approved" | "rejected":
             heads, comment = after.get("head_count"), after.get("comment")
-            reach = {"Head count": f"about {counted(heads, 'device')}"} if heads else {}
+            reach = {"Head count": Reach(heads=heads, exact=bool(after.get("exact"))).described} if heads else {}
             return reach | ({"Comment": "erased" if comment == ERASED_TEXT else quoted(comment)} if comment else {})
         case "member_added" | "member_removed":
             return {"Role": role} if (role := after.get("role") or before.get("role")) else {}
