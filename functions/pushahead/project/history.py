@@ -40,6 +40,9 @@ Action = Literal[
     "hook_created",
     "hook_edited",
     "hook_deleted",
+    "member_added",
+    "member_changed",
+    "member_removed",
     "user_erased",
     "device_erased",
     "users_imported",
@@ -72,6 +75,7 @@ class Change(Record, frozen=True):
     hook: str | None = None
     trigger: str | None = None
     revision: int | None = None  # Of the push, schedule or trigger, after the change.
+    member: str | None = None
     changes: dict[str, Difference] = Field(default_factory=dict)
     # If it holds a few people's text or someone's choice: their hashes before and after, by which an erasure finds it.
     readers: tuple[tuple[str, ...], ...] = ()
@@ -121,6 +125,7 @@ class ChangeView(Value, frozen=True):
     hook: str | None
     trigger: str | None
     revision: int | None = Field(description="That of the push, schedule or trigger after the change.")
+    member: str | None
     changes: dict[str, Difference] = Field(description="By field. A list of addresses or users is shown as a count.")
 
     @classmethod
