@@ -117,6 +117,13 @@ def approval():
     call("patch_settings", body={"approval": None})
 
 
+def members():
+    email = "editor@example.com"
+    assert call("put_member", email, body={"role": "editor"}).linked is False
+    assert call("list_members").items == [call("get_member", email)]
+    call("delete_member", email)
+
+
 def sync_and_hooks():
     push = {"to": {"topic": "news"}, "message": {"notification": {"title": "Hi"}}}
     draft = push | {"send_at": "now", "paused": True}
@@ -193,6 +200,7 @@ settings_and_gaurun()
 files_and_people()
 reservations_and_schedules()
 approval()
+members()
 sync_and_hooks()
 events_and_triggers()
 opens()

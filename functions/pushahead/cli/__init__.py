@@ -10,7 +10,19 @@ from typing import Annotated
 
 import typer
 
-from pushahead.cli import cms, events, history, local, operations, people, reservations, results, schedules, triggers
+from pushahead.cli import (
+    cms,
+    events,
+    history,
+    local,
+    members,
+    operations,
+    people,
+    reservations,
+    results,
+    schedules,
+    triggers,
+)
 from pushahead.cli.uploads import commands as uploads
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -27,6 +39,7 @@ app.add_typer(schedules.app, name="schedules")
 app.add_typer(triggers.app, name="triggers")
 app.add_typer(events.app, name="events")
 app.add_typer(cms.hooks, name="hooks")
+app.add_typer(members.app, name="members")
 app.add_typer(operations.app)
 
 

@@ -46,6 +46,6 @@ def _row(change: Change) -> Json:
         "At": when(change["at"]),
         "By": change["by"],
         "Action": change["action"].replace("_", " "),
-        "Of": change["reservation_id"] or change["schedule_id"] or change.get("hook") or change.get("trigger"),
+        "Of": next(filter(None, map(change.get, ("reservation_id", "schedule_id", "hook", "trigger", "member"))), None),
         "Changes": "; ".join(lines),
     }

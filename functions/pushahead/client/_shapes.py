@@ -298,7 +298,17 @@ class Change(TypedDict):
     hook: str | None
     trigger: str | None
     revision: int | None
+    member: str | None
     changes: dict[str, Json]
+
+
+class Member(TypedDict):
+    email: str
+    role: Literal["viewer", "editor", "support", "admin"]
+    configured: bool  # PUSHAHEAD_ADMINS names them.
+    suspended: bool
+    linked: bool
+    last_signed_in_at: str | None
 
 
 class Finding(TypedDict):

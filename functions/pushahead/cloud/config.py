@@ -11,7 +11,11 @@ from pydantic import AfterValidator, Field, SecretStr, StringConstraints, Valida
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from pushahead.values.emails import tidy_emails
+
 PREFIX = "PUSHAHEAD_"
+GOOGLE = "https://accounts.google.com"
+SIGN_IN_CALLBACK = "/sign-in/callback"  # After the console's address, it makes the redirect URI.
 
 
 class Misconfigured(Exception):
@@ -46,6 +50,18 @@ def _signing_secret(secret: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _console(url: str) -> str:
+    if not urlsplit(url).path.endswith("/console") or re.search("[?#]", url):
+        raise ValueError("must end in /console")
+    return url
+
+
+def _trimmed(secret: SecretStr) -> SecretStr:
+    if not (text := secret.get_secret_value().strip()):
+        raise ValueError("is blank")
+    return SecretStr(text)
+
+
 Url = Annotated[str, AfterValidator(_https), AfterValidator(lambda url: url.rstrip("/"))]
 SecretUrl = Annotated[SecretStr, AfterValidator(_secret_https)]
 ProjectId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9.:-]*$")]
@@ -72,7 +88,13 @@ class Config(BaseSettings):
 
     api_keys: SecretStr = SecretStr("")
 
-    console_url: Url | None = None  # Where people open the console, for links that lead to it from elsewhere.
+    oidc_issuer: Url = GOOGLE
+    oidc_client_id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    oidc_client_secret: Annotated[SecretStr, AfterValidator(_trimmed)] | None = None  # Only the API has it.
+    admins: Annotated[str, AfterValidator(lambda typed: ",".join(tidy_emails(typed)))] = ""
+
+    # Where people open the console, for links that lead to it from elsewhere.
+    console_url: Annotated[Url, AfterValidator(_console)] | None = None
     app_gateway_url: Url | None = None  # Where the doctor finds `app_gateway`, if it is deployed.
 
     fcm_project: ProjectId | None = None  # Defaults to `project`.
@@ -108,6 +130,10 @@ class Config(BaseSettings):
         return bool(self.firestore_emulator_host or self.tasks_emulator_host)
 
     @property
+    def admin_emails(self) -> list[str]:
+        return self.admins.split(",") if self.admins else []
+
+    @property
     def notice_channels(self) -> set[str]:
         urls = {"slack": self.slack_url, "webhook": self.webhook_url}
         return {channel for channel, url in urls.items() if url or channel in self.notices}
@@ -126,6 +152,10 @@ class Config(BaseSettings):
             )
         if self.emulated and self.app_gateway_url and not is_loopback(self.app_gateway_url):
             raise ValueError(f"{PREFIX}APP_GATEWAY_URL must be a loopback address when emulators are in use")
+        if self.emulated and self.oidc_client_id and not is_loopback(self.oidc_issuer):
+            raise ValueError(f"{PREFIX}OIDC_ISSUER must be a loopback address when emulators are in use")
+        if self.oidc_client_secret and not self.oidc_client_id:
+            raise ValueError(f"{PREFIX}OIDC_CLIENT_SECRET needs {PREFIX}OIDC_CLIENT_ID")
         if self.clock_file and not self.emulated:
             raise ValueError(f"{PREFIX}CLOCK_FILE is only for use with emulators")
         if self.apns_key and not (self.apns_key_id and self.apns_team_id):
