@@ -62,6 +62,7 @@ class Event(Enum):
     HOOK_CALLED = "hook.called", INFO
     HOOK_UNSIGNED = "hook.unsigned", WARNING
     HOOK_FAILED = "hook.failed", ERROR
+    SIGN_IN_FAILED = "sign_in.failed", WARNING
     KEYS_UNAVAILABLE = "apps.keys_unavailable", ERROR
     TASK_UNREADABLE = "task.unreadable", ERROR
     UNAVAILABLE = "request.unavailable", ERROR

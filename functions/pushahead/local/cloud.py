@@ -192,6 +192,8 @@ class LocalCloud:
         serve_apps(self.app, Tokens(self.cloud.config, unsigned=True))
         self.app.register_blueprint(local_routes(self))
         self.url = self._serve(self.app, self._options.port)
+        if not self.cloud.config.console_url:  # The port is known only now.
+            self.cloud.config = self.cloud.config.model_copy(update={"console_url": f"{self.url}/console"})
 
     def _config_fields(self) -> Json:
         folder, options = self._folder, self._options

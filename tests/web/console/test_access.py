@@ -4,20 +4,23 @@ from base64 import urlsafe_b64decode
 from types import SimpleNamespace
 
 import pytest
+from pydantic import SecretStr
 from werkzeug.test import Client
 
 from pushahead.web.api.app import api_app
 from tests.support.cms import put_hook
 from tests.support.product import DAY, HOUR, MESSAGE
 from tests.support.triggers import put_trigger
+from tests.web.console.team.steps import another_instance, status_with
 from tests.web.console.visitor import KEYS, Visitor
 
 SESSION = "pushahead_session"
-PUBLIC = ("console.static", "console.sign_in")
+PUBLIC = ("console.static", "console.sign_in", "console.start_sign_in", "console.finish_sign_in")
 ANY_ROLE = ("console.sign_out", "console.choose_zone", "console.look_up", "console.find_person", "console.missing")
 ADMIN_ONLY = (
     *("console.save_settings", "console.switch_setting", "console.run_checks", "console.move_clock"),
     *("console.new_hook", "console.edit_hook", "console.replace_secret", "console.delete_hook"),
+    *("console.add_member", "console.change_member", "console.reset_member", "console.remove_member"),
 )
 
 
@@ -114,10 +117,9 @@ def test_a_bearer_key_reads_pages_but_a_cookie_never_opens_the_api(product, admi
     [(KEYS, 200), ("local:admin:local", 401), ("ann:admin:write-key", 401), ("ann:write:rotated", 401)],
     ids=["same keys", "key removed", "role changed", "key rotated"],
 )
-def test_a_session_works_on_another_instance_while_its_key_stands(product, editor, start_product, keys, status):
-    other = start_product("other", config={"api_keys": keys, "project": product.local.cloud.config.project})
-    cookie = {"Cookie": f"{SESSION}={editor.http.cookies[SESSION]}"}
-    assert other.call("GET", "/console/schedules", headers=cookie, key=None).status_code == status
+def test_a_session_works_on_another_instance_while_its_key_stands(product, editor, keys, status):
+    other = another_instance(product, api_keys=SecretStr(keys))
+    assert status_with(editor.http.cookies[SESSION], other) == status
 
 
 def test_a_session_ends_after_twelve_real_hours_or_at_sign_out(product, admin, editor, monkeypatch):
@@ -133,9 +135,9 @@ def test_deployed_it_has_secure_cookies_without_the_key_and_no_local_pages(produ
     deployed.get("/console/sign-in")
     token = deployed.get_cookie("pushahead_sign_in", path="/console").value
     deployed.post("/console/sign-in", data={"csrf": token, "key": "local"})
-    for name in (SESSION, "pushahead_sign_in"):
+    for name, secure in ((SESSION, True), ("pushahead_sign_in", False)):
         cookie = deployed.get_cookie(name, path="/console")
-        assert (cookie.secure, cookie.http_only, cookie.same_site) == (True, True, "Lax")
+        assert (cookie.secure, cookie.http_only, cookie.same_site) == (secure, True, "Lax")
     payload = deployed.get_cookie(SESSION, path="/console").value.partition(".")[0]
     assert json.loads(urlsafe_b64decode(payload + "==")).keys() == {"v", "csrf"}
     assert deployed.get("/console/inbox").status_code == 404

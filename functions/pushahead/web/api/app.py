@@ -4,11 +4,24 @@ from functools import cache
 
 from flask import Flask, Response, request
 
+from pushahead.cloud.config import PREFIX, Misconfigured
 from pushahead.cloud.context import Cloud
 from pushahead.project.keys import Keys
 from pushahead.web import console, gateway
-from pushahead.web.api import audiences, cms, devices, gaurun, operations, reservations, schedules, triggers, users
+from pushahead.web.api import (
+    audiences,
+    cms,
+    devices,
+    gaurun,
+    members,
+    operations,
+    reservations,
+    schedules,
+    triggers,
+    users,
+)
 from pushahead.web.api.openapi import openapi
+from pushahead.web.console.addressing import under_prefix
 from pushahead.web.function_app import function_app
 from pushahead.web.routing import answer, authenticate
 
@@ -20,13 +33,17 @@ GROUPS = (
     users.routes,
     schedules.routes,
     triggers.routes,
+    members.routes,
     operations.routes,
     gaurun.routes,
 )
 
 
 def api_app(cloud: Cloud) -> Flask:
+    if cloud.config.oidc_client_id and not cloud.config.oidc_client_secret:
+        raise Misconfigured(f"{PREFIX}OIDC_CLIENT_ID needs {PREFIX}OIDC_CLIENT_SECRET")
     app = function_app(cloud)
+    app.wsgi_app = under_prefix(app.wsgi_app, cloud.config)  # type: ignore[method-assign, assignment]
     app.extensions["keys"] = Keys(cloud.config)
     for group in GROUPS:
         app.register_blueprint(group.blueprint)

@@ -12,6 +12,7 @@ from pushahead.web.console.pages import blueprint
 from pushahead.web.console.people import importing
 from pushahead.web.console.people import views as people_views
 from pushahead.web.console.pushes import listing, push, results
+from pushahead.web.console.team import members, signing_in
 from pushahead.web.console.triggers import editing as trigger_editing
 from pushahead.web.console.triggers import views as trigger_views
 

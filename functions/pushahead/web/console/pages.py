@@ -12,13 +12,14 @@ from flask import Blueprint, Response, current_app, g, request, send_file, url_f
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from pushahead.cloud.config import GOOGLE
 from pushahead.project.current import current_settings
 from pushahead.project.roles import Permission
 from pushahead.values.errors import NotFound, Unauthenticated
 from pushahead.values.inputs import Model, checked
 from pushahead.values.zones import zone
 from pushahead.web.bounded_request import bounded_request
-from pushahead.web.console import sessions, visit, wording
+from pushahead.web.console import addressing, sessions, visit, wording
 from pushahead.web.problems import problem_of
 from pushahead.web.routing import account, cloud
 
@@ -32,7 +33,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 
-blueprint = Blueprint("console", __name__, url_prefix=visit.HOME)
+blueprint = Blueprint("console", __name__, url_prefix=addressing.HOME)
+blueprint.before_request(addressing.use_the_browsers_path)
 
 
 def page(
@@ -69,10 +71,10 @@ def here() -> str:
     for address in (request.full_path, request.referrer or ""):
         with suppress(HTTPException, ValueError):
             parts = urlsplit(address)
-            if current_app.url_map.bind("").match(parts.path, "GET")[0] != "console.missing":
+            if current_app.url_map.bind("").match(addressing.routed(parts.path), "GET")[0] != "console.missing":
                 query = urlencode([pair for pair in parse_qsl(parts.query) if pair[0] != "done"])
                 return visit.own_page(parts.path + (f"?{query}" if query else ""))
-    return visit.HOME
+    return addressing.home()
 
 
 def query(model: type[Model]) -> Model:
@@ -95,6 +97,7 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
         "local": bool(visit.local()),
         "project": cloud().config.project,
         "here": here(),
+        "home": addressing.home(),
         "done": wording.DONE.get(request.args.get("done", "")),
         "not_done": wording.NOT_DONE.get(request.args.get("done", "")),
         "page_every": None,  # Seconds after which the script fetches the whole page again.
@@ -113,8 +116,12 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
 
 def sign_in_form(status: int, destination: str, error: str | None = None) -> Response:
     token = request.cookies.get(visit.SIGN_IN_COOKIE) or sessions.new_token()
-    response = render("sign_in.html", status, csrf=token, destination=destination, error=error)
-    visit.set_cookie(response, visit.SIGN_IN_COOKIE, token, None)
+    config = cloud().config
+    provider = "Google" if config.oidc_issuer == GOOGLE else urlsplit(config.oidc_issuer).hostname
+    shown = {"destination": destination, "error": error, "provider": config.oidc_client_id and provider}
+    response = render("sign_in.html", status, csrf=token, **shown)
+    # It opens nothing, and a first request doesn't tell whether the browser would keep a Secure one.
+    visit.set_cookie(response, visit.SIGN_IN_COOKIE, token, None, secure=False)
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -10,10 +10,10 @@ from flask import Response, current_app, g, request
 from pushahead.project.current import current_settings
 from pushahead.values.errors import Forbidden, Json, Unauthenticated
 from pushahead.values.zones import zone, zone_name
-from pushahead.web.console import sessions
+from pushahead.web.console import addressing, sessions
 from pushahead.web.routing import authenticate, cloud, keys
 
-HOME = "/console"
+HOME = addressing.HOME
 SESSION_COOKIE, SIGN_IN_COOKIE, ZONE_COOKIE = "pushahead_session", "pushahead_sign_in", "pushahead_zone"
 BROWSER_ZONE_COOKIE = "pushahead_browser_zone"  # Set by the script.
 # No dot segments, backslashes or empty segments, so no browser can read it as anywhere else.
@@ -37,11 +37,15 @@ def reading() -> bool:
     return request.method in ("GET", "HEAD")
 
 
+def session_cookie() -> sessions.Cookie | None:
+    return sessions.read(request.cookies.get(SESSION_COOKIE, ""), keys(), cloud().config)
+
+
 def admit() -> None:
     """A session does anything that its role allows. A bearer key only reads, having no CSRF token."""
-    session = sessions.resume(request.cookies.get(SESSION_COOKIE, ""), keys(), cloud().config.project)
-    if session:
-        g.account, g.csrf = session
+    cookie = session_cookie()
+    if cookie and (account := sessions.resume(cookie, cloud())):
+        g.account, g.csrf = account, cookie.csrf
     elif reading():
         authenticate()
     else:
@@ -55,7 +59,9 @@ def check_form(token: str) -> None:
 
 
 def own_page(wanted: str | None) -> str:
-    return wanted if wanted and _OWN_PAGE.fullmatch(wanted) else HOME
+    """As the browser has it, whether or not `wanted` has the prefix."""
+    routed = addressing.routed(wanted or "")
+    return addressing.prefix() + (routed if _OWN_PAGE.fullmatch(routed) else HOME)
 
 
 def viewer_zone() -> str:
@@ -85,6 +91,8 @@ def note_storage_failure() -> None:
     g.storage_failed = True
 
 
-def set_cookie(response: Response, name: str, value: str, seconds: int | None) -> None:
+def set_cookie(response: Response, name: str, value: str, seconds: int | None, *, secure: bool | None = None) -> None:
+    if secure is None:  # Safari drops a Secure cookie on http://localhost.
+        secure = not (local() or addressing.loopback_origin())
     # Lax, so that a link from a chat or a mail arrives signed in.
-    response.set_cookie(name, value, seconds, path=HOME, secure=not local(), httponly=True, samesite="Lax")
+    response.set_cookie(name, value, seconds, path=addressing.home(), secure=secure, httponly=True, samesite="Lax")

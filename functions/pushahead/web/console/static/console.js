@@ -10,7 +10,7 @@ function adoptZone() {
   const isSet = () => document.cookie.split("; ").includes(`${ZONE_COOKIE}=${zone}`);
   $("#zones")?.append(...(Intl.supportedValuesOf?.("timeZone") ?? []).map((name) => new Option(name)));
   if (!zone || isSet()) return;
-  document.cookie = `${ZONE_COOKIE}=${zone}; Path=/console; SameSite=Lax${location.protocol === "https:" ? "; Secure" : ""}`;
+  document.cookie = `${ZONE_COOKIE}=${zone}; Path=${document.documentElement.dataset.home}; SameSite=Lax${location.protocol === "https:" ? "; Secure" : ""}`;
   // Only a page that was fetched, and whose times follow the browser, names the zone that it used.
   const used = document.body.dataset.zone;
   if (used && used !== zone && isSet()) location.reload();
