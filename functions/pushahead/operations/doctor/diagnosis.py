@@ -7,7 +7,7 @@ from functools import partial
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Unavailable
 from pushahead.gaurun import stats
-from pushahead.operations.doctor import app_gateway, capacity
+from pushahead.operations.doctor import app_gateway, capacity, sign_in
 from pushahead.operations.doctor.findings import Diagnosis, Finding
 from pushahead.operations.doctor.probes import ROUND_TRIP_SECONDS, probe_firestore, probe_queues
 from pushahead.operations.migrations import runner
@@ -44,6 +44,7 @@ def diagnose(cloud: Cloud, *, patience: float = ROUND_TRIP_SECONDS) -> Diagnosis
         *_restores(stored.restore, cloud),
         *capacity.findings(settings, cloud.config),
         *app_gateway.findings(cloud),
+        *sign_in.findings(cloud),
     ]
     if settings.paused and not stored.restore:
         remedy = explain("unpause", "When it is safe to send again: pushahead settings --set paused=false")

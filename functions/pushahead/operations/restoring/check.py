@@ -11,7 +11,7 @@ from pushahead.cloud.outages import Rejected
 from pushahead.cloud.store import NewerFormat, Store, retrying
 from pushahead.cloud.writes import SideEffect
 from pushahead.operations.migrations import runner
-from pushahead.operations.restoring import cms, devices, new_bookings, pushes, review, schedules, triggers, users
+from pushahead.operations.restoring import cms, devices, new_bookings, pushes, review, schedules, team, triggers, users
 from pushahead.people.erasure import daily_pass
 from pushahead.project.callers import Caller
 from pushahead.project.current import current_settings, is_ours, record_home, restore_is_unchecked
@@ -90,6 +90,7 @@ def _migrate_first(cloud: Cloud) -> None:
 def _jobs(restore: Restore, left_behind: set[str], cloud: Cloud) -> list[Job]:
     if not restore.compared_with:
         return [
+            *team.jobs(restore, None, cloud),
             pushes.job(restore, None, cloud),
             schedules.job(restore, None, cloud),
             *triggers.jobs(restore, None, cloud),
@@ -97,6 +98,7 @@ def _jobs(restore: Restore, left_behind: set[str], cloud: Cloud) -> list[Job]:
     old = cloud.store_of(restore.compared_with)
     # People come first, since a run or a batch is planned as soon as it is stored, even if it is paused.
     return [
+        *team.jobs(restore, old, cloud),
         *users.jobs(old),  # Before devices, which take copies of them.
         *devices.jobs(restore, old, cloud),
         pushes.job(restore, old, cloud),
