@@ -2,6 +2,8 @@ locals {
   # A function can't be given its own URI, so this is Cloud Run's deterministic form of it.
   send_url = "https://${var.name}-send-${data.google_project.this.number}.${var.region}.run.app"
 
+  console_url = coalesce(var.console_url, "https://${var.name}-api-${data.google_project.this.number}.${var.region}.run.app/console")
+
   environment = {
     PUSHAHEAD_PROJECT                 = var.project
     PUSHAHEAD_REGION                  = var.region
@@ -16,6 +18,10 @@ locals {
     PUSHAHEAD_SEND_URL                = local.send_url
     PUSHAHEAD_INVOKER                 = local.emails.invoker
     PUSHAHEAD_APP_GATEWAY_URL         = local.gateway_url
+    PUSHAHEAD_CONSOLE_URL             = local.console_url
+    PUSHAHEAD_OIDC_CLIENT_ID          = var.oidc_client_id
+    PUSHAHEAD_OIDC_ISSUER             = var.oidc_issuer
+    PUSHAHEAD_ADMINS                  = join(",", var.admins)
     PUSHAHEAD_FCM_PROJECT             = local.fcm_project
     PUSHAHEAD_NOTICES                 = join(",", [for channel in ["slack", "webhook"] : channel if local.filled["${channel}-url"]])
     PUSHAHEAD_SLACK_SCOPE             = var.slack_scope
@@ -99,6 +105,11 @@ resource "google_cloudfunctions2_function" "function" {
     precondition {
       condition     = !local.filled.apns-key || try(var.apns.key_id != null && var.apns.team_id != null, false)
       error_message = "The apns-key secret needs apns.key_id and apns.team_id."
+    }
+
+    precondition {
+      condition     = (var.oidc_client_id != null) == local.filled.oidc-client-secret
+      error_message = "The oidc_client_id variable and a value in the oidc-client-secret secret go together. See docs/guides/team.md."
     }
 
     precondition {

@@ -3,6 +3,16 @@ output "api_url" {
   value       = google_cloudfunctions2_function.function["api"].service_config[0].uri
 }
 
+output "console_url" {
+  description = "Where people open the console."
+  value       = local.console_url
+}
+
+output "oidc_redirect_uri" {
+  description = "The redirect URI to give the sign-in provider."
+  value       = "${local.console_url}/sign-in/callback"
+}
+
 output "app_gateway_url" {
   description = "Where apps register themselves and a CMS calls its hook, if app_gateway is true."
   value       = local.gateway_url

@@ -1,12 +1,13 @@
 # Terraform makes the secrets empty and never reads them, so no value is in its state.
 locals {
   secrets = {
-    api-keys         = { function = "api", variable = "PUSHAHEAD_API_KEYS" }
-    slack-url        = { function = "send", variable = "PUSHAHEAD_SLACK_URL" }
-    webhook-url      = { function = "send", variable = "PUSHAHEAD_WEBHOOK_URL" }
-    webhook-secret   = { function = "send", variable = "PUSHAHEAD_WEBHOOK_SECRET" }
-    apns-key         = { function = "send", variable = "PUSHAHEAD_APNS_KEY" }
-    apns-certificate = { function = "send", variable = "PUSHAHEAD_APNS_CERTIFICATE" }
+    api-keys           = { function = "api", variable = "PUSHAHEAD_API_KEYS" }
+    oidc-client-secret = { function = "api", variable = "PUSHAHEAD_OIDC_CLIENT_SECRET" }
+    slack-url          = { function = "send", variable = "PUSHAHEAD_SLACK_URL" }
+    webhook-url        = { function = "send", variable = "PUSHAHEAD_WEBHOOK_URL" }
+    webhook-secret     = { function = "send", variable = "PUSHAHEAD_WEBHOOK_SECRET" }
+    apns-key           = { function = "send", variable = "PUSHAHEAD_APNS_KEY" }
+    apns-certificate   = { function = "send", variable = "PUSHAHEAD_APNS_CERTIFICATE" }
   }
 
   filled = { for name, secret in local.secrets : name => contains(keys(var.secret_versions), name) }

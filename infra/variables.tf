@@ -55,6 +55,50 @@ variable "api_invokers" {
   }
 }
 
+variable "console_url" {
+  description = "Where people open the console, if that is a custom domain or a proxy. Sign-in and notices lead there."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.console_url == null || can(regex("^(https://[^/?#\\s]+|http://(localhost|127\\.0\\.0\\.1)(:\\d+)?)(/[^?#\\s]+)?/console$", var.console_url))
+    error_message = "console_url must be like https://push.example.com/console. Only localhost may use http."
+  }
+}
+
+variable "oidc_client_id" {
+  description = "Turns on personal sign-in, together with the oidc-client-secret secret. See docs/guides/team.md."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.oidc_client_id == null || can(regex("^\\S+$", var.oidc_client_id))
+    error_message = "oidc_client_id must not be empty or have spaces."
+  }
+}
+
+variable "oidc_issuer" {
+  description = "The OpenID Connect provider that people sign in through, if it is not Google."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.oidc_issuer == null || can(regex("^https://\\S+$", var.oidc_issuer))
+    error_message = "oidc_issuer must be an https:// URL."
+  }
+}
+
+variable "admins" {
+  description = "The email addresses of the first admins. They stay admins for as long as they are listed here."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for email in var.admins : can(regex("^[\\w.!#$%&'*+=?^`{|}~-]+@[A-Za-z0-9-]+(\\.[A-Za-z0-9-]+)+$", trimspace(email)))])
+    error_message = "Each of admins must be one email address, with no user: in front."
+  }
+}
+
 variable "database" {
   description = "The id of the Firestore database."
   type        = string

@@ -350,6 +350,13 @@ def instructions(project: str, outputs: dict[str, Any]) -> str:
         f"\nPushahead is at {outputs['api_url']}\nIts dashboard is at {outputs['dashboard_url']}\n\nTry it:\n",
         *(f"  {command}" for command in commands),
     ]
+    if "oidc-client-secret" in outputs["secret_versions"]:
+        lines.append(
+            f"\nMembers sign in at {outputs['console_url']}\n"
+            f"The provider needs the redirect URI {outputs['oidc_redirect_uri']}"
+        )
+        if not outputs["public_api"]:
+            lines.append('Cloud Run IAM stands in front of it. See "Reach the console" in docs/guides/team.md.')
     if gateway := outputs.get("app_gateway_url"):
         lines.append(
             f"\nApps register themselves at {gateway}\nGive its address and docs/guides/apps.md to their developers. "

@@ -55,6 +55,7 @@ run "each_account_has_only_what_it_needs" {
         [for function in ["api", "send"] : "${function} projects/acme-push/roles/pushahead_sender_123456789012 acme-push"],
         "send projects/acme-push/roles/pushahead_topics_123456789012 acme-push",
         "api roles/secretmanager.secretAccessor pushahead-api-keys",
+        "api roles/secretmanager.secretAccessor pushahead-oidc-client-secret",
         [for secret in ["slack-url", "webhook-url", "webhook-secret", "apns-key", "apns-certificate"] : "send roles/secretmanager.secretAccessor pushahead-${secret}"],
         "build roles/artifactregistry.writer pushahead",
         "build roles/logging.logWriter acme-push",
