@@ -126,7 +126,7 @@ def test_under_a_prefix_nothing_is_asked_for_outside_it(provider, start_product,
         return app(environ | inner, start_response)
 
     team.local.app.wsgi_app = proxy
-    page = signed_in(new_page(team.url), provider.account("a", ADMIN), "/push/console/new")
+    page = signed_in(new_page(team.url), provider.account("a", ADMIN), "/push/console/book")
     expect(page.locator("footer")).to_contain_text("Tokyo")
     with page.expect_response(lambda it: it.request.method == "POST") as preview:
         page.locator("#title").fill("Spring sale")
