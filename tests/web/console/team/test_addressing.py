@@ -33,7 +33,8 @@ def with_a_key(client, path, headers, **fields):
     return client.post(path, data=fields, headers=headers | sent_back(form))
 
 
-@pytest.mark.parametrize("way", [pytest.param(it, marks=[] if it == "forwarded" else pytest.mark.slow) for it in WAYS])
+@pytest.mark.slow
+@pytest.mark.parametrize("way", WAYS)
 def test_every_address_has_the_prefix(product, monkeypatch, way):
     monkeypatch.setenv("K_SERVICE", "push")
     config, headers, kept = WAYS[way]

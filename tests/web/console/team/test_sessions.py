@@ -68,6 +68,7 @@ def test_an_outage_admits_nobody_and_says_what_it_is(product, admin, impatient):
     product.local.faults.decide = lambda rpc, request: Fault.BEFORE
     for refused in (admin.get("/console/settings"), Visitor(product.url).get("/console").press("Sign in", key="local")):
         assert (refused.status, refused.one("h1").text) == (503, "Try again in a moment")
+    assert "nothing was changed" in page.press("Set", zone="Tokyo").text
     assert "This browser is signed out" in page.press("Sign out").text
     assert SESSION not in admin.http.cookies
 

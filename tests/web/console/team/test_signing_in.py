@@ -1,5 +1,7 @@
 """Personal sign-in, with scripts off."""
 
+import subprocess
+import sys
 import threading
 import time
 from urllib.parse import parse_qsl, urlsplit
@@ -10,6 +12,7 @@ from joserfc.jwk import RSAKey
 
 from pushahead.cloud import openid
 from pushahead.cloud.config import Misconfigured
+from tests.deployment.functions import ROOT
 from tests.support.product import until
 from tests.web.console.team.steps import (
     ADMIN,
@@ -160,6 +163,12 @@ def test_a_wrong_setting_stops_the_start(start_product, config, named):
     with pytest.raises(Misconfigured, match=named) as raised:
         start_product(config=config)
     assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.slow
+def test_a_cold_start_does_not_import_authlib():
+    script = "import sys, pushahead.web.api.app; sys.exit('authlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT / "functions")
 
 
 def findings(product):

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 from werkzeug import Response
 
 from pushahead.local.cloud import Served
+from pushahead.local.faults import Fault
+from tests.support.faults import deciding
 from tests.web.console.browsing import PHONE, ZONE, check_looks, press
 from tests.web.console.conftest import PATIENCE_MS
 from tests.web.console.team.steps import ADMIN, EDITOR, another_instance, put_member, start_with
@@ -112,6 +114,20 @@ def test_a_copied_cookie_follows_a_new_role_a_removal_and_a_sign_out(team, provi
         page.get_by_role("img", name="Account").click()
         press(page, "Sign out")
         assert status_of(copy) == 401
+
+
+@pytest.mark.stand_in
+def test_a_form_that_met_an_outage_is_sent_again_by_reloading(product, new_page, impatient):
+    page = new_page(product.url, java_script_enabled=False)
+    page.goto("/console/members")
+    page.get_by_label("API key").fill("local")
+    press(page, "Sign in")
+    page.get_by_label("Email address").fill(EDITOR)
+    with deciding(product, lambda rpc, request: Fault.BEFORE):
+        press(page, "Add member")
+    expect(page.get_by_role("alert")).to_contain_text("nothing was changed")
+    page.reload()
+    assert [it["email"] for it in product.items("/v1/members")] == [EDITOR]
 
 
 def test_under_a_prefix_nothing_is_asked_for_outside_it(provider, start_product, new_page):
