@@ -100,6 +100,7 @@ def test_a_copied_cookie_follows_a_new_role_a_removal_and_a_sign_out(team, provi
     member, admin = signed_in(new_page(team.url), provider.account("e", EDITOR)), sign_in(team)
     copy = new_page(team.url, member.context.cookies())
     assert status_of(copy, "/console/people") == 200
+    admin.get_by_role("img", name="Account").click()
     admin.get_by_role("link", name="Members").click()
     admin.get_by_label(f"Role of {EDITOR}").select_option("viewer")
     press(admin, "Save")
@@ -144,10 +145,11 @@ def test_under_a_prefix_nothing_is_asked_for_outside_it(provider, start_product,
     team.local.app.wsgi_app = proxy
     page = signed_in(new_page(team.url), provider.account("a", ADMIN), "/push/console/book")
     expect(page.locator("footer")).to_contain_text("Tokyo")
-    with page.expect_response(lambda it: it.request.method == "POST") as preview:
+    with page.expect_response(lambda it: "/push/console/frame?" in it.url) as update:
         page.locator("#title").fill("Spring sale")
-    with page.expect_response("**/push/console/frame*") as update:
-        assert preview.value.status in (200, 422)
+    with page.expect_response(lambda it: it.request.method == "POST") as check:
+        page.get_by_role("button", name="Check", exact=True).click()
+    assert (check.value.request.resource_type, check.value.url) == ("fetch", f"{team.url}/push/console/book")
     assert update.value.ok
     assert {it["path"] for it in page.context.cookies() if "pushahead" in it["name"]} == {"/push/console"}
     page.get_by_role("img", name="Account").click()
