@@ -133,6 +133,16 @@ def test_the_gateways_address_is_printed_and_its_refused_binding_explained(check
     assert "If public access is refused" in checkout.deploy(status=1)
 
 
+def test_with_sign_in_it_prints_the_redirect_uri(checkout):
+    console = "https://api.invalid/console"
+    checkout.change(outputs=OUTPUTS | {"console_url": console, "oidc_redirect_uri": f"{console}/sign-in/callback"})
+    assert "redirect URI" not in checkout.deploy(*PLACE)
+    checkout.change(secrets=checkout["secrets"] | {"pushahead-oidc-client-secret": enabled("s3cret")})
+    printed = checkout.deploy()
+    assert f"redirect URI {console}/sign-in/callback" in printed and "s3cret" not in printed
+    assert checkout["applied"]["secret_versions"] == {"api-keys": 1, "oidc-client-secret": 1}
+
+
 def test_it_runs_by_itself_with_only_the_standard_library(checkout):
     done = checkout.run(sys.executable, "-S", checkout.folder / "scripts" / "deploy", *PLACE)
     assert done.returncode == 0, done.stderr
