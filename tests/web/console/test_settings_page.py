@@ -97,7 +97,7 @@ def test_a_restore_shows_on_every_page_and_lists_what_to_review(product, admin):
     product.settings(paused=True)
     id = product.book(name="Sale")
     product.ok("POST", "/v1/restore-check")
-    assert "The database was restored" in admin.get("/console").text
+    assert "The database was restored" in admin.get("/console").press("Sign in", key="local").text
     assert "Start sending" not in admin.get("/console/settings").text
     product.advance(1)
     page = admin.get("/console/settings")

@@ -81,7 +81,7 @@ def active() -> Response:
 def last_list() -> str | None:
     """The list as it was last filtered, for a push's page to lead back to."""
     address = visit.own_page(request.cookies.get(LIST_COOKIE))
-    return address if address.startswith(f"{visit.HOME}?") else None
+    return address if address.startswith(f"{visit.own_page(None)}?") else None
 
 
 def _active(filters: Filters) -> Json:
