@@ -46,9 +46,9 @@ def test_a_search_reads_many_shards_at_a_time_and_a_plain_page_only_one(product_
     product.advance(60)
     assert [it["address"] for it in product.results(id, "outcome=accepted")] == everyone
 
-    with deciding(product, lambda _, request: reads.append(len(request.documents))):
+    with deciding(product, lambda _, request: reads.append(len(getattr(request, "documents", ())))):
         assert [it["address"] for it in product.results(id, f"address={everyone[-1]}")] == everyone[-1:]
-        assert len(reads) <= 18
+        assert len(reads) <= 18 + 2 * 3  # Each of its two pages also looks the address up in the registry.
         reads.clear()
         assert len(product.ok("GET", f"{ALL}/{id}/results?limit=1")["items"]) == 1
         assert reads == [1, 1, 1]  # The reservation, a shard and its chunk.

@@ -36,6 +36,7 @@ def routes(product, method):
             values = {"id": ids["schedule" in rule.rule], "verb": "pause", "switch": "stop", "rest": "nowhere"}
             values |= {"way": "in", "to": "on"} | ({"id": hook} if "/hooks/" in rule.rule else {})
             values |= {"id": trigger} if "/triggers/" in rule.rule else {}
+            values |= {"collection": "reservations", "verb": "reject"} if "collection" in rule.arguments else {}
             yield rule.endpoint, urls.build(rule.endpoint, {name: values[name] for name in rule.arguments})
 
 

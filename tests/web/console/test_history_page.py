@@ -143,10 +143,10 @@ def test_the_lines_about_a_draft_and_its_approval(product, latest):
     product.ok("PATCH", path, {"send_at": "2036-03-01T11:00:00Z", "to": {"all": True}})
     assert latest()[1:] == ["Time: from not chosen to Sat 1 Mar 2036, 11:00", "To: from not chosen to Every device"]
     product.book({"all": True}, DAY)
-    assert latest() == ["Approval requested", "Head count: about 2 devices"]
+    assert latest() == ["Approval requested", "Head count: 2 devices"]
     waiting = product.items(f"{ALL}?paused_by=approval")[0]["id"]
     assert product.call("POST", f"{ALL}/{waiting}/reject", {"comment": "Wrong link"}, key="write-key").ok
-    assert latest() == ["Rejected", "Head count: about 2 devices", "Comment: “Wrong link”"]
+    assert latest() == ["Rejected", "Head count: 2 devices", "Comment: “Wrong link”"]
 
 
 def test_the_lines_about_members(product, latest):

@@ -87,6 +87,11 @@ def _facts(change: Change, times: Times) -> dict[str, str] | None:
             return reach | ({"Comment": "erased" if comment == ERASED_TEXT else quoted(comment)} if comment else {})
         case "member_added" | "member_removed":
             return {"Role": role} if (role := after.get("role") or before.get("role")) else {}
+        case "member_changed":
+            role = {"Role": f"from {before['role']} to {after['role']}"} if "role" in after else {}
+            reset = {"Sign-in": "reset"} if after.get("linked") is False else {}
+            standing = "suspended after a restore" if after.get("suspended") else "confirmed"
+            return role | reset | ({"Membership": standing} if "suspended" in after else {})
         case action if action in CHOICES:
             return {name.capitalize(): quoted(value) for name, value in after.items()}
         case action if action == "deleted" or _only_stops_or_starts(change):

@@ -40,6 +40,8 @@ class Times:
         ahead = (moment - self.now).total_seconds()
         if abs(ahead) < 1:
             return "now"
+        if abs(ahead) >= 600:  # Seconds would be out of date before they were read.
+            ahead = 60 * round(ahead / 60)
         return f"in {duration(ahead)}" if ahead > 0 else f"{duration(-ahead)} ago"
 
     def on_each_clock(self, time: SendTime) -> str:
