@@ -15,6 +15,7 @@ from pushahead.operations.doctor.diagnosis import diagnose
 from pushahead.operations.migrations import runner
 from pushahead.operations.restoring import check
 from tests.formats.samples import HERE, WEBHOOK_SECRET, dump, pushes
+from tests.support.approval import KEYS, approve, by
 from tests.support.clock import skip, skip_to, start_clock_at
 from tests.support.cms import POST, put_hook, save, sync, wanted
 from tests.support.faults import just_before, once, writes_to
@@ -24,6 +25,7 @@ from tests.support.receiver import Receiver
 from tests.support.reservations import ALL, titled
 from tests.support.tasks import body_of
 from tests.support.triggers import event, give_phones, phone_of, put_trigger, tell
+from tests.web.console.visitor import Visitor
 
 SPREAD = [f"spread-{n}" for n in range(12)]
 SEATED, IN_LINE = ([f"{name}-{n}" for n in range(11)] for name in ("seated", "in-line"))  # Too many for express.
@@ -49,6 +51,7 @@ class Story:
         self.personalise()
         self.follow_a_cms()
         self.answer_events()
+        self.work_as_a_team()
         self.begin_a_trial()
         self.stop_some_midway()
         self.leave_tasks_waiting()
@@ -197,6 +200,22 @@ class Story:
         )
         self.pages += ["/v1/triggers", f"{ALL}?origin=trigger", "/v1/users/eve", "/v1/events/seen"]
 
+    def work_as_a_team(self):
+        product = self.product
+        product.ok("PUT", "/v1/members/editor@example.com", {"role": "editor"})
+        Visitor(product.url, "local")  # It leaves a session.
+        product.settings(approval={"over": 100, "except": ["local", "hook:news"]})
+        for id in ("approved", "waiting"):
+            body = {"send_at": "2026-06-03T09:00Z", "to": {"topic": id}, "message": titled("Agreed")}
+            by(product, "author", "PUT", f"{ALL}/{id}", body)
+            self.promised[id, "Agreed"] += 1
+        assert approve(product, f"{ALL}/approved").ok
+        yearly = {"cron": "0 9 4 6 *", "time_zone": "UTC", "to": {"topic": "rejected"}, "message": titled("Never")}
+        id = by(product, "author", "POST", "/v1/schedules", yearly)["id"]
+        by(product, "reviewer", "POST", f"/v1/schedules/{id}/reject", {"comment": "Not this year"})
+        self.book("undated", "Some day", ["undated"], "when_resumed", paused=True)
+        self.pages.append("/v1/members")
+
     def begin_a_trial(self):
         trial = {"percent": 50, "wait_seconds": 2 * HOUR, "then": "best"}
         self.book("trial", "A", TRIED, reaches=[], variants=VARIANTS, trial=trial, track=True)
@@ -234,6 +253,7 @@ class Story:
         diagnose(local.cloud, patience=0)
         product.ok("POST", "/v1/devices", {"devices": [{"token": "fcm-not-told-yet", "opted_out": True}]})
         product.settings(categories={"evening": {"quiet_hours": {"to": "07:00"}}})  # It leaves the retiming to a task.
+        product.settings(approval={"over": 50})  # And this leaves the review of what is booked.
         # An upgrade leaves the first two, and a restore the third. This project has had neither.
         stragglers = json.dumps([2, product.after(MINUTE)])
         for chore, place in ((runner.MIGRATE, ""), (runner.STRAGGLERS, stragglers), (check.CHECK, "")):
@@ -317,6 +337,7 @@ def make(sample):
     with tempfile.TemporaryDirectory() as scratch, Receiver() as slack, Receiver() as webhook:
         start_clock_at(Path(scratch), "2026-03-01T00:00Z")
         config = {"slack_url": slack.url, "webhook_url": webhook.url, "webhook_secret": WEBHOOK_SECRET}
+        config["api_keys"] = KEYS
         with LocalCloud(Path(scratch), Options(config=config, background=False)) as local:
             story = Story(Product(local, []), webhook)
             story.tell()

@@ -153,7 +153,8 @@ def carry_to_the_end(product, expected, webhook):
         assert product.call("GET", path).status_code == status
 
     for paused in product.items(f"{ALL}?status=paused"):
-        product.verb(paused["id"], "resume")
+        verb = "approve" if paused["paused_by"] == "approval" else "resume"
+        product.ok("POST", f"{ALL}/{paused['id']}/{verb}", headers={"If-Match": str(paused["revision"])})
     product.advance_to(expected["all_over_at"])
 
     assert sorted([*push, times] for push, times in pushes(product).items()) == expected["pushes_to_come"]
@@ -183,7 +184,7 @@ def test_a_sample_that_is_opened_after_its_tasks_have_lapsed_sends_what_is_still
     assert far_off and {product.get(id)["status"] for id in far_off} == {"sent"}
     assert pushes(product).total() == sum(product.counts(id)["accepted"] for id in far_off)
     assert all([*push, times] in expected["pushes_to_come"] for push, times in pushes(product).items())
-    assert [it["id"] for it in product.items(ALL) if not it["finished_at"]] == []
+    assert [it["id"] for it in product.items(ALL) if not (it["finished_at"] or it["lacks"])] == []
 
 
 @pytest.mark.parametrize("sent_by", ["backend", "app"])
