@@ -46,18 +46,21 @@ def views(cloud: Cloud) -> list[MemberView]:
     return [view(member, cloud) for member in every_member(cloud)]
 
 
-def put(
-    typed: str, wanted: MemberInput, cloud: Cloud, *, by: Caller, is_new: bool | None = None
-) -> tuple[Member, bool]:
-    """Also returns whether they are new. A form passes `is_new`, so that it does only what its button said."""
+def put(typed: str, wanted: MemberInput, cloud: Cloud, *, by: Caller, shown: str | None = None) -> tuple[Member, bool]:
+    """Also returns whether they are new.
+
+    A form passes the role that it showed, or "" for a new member, so that it undoes nobody else's change.
+    """
     email = checked_email(typed)
     restore = current_settings(cloud, even_if_paused=True).restore
 
     def save() -> tuple[Member, bool]:
-        before = require_member(email, cloud) if is_new is False else read_member(email, cloud)
+        before = require_member(email, cloud) if shown else read_member(email, cloud)
         role = before.role_in(cloud.config)
-        if role and is_new:
+        if role and shown == "":
             raise WrongState("already_member", f"{email} is a member already, with the {role} role.")
+        if shown and role != shown and (role != wanted.role or wanted.reset_sign_in):
+            raise WrongState("conflict", f"Someone has made {email} {role} meanwhile, so nothing was changed.")
         if role != wanted.role:
             _refuse_a_lockout(before, cloud, by)
         before = before.but(suspended=before.is_suspended(cloud.config, restore))
@@ -68,7 +71,7 @@ def put(
         if after == before:
             return before, False
         after = after.but(saved_at=cloud.clock.now())
-        return cloud.store.save(after, recording(before, after, cloud, by=by)), not role
+        return _save(before, after, cloud, by=by), not role
 
     return retrying(save)
 
@@ -77,10 +80,17 @@ def remove(typed: str, cloud: Cloud, *, by: Caller) -> None:
     def save() -> None:
         member = require_member(typed, cloud)
         _refuse_a_lockout(member, cloud, by)
-        removed = member.removed(cloud.clock.now())
-        cloud.store.save(removed, recording(member, removed, cloud, by=by))
+        _save(member, member.removed(cloud.clock.now()), cloud, by=by)
 
     retrying(save)
+
+
+def _save(before: Member, after: Member, cloud: Cloud, *, by: Caller) -> Member:
+    """A member who asks is saved too, as read, so that two admins can't remove each other. Raises Conflict."""
+    askers = [read_member(by.name, cloud)] if by.via == "member" and by.name != before.email else []
+    if any(it.role_in(cloud.config) != "admin" for it in askers):
+        raise Forbidden("forbidden", "You are no longer an admin.")
+    return cloud.store.save_all([after, *askers], recording(before, after, cloud, by=by))[0]
 
 
 def _refuse_a_lockout(member: Member, cloud: Cloud, by: Caller) -> None:

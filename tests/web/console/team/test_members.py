@@ -56,7 +56,7 @@ def test_the_page_does_only_what_its_buttons_say(team, provider):
     assert page.buttons == ["Add member"]  # Neither they themselves nor the deployment's admin can be changed.
     assert "Last signed in" in page.one(id=f"member-{lead}").text
     for action in ("role", "remove"):
-        fields = {"csrf": page.visitor.csrf, "email": lead, "role": "viewer"}
+        fields = {"csrf": page.visitor.csrf, "email": lead, "role": "viewer", "shown": "admin"}
         assert page.visitor.post(f"/console/members/{action}", fields).status == 409
 
     assert "one email address" in page.press("Add member", email="editor").error("email")

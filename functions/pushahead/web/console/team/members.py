@@ -36,7 +36,7 @@ def add_member() -> Response:
     if not tidy_email(typed):
         return _page(422, "Give one email address, such as editor@example.com.")
     try:
-        membership.put(typed, _chosen_role(), cloud(), by=caller(), is_new=True)
+        membership.put(typed, _chosen_role(), cloud(), by=caller(), shown="")
     except WrongState as error:
         return _page(409, str(error))
     return go(link("members", done="member_added"))
@@ -44,14 +44,14 @@ def add_member() -> Response:
 
 @page("POST", "/members/role", "administer")
 def change_member() -> Response:
-    membership.put(request.form.get("email", ""), _chosen_role(), cloud(), by=caller(), is_new=False)
+    membership.put(request.form.get("email", ""), _chosen_role(), cloud(), by=caller(), shown=_shown_role().role)
     return go(link("members", done="saved"))
 
 
 @page("POST", "/members/reset", "administer")
 def reset_member() -> Response:
-    member = membership.view(membership.require_member(request.form.get("email", ""), cloud()), cloud())
-    membership.put(member.email, MemberInput(role=member.role, reset_sign_in=True), cloud(), by=caller(), is_new=False)
+    reset = _shown_role().model_copy(update={"reset_sign_in": True})
+    membership.put(request.form.get("email", ""), reset, cloud(), by=caller(), shown=reset.role)
     return go(link("members", done="member_reset"))
 
 
@@ -63,6 +63,10 @@ def remove_member() -> Response:
 
 def _chosen_role() -> MemberInput:
     return checked(MemberInput, {"role": request.form.get("role")})
+
+
+def _shown_role() -> MemberInput:
+    return checked(MemberInput, {"role": request.form.get("shown")})
 
 
 def _page(status: int = 200, error: str | None = None) -> Response:
