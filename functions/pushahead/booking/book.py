@@ -28,11 +28,14 @@ from pushahead.values.inputs import fingerprint, without
 from pushahead.values.times import rfc3339
 
 
-def create(body: Json, cloud: Cloud, *, key: str | None, by: Caller, is_test: bool = False) -> tuple[Reservation, bool]:
-    """The reservation, and whether it is new."""
+def create(
+    body: Json, cloud: Cloud, *, key: str | None, by: Caller, test_values: Json | None = None
+) -> tuple[Reservation, bool]:
+    """The reservation, and whether it is new. A test to one's own phone has `test_values`, for any template."""
 
     def store(new: NewRecord) -> Reservation:
-        checked = check_reservation(body, cloud, is_test=is_test)
+        checked = check_reservation(body, cloud, is_test=test_values is not None)
+        checked = checked.with_values(test_values) if test_values else checked
         return store_new(new["id"], checked, cloud, by=by, created_from=new["created_from"])
 
     request = without(body, READ_ONLY) | ({"paused": True} if body.get("draft") else {})

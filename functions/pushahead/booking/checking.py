@@ -1,8 +1,9 @@
 """Checks a booking against what is stored, and prepares the writes that go with it. It stores nothing."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
 
 from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.uploads import Audience
@@ -143,6 +144,12 @@ class CheckedReservation:
 
     def held_if_draft(self, reservation: Reservation, by: Caller) -> Reservation:
         return reservation.paused(Pause(kind="draft", by=by)) if self.is_draft else reservation
+
+    def with_values(self, values: Json) -> Self:
+        """They are stored beside its addresses, as an upload's are, so that its text shows nobody's."""
+        recipients = [it._replace(variables=values) for it in self.contents.recipients]
+        warnings = [it for it in self.warnings if it.code != "template_without_values"]
+        return replace(self, contents=replace(self.contents, recipients=recipients), warnings=warnings)
 
     def stored_warnings(self, cloud: Cloud) -> tuple[ApiWarning, ...]:
         return (*self.warnings, *self.contents.audience_warnings(cloud))

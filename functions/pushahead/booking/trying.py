@@ -64,18 +64,25 @@ def _note_skip(why: Unsendable, tried: Tried) -> None:
 
 
 def with_stand_ins(message: PersonalMessage, booking: Booking, known: Json | None = None) -> Json:
-    """Filled in with [first_name] and the like, for each value that is not `known`. Raises Unsendable."""
-    names, known = names_read(booking), known or {}
+    """Raises Unsendable."""
+    return message.filled(message.texts(stand_in_values(message, booking, known or {})))
+
+
+def stand_in_values(message: PersonalMessage, booking: Booking, known: Json) -> Json:
+    """Values that fill it in, with [first_name] and the like for each that is not `known`. Raises Unsendable."""
+    names = names_read(booking)
     stand_ins: Json = {name: f"[{name}]" for name in names} | dict.fromkeys(names_in_counts(booking), 1)
     with suppress(Unsendable):
-        return message.filled(message.texts(stand_ins | known))
+        message.texts(stand_ins | known)
+        return stand_ins | known
     # The text does sums with some of them. Only those become numbers.
     numbers: Json = dict.fromkeys(names, 1)
     for name in sorted(names):
         with suppress(Unsendable):
             message.texts(numbers | {name: stand_ins[name]} | known)
             numbers[name] = stand_ins[name]
-    return message.filled(message.texts(numbers | known))
+    message.texts(numbers | known)
+    return numbers | known
 
 
 def stand_in_samples(booking: Booking, cloud: Cloud) -> list[Json]:

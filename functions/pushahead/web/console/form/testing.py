@@ -9,6 +9,7 @@ from pushahead.people.registry.finding import find_device
 from pushahead.people.tombstones import Tombstone
 from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME, Booking
 from pushahead.reservations.seams import Unsendable
+from pushahead.sending.personalizing.checks import names_read
 from pushahead.values.addresses import canonical_address
 from pushahead.values.errors import Invalid, Json
 from pushahead.values.inputs import fingerprint
@@ -56,8 +57,13 @@ def send_test(values: Values, key: str) -> Tested:
         if error.errors[0].field.startswith("to."):
             raise form_error("test_address", error.errors[0].message) from None
         raise
-    body |= {"message": _message(booking, values, address), "strict": booking.strict}
-    reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller(), is_test=True)
+    variant, locale = _chosen_text(values)
+    body |= {"message": booking.wording(variant).in_locale(locale), "strict": booking.strict}
+    filling: Json = {}
+    if booking.template:
+        body |= {"template": True, "time_zone": _zone(values)}
+        filling = _filling(booking, values, address)
+    reservation, _ = book.create(body, cloud(), key=f"{key}/{fingerprint(body)}", by=caller(), test_values=filling)
     if account().may("look_up") and (why := _why_skipped(canonical_address(ADDRESS_KINDS[kind], address))):
         return Tested(reservation.id, f"The test was not sent to that address. {why}", "warning", is_final=True)
     return outcome_of(reservation.id)
@@ -75,26 +81,35 @@ def _why_skipped(address: str) -> str | None:
     return None
 
 
-def _message(booking: Booking, values: Values, address: str) -> Json:
-    """A template gets the test device's own values, and a stand-in such as [first_name] for each that it lacks.
-
-    The test's page shows its text, so someone who may not look people up gets only stand-ins.
-    """
+def _chosen_text(values: Values) -> tuple[str | None, str | None]:
+    """Its variant and its locale."""
     variant_row, _, locale_row = chosen_version(values).partition("/")
     variant, tag = values.get(f"{variant_row}-name", "").strip() or None, values.get(f"{locale_row}-tag", "").strip()
-    locale = normalize_locale(tag) if tag else None
-    if not booking.template:
-        return booking.wording(variant).in_locale(locale)
-    from pushahead.booking.trying import with_stand_ins  # These bring in Liquid, which is slow to import.
+    return variant, normalize_locale(tag) if tag else None
+
+
+def _zone(values: Values) -> str | None:
+    """For the dates in a template. A bare offset is no zone that a booking can name."""
+    zone = zone_of(values) if values["time_zone"].strip() else None
+    return None if zone and zone[0] in "+-" else zone
+
+
+def _filling(booking: Booking, values: Values, address: str) -> Json:
+    """A template gets the test device's own values, and a stand-in such as [first_name] for each that it lacks.
+
+    Someone who may not look people up gets only stand-ins, since the phone needn't be theirs.
+    """
+    from pushahead.booking.trying import stand_in_values  # These bring in Liquid, which is slow to import.
     from pushahead.sending.personalizing.personal import PersonalMessage
 
     own: Json = {}
     if account().may("look_up") and (device := find_device(cloud(), address=address)):
         own = device.all_attributes | {"user_id": device.user_id, "locale": device.locale}
-    time_zone = zone_of_dates(zone_of(values) if values["time_zone"].strip() else None, cloud())
-    personal = PersonalMessage(booking, variant, locale, ADDRESS_KINDS[values["test_kind"]], time_zone)
+    time_zone = zone_of_dates(_zone(values), cloud())
+    personal = PersonalMessage(booking, *_chosen_text(values), ADDRESS_KINDS[values["test_kind"]], time_zone)
     try:
-        return with_stand_ins(personal, booking, {name: it for name, it in own.items() if it not in (None, "")})
+        known = {name: own[name] for name in names_read(booking) if own.get(name) not in (None, "")}
+        return stand_in_values(personal, booking, known)
     except Unsendable:
         raise form_error(
             "test_address", "The text can't be filled in for this device. Try one that has the values"
