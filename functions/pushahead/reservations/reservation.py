@@ -175,6 +175,11 @@ class Reservation(Booked, Wakeful, frozen=True):
         return self.pause is not None and self.pause.kind == "draft"
 
     @property
+    def has_unapproved_amendment(self) -> bool:
+        """If so, those whom it has reached got an earlier text than its booking's."""
+        return self.lacks_approval and self.amended_revision == self.revision
+
+    @property
     def lacks(self) -> tuple[Lack, ...]:
         """What a draft has left open. It then neither starts nor expires."""
         is_lacking: dict[Lack, bool] = {"send_at": self.is_undated, "to": self.booking.to == NOBODY_YET}

@@ -49,7 +49,7 @@ def test_a_second_tap_on_pause_changes_nothing_and_no_run_is_promised_that_will_
     page.press("Pause")
     page = page.press("Pause")
     assert product.ok("GET", f"/v1/schedules/{paused}")["status"] == "paused"
-    assert page.one("details", id=f"ask/console/schedules/{paused}/resume").all("button"), "Resume asks first"
+    assert page.question_about(f"/console/schedules/{paused}/resume").all("button"), "Resume asks first"
     product.advance(3 * HOUR)
     for id in (paused, ended):
         assert not editor.get(f"/console/schedules/{id}").one(id="next-runs").all("tr")

@@ -86,6 +86,11 @@ class Page(Element, HTMLParser):
         """What was read from a file."""
         return {it.one("dt").text: it.one("dd").text for it in self.one(id="review").one("dl").all("div")}
 
+    def question_about(self, action):
+        """The one that is asked before this is posted."""
+        (question,) = [it for it in self.all("details") if it.all("form", action=action)]
+        return question
+
     def press(self, label, /, **typed):
         ((form, button),) = [(form, it) for form in self.all("form") for it in form.all("button") if it.text == label]
         fields = form.fields | ({button["name"]: button["value"]} if "name" in button.attributes else {})

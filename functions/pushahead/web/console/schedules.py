@@ -23,7 +23,7 @@ from pushahead.web.console.open_pages import (
 )
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.console.parameters import SearchWords, TimeCursor, readable
-from pushahead.web.console.pushes.release import can_resume, schedule_release
+from pushahead.web.console.pushes.release import can_resume, check_still_asks, schedule_release
 from pushahead.web.console.pushes.sources import audience_source
 from pushahead.web.routing import caller, cloud
 
@@ -121,6 +121,7 @@ def control_schedule(id: str, verb: str) -> Response:
 def _check_as_shown(schedule: Schedule) -> None:
     if schedule.is_paused:
         check_same_pause(schedule.revision, active_since=schedule.active_since.timestamp())
+        check_still_asks(schedule)
 
 
 @page("POST", "/schedules/<id>/delete", "book")

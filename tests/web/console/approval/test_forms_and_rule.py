@@ -30,7 +30,7 @@ def test_the_button_says_that_it_only_asks_and_never_books_instead(product, auth
 @pytest.mark.slow
 def test_an_edit_says_what_it_costs(product, author, reviewer):
     push, schedule = booked(product, NEWS, in_seconds=DAY), hourly(product, NEWS)
-    assert "someone else will have to approve" in reviewer.get(f"{page_of(push)}/edit").one(id="verdict").text
+    assert "no longer be the one to approve" in reviewer.get(f"{page_of(push)}/edit").one(id="verdict").text
     assert approve(product, push).ok and approve(product, schedule).ok
     amending = author.get(f"{page_of(push)}/amend")
     assert "Amending stops this push" in amending.text and "Ask for approval" in amending.buttons

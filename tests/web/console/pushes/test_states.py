@@ -98,7 +98,7 @@ def test_a_draft_is_confirmed_with_its_true_time_and_its_head_count(product, edi
     hours = quiet_for(product, 3)
     late = product.book(tokens(2), in_seconds=60, time_zone="UTC", paused=True, delivery={"quiet_hours": hours})
     product.advance(120)
-    question = shown(editor, late).one(id=f"ask/console/reservations/{late}/resume").text
+    question = shown(editor, late).question_about(f"/console/reservations/{late}/resume").text
     assert "To Up to 2 recipients" in question and hours["to"] in question and "after quiet hours" in question
 
 

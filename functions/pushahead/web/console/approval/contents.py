@@ -6,8 +6,8 @@ from typing import NamedTuple
 from pushahead.reservations.bookings import Booking, Wording
 from pushahead.values.errors import Json
 from pushahead.values.inputs import fingerprint
-from pushahead.web.console.form.outgoing import outgoing
 from pushahead.web.console.wording.amounts import quoted
+from pushahead.web.console.wording.outgoing import outgoing
 from pushahead.web.routing import cloud
 
 Path = tuple[str, ...]

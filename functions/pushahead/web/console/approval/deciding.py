@@ -29,8 +29,8 @@ def decide(collection: str, id: str, verb: str) -> Response:
     is_push, seen = collection == Reservation.collection, frozenset({request.form.get("revision", "")})
     try:
         if verb == "approve":
-            (control.approve if is_push else edit.approve)(id, cloud(), by=caller(), if_match=seen)
-            done = "approved"
+            after = (control.approve if is_push else edit.approve)(id, cloud(), by=caller(), if_match=seen)
+            done = "approved" if after.is_open and after.approval and after.approval.by == caller() else "not_waiting"
         else:
             # A browser counts a line break as one character, and sends it as two.
             comment = checked(RejectInput, {"comment": request.form.get("comment", "").replace("\r\n", "\n")}).comment

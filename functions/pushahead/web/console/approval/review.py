@@ -12,15 +12,17 @@ from pushahead.project.current import current_settings
 from pushahead.project.history import new_change
 from pushahead.reservations.approvals import Reach
 from pushahead.reservations.booked import Booked
+from pushahead.reservations.bookings import Booking
 from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.schedules.schedule import Schedule
 from pushahead.values.errors import Json
 from pushahead.web.console import visit
 from pushahead.web.console.approval.contents import contents
-from pushahead.web.console.pushes.release import timing_notes, when_it_goes
+from pushahead.web.console.pushes.release import skip_notes, timing_notes, when_it_goes
 from pushahead.web.console.wording import Times, duration
 from pushahead.web.console.wording.changes import Line, change_lines
+from pushahead.web.console.wording.outgoing import still_sent
 from pushahead.web.routing import account, caller, cloud
 
 # A review stays as it was opened. Only its buttons ask for news, and fetch the page once nothing is left to decide.
@@ -47,8 +49,13 @@ def may_decide(record: Booked) -> bool:
 def about_approval(record: Reservation | Schedule, *, page_every: int | None) -> Json:
     """For its whole page. Opening a review counts devices, and is noted as a look."""
     review = _review(record) if may_decide(record) and _is_opened_by_a_person() else None
-    shown = {"review": review, "contents": contents(record.booking) if is_waiting(record) else None}
+    shown = {"review": review, "contents": contents(_still_sent(record)) if is_waiting(record) else None}
     return standing(record) | shown | {"page_every": STANDS_STILL_SECONDS if review else page_every}
+
+
+def _still_sent(record: Reservation | Schedule) -> Booking:
+    winner = record.winner if isinstance(record, Reservation) else None
+    return still_sent(record.booking, winner.variant if winner else None)
 
 
 def standing(record: Booked) -> Json:
@@ -72,7 +79,9 @@ def _review(record: Reservation | Schedule) -> Review:
             timetable = Timetable(record.booking, run.time, settings)
         expires = f"{duration(lifetime(record.booking).total_seconds())} after each run is due"
     when = when_it_goes(timetable, times.now) if timetable else "Never, since it has no runs left"
-    notes = list(timing_notes(timetable)) if timetable else []
+    notes = (
+        [*timing_notes(timetable), *skip_notes(record, max(times.now, timetable.first_start()))] if timetable else []
+    )
     reach = reach_now(record, cloud())
     changes = changes_for(caller(), record, cloud())  # Last, so that a page which fails is no look.
     as_one_edit = new_change("edited", cloud(), by=caller()).but(changes=changes.differences if changes else {})

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pushahead.booking.bodies import as_given, patched
 from pushahead.project.current import current_settings
+from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import TEST_DELIVERY, TEST_NAME, Booking, Delivery, Target
 from pushahead.reservations.chunk_storage import read_chunks
 from pushahead.reservations.chunks import ERASED
@@ -25,6 +26,14 @@ _FOLLOW_UP = re.compile(r"Follow-up(?: (\d{1,4}))?: (.*)", re.DOTALL)
 
 
 class _Copy(Editor[Any]):
+    def _doubt_if_refused(self, original: Booked) -> None:
+        """A smaller audience may need no approval, so nothing else would stop that text."""
+        if original.approval and original.approval.by and original.is_rejected:
+            self.doubts.append(f"This starts from a text that {original.approval.by.name} rejected.")
+        elif isinstance(original, Reservation) and original.has_unapproved_amendment:
+            self.doubts.append("This starts from an amendment that was never approved, and that nobody was sent.")
+        self.notes += self.doubts
+
     def _start_from(self, original: Booking, times: Values) -> None:
         self.original, self._as_it_was = original, body.values_of(original)
         # A copy is new, so it is asked for its category like anything new.
@@ -49,6 +58,7 @@ class _Copy(Editor[Any]):
 class ReservationCopy(_Copy, ReservationEditor):
     def __init__(self, original: Reservation, booking: Booking | None = None) -> None:
         super().__init__()
+        self._doubt_if_refused(original)
         booking = booking or original.booking
         if (original.booking.name or "").startswith(TEST_NAME) and booking.delivery.but(cap_ttl=True) == TEST_DELIVERY:
             booking = booking.but(name=None, delivery=Delivery())
@@ -79,6 +89,7 @@ class ReservationCopy(_Copy, ReservationEditor):
 class ScheduleCopy(_Copy, ScheduleEditor):
     def __init__(self, original: Schedule) -> None:
         super().__init__()
+        self._doubt_if_refused(original)
         self._start_from(original.booking, self._time_values(original))
         if original.status == "active":
             self.notes.append("The original keeps running, so anyone who is in both audiences gets both.")

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+from pushahead.approval.asking import refuses_resume
 from pushahead.approval.reach import limit_of, reach_now
 from pushahead.booking import amend, book
 from pushahead.booking.bodies import as_given, patched
@@ -25,7 +26,7 @@ from pushahead.values.zones import wall_at, zone
 from pushahead.web.console import visit
 from pushahead.web.console.form import body, fields, message, timing
 from pushahead.web.console.form.fields import Values
-from pushahead.web.console.form.outgoing import Outgoing, outgoing, still_sent
+from pushahead.web.console.wording.outgoing import Outgoing, outgoing, still_sent
 from pushahead.web.routing import caller, cloud
 
 Edited = TypeVar("Edited", Reservation, Schedule)
@@ -35,7 +36,8 @@ STAYS_PAUSED = "This is paused, and stays paused when you save it. Resume it on 
 WAS_REJECTED = "This was rejected. Saving a change asks for approval again, if it still needs that."
 AMENDING_PAUSES = "Amending stops this push until someone else approves the new text."
 VOIDS_APPROVAL = "This has been approved. Saving any change voids that, and asks again if it still needs approval."
-MAKES_AN_AUTHOR = "This is waiting for approval. If you save a change, someone else will have to approve it."
+MAKES_AN_AUTHOR = "This is waiting for approval. If you save a change, you can no longer be the one to approve it."
+NO_LONGER_WAITS = "The rule has changed since this began to wait for approval. Saving a change may release it."
 FOLLOWS_A_POST = "This follows a post in a CMS. A save there that changes the push replaces what you save here."
 
 
@@ -62,6 +64,7 @@ class Editor(ABC, Generic[Edited]):
         self.current: Edited | None = current
         self.original: Booking | None = current.booking if current else None  # What the form began from.
         self.notes: list[str] = []  # What its user should know, such as what a copy leaves behind.
+        self.doubts: list[str] = []  # What they are asked about before it is saved.
         self.shown: Values = fields.blank() | {"time_zone": visit.viewer_zone()}
         self.is_draft = bool(current and current.is_held_back)  # A new one is, once Save as draft is pressed.
         if current:
@@ -108,8 +111,9 @@ class Editor(ABC, Generic[Edited]):
         return body.content_of(self._timed(values), may_be_open=self.may_be_open) | self._times(values)
 
     def _timed(self, values: Values) -> Values:
-        """For a draft, no time and Now both mean as soon as it is booked."""
-        return values | {"when": "now"} if self.may_be_open and not values["send_at"].strip() else values
+        """For a draft, no time and Now both mean as soon as it is booked. One by local time needs its time."""
+        is_open = self.may_be_open and not values["send_at"].strip() and values["local_time"] != "yes"
+        return values | {"when": "now"} if is_open else values
 
     def _times(self, values: Values) -> Json:
         if self.may_be_open and (timed := self._timed(values))["when"] == "now":
@@ -123,7 +127,9 @@ class Editor(ABC, Generic[Edited]):
             return [WAS_REJECTED]
         is_paused = bool(current.pause) if isinstance(current, Reservation) else current.paused
         notes = [STAYS_PAUSED] if is_paused and not self.amending else []
-        if current.awaits_approval and not current.is_work_of(caller()):
+        if current.awaits_approval and not refuses_resume(current, cloud()):
+            notes.append(NO_LONGER_WAITS)
+        elif current.awaits_approval and not current.is_work_of(caller()):
             notes.append(MAKES_AN_AUTHOR)
         if current.is_approved and not self.amending and self.approval_limit() is not None:
             notes.append(VOIDS_APPROVAL)

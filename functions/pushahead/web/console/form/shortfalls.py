@@ -1,5 +1,7 @@
 """Those in an audience whom a push would not reach, in words."""
 
+from collections.abc import Iterable
+
 from pushahead.audiences.kinds.registry import USER_SAMPLE, devices_of
 from pushahead.booking.skips import Skip
 from pushahead.reservations.outcomes import CAPPED
@@ -18,6 +20,11 @@ def skip_sentence(skip: Skip) -> str:
     if skip.reason == CAPPED:
         return f"{who} for having reached this category's cap{sample}."
     return f"{who}{sample}. {explained(skip.reason)}."
+
+
+def all_skipped_sentence(skips: Iterable[Skip]) -> str:
+    lead = "Nobody would" if all(it.exact for it in skips) else "Hardly anyone, if anyone, would"
+    return f"{lead} get this push, as things stand."
 
 
 def unknown_users(typed: list[str]) -> str | None:

@@ -24,11 +24,11 @@ from pushahead.web.console.form import audience, segment, timing
 from pushahead.web.console.form.editors import Editor, Push, runs_of
 from pushahead.web.console.form.errors import form_words
 from pushahead.web.console.form.fields import Values
-from pushahead.web.console.form.outgoing import Outgoing, outgoing, still_sent
 from pushahead.web.console.form.pasted import pasted_list
 from pushahead.web.console.form.sample import Attribute, Sample
-from pushahead.web.console.form.shortfalls import skip_sentence, unknown_users
+from pushahead.web.console.form.shortfalls import all_skipped_sentence, skip_sentence, unknown_users
 from pushahead.web.console.wording import counted
+from pushahead.web.console.wording.outgoing import Outgoing, outgoing, still_sent
 from pushahead.web.routing import account, caller, cloud
 
 RUNS_SHOWN, TAGS_CHECKED = 5, 10
@@ -170,8 +170,8 @@ class Summary:
     def _all_skipped(self) -> list[Notice]:
         if not self.preview.head_count or self.preview.estimated_reach:
             return []
-        lead = "Nobody would" if all(it.exact for it in self.preview.skips) else "Hardly anyone, if anyone, would"
-        return [Notice(" ".join([f"{lead} get this push, as things stand.", *map(skip_sentence, self.preview.skips)]))]
+        skips = self.preview.skips
+        return [Notice(" ".join([all_skipped_sentence(skips), *map(skip_sentence, skips)]))]
 
     def questions(self) -> list[Notice]:
         """An edit is asked only about what it changes."""

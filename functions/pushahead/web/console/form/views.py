@@ -101,7 +101,8 @@ def _test(editor: Editor[Any], values: Values) -> Response:
 
 
 def _book(editor: Editor[Any], values: Values, action: str) -> Response:
-    as_draft = editor.current is None and "draft" in (action, request.form.get("confirmed", "").partition(" ")[0])
+    pressed = (action, request.form.get("confirmed", "").partition(" ")[0])
+    as_draft = editor.current is None and "draft" in pressed
     editor.is_draft |= as_draft
     errors, summary = all_errors(values, partial(Summary.of, editor, _own_id(editor)))
     if errors or summary is None:
@@ -113,9 +114,10 @@ def _book(editor: Editor[Any], values: Values, action: str) -> Response:
         return show(editor, values, Invalid.status, errors={"category": "Choose a category"}, summary=summary)
     # A draft sends nothing until it is resumed, and resuming asks about its time and its head count.
     questions = summary.about_content() if as_draft else summary.questions()
-    if action == "ask" and not summary.needs_approval:  # The button's words lag behind the typing.
+    questions += map(Notice, editor.doubts)
+    if "ask" in pressed and not summary.needs_approval:  # The button's words lag behind the typing.
         questions.append(Notice(GOES_UNASKED))
-    if asked := _unconfirmed(questions, values, "draft" if as_draft else "save"):
+    if asked := _unconfirmed(questions, values, "draft" if as_draft else "ask" if summary.needs_approval else "save"):
         return show(editor, values, summary=summary, questions=questions, asked=asked)
     return _save(editor, values, is_booked=not (editor.current or as_draft or summary.needs_approval))
 
@@ -140,9 +142,10 @@ def _amend(editor: AmendEditor, values: Values, action: str) -> Response:
     errors, amended = all_errors(values, editor.check)
     if errors or amended is None:
         return show(editor, values, Invalid.status, errors=errors)
-    if action != "save" and "confirmed" not in request.form:
+    if action not in ("save", "ask") and "confirmed" not in request.form:
         return show(editor, values, amended=amended, land="summary")
     questions = [Notice(IN_VAIN)] if amended.in_vain else []
+    questions += [Notice(GOES_UNASKED)] if action == "ask" and not editor.needs_approval else []
     questions += [Notice(form_words(values).warning(it)) for it in amended.warnings if it.code == TEXT_KEPT]
     if asked := _unconfirmed(questions, values, "amend"):
         return show(editor, values, amended=amended, questions=questions, asked=asked)

@@ -25,7 +25,7 @@ from pushahead.web.console.open_pages import WHOLE_PAGE_SECONDS, check_same_paus
 from pushahead.web.console.pages import go, link, page, render, words
 from pushahead.web.console.pushes.chart import rate_chart
 from pushahead.web.console.pushes.listing import last_list
-from pushahead.web.console.pushes.release import can_resume, push_release
+from pushahead.web.console.pushes.release import can_resume, check_still_asks, push_release
 from pushahead.web.console.pushes.results import csv_parts
 from pushahead.web.console.pushes.sources import audience_source, schedule_source
 from pushahead.web.console.triggers.links import existing_triggers
@@ -113,6 +113,7 @@ def _reload_seconds(reservation: Reservation, progress: Json) -> int | None:
 def _check_as_shown(reservation: Reservation) -> None:
     if reservation.paused_by:
         check_same_pause(reservation.revision, paused_by=reservation.paused_by, resumes=reservation.resumes)
+        check_still_asks(reservation)
 
 
 def _verdict(push: ReservationView) -> Winner | None:

@@ -5,21 +5,25 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from flask import request
+
 from pushahead.approval.asking import refuses_resume
 from pushahead.approval.reach import limit_for, reach_over_limit
+from pushahead.booking.checking import CheckedBooking
 from pushahead.booking.estimates import consenting_heads
+from pushahead.booking.skips import forecast
 from pushahead.project.current import current_settings
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import NOBODY_YET, Booking
-from pushahead.reservations.chunk_storage import read_chunk
-from pushahead.reservations.chunks import Recipient
+from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.timetable import HOME, Timetable
 from pushahead.results.outcomes import PushView
 from pushahead.schedules.schedule import Schedule
 from pushahead.values.addresses import TOPIC_KINDS
-from pushahead.values.errors import Json
+from pushahead.values.errors import Json, WrongState
 from pushahead.values.times import parse_send_at
 from pushahead.web.console import visit
+from pushahead.web.console.form.shortfalls import all_skipped_sentence, skip_sentence
 from pushahead.web.console.pages import link
 from pushahead.web.console.wording import Times, counted, duration
 from pushahead.web.routing import cloud
@@ -56,6 +60,7 @@ def push_release(push: PushView, variant: str | None = None, *, count: bool = Fa
         heads += f", less the {done:,} who have had their turn"
     will_wait = _will_wait(record, count)
     notes = [*_approval_notes(record, will_wait), *timing_notes(timetable)]
+    notes += skip_notes(record, now) if count else []
     if record.booking.trial and not (record.trial_state and record.trial_state.phase == "released"):
         notes.insert(0, _trial_note(push, variant))
     has_expired = not (record.started_at or record.lacks) and timetable.last_expiry(record.starts_at) <= now
@@ -63,7 +68,7 @@ def push_release(push: PushView, variant: str | None = None, *, count: bool = Fa
     return Release(
         *(ASKING if will_wait and push.paused_by != "trial" else _labels(push, variant)),
         action=link("control_reservation", id=push.id, verb="resume", variant=variant),
-        fields={"paused_by": push.paused_by, "resumes": push.resumes, "revision": push.revision},
+        fields={"paused_by": push.paused_by, "resumes": push.resumes, **_shown(record, will_wait)},
         asking_page=link("confirm_push", id=push.id, variant=variant),
         heads=heads,
         when="As soon as it is approved" if will_wait and when == AT_ONCE else when,
@@ -79,16 +84,28 @@ def schedule_release(schedule: Schedule, *, count: bool = False) -> Release:
         missed = "" if schedule.draft else " Missed runs are not made up."
         when = when_it_goes(timetable, now)
         notes = [f"That is its next run.{missed}", *_approval_notes(schedule, will_wait), *timing_notes(timetable)]
+        notes += skip_notes(schedule, run.starts_at) if count else []
     labels = ("Start it…", "Start this schedule") if schedule.draft else ("Resume…", "Resume the schedule")
     return Release(
         *(ASKING if will_wait else labels),
         action=link("control_schedule", id=schedule.id, verb="resume"),
-        fields={"revision": schedule.revision, "active_since": schedule.active_since.timestamp()},
+        fields={"active_since": schedule.active_since.timestamp(), **_shown(schedule, will_wait)},
         asking_page=link("confirm_schedule", id=schedule.id),
         heads=_heads(schedule.booking, count),
         when=when,
         notes=notes,
     )
+
+
+def _shown(record: Booked, will_wait: bool | None) -> Json:
+    return {"revision": record.revision} | ({"asks": "yes"} if will_wait else {})
+
+
+def check_still_asks(record: Booked) -> None:
+    """A button that promised to ask for approval must never send."""
+    is_waiting = record.lacks_approval and refuses_resume(record, cloud())  # As after a first press.
+    if request.form.get("asks") and not is_waiting and not _will_wait(record, count=True):
+        raise WrongState("conflict", "It no longer needs approval, so nobody was asked. Look at it again.")
 
 
 def _labels(push: PushView, variant: str | None) -> tuple[str, str]:
@@ -114,13 +131,12 @@ def _heads(booking: Booking, count: bool) -> str | None:
         return "All its subscribers, whom only FCM can count"
     if to.source == "trigger":
         return "The devices of the users whom the trigger picked"
+    may_skip = booking.category or booking.template  # For a cap, or a missing value.
+    if not count and (to.from_registry or may_skip):
+        return None
     if not to.from_registry:
         return f"Up to {counted(to.size or 0, 'recipient')}"
-    if not count:
-        return None
-    users = read_chunk(to.stored.chunk_id(0), cloud()).addresses if to.stored and to.value is None else []
-    found = consenting_heads(booking, list(map(Recipient, users)), cloud())
-    may_skip = booking.category or booking.template  # For a cap, or a missing value.
+    found = consenting_heads(booking, [], cloud())
     roughly = "About " if not found.exact else "Up to " if may_skip and found.heads else ""
     return f"{roughly}{counted(found.heads, 'device')}, as things stand now"
 
@@ -149,6 +165,17 @@ def _approval_notes(record: Booked, will_wait: bool | None) -> Iterator[str]:
     if will_wait is not False and (limit := limit_for(record, cloud())) is not None:
         over = f"it may reach more than {counted(limit, 'device')}"
         yield f"{'Since' if will_wait else 'If'} {over}, it first waits for a second person to approve it."
+
+
+def skip_notes(record: Booked, at: datetime) -> list[str]:
+    """Whom a template or a cap would skip. Once a send is under way, its own counts say that."""
+    booking = record.booking
+    is_under_way = isinstance(record, Reservation) and record.plan.fraction
+    if is_under_way or not (booking.template or booking.category):
+        return []
+    count = consenting_heads(booking, [], cloud())
+    reach, _, skips, _ = forecast(CheckedBooking(booking=booking, warnings=[], recipients=[]), count, at, cloud())
+    return [*([all_skipped_sentence(skips)] if count.heads and not reach else []), *map(skip_sentence, skips)]
 
 
 def timing_notes(timetable: Timetable) -> Iterator[str]:

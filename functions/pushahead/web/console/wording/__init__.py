@@ -22,6 +22,7 @@ from pushahead.web.console.wording.hooks import (
     entry_name,
     naming_hooks,
 )
+from pushahead.web.console.wording.outgoing import platforms_own
 from pushahead.web.console.wording.progress import how_far, recipients, to_subscribers, why_unsettled
 from pushahead.web.console.wording.states import OUTCOMES, explained, schedule_state, state, state_name
 from pushahead.web.console.wording.times import Times, in_words, place
@@ -79,6 +80,7 @@ _UNDER_THEIR_OWN_NAMES: tuple[Callable[..., Any], ...] = (
     notification,
     number,
     place,
+    platforms_own,
     pretty,
     recipients,
     schedule_state,

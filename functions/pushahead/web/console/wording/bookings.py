@@ -9,7 +9,7 @@ from pushahead.reservations.booked import Booked
 from pushahead.reservations.bookings import Booking, Delivery
 from pushahead.reservations.views import BookingView
 from pushahead.values.errors import Invalid, Json
-from pushahead.values.inputs import checked
+from pushahead.values.inputs import checked, merge_patch
 from pushahead.values.quiet_hours import QuietHours
 from pushahead.web.console.wording.amounts import counted, duration, listed, quoted
 from pushahead.web.console.wording.hooks import caller_name
@@ -81,7 +81,9 @@ def notification(message: object) -> dict[str, str]:
 
 
 def headline(booking: BookingView | Booking) -> str:
-    text = notification(booking.message)
+    # With variants nobody gets the plain message, so the first stands for them.
+    first = next(iter((booking.variants or {}).values()), {})
+    text = notification(merge_patch({"message": booking.message}, first).get("message"))
     words = booking.name or text["title"] or text["body"] or "Data-only message"
     return words if len(words) <= LONGEST_HEADLINE else f"{words[:LONGEST_HEADLINE]}…"
 

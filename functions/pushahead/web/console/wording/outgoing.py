@@ -32,12 +32,17 @@ def outgoing(booking: Booking) -> list[Outgoing]:
         for locale in (None, *(wording.locales or ())):
             message = wording.in_locale(locale)
             whom = (f"Variant {variant}" if variant else "The message") + (f" in {locale}" if locale else "")
-            usual = _shown(message, None)
-            own = {name: it for platform, name in _PLATFORMS.items() if (it := _shown(message, platform)) != usual}
+            usual, own = _shown(message, None), platforms_own(message)
             if len(own) < len(_PLATFORMS):
                 texts.append(Outgoing(whom, *usual))
             texts += [Outgoing(f"{whom} on {name}", *it, is_a_platforms_own=True) for name, it in own.items()]
     return texts
+
+
+def platforms_own(message: Json) -> dict[str, tuple[str, str]]:
+    """The title and the body on each platform that doesn't show the usual ones."""
+    usual = _shown(message, None)
+    return {name: it for platform, name in _PLATFORMS.items() if (it := _shown(message, platform)) != usual}
 
 
 def _shown(message: Json, platform: Platform | None) -> tuple[str, str]:
