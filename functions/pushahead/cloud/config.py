@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from pushahead.values.emails import tidy_emails
 
@@ -124,6 +124,18 @@ class Config(BaseSettings):
     firebase_keys_url: Url | None = None  # Serves the public keys for apps' tokens, in place of Google.
     ca_file: Path | None = None
     clock_file: Path | None = None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """We read no files of settings, and looking through each source takes time at every start."""
+        return init_settings, env_settings
 
     @property
     def emulated(self) -> bool:

@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,6 +11,12 @@ from tests.web.console.visitor import KEYS, Visitor
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PATIENCE_MS = 90_000
 REPORT_BREACHES = "addEventListener('securitypolicyviolation', (event) => console.error(event.violatedDirective))"
+
+
+def pytest_itemcollected(item):
+    """Each subject's pages have a folder, and together they would take the quick run past five minutes."""
+    if item.path.parent != Path(__file__).parent:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture
