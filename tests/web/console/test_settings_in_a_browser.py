@@ -75,3 +75,12 @@ def test_the_history_fits_long_names_on_a_phone(sign_in, product):
     check_looks(page)
     page.get_by_role("link", name="Push “Long").click()
     expect(page.locator("#history")).to_contain_text("Paused by local")
+
+
+def test_a_stop_lists_the_pushes_that_it_holds(sign_in, product):
+    page = sign_in(product)
+    product.settings(paused=True)
+    product.book(name="Held back")
+    product.advance(5)
+    page.goto("/console/settings")
+    expect(page.get_by_role("link", name="Held back")).to_be_visible()

@@ -1,4 +1,4 @@
-"""What only the form's script can get wrong."""
+"""The faults of the forms, as someone meets them in a browser."""
 
 import pytest
 from playwright.sync_api import expect
@@ -95,3 +95,36 @@ def test_rows_that_a_pasted_table_loses_are_shown_under_it(sign_in, product):
     page.locator("#addresses").blur()
     expect(page.locator("#list-notes")).to_have_text("Left out of the list: 1 row marked as unsubscribed.")
     expect(page.locator("#head-count")).to_have_text("1")
+
+
+def test_a_follow_up_takes_the_winner_and_a_second_one_is_asked_about(sign_in, product):
+    id = past_its_trial(product)
+    product.verb(id, "cancel")
+    product.advance(5)
+    page = sign_in(product)
+    page.goto(f"/console/reservations/{id}")
+    page.get_by_role("link", name="Book for those it missed").click()
+    expect(page.locator("#title")).to_have_value("Lsat day")
+    expect(page.locator("#name")).to_have_value("Follow-up: Lsat day")
+    product.book({"unsent_of": id}, in_seconds=3_600)
+    page.locator("#send_at").fill(f"{product.now().year + 1}-12-01T09:00")
+    click(page, "Book")
+    expect(page.locator("#question")).to_contain_text("they would get both")
+
+
+def test_a_broken_link_and_a_text_that_nobody_can_get_are_stopped(sign_in, product):
+    product.ok("POST", "/v1/devices", {"devices": [{"token": "ok-1"}, {"token": "ok-2"}]})
+    page = sign_in(product)
+    page.goto("/console/book")
+    page.get_by_label("Send to", exact=True).select_option("all")
+    page.locator("#send_at").fill(f"{product.now().year + 1}-12-01T09:00")
+    page.locator("#title").fill("Hi {{ first_name }}")
+    page.get_by_label("Link", exact=True).fill("example.com/sale")
+    click(page, "Book")
+    expect(page.locator("#link-note")).to_contain_text("Start this with https://")
+    page.get_by_label("Link", exact=True).fill("https://example.com/sale")
+    page.get_by_text("Personalise", exact=True).click()
+    page.locator("#template").check()
+    click(page, "Book")
+    expect(page.locator("#question")).to_contain_text("2 recipients would be skipped for lack of “first_name”")
+    assert product.items("/v1/reservations") == []
