@@ -47,6 +47,7 @@ def _live_through(local: LocalCloud, client: Client) -> None:
     users, devices = everyone = people.made_up(random, local.clock.now())
     # A ramp would take real time.
     client.edit_settings(time_zone=pushes.ZONE, categories=pushes.CATEGORIES, ramp_seconds=0)
+    team.add_members(client)
     client.update_users(users)
     client.register_devices(devices)
     for token in everyone.first_tokens():

@@ -1,4 +1,4 @@
-"""The sample's team: a colleague's push waits for approval, which the key `local` can give."""
+"""The sample's team: its members, and a colleague's push that waits for approval, which the key `local` can give."""
 
 from datetime import datetime, timedelta
 
@@ -9,6 +9,12 @@ from pushahead.local.cloud import KEY
 
 COLLEAGUE = "marketing"  # A key that exists only while the sample is made.
 KEYS = f"{KEY}:admin:{KEY},{COLLEAGUE}:editor:{COLLEAGUE}"
+ROLES = ("admin", "editor", "support", "viewer")
+
+
+def add_members(admin: Client) -> None:
+    for role in ROLES:
+        admin.put_member(f"{role}@example.com", role=role)
 
 
 def ask_for_approval(admin: Client, url: str, midnight: datetime) -> None:

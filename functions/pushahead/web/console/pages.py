@@ -19,7 +19,8 @@ from pushahead.values.errors import NotFound, Unauthenticated
 from pushahead.values.inputs import Model, checked
 from pushahead.values.zones import zone
 from pushahead.web.bounded_request import bounded_request
-from pushahead.web.console import addressing, sessions, visit, wording
+from pushahead.web.console import addressing, navigation, sessions, visit, wording
+from pushahead.web.console.approval.queue import count_to_decide
 from pushahead.web.problems import problem_of
 from pushahead.web.routing import account, cloud
 
@@ -35,6 +36,7 @@ HEADERS = {
 
 blueprint = Blueprint("console", __name__, url_prefix=addressing.HOME)
 blueprint.before_request(addressing.use_the_browsers_path)
+_permissions: dict[str, Permission | None] = {}  # What each view has declared, by its name.
 
 
 def page(
@@ -52,10 +54,16 @@ def page(
                     visit.check_form(g.csrf)
             return handler(**arguments)
 
+        _permissions[handler.__name__] = permission
         blueprint.add_url_rule(path, None, view, methods=methods.split(), provide_automatic_options=False)
         return handler
 
     return declare
+
+
+def may_open(endpoint: str) -> bool:
+    permission = _permissions[endpoint]
+    return permission is None or bool(g.get("account") and account().may(permission))
 
 
 def link(endpoint: str, **values: Any) -> str:
@@ -92,6 +100,9 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
     settings = cache(lambda: current_settings(cloud()))
     shared = {
         "visitor": g.get("account"),
+        "view": (request.endpoint or "").removeprefix("console."),
+        "navigation": navigation.groups_for(may_open, is_local=bool(visit.local())),
+        "count_to_decide": lambda: visit.reading() and not g.get("storage_failed") and count_to_decide(),
         "posted": not visit.reading(),
         "csrf": g.get("csrf", ""),
         "local": bool(visit.local()),

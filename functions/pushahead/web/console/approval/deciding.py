@@ -9,7 +9,7 @@ from pushahead.schedules import edit
 from pushahead.schedules.schedule import Schedule
 from pushahead.values.errors import Stale, WrongState
 from pushahead.values.inputs import checked
-from pushahead.web.console.approval.review import is_waiting
+from pushahead.web.console.approval.queue import is_waiting
 from pushahead.web.console.pages import go, link, page, render
 from pushahead.web.routing import caller, cloud
 

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pushahead.approval.asking import refuses_resume
+from pushahead.cloud.outages import Rejected, Unavailable
 from pushahead.project.current import current_settings
+from pushahead.reservations.booked import Booked
 from pushahead.reservations.queries import Reservations
 from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.schedule import Schedule, Schedules
-from pushahead.web.console.approval.review import is_waiting
 from pushahead.web.routing import account, caller, cloud
 
 MOST_READ = 50  # Of each kind. They come in no order, so past this the most urgent could be missed.
@@ -25,6 +26,10 @@ class Queue(NamedTuple):
     to_decide: list[Request]
     own: list[Request]
     has_more: bool
+
+
+def is_waiting(record: Booked) -> bool:
+    return record.awaits_approval and record.is_open
 
 
 def is_queued(push: Reservation) -> bool:
@@ -46,6 +51,15 @@ def queue(paused: Iterable[Reservation]) -> Queue:
         own=[it for it in requests if it.record.is_work_of(caller())],
         has_more=bool(more_pushes or more_schedules),
     )
+
+
+def count_to_decide() -> str:
+    """For the navigation. It is empty for none, and no page fails for want of it."""
+    try:
+        waiting = queue(paused=())
+    except (Unavailable, Rejected):
+        return ""
+    return f"{len(waiting.to_decide)}{'+' if waiting.has_more else ''}" if waiting.to_decide else ""
 
 
 def _request(record: Reservation | Schedule) -> Request:

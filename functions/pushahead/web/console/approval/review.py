@@ -20,6 +20,7 @@ from pushahead.values.errors import Json
 from pushahead.web.console import visit
 from pushahead.web.console.approval.contents import contents
 from pushahead.web.console.pushes.release import skip_notes, timing_notes, when_it_goes
+from pushahead.web.console.approval.queue import is_waiting
 from pushahead.web.console.wording import Times, duration
 from pushahead.web.console.wording.changes import Line, change_lines
 from pushahead.web.console.wording.outgoing import still_sent
@@ -36,10 +37,6 @@ class Review(NamedTuple):
     notes: list[str]
     changes: Changes | None
     changed: list[Line]
-
-
-def is_waiting(record: Booked) -> bool:
-    return record.awaits_approval and record.is_open
 
 
 def may_decide(record: Booked) -> bool:
