@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pushahead.approval.asking import refuses_resume
-from pushahead.cloud.outages import Rejected, Unavailable
+from pushahead.cloud.outages import Unavailable
 from pushahead.project.current import current_settings
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.queries import Reservations
@@ -57,7 +57,7 @@ def count_to_decide() -> str:
     """For the navigation. It is empty for none, and no page fails for want of it."""
     try:
         waiting = queue(paused=())
-    except (Unavailable, Rejected):
+    except Unavailable:
         return ""
     return f"{len(waiting.to_decide)}{'+' if waiting.has_more else ''}" if waiting.to_decide else ""
 

@@ -19,8 +19,8 @@ from pushahead.schedules.schedule import Schedule
 from pushahead.values.errors import Json
 from pushahead.web.console import visit
 from pushahead.web.console.approval.contents import contents
-from pushahead.web.console.pushes.release import skip_notes, timing_notes, when_it_goes
 from pushahead.web.console.approval.queue import is_waiting
+from pushahead.web.console.pushes.release import skip_notes, timing_notes, when_it_goes
 from pushahead.web.console.wording import Times, duration
 from pushahead.web.console.wording.changes import Line, change_lines
 from pushahead.web.console.wording.outgoing import still_sent

@@ -112,6 +112,11 @@ function closeQuestions({ target, key }) {
   }
 }
 
+// On a phone an open question covers the page, so focus must not move on behind it.
+function closeQuestionsLeftBehind({ target, key }) {
+  if (key === "Tab") closeQuestions({ target });
+}
+
 document.documentElement.classList.add("scripted");
 adoptZone();
 forgetPost();
@@ -119,5 +124,6 @@ keepLive();
 $("form[action$='/sign-out']")?.addEventListener("submit", forgetDrafts);
 document.addEventListener("click", closeQuestions);
 document.addEventListener("keydown", closeQuestions);
+document.addEventListener("keyup", closeQuestionsLeftBehind);
 document.addEventListener("submit", ({ target }) => target.setAttribute("aria-busy", "true"));
 window.addEventListener("pageshow", () => $$("form[aria-busy]").forEach((form) => form.removeAttribute("aria-busy")));
