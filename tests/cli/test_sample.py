@@ -53,6 +53,9 @@ def test_the_sample_has_a_past_with_opens_and_a_month_of_bookings(tmp_path, star
     added = terminal.json("hooks", "add", "news", "--cms", "wordpress", "--topic", "news", "--title", "{{ title }}")
     assert added["secret"] and added["revision"] == 1
 
+    members = Visitor(product.url, "local").get("/console/members")
+    assert "editor@example.com" in members.text and "sign-in is not set up" in members.text
+
     person = Visitor(product.url, "local").get("/console/people").press("Search", text="user-1")
     assert "Order on its way" in person.text and "“offers” off" in person.text
 

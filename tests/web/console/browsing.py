@@ -11,6 +11,30 @@ def press(page, name):
         page.get_by_role("button", name=name, exact=True).click()
 
 
+def open_page(page, group, name):
+    """Through the navigation."""
+    page.get_by_label("Sections").get_by_role("link", name=group).click()
+    page.get_by_label("Pages in this section").get_by_role("link", name=name).click()
+
+
+def enlarge_text(page):
+    """To 200%, as the browser's own setting does."""
+    page.context.new_cdp_session(page).send("Page.setFontSizes", {"fontSizes": {"standard": 32, "fixed": 26}})
+    assert page.evaluate("getComputedStyle(document.body).fontSize") == "30px"
+
+
+def sticks_out(page):
+    """Whatever makes the page scroll sideways."""
+    return page.evaluate(
+        """() => {
+          const isOut = (it) => it.getBoundingClientRect().right > innerWidth;
+          if (document.documentElement.scrollWidth <= innerWidth) return [];
+          const outermost = [...document.body.querySelectorAll("*")].filter((it) => isOut(it) && !isOut(it.parentNode));
+          return ["the page", ...outermost.map((it) => it.outerHTML.slice(0, 80))];
+        }"""
+    )
+
+
 def tab_to(page, text):
     target = page.get_by_text(text, exact=True).locator("visible=true").first
     for _ in range(40):
@@ -39,5 +63,5 @@ def serious_findings(page):
 
 def check_looks(page):
     """On a phone."""
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+    assert sticks_out(page) == [], page.url
     assert serious_findings(page) == [], page.url

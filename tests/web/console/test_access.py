@@ -154,6 +154,6 @@ def test_every_page_has_a_strict_policy_and_nothing_inline_or_from_outside(produ
         for element in page.all():
             assert element.tag != "style" and not (element.tag == "script" and element.children)
             assert not any(name == "style" or name.startswith("on") for name in element.attributes)
-            assert all(element.attributes.get(name, "/console").startswith("/console") for name in ("src", "href"))
+            assert all(element.attributes.get(name, "#").startswith(("/console", "#")) for name in ("src", "href"))
     stylesheet = product.call("GET", page.all("link", rel="stylesheet")[0]["href"], key=None)
     assert "immutable" in stylesheet.headers["Cache-Control"]

@@ -68,7 +68,7 @@ def test_an_audience_is_deleted_unless_a_push_needs_it(product, editor):
     assert (refused.status, "Cancel that, or let it finish" in refused.text) == (409, True)
     product.verb(booked, "cancel")
     product.advance(1)
-    assert "No audiences" in editor.get("/console/audiences").press("Delete this audience").text
+    assert "No uploads" in editor.get("/console/audiences").press("Delete this audience").text
 
 
 def column_choices(page):

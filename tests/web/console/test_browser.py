@@ -7,33 +7,15 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
+from pushahead.web.console import navigation
 from tests.support.product import DAY, HOUR, MESSAGE, tokens
-from tests.web.console.browsing import PHONE, ZONE, press, serious_findings, tab_to
+from tests.web.console.browsing import PHONE, ZONE, check_looks, enlarge_text, press, sticks_out, tab_to
+from tests.web.console.tour import LONG_NAME, every_state, trial_that_asks, views_left_out
 from tests.web.console.visitor import Visitor
 
 pytestmark = pytest.mark.slow
 
-LONG_NAME = "The spring sale for members of the loyalty club, with free delivery too"
-
-
-@pytest.fixture
-def busy(product):
-    """The paths of pages that between them show everything."""
-    product.settings(categories={"news": {}})
-    variants = {"a": {}, "b": {"message": {"notification": {"title": "Last day"}}}}
-    text = {"name": LONG_NAME, "variants": variants, "track": True, "locales": {"ja": {"title": "春のセール"}}}
-    trial = {"percent": 50, "wait_seconds": 60, "then": "ask"}
-    id = product.book(tokens(22) + tokens(2, "mismatch"), in_seconds=5, trial=trial, **text)
-    product.ok("PATCH", f"/v1/reservations/{id}", {"category": "news"})
-    product.book(in_seconds=DAY, name=LONG_NAME, paused=True)
-    daily = {"cron": "0 9 * * *", "time_zone": "UTC", "to": {"topic": "news"}, "message": MESSAGE}
-    schedule = product.ok("POST", "/v1/schedules", daily)["id"]
-    product.advance(120)
-    pushes = [f"/reservations/{id}", f"/reservations/{id}/results"]
-    return [
-        f"/console{it}"
-        for it in ("", *pushes, "/schedules", f"/schedules/{schedule}", "/settings", "/history", "/inbox")
-    ]
+GROUPS = ["Pushes", "Automatic", "Audience", "Settings", "Inbox"]
 
 
 def hurry(page):
@@ -101,23 +83,100 @@ def test_editing_without_scripts_keeps_what_a_browser_would_rewrite(sign_in, pro
     assert product.get(before["id"]) == before | {"name": "Named", "revision": 2}
 
 
-def test_every_page_fits_a_phone_and_passes_axe_and_a_read_key_is_offered_no_action(sign_in, product, busy):
+def test_every_page_fits_a_phone_and_passes_axe_and_a_read_key_is_offered_no_action(sign_in, product):
     page, reader = sign_in(product, viewport=PHONE), Visitor(product.url, "read-key")
-    for path in ("/console/sign-in", *busy):
+    large, visited = page.context.new_page(), []
+    large.set_viewport_size(PHONE | {"width": 320})
+    large.goto("/console")
+    enlarge_text(large)
+    for path in every_state(product, page):
         page.goto(path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
-        assert serious_findings(page) == [], path
-    for path in busy:
+        visited.append(page.url)
+        check_looks(page)
+        assert "via=" not in page.locator("main").inner_text(), f"{path} prints a record in place of a name"
+        page.set_viewport_size(PHONE | {"width": 320})
+        assert sticks_out(page) == [], path
+        page.set_viewport_size(PHONE)
+        large.goto(path)
+        assert sticks_out(large) == [], f"{path}, with large text"
         read = reader.get(path)
-        assert read.status == 200 and set(read.buttons) <= {"Filter", "Look up", "Search"}, path
-    page.goto("/console")
-    name = page.locator(".row strong").first
-    assert name.evaluate("it => it.scrollWidth <= it.clientWidth"), "a name is not cut"
-    for width in (1_101, 961, 721, 320, PHONE["width"]):
-        page.set_viewport_size(PHONE | {"width": width})
-        assert page.get_by_label("Sections").evaluate("it => it.scrollWidth <= it.clientWidth"), width
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert read.status in (200, 403) and set(read.buttons) <= {"Filter", "Look up", "Search", "Sign in"}, path
+    assert large.evaluate("getComputedStyle(document.body).fontSize") == "30px"
+    assert views_left_out(product, visited) == set(), "add a page to every_state, and anything else to NOT_PAGES"
 
+    page.goto("/console")
+    name = page.locator("#days .row strong").first
+    assert name.evaluate("it => it.scrollWidth <= it.clientWidth"), "a name is not cut"
+
+
+def test_empty_pages_and_an_error_look_right_on_a_phone(sign_in, product):
+    page = sign_in(product, viewport=PHONE)
+    for entry in (entry for group in navigation.GROUPS for entry in group.entries):
+        page.goto(product.local.app.url_map.bind("").build(f"console.{entry.page}"))
+        check_looks(page)
+    # In a tab of its own, since the browser logs a 404 as an error.
+    lost = page.context.new_page()
+    lost.goto("/console/nowhere")
+    expect(lost.get_by_role("heading", level=1)).to_have_text("Not found")
+    check_looks(lost)
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["usual text", "large text"])
+def test_every_group_is_in_sight_at_every_width_so_that_stop_all_is_one_press_away(sign_in, product, is_large):
+    page = sign_in(product, java_script_enabled=False)
+    if is_large:
+        enlarge_text(page)
+    groups = page.get_by_label("Sections").get_by_role("link")
+    expect(groups).to_have_text(GROUPS)
+    for width in (1_440, 1_024, 901, 721, 360, 320):
+        page.set_viewport_size(PHONE | {"width": width})
+        for box in (it.bounding_box() for it in groups.all()):
+            assert 0 <= box["x"] <= width - box["width"] + 1 and 0 <= box["y"] <= PHONE["height"] - box["height"] + 1
+        assert sticks_out(page) == [], width
+    groups.get_by_text("Settings").click()
+    press(page, "Stop all")
+    assert product.ok("GET", "/v1/settings")["paused"]
+
+
+def test_the_keyboard_skips_the_frame_and_keeps_its_place_through_questions_and_updates(sign_in, product):
+    id = product.book(in_seconds=DAY, name="Before")
+    page = sign_in(product)
+    page.clock.install()
+    page.goto(f"/console/reservations/{id}")
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_text("Skip to the content")
+    expect(page.locator(":focus")).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator("main a").locator("visible=true").first).to_be_focused()
+
+    question, answer = page.get_by_text("Cancel…"), page.get_by_role("button", name="Cancel this push")
+    tab_to(page, "Cancel…")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    product.ok("PATCH", f"/v1/reservations/{id}", {"name": "After"})
+    hurry(page)
+    expect(page).to_have_title("After · Pushahead")
+    expect(answer).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(answer).to_be_hidden()
+    expect(question).to_be_focused()
+    for key in ("Enter", "Tab", "Tab"):
+        page.keyboard.press(key)
+    expect(answer).to_be_hidden()
+
+
+def test_a_schedules_runs_keep_their_dates_beside_the_message(sign_in, product):
+    hourly = {"cron": "0 * * * *", "time_zone": "UTC", "to": {"tokens": tokens(1)}, "message": MESSAGE}
+    schedule = product.ok("POST", "/v1/schedules", hourly)["id"]
+    product.advance(HOUR + 60)
+    page = sign_in(product, viewport={"width": 1024, "height": 768})
+    page.goto(f"/console/schedules/{schedule}")
+    assert page.locator("#runs strong").first.evaluate("it => it.scrollWidth <= it.clientWidth")
+
+
+def test_a_traffic_plan_shows_what_became_of_it_on_a_phone(sign_in, product):
+    page = sign_in(product, viewport=PHONE)
     page.goto("/console/settings")
     page.get_by_text("Use the preset…").click()
     press(page, "Start the plan")
@@ -138,7 +197,7 @@ def test_checks_land_on_their_result_and_back_never_asks_to_resubmit(sign_in, st
     press(page, "More")
     page.get_by_label("Whole address or user id").fill(tokens(1)[0])
     press(page, "Look up")
-    page.get_by_role("link", name="Schedules").click()
+    page.get_by_role("link", name="Calendar").click()
     for rows in (1, 1, 100):
         page.go_back()
         expect(page.locator("#results tbody tr")).to_have_count(rows)
@@ -146,11 +205,12 @@ def test_checks_land_on_their_result_and_back_never_asks_to_resubmit(sign_in, st
     expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
 
 
-def test_a_trial_is_answered_by_keyboard_and_every_question_fits_at_1024(sign_in, product, busy):
+def test_a_trial_is_answered_by_keyboard_and_every_question_fits_at_1024(sign_in, product):
+    trial = trial_that_asks(product)
     paused = product.book(in_seconds=DAY, name=LONG_NAME)
     product.verb(paused, "pause")
     page = sign_in(product, viewport={"width": 1024, "height": 768})
-    for path in (f"/console/reservations/{paused}", busy[1]):
+    for path in (f"/console/reservations/{paused}", f"/console/reservations/{trial}"):
         page.goto(path)
         for question in page.locator("main .confirm").all():
             question.locator("summary").click()

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from pushahead.cms.vendors import VENDORS
 from tests.support.cms import call_hook
-from tests.web.console.browsing import PHONE, check_looks, press
+from tests.web.console.browsing import PHONE, check_looks, open_page, press
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +19,7 @@ def copied(page, what):
 
 def test_connect_a_cms_and_watch_its_first_post_arrive(sign_in, product):
     page = sign_in(product, viewport=PHONE, permissions=["clipboard-read", "clipboard-write"])
-    page.get_by_role("link", name="Hooks").click()
+    open_page(page, "Automatic", "Hooks")
     expect(page.get_by_role("heading", level=1)).to_have_text("Hooks")
     check_looks(page)
     page.get_by_role("link", name="Any other CMS").click()

@@ -26,8 +26,8 @@ def hrefs(element):
 
 def test_only_an_admin_is_shown_hooks(product, admin, editor):
     put_hook(product)
-    assert "Hooks" in admin.get("/console").one("header").text
-    assert "Hooks" not in editor.get("/console").one("header").text
+    assert "Hooks" in admin.get("/console/schedules").one("header").text
+    assert "Hooks" not in editor.get("/console/schedules").one("header").text
     for path in ("/console/hooks", "/console/new-hook", HOOK, f"{HOOK}/edit", f"{HOOK}/secret", f"{HOOK}/deliveries"):
         assert (admin.get(path).status, editor.get(path).status) == (200, 403), path
 

@@ -126,7 +126,7 @@ def test_the_history_says_who_changed_what_in_plain_words(product, editor):
     product.settings(
         categories={"news": {"cap": {"max": 3, "per_seconds": DAY}}}, traffic_plan={"preset": "recommended"}
     )
-    latest = editor.get("/console/settings").follow("Who changed what").all("li")[0].text
+    latest = editor.get("/console/settings").follow("History").all("li")[0].text
     assert "Category “news”: from none to “On unless turned off · At most 3 in 1 d”" in latest
     assert "Traffic plan: from none to 90, then 450" in latest
 

@@ -52,7 +52,7 @@ def test_the_deployments_admins_are_listed_and_stay_admins(start_product):
 def test_the_page_does_only_what_its_buttons_say(team, provider):
     lead = "lead@example.com"
     put_member(team, lead, "admin")
-    page = sign_in_as(team, provider, lead).follow("Members")
+    page = sign_in_as(team, provider, lead).follow("Settings").follow("Members")
     assert page.buttons == ["Add member"]  # Neither they themselves nor the deployment's admin can be changed.
     assert "Last signed in" in page.one(id=f"member-{lead}").text
     for action in ("role", "remove"):

@@ -114,6 +114,7 @@ def test_a_restore_brings_back_no_member_and_no_session(team, provider, start_pr
     assert let_in() == ([ADMIN, kept] if old_is_readable else [ADMIN])
     suspended = [it["email"] for it in team.items("/v1/members") if it["suspended"]]
     assert suspended == ([demoted] if old_is_readable else [demoted, kept, removed])
-    assert "Suspended" in sign_in_as(team, provider, ADMIN).follow("Members").one(id=f"member-{demoted}").text
+    members = sign_in_as(team, provider, ADMIN).follow("Settings").follow("Members")
+    assert "Suspended" in members.one(id=f"member-{demoted}").text
     put_member(team, demoted, "viewer")
     assert demoted in let_in()

@@ -39,7 +39,8 @@ def test_a_member_gets_to_the_page_that_they_asked_for(team, provider):
     visitor, subject = Visitor(team.url), provider.account("1", "EDITOR@example.com")
     page = come_back(visitor, provider.authorize(leave_for_provider(visitor, "/console?view=past"), subject))
     assert (page.status, page.path) == (200, "/console?view=past")
-    assert f"{EDITOR} · editor" in page.text and "editor key" not in page.text and "Members" not in page.text
+    assert f"{EDITOR} · editor" in page.text and "editor key" not in page.text
+    assert "Members" not in page.follow("Settings").text
     member = team.ok("GET", f"/v1/members/{EDITOR}")
     assert member["linked"] and member["last_signed_in_at"]
 

@@ -7,7 +7,7 @@ from werkzeug import Response
 from pushahead.local.cloud import Served
 from pushahead.local.faults import Fault
 from tests.support.faults import deciding
-from tests.web.console.browsing import PHONE, ZONE, check_looks, press
+from tests.web.console.browsing import PHONE, ZONE, check_looks, open_page, press
 from tests.web.console.conftest import PATIENCE_MS
 from tests.web.console.team.steps import ADMIN, EDITOR, another_instance, put_member, start_with
 
@@ -100,8 +100,7 @@ def test_a_copied_cookie_follows_a_new_role_a_removal_and_a_sign_out(team, provi
     member, admin = signed_in(new_page(team.url), provider.account("e", EDITOR)), sign_in(team)
     copy = new_page(team.url, member.context.cookies())
     assert status_of(copy, "/console/people") == 200
-    admin.get_by_role("img", name="Account").click()
-    admin.get_by_role("link", name="Members").click()
+    open_page(admin, "Settings", "Members")
     admin.get_by_label(f"Role of {EDITOR}").select_option("viewer")
     press(admin, "Save")
     assert status_of(copy, "/console/people") == 403

@@ -28,7 +28,7 @@ def test_each_trigger_is_listed_as_a_sentence(product, editor):
     put_trigger(product, "d", "<b>joined", after_seconds=3 * DAY, once=True)
     tell(product, "sold")
     pushed(product)
-    rows = editor.get("/console").follow("Triggers").one(id="triggers").all("li")
+    rows = editor.get("/console").follow("Automatic").follow("Triggers").one(id="triggers").all("li")
     assert [it.one("strong").text for it in rows] == [
         "When sold happens, send at once",
         "When cart happens, wait 90 minutes, unless paid or emptied",

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.product import HOUR
 from tests.support.triggers import give_phones, pushed, tell
-from tests.web.console.browsing import PHONE, check_looks, press
+from tests.web.console.browsing import PHONE, check_looks, open_page, press
 
 pytestmark = pytest.mark.slow
 
@@ -15,7 +15,7 @@ def test_make_a_reminder_from_what_was_seen_then_test_it_and_see_it_counted(sign
     tell(product, "cart_changed", values={"item name": "Tea"})
     tell(product, "order_placed")
     page = sign_in(product, viewport=PHONE)
-    page.get_by_role("link", name="Triggers").click()
+    open_page(page, "Automatic", "Triggers")
     expect(page.get_by_role("heading", level=1)).to_have_text("Triggers")
     check_looks(page)
     page.get_by_role("link", name="New trigger").click()
