@@ -81,7 +81,8 @@ class Booked(Requested, frozen=True):
         return False
 
     def indexed(self) -> Json:
-        return super().indexed() | {"awaits_approval": (self.awaits_approval and self.is_open) or ...}
+        state = self.approval.state if self.approval and self.lacks_approval and self.is_open else ...
+        return super().indexed() | {"unapproved": state}
 
     @property
     def is_paused(self) -> bool:

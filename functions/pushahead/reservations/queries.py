@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.queries import Collection, Filter, Selection, Work
@@ -26,15 +26,22 @@ class Bookings(Work[W]):
     def using(self, used: str) -> Selection[W]:
         return self._where(("uses", "==", used))
 
-    def awaiting_approval(self) -> Selection[W]:
-        return self._where(("awaits_approval", "==", True))
+    def unapproved(self, state: Literal["waiting", "rejected"]) -> Selection[W]:
+        """Only those that could still be sent."""
+        return self._where(("unapproved", "==", state))
 
     def reaching_any(self, hashes: Sequence[str]) -> Selection[W]:
         """By the hashes of addresses or users, or with `ANYONE` the bulk sends."""
         return self._where(("reach", "contains_any", hashes))
 
     def samples(self, now: datetime) -> Sequence[Selection[W]]:
-        return [*super().samples(now), self.held(), self.awaiting_approval(), self.using("-"), self.reaching_any(["-"])]
+        return [
+            *super().samples(now),
+            self.held(),
+            self.unapproved("waiting"),
+            self.using("-"),
+            self.reaching_any(["-"]),
+        ]
 
 
 class Reservations(Bookings[Reservation]):

@@ -168,6 +168,8 @@ def test_the_first_page_lists_what_waits_for_this_person_most_urgent_first(produ
     )
     assert listed(reviewer, "own-requests") == listed(author, "to-decide") == [page_of(own)]
     assert page_of(due) not in listed(reviewer, "active")
+    by(product, "reviewer", "POST", f"{schedule}/reject")
+    assert page_of(schedule) in listed(author, "own-requests") and len(listed(reviewer, "to-decide")) == 2
     viewer = Visitor(product.url, "viewer")
     assert listed(viewer, "to-decide") == [] and page_of(due) in listed(viewer, "active")
 
@@ -197,4 +199,4 @@ def test_the_first_page_searches_for_what_waits_only_once_approval_has_been_on(s
     never = reads()
     product.settings(approval={"over": 2})
     product.settings(approval=None)
-    assert reads() == never + 2
+    assert reads() == never + 4  # What waits and what was rejected, of pushes and of schedules.

@@ -1,6 +1,5 @@
 """What waits for approval, for the top of the first page."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -38,25 +37,27 @@ def is_queued(push: Reservation) -> bool:
     return account().may("book") and (is_waiting(push) or is_own_rejected)
 
 
-def queue(paused: Iterable[Reservation]) -> Queue:
-    """No query finds what was rejected, so that is taken from the `paused` pushes that the page has read anyway."""
+def queue(*, with_rejected: bool = True) -> Queue:
     if not (account().may("book") and current_settings(cloud()).has_had_approval):
         return Queue([], [], has_more=False)
-    pushes, more_pushes = Reservations(cloud().store).awaiting_approval().page(MOST_READ)
-    schedules, more_schedules = Schedules(cloud().store).awaiting_approval().page(MOST_READ)
-    by_id = {it.id: it for it in (*filter(is_queued, paused), *pushes)}
-    requests = sorted([*map(_request, by_id.values()), *map(_request, schedules)], key=_urgency)
+    records, has_more = list[Reservation | Schedule](), False
+    for bookings in (Reservations(cloud().store), Schedules(cloud().store)):
+        waiting, more = bookings.unapproved("waiting").page(MOST_READ)
+        rejected = bookings.unapproved("rejected").first(MOST_READ) if with_rejected else []
+        records += [*waiting, *(it for it in rejected if it.is_work_of(caller()))]
+        has_more |= bool(more)
+    requests = sorted(map(_request, records), key=_urgency)
     return Queue(
         to_decide=[it for it in requests if not it.record.is_work_of(caller())],
         own=[it for it in requests if it.record.is_work_of(caller())],
-        has_more=bool(more_pushes or more_schedules),
+        has_more=has_more,
     )
 
 
 def count_to_decide() -> str:
     """For the navigation. It is empty for none, and no page fails for want of it."""
     try:
-        waiting = queue(paused=())
+        waiting = queue(with_rejected=False)
     except Unavailable:
         return ""
     return f"{len(waiting.to_decide)}{'+' if waiting.has_more else ''}" if waiting.to_decide else ""

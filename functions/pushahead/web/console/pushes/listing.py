@@ -59,7 +59,7 @@ def reservations() -> Response:
         "pushes/list.html",
         days=[list(items) for _, items in groupby(shown, lambda it: it.send_at.astimezone(clocks).date())],
         undated=views(undated, cloud()),
-        queue=queue(cards["paused"]),
+        queue=queue(),
         cursor=cursor,
         statuses=STATUS_CHOICES,
         ignored=ignored,
