@@ -50,6 +50,10 @@ class ApprovalRule(Stored, frozen=True):
     over: int
     exempt: tuple[str, ...] = Field(default=(), alias="except")  # Names of keys, and of hooks as "hook:news".
 
+    def with_the_stricter_of(self, other: Self) -> Self:
+        both = tuple(name for name in self.exempt if name.casefold() in map(str.casefold, other.exempt))
+        return self.but(over=min(self.over, other.over), exempt=both)
+
     def exempts(self, caller: Caller) -> bool:
         return caller.via != "member" and caller.name.casefold() in map(str.casefold, self.exempt)
 

@@ -53,3 +53,25 @@ def test_a_rule_and_rejections_that_came_after_the_backup_hold(product, switch_t
     assert (standing(product, waiting), product.ok("GET", "/v1/settings")["approval"]["over"]) == (WAITING, LIMIT)
     product.advance(2 * DAY)
     assert not product.seen()
+
+
+def test_a_rejection_of_what_was_waiting_holds_and_a_second_check_loosens_no_rule(product, switch_to):
+    product.settings(approval={"except": ["cms"]})
+    schedule = by(product, "author", "POST", "/v1/schedules", schedule_body(to={"topic": "news"}))["id"]
+    paths = booked(product, tokens(3), in_seconds=HOUR), f"/v1/schedules/{schedule}"
+    backup = back_up(product)
+    for path in paths:
+        by(product, "reviewer", "POST", f"{path}/reject")
+    product = switch_to(product, backup, api_keys=KEYS)
+    assert under_review(product) == [] and [standing(product, it) for it in paths] == [("person", "rejected")] * 2
+    product.settings(approval={"except": []})
+    product.ok("POST", "/v1/restore-check")
+    under_review(product)
+    assert product.ok("GET", "/v1/settings")["approval"]["except"] == []
+
+
+def test_one_that_was_rejected_in_the_backup_may_have_been_mended_and_sent(product, switch_to):
+    path = booked(product, tokens(3))
+    by(product, "reviewer", "POST", f"{path}/reject")
+    product = switch_to(product, back_up(product), previous=None, api_keys=KEYS)
+    assert under_review(product) == [path] and resume(product, path).json()["draft"]

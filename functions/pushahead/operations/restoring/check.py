@@ -132,7 +132,8 @@ def _with_rule_of_approval(settings: StoredSettings, old: Store, cloud: Cloud) -
     theirs = old.get(StoredSettings, "settings")
     if not (theirs and theirs.values.approval):
         return settings
-    return settings.changed_to(settings.values.but(approval=theirs.values.approval), cloud.clock.now())
+    rule = theirs.values.approval.with_the_stricter_of(settings.values.approval or theirs.values.approval)
+    return settings.changed_to(settings.values.but(approval=rule), cloud.clock.now())
 
 
 def _can_read_previous(cloud: Cloud) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pushahead.approval.asking import B
 from pushahead.cloud.chores import FAILED, Job, work_until
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import WORK_SECONDS, try_to_enqueue
@@ -77,6 +78,7 @@ def _check_push(restore: Restore, old: Store | None, push: Reservation, cloud: C
         return
     if theirs and theirs.is_withdrawn:  # That depends on which database has its post's later save. See cms.py.
         return
+    push = keeping_a_rejection(push, theirs, cloud)
     if theirs and theirs.cancellation:
         cancel(push, SENT if old and was_tried(theirs, old) else CANCELLED, cloud)
     elif theirs and theirs.ending:
@@ -84,6 +86,13 @@ def _check_push(restore: Restore, old: Store | None, push: Reservation, cloud: C
     elif reason := _reason_to_pause(push, theirs, old, cloud):
         resumed = bool(theirs and theirs.resumes > push.resumes and not theirs.is_halted)
         pause(push, reason, restore, cloud, released=resumed or reason == PARTLY_SENT)
+
+
+def keeping_a_rejection(ours: B, theirs: B | None, cloud: Cloud) -> B:
+    """For one that was waiting in the backup, and has been rejected since. Raises Conflict."""
+    if theirs and theirs.is_rejected and ours.awaits_approval:
+        return cloud.store.save(ours.but(approval=theirs.approval and theirs.approval.but(revision=ours.revision)))
+    return ours
 
 
 def _reason_to_pause(push: Reservation, theirs: Reservation | None, old: Store | None, cloud: Cloud) -> str | None:
@@ -107,8 +116,8 @@ def pause(push: Reservation, reason: str, restore: Restore, cloud: Cloud, *, rel
             cloud.store.save(push.but(pause=restore_pause(reason)))
         return
     first_time = push.restored_at != restore.found_at
-    # One that waits for approval is paused too, or approving it again could send it again.
-    stays_as_it_is = push.pause or push.is_rejected or (push.awaits_approval and reason == UNSENT)
+    # One that lacks approval is paused too, or approving it could send it again.
+    stays_as_it_is = push.pause or (push.lacks_approval and reason == UNSENT)
     must_pause = released if stays_as_it_is else first_time
     if must_pause:
         paused = push.but(restored_at=restore.found_at, pause=restore_pause(reason))

@@ -5,7 +5,7 @@ from functools import partial
 from pushahead.cloud.chores import Job
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.store import Store
-from pushahead.operations.restoring.pushes import CHANGED, UNKNOWN, UNSENT, for_each, restore_pause
+from pushahead.operations.restoring.pushes import CHANGED, UNKNOWN, UNSENT, for_each, keeping_a_rejection, restore_pause
 from pushahead.project.callers import RESTORER
 from pushahead.project.current import current_settings
 from pushahead.project.restores import Restore
@@ -26,7 +26,7 @@ def _check_schedule(restore: Restore, old: Store | None, schedule: Schedule, clo
     except Gone:
         theirs = schedule.but(paused=True)
     reason = UNSENT if theirs else UNKNOWN
-    theirs = theirs or schedule
+    schedule, theirs = keeping_a_rejection(schedule, theirs, cloud), theirs or schedule
     edited = (theirs.booking, theirs.cron, theirs.until) != (schedule.booking, schedule.cron, schedule.until)
     done_until = max(schedule.done_until, theirs.done_until)
     stopped = theirs.paused or (theirs.lacks_approval and not schedule.lacks_approval)
