@@ -27,15 +27,24 @@ def daily_in_an_hour(product):
     return "{1} {0} * * *".format(*map(int, clock_in(product, HOUR).split(":")))
 
 
-def test_a_run_that_quiet_hours_hold_outlasts_an_edit_and_its_approval(product):
+@pytest.mark.parametrize("ending", ["approval", "a smaller audience", "no rule"])
+def test_a_run_that_quiet_hours_hold_outlasts_a_wait_however_that_ends(product, ending):
     night = {"quiet_hours": {"from": clock_in(product, 600), "to": clock_in(product, 8 * HOUR)}}
     path = scheduled(product, daily_in_an_hour(product), to={"tokens": tokens(3)}, delivery=night)
     assert approve(product, path).ok
     product.advance(2 * HOUR)
+    by(product, "author", "PATCH", path, {"message": titled("Mnded")})
+    by(product, "reviewer", "POST", f"{path}/reject")
     by(product, "author", "PATCH", path, {"message": titled("Mended")})
-    assert approve(product, path).ok
+    if ending == "approval":
+        assert approve(product, path).ok
+    elif ending == "no rule":
+        product.settings(approval=None)
+        by(product, "author", "POST", f"{path}/resume")
+    else:
+        by(product, "author", "PATCH", path, {"to": {"tokens": tokens(2)}})
     product.advance(8 * HOUR)
-    assert titles(product) == ["Mended"] * 3
+    assert titles(product) == ["Mended"] * (2 if ending == "a smaller audience" else 3)
 
 
 def test_a_late_repeat_of_a_rejection_or_an_edit_undoes_nothing(product):

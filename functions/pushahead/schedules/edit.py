@@ -132,9 +132,8 @@ def resume(
 
 def approve(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Schedule:
     def change(current: Schedule) -> Schedule:
-        if (decided := approved(current, cloud, by=by, if_match=if_match)) == current:
-            return current
-        return _save(None, current, decided.after_waiting(current_settings(cloud), cloud.clock.now()), cloud, by=by)
+        decided = approved(current, cloud, by=by, if_match=if_match)
+        return current if decided == current else _save(None, current, decided, cloud, by=by)
 
     return _change(id, change, cloud)
 
@@ -189,7 +188,9 @@ def _set_paused(
         if paused:
             return _save("paused", current, changed, cloud, by=by)
         changed = reviewed_for_resume(changed.but(draft=False), cloud)
-        return _save("resumed", current, changed.from_now(cloud.clock.now()), cloud, by=by)
+        return _save(
+            "resumed", current, changed.from_now(cloud.clock.now()) if current.paused else changed, cloud, by=by
+        )
 
     return _change(id, change, cloud)
 
@@ -262,6 +263,8 @@ def _save(
 ) -> Schedule:
     """With no action, only its approval has changed."""
     now, wake = cloud.clock.now(), schedule.wakes.get(RUN)
+    if before and before.lacks_approval and not schedule.lacks_approval:  # However its wait has ended.
+        schedule = schedule.after_waiting(current_settings(cloud), now)
     run = None if schedule.is_paused else schedule.next_run(current_settings(cloud), now)
     if not (run and wake and wake.at == run.starts_at > now):
         wake = Wake.of(run.starts_at, now=now) if run else None

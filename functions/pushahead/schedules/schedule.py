@@ -64,6 +64,10 @@ class Schedule(Booked, Wakeful, frozen=True):
         return self.paused or self.lacks_approval
 
     @property
+    def lacks_only_approval(self) -> bool:
+        return self.lacks_approval and not self.paused
+
+    @property
     def is_held_back(self) -> bool:
         return self.draft
 
@@ -95,7 +99,7 @@ class Schedule(Booked, Wakeful, frozen=True):
 
     def edited_to(self, edited: Self, now: datetime) -> Self:
         """An edit never reaches into the past, and keeps a run that is late if the new times have it too."""
-        if not self.wakes:
+        if not (self.wakes or self.lacks_only_approval):
             return edited.from_now(now)
         if (edited.cron, edited.booking.time_zone) == (self.cron, self.booking.time_zone):
             # Turning local_time on must not send at once to the zones whose time has gone.
