@@ -69,7 +69,11 @@ def announcing(before: Booked | None, after: Booked, cloud: Cloud, *, by: Caller
     if approval is None or (before and before.approval and before.approval.state == approval.state and not is_rebooked):
         yield []
         return
-    facts = {"head_count": approval.reach.heads, "exact": approval.reach.exact, "comment": approval.comment or None}
+    facts = {
+        "head_count": approval.reach.heads,
+        "exact": approval.reach.exact or None,
+        "comment": approval.comment or None,
+    }
     entry = noting("approval_requested" if approval.state == "waiting" else approval.state, after, facts, cloud, by=by)
     notice = notice_about(after, approval, cloud)
     yield [entry, *(notice.writes if notice else ())]

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Self
 
 from pushahead.audiences.kinds import audience_of
+from pushahead.audiences.matching import zone_of_dates
 from pushahead.audiences.uploads import Audience
 from pushahead.booking.admission import admit, past_expirations, read_target
 from pushahead.booking.bodies import read_input, writable
@@ -64,7 +65,8 @@ class CheckedBooking:
         """The booking, and the writes that must land with it."""
         booking, writes = self.booking, list[Write]()
         if self.recipients:
-            stored, writes = stage(in_chunks(self.recipients), booking.to.kind or "token", cloud)
+            time_zone = zone_of_dates(booking.time_zone, cloud) if self.recipients[0].variables else None
+            stored, writes = stage(in_chunks(self.recipients), booking.to.kind or "token", cloud, time_zone=time_zone)
             booking = booking.but(to=booking.to.but(stored=stored))
         if self.relies_on:
             # Write to it with a new nonce. That changes its version, so a delete that is under way fails.

@@ -20,16 +20,24 @@ CHUNKS_A_READ, READS_AT_ONCE = 4, 4  # Bounds memory, since a chunk can be 900 K
 
 
 def stage(
-    pieces: Iterable[list[Listed]], kind: TargetKind, cloud: Cloud, *, made_at: datetime | None = None
+    pieces: Iterable[list[Listed]],
+    kind: TargetKind,
+    cloud: Cloud,
+    *,
+    made_at: datetime | None = None,
+    time_zone: str | None = None,
 ) -> tuple[StoredList, list[Write]]:
-    """The list, and the writes that must land with the record that refers to it. A copy is given `made_at`."""
+    """The list, and the writes that must land with the record that refers to it.
+
+    A copy is given `made_at`. Recipients who have values need the `time_zone` in which their dates are read.
+    """
     id, sizes, made_at = cloud.new_id(), list[int](), made_at or cloud.clock.now()
     maker, short = DirectoryMaker(), list[str]()
 
     def chunks() -> Iterator[Write]:
         for number, piece in enumerate(pieces):
             sizes.append(len(piece))
-            chunk = Chunk.of(f"{id}-{number}", id, kind, piece, made_at=made_at)
+            chunk = Chunk.of(f"{id}-{number}", id, kind, piece, made_at=made_at).but(time_zone=time_zone)
             if isinstance(piece[0], Recipient):  # An upload's bare addresses are looked up only once they are planned.
                 maker.add(chunk.addresses, None)
                 short.extend(chunk.addresses[: MOST_INDEXED + 1])

@@ -7,6 +7,7 @@ from tests.support.approval import approve, booked, by
 from tests.support.audiences import register
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import titled, titles
+from tests.support.storage import holding
 from tests.web.console.approval.steps import hourly, page_of
 from tests.web.console.form.filling import filled
 from tests.web.console.visitor import Visitor
@@ -125,6 +126,20 @@ def test_a_test_with_someones_values_shows_them_to_nobody_but_their_phone(produc
     (test,) = by(product, "author", "GET", "/v1/reservations")["items"]
     assert test["warnings"] == []
     assert "Annabel" not in str(test) + author.get("/console/reservations/" + test["id"]).text
+    register(product, "ok-1", user_id=None, attributes={"first_name": None, "debt": None})
+    product.ok("DELETE", "/v1/users/kim")
+    product.local.scheduler.enabled = True
+    product.advance(2 * DAY)
+    assert not holding(product, "Annabel")
+
+
+def test_a_test_reads_dates_in_the_zone_that_the_push_will(product):
+    register(product, "ok-1", attributes={"due": "2027-03-01T20:00:00Z"})
+    text = {"title": "{% if due >= '2027-03-02' %}late{% else %}early{% endif %}", "template": "yes"}
+    typed = filled(product, source="all", test_address="ok-1", time_zone="Asia/Tokyo", **text)
+    Visitor(product.url, "local").get("/console/book").press("Send a test", **typed)
+    product.advance(5)
+    assert titles(product) == ["late"]
 
 
 @pytest.mark.slow

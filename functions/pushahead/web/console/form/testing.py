@@ -108,7 +108,8 @@ def _filling(booking: Booking, values: Values, address: str) -> Json:
     time_zone = zone_of_dates(_zone(values), cloud())
     personal = PersonalMessage(booking, *_chosen_text(values), ADDRESS_KINDS[values["test_kind"]], time_zone)
     try:
-        known = {name: own[name] for name in names_read(booking) if own.get(name) not in (None, "")}
+        # An erasure finds their values by their id, even once the phone is someone else's.
+        known = {name: own[name] for name in names_read(booking) | {"user_id"} if own.get(name) not in (None, "")}
         return stand_in_values(personal, booking, known)
     except Unsendable:
         raise form_error(
