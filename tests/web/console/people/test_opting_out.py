@@ -207,7 +207,9 @@ def test_the_page_says_when_and_by_whom_however_the_no_came(product, editor):
     def when():
         return f"{product.now():%a} {product.now().day} {product.now():%b, %H:%M}"
 
-    register(product.without_chores(), "ok-1", user_id="kim", opted_out=True)
+    # At the start of a minute, and far from a new year, which would add the year to each date.
+    product.without_chores().advance_to(f"{product.now().year + 1}-06-01T12:00Z")
+    register(product, "ok-1", user_id="kim", opted_out=True)
     product.ok("POST", "/v1/users", b"user_id,opted_out\nkim,true\n", CSV)
     first = when()
     product.advance(HOUR)
