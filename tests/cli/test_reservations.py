@@ -3,6 +3,8 @@ import io
 import json
 import re
 
+import pytest
+
 from tests.support.product import DAY, MINUTE, tokens
 from tests.support.reservations import titles
 from tests.support.triggers import give_phones, pushed, put_trigger, tell
@@ -121,6 +123,7 @@ def test_schedules(run, product):
     assert run.json("schedules", "list") == []
 
 
+@pytest.mark.slow
 def test_a_draft_is_booked_again_amended_and_listed_in_the_history(run, product):
     booking = ("book", "--id", "sale", "--at", "now", "--token", "flaky-1", "--title", "Slae", "--paused")
     booked = run.json(*booking, "--track")

@@ -15,6 +15,7 @@ from tests.support.storage import stored
 pytestmark = pytest.mark.stand_in
 
 
+@pytest.mark.slow
 def test_a_list_of_100_000_is_deleted_after_retention(product):
     product.verb(product.book(tokens(100_000), HOUR), "cancel")
     product.advance()
@@ -24,6 +25,7 @@ def test_a_list_of_100_000_is_deleted_after_retention(product):
     assert [name for name, documents in stored(product).items() if documents] == ["reservations"]
 
 
+@pytest.mark.slow
 def test_the_largest_devices_are_saved_and_erased_in_commits_that_leave_room_for_their_indexes(product):
     tags, sizes = [f"{n:02d}".ljust(100, "\U0001f600") for n in range(100)], []
     register(product, *tokens(40), user_id="ann")

@@ -143,6 +143,7 @@ def test_with_sign_in_it_prints_the_redirect_uri(checkout):
     assert checkout["applied"]["secret_versions"] == {"api-keys": 1, "oidc-client-secret": 1}
 
 
+@pytest.mark.slow
 def test_it_runs_by_itself_with_only_the_standard_library(checkout):
     done = checkout.run(sys.executable, "-S", checkout.folder / "scripts" / "deploy", *PLACE)
     assert done.returncode == 0, done.stderr

@@ -157,6 +157,7 @@ def test_repair_releases_the_rest_when_every_task_is_lost(product):
     assert (product.get(id)["status"], product.seen()) == ("sent", dict.fromkeys(tokens(40), 1))
 
 
+@pytest.mark.slow
 def test_a_setup_error_of_apns_does_not_cost_fcm_the_rest_of_a_trial(product_without_ramp):
     product = product_without_ramp
     register(product, *tokens(40), *({"apns_token": f"{n:064x}"} for n in range(1, 41)))

@@ -42,6 +42,7 @@ def move(product, address, device_id):
     store(product, "moves", digest(address), body, at=product.now())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["1", "1b", "2"])
 def test_the_first_list_and_topic_push_after_an_upgrade_honour_older_opt_outs(open_sample, name):
     product, _ = open_sample(HERE / name, migrate=False)
@@ -111,6 +112,7 @@ def test_spellings_of_one_apns_token_become_one_device_and_a_no_wins(product):
     assert [devices[HEX][name] for name in ("user_id", "tags", "locale", "dead")] == ["ann", ["a"], "ja", False]
 
 
+@pytest.mark.slow
 def test_an_opt_out_that_an_old_instance_takes_after_the_migration_is_found_within_a_minute(open_sample):
     product, _ = open_sample(HERE / "2", migrate=False)
     send(product, ["ok-first"])

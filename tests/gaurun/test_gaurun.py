@@ -221,6 +221,7 @@ def test_the_largest_batch_fits_firestore_and_each_token_gets_its_own_text(produ
     assert {token: inbox[token]["data"]["message"] for token in texts} == texts
 
 
+@pytest.mark.slow
 def test_a_batch_too_large_for_one_commit_is_stored_whole(product):
     many = [f"ok-{n}".ljust(4_000, "x") for n in range(220)]
     padding = {"collapse_key": "\x01" * 1_200, "identifier": "\x01" * 200}

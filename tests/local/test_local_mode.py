@@ -43,6 +43,7 @@ def test_a_deployed_function_has_no_local_routes(product):
     assert deployed.get("/_local/clock", headers={"Authorization": "Bearer local"}).status_code == 404
 
 
+@pytest.mark.slow
 def test_a_restart_on_the_same_folder_carries_on(start_product):
     first = start_product()
     ids = [first.book([name], ahead) for name, ahead in (("sent", MINUTE), ("near", 3 * DAY), ("far", 32 * DAY))]

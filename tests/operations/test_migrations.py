@@ -57,6 +57,7 @@ def test_a_new_deployment_sends_its_first_push_at_once_and_leaves_no_task(start_
     assert not product.local.tasks.waiting()
 
 
+@pytest.mark.slow
 def test_a_failing_item_holds_every_send_until_it_is_mended_and_loses_none(product, upgrade):
     product.settings(ramp_seconds=0)
     under_way = product.book(tokens(20), delivery={"spread_seconds": 4 * MINUTE})

@@ -38,6 +38,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(directories, "LINES_A_PAGE", 25)
 
 
+@pytest.mark.slow
 @pytest.mark.stand_in
 def test_every_kind_of_audience_is_found_in_a_few_reads(product, small_pieces):
     product.settings(ramp_seconds=0, max_per_second=100_000)

@@ -29,6 +29,7 @@ def test_resume_clears_the_breakers_memory(product):
     assert product.counts(id) == {"failed": spent + 5, "accepted": 145 - spent}
 
 
+@pytest.mark.slow
 def test_the_breaker_remembers_between_the_batches_of_a_slow_send(product):
     id = product.book(tokens(300, "badpayload"), delivery={"spread_seconds": 600})
     product.advance(HOUR)
@@ -61,6 +62,7 @@ def test_a_large_send_rides_out_a_forty_minute_outage(product):
     assert len(product.events("budget.recovered")) == 1
 
 
+@pytest.mark.slow
 def test_an_outage_holds_bulk_sends_to_a_trickle_but_not_express_ones(product):
     product.settings(ramp_seconds=0)
     product.book(tokens(2_000, "unavailable"))

@@ -103,6 +103,7 @@ def test_retry_after_is_obeyed_but_never_under_ten_seconds(product, answer, retr
     assert story(product, id) == ("accepted", None, 2)
 
 
+@pytest.mark.slow
 def test_a_project_wide_429_holds_every_send_and_spends_no_retry(product):
     product.local.scheduler.enabled = True
     held = product.book(tokens(1, "quota"), delivery={"max_retries": 0})

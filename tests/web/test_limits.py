@@ -104,6 +104,7 @@ def test_a_gaurun_batch_past_a_limit_is_refused(unchanged):
         assert (reply.status_code, reply.json()) == (400, {"message": message})
 
 
+@pytest.mark.slow
 def test_a_form_or_url_past_a_limit_is_refused(unchanged):
     admin = Visitor(unchanged.url, "local")
     for path, body, status in (

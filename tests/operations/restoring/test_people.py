@@ -32,6 +32,7 @@ def start_again(product):
     product.settings(paused=False)
 
 
+@pytest.mark.slow
 def test_every_kind_of_no_is_carried_over(product_without_ramp, switch_to):
     product = product_without_ramp
     product.settings(categories={"news": {}, "offers": {"default": False}})

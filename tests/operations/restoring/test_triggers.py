@@ -44,6 +44,7 @@ def with_carts(product):
     return backed_up(product)
 
 
+@pytest.mark.slow
 def test_what_happened_since_the_backup_is_neither_lost_nor_pushed_again(product, switch_to):
     backup = with_carts(product)
     tell(product, "signed_up", "new", id=1)

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from pushahead.local.cloud import Served
 from pushahead.operations.doctor import app_gateway
 from pushahead.operations.wiring import connect
@@ -12,6 +14,7 @@ from tests.support.function_process import FUNCTIONS
 from tests.support.product import DAY
 
 
+@pytest.mark.slow
 def test_the_other_functions_start_without_firebase_admin(product):
     code = "import sys, main; main.create_reservation, main.sweep, main.send; print('firebase_admin' in sys.modules)"
     environment = product.local.environment()

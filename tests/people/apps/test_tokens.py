@@ -173,6 +173,7 @@ def test_no_setting_names_keys_from_beyond_loopback(start_product):
         start_product(config={"firebase_keys_url": "https://keys.invalid"})
 
 
+@pytest.mark.slow
 def test_the_function_checks_signatures_whatever_its_environment_and_serves_nothing_else(product, keys, tmp_path):
     environment = product.local.environment() | {"FIREBASE_AUTH_EMULATOR_HOST": keys.url.removeprefix("http://")}
     with FunctionProcess("app_gateway", environment, tmp_path / "log") as function:

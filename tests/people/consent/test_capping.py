@@ -123,6 +123,7 @@ def test_counts_hold_no_address_and_are_deleted_after_their_window(product):
     assert not pages(product)
 
 
+@pytest.mark.slow
 def test_a_slow_send_holds_places_only_a_minute_ahead(start_product):
     product, everyone = start_product(background=True), tokens(1_000)
     cap(product, 1)
@@ -206,6 +207,7 @@ def test_a_push_that_left_hours_late_still_counts_against_the_next_days(product)
     assert product.seen() == {"ok-1": 1}
 
 
+@pytest.mark.slow
 def test_a_daily_schedule_with_a_trial_passes_a_daily_cap(product):
     product.settings(categories={"offers": {"cap": {"max": 1, "per_seconds": DAY}}})
     start_of_day(product)

@@ -75,6 +75,7 @@ def test_nothing_that_is_still_to_be_sent_holds_them_after_two_days(product, era
     assert {it["reason"] for it in product.results(later[0], "outcome=skipped")} == {"WITHDRAWN"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", [None, "no time", "a bad record"])
 def test_they_leave_finished_sends_and_nothing_else_changes(product, monkeypatch, trouble):
     monkeypatch.setattr(chunks, "CHUNK_RECIPIENTS", 45)
@@ -145,6 +146,7 @@ def test_an_upload_loses_their_rows_and_opt_outs_and_keeps_its_count(product, mo
     assert [product.counts(id) for id in ids] == [{"accepted": 111, "skipped": 2}, {"accepted": 111}]
 
 
+@pytest.mark.slow
 @either_way
 def test_schedules_lose_them(product, erasing):
     own = schedule(product, to={"users": [ANN]}, **PRIVATE)

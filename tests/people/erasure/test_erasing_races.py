@@ -110,6 +110,7 @@ def test_a_push_that_is_edited_before_the_sweep_still_loses_them(product, edit):
     assert (traces(product), product.get(id)["status"]) == (set(), "enqueued" if "to" in edit else "cancelled")
 
 
+@pytest.mark.slow
 def test_someone_who_comes_back_keeps_their_new_pushes(product):
     old = product.book({"all": True})
     product.advance()

@@ -145,6 +145,7 @@ def test_a_registration_that_races_the_marking_wins(product):
     assert registered(product, "dead=true").keys() == {"unregistered-2"}
 
 
+@pytest.mark.slow
 def test_a_bad_payload_marks_nobody_dead(product):
     register(product, *tokens(1_100))
     product.fcm.script = lambda address, attempt: "badpayload"

@@ -172,6 +172,7 @@ def test_pause_resume_and_cancel_reach_a_running_worker(start_product):
     assert {result["address"] for result in product.results(id, "outcome=skipped")} == set(tokens(8_000)) - set(sent)
 
 
+@pytest.mark.slow
 def test_the_project_wide_pause_stops_everything_and_its_lifting_wakes_it(start_product):
     product = start_product(background=True)
     product.settings(ramp_seconds=0, max_per_second=200)
@@ -188,6 +189,7 @@ def test_the_project_wide_pause_stops_everything_and_its_lifting_wakes_it(start_
     assert set(product.seen().values()) == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.stand_in
 def test_progress_is_saved_per_batch_not_per_recipient(product):
     product.settings(ramp_seconds=0, max_workers=1)

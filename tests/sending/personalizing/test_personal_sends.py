@@ -220,6 +220,7 @@ def test_a_slip_that_would_reach_everyone_is_pointed_out(product):
         assert product.call("POST", "/v1/audiences?keep=name", text).status_code == 422
 
 
+@pytest.mark.slow
 def test_a_plain_push_does_not_import_liquid_or_langcodes():
     code = "import sys, pushahead.operations.wiring, pushahead.booking.preview"
     code += "; sys.exit('liquid' in sys.modules or 'langcodes' in sys.modules)"

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from tests.support.audiences import register
 from tests.support.clock import days, go_to, hours, skip_to, start_of_day
 from tests.support.problems import error_of, warning_codes
@@ -58,6 +60,7 @@ def test_zones_already_passed_at_booking_are_skipped_and_can_be_sent_afterwards(
     assert product.seen() == dict.fromkeys(ZONES, 1)
 
 
+@pytest.mark.slow
 def test_whoever_withdraws_before_their_zone_starts_gets_nothing(product):
     day = around_the_world(product)
     others = ["left", "erased", "unregistered", "returned"]

@@ -78,6 +78,7 @@ def test_so_does_one_that_was_unfinished_when_the_schedule_was_deleted(product):
     assert not traces(product)
 
 
+@pytest.mark.slow
 def test_it_says_how_a_trial_went_on(product, editor, latest):
     texts = {"variants": {"a": {}, "b": {}}, "trial": trial("ask")}
     for body, words in ((None, "what the trial sent"), ({"variant": "b"}, "variant “b”")):

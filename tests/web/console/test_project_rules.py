@@ -32,6 +32,7 @@ def test_the_projects_zone_outranks_the_browsers_but_not_the_viewers_choice(prod
     assert offered() == "America/Chicago"
 
 
+@pytest.mark.slow
 def test_the_form_asks_for_a_category_whenever_there_are_any(product, editor):
     plain = editor.get("/console/book").press("Book", **filled(product)).id
     product.settings(categories={"news": {}})
@@ -97,6 +98,7 @@ def test_an_edit_leaves_quiet_hours_on_the_projects_clock(product, editor):
     assert product.get(id)["starts_at"] == f"{year}-07-01T23:00:00Z"
 
 
+@pytest.mark.slow
 @pytest.mark.stand_in
 def test_showing_schedules_during_a_stop_does_not_read_the_settings_for_each(product, editor):
     def reads():
