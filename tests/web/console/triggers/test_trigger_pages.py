@@ -1,5 +1,7 @@
 """The list of triggers, a trigger's page, and what other pages make of triggers and their sends."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.support.product import DAY, HOUR
@@ -40,6 +42,7 @@ def test_each_trigger_is_listed_as_a_sentence(product, editor):
 
 
 def test_a_triggers_page_counts_by_day_and_says_why_pushes_were_skipped(product, editor):
+    product.advance_to(f"{product.now().date() + timedelta(days=1)}T01:00Z")  # So that no step crosses midnight.
     give_phones(product, "ann")
     put_trigger(product, "sold", "sold", "{{ event.item }}")
     tell(product, "sold", values={"item": "Tea"})
