@@ -14,6 +14,7 @@ from pushahead.reservations.approvals import Approval, Reach
 from pushahead.reservations.booked import Booked
 from pushahead.reservations.chunks import Recipient
 from pushahead.reservations.history import noting
+from pushahead.reservations.reservation import Reservation
 from pushahead.values.errors import WrongState
 from pushahead.values.explanations import explain
 
@@ -56,6 +57,13 @@ def refuses_resume(record: Booked, cloud: Cloud) -> bool:
 def waiting(record: B, reach: Reach, cloud: Cloud) -> B:
     since = record.approval.at if record.approval and record.awaits_approval else cloud.clock.now()
     return record.but(approval=Approval(state="waiting", revision=record.revision, reach=reach, at=since))
+
+
+def save_as_waiting(push: Reservation, reach: Reach, cloud: Cloud) -> Reservation:
+    """For one that nobody has changed, but that a count has found over the limit. Raises Conflict."""
+    halted = waiting(push, reach, cloud)
+    with announcing(push, halted, cloud, by=COUNTER) as announcement:
+        return cloud.store.save(halted, *announcement)
 
 
 @contextmanager

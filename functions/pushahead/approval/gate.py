@@ -4,7 +4,7 @@ A count of a large audience comes from a sample, and could be too low. So each l
 by the recipients that it really found, and an unapproved push never reaches more devices than the limit.
 """
 
-from pushahead.approval.asking import COUNTER, announcing, waiting
+from pushahead.approval.asking import save_as_waiting
 from pushahead.approval.reach import counted_reach, limit_for
 from pushahead.cloud.context import Cloud
 from pushahead.project.current import current_settings
@@ -28,9 +28,7 @@ def halt_if_unapproved(push: Reservation, recipients: int, is_last: bool, cloud:
     def halt(latest: Reservation) -> Reservation:
         if (latest.revision, latest.approval, latest.is_open) != (push.revision, push.approval, True):
             return latest  # Planning starts the step again, with what it has become.
-        halted = waiting(latest, reach, cloud)
-        with announcing(latest, halted, cloud, by=COUNTER) as announcement:
-            return cloud.store.save(halted, *announcement)
+        return save_as_waiting(latest, reach, cloud)
 
     return cloud.store.update(Reservation, push.id, halt, as_read=push)
 

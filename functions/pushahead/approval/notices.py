@@ -27,7 +27,7 @@ def notice_about(record: Booked, approval: Approval, cloud: Cloud) -> SideEffect
         "send_at": rfc3339(record.time.instant) if isinstance(record, Reservation) else None,
         "head_count": approval.reach.heads,
         "exact": approval.reach.exact,
-        "authors": list(dict.fromkeys(author.name for author in record.authors)),
+        "authors": record.author_names,
         "by": approval.by and approval.by.name,
         "comment": approval.comment or None,
         "url": console and f"{console}/{record.collection}/{record.id}",

@@ -101,10 +101,10 @@ def _decide(id: str, decide: Callable[[Reservation], Reservation], cloud: Cloud,
     def save(current: Reservation) -> Reservation:
         if (decided := decide(current)) == current:
             return current
+        if not decided.is_halted:
+            decided = decided.released(cloud.clock.now())
         with announcing(current, decided, cloud, by=by) as announcement:
-            return cloud.store.save(
-                decided if decided.is_halted else decided.released(cloud.clock.now()), *announcement
-            )
+            return cloud.store.save(decided, *announcement)
 
     return try_to_enqueue([cloud.store.update(Reservation, id, save)], cloud)[0]
 

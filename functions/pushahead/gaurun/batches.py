@@ -127,11 +127,9 @@ def _reviewed_together(reservations: list[Reservation], cloud: Cloud) -> list[Re
     """To its sender a batch is one push, so it needs approval by all that it reaches."""
     reach = Reach(heads=sum(it.booking.to.size or 0 for it in reservations), exact=True)
     limit = limit_of((it.created_by for it in reservations), cloud)
-    return (
-        [waiting(it, reach, cloud) for it in reservations]
-        if limit is not None and reach.is_over(limit)
-        else reservations
-    )
+    if limit is None or not reach.is_over(limit):
+        return reservations
+    return [waiting(it, reach, cloud) for it in reservations]
 
 
 def _fitting(staged: list[_Staged], room: int, cloud: Cloud) -> list[Write]:

@@ -3,19 +3,16 @@
 from collections import Counter
 from datetime import timedelta
 
-from pushahead.approval.asking import COUNTER, announcing, waiting
+from pushahead.approval.asking import save_as_waiting
 from pushahead.approval.reach import reach_over_limit
-from pushahead.cloud.chores import Job, run_jobs
 from pushahead.cloud.config import Config
 from pushahead.cloud.context import Cloud
-from pushahead.project.current import current_settings
+from pushahead.operations.revisiting import revisit_booked
 from pushahead.project.keys import Keys
 from pushahead.project.settings import ApprovalRule
 from pushahead.reservations.attempts import was_tried
-from pushahead.reservations.queries import Reservations
-from pushahead.reservations.reservation import UNFINISHED, Reservation
+from pushahead.reservations.reservation import Reservation
 from pushahead.schedules.edit import ask_if_needed
-from pushahead.schedules.schedule import Schedules
 from pushahead.values.errors import ApiWarning
 
 REVIEW = "review_booked"
@@ -23,12 +20,7 @@ REVIEW_AFTER = timedelta(seconds=5)  # By then no instance books by the old rule
 
 
 def review_booked(cloud: Cloud, *, place: str = "") -> Counter[str]:
-    current_settings(cloud, fresh=True)
-    jobs = [
-        Job("reservations", Reservations(cloud.store).listed(statuses=UNFINISHED), _review_push, retry_conflicts=True),
-        Job("schedules", Schedules(cloud.store).newest(), ask_if_needed, retry_conflicts=True),
-    ]
-    return run_jobs(REVIEW, jobs, cloud, place=place)[0]
+    return revisit_booked(REVIEW, _review_push, ask_if_needed, cloud, place=place)
 
 
 def _review_push(push: Reservation, cloud: Cloud) -> None:
@@ -36,9 +28,7 @@ def _review_push(push: Reservation, cloud: Cloud) -> None:
     if not push.is_open or push.is_held_back or push.lacks_approval:
         return
     if (reach := reach_over_limit(push, cloud)) and not (push.started_at and was_tried(push, cloud.store)):
-        asking = waiting(push, reach, cloud)
-        with announcing(push, asking, cloud, by=COUNTER) as announcement:
-            cloud.store.save(asking, *announcement)
+        save_as_waiting(push, reach, cloud)
 
 
 def warnings(rule: ApprovalRule | None, config: Config) -> list[ApiWarning]:

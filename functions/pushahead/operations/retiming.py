@@ -4,17 +4,17 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import get_args
 
-from pushahead.cloud.chores import Job, run_jobs
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.wakes import Wake
+from pushahead.operations.revisiting import revisit_booked
 from pushahead.project.current import current_settings
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.queries import Reservations, Shards
 from pushahead.reservations.reservation import UNFINISHED, Reservation
 from pushahead.reservations.shards import SHARDS_A_PAGE, Shard
 from pushahead.reservations.timetable import Timetable, lifetime
-from pushahead.schedules.schedule import RUN, Schedule, Schedules
+from pushahead.schedules.schedule import RUN, Schedule
 from pushahead.triggers.listeners import MOST_TRIGGERS, triggers_in_use
 from pushahead.triggers.trigger import Triggers
 from pushahead.values.addresses import Provider
@@ -52,12 +52,7 @@ def check_zones(before: StoredSettings, after: StoredSettings, cloud: Cloud) -> 
 
 def retime(cloud: Cloud, *, place: str = "") -> Counter[str]:
     """Sending heeds the hours by itself. This moves the starts that they set, and so the expiries that follow."""
-    current_settings(cloud, fresh=True)
-    jobs = [
-        Job("reservations", Reservations(cloud.store).listed(statuses=UNFINISHED), _retime_push, retry_conflicts=True),
-        Job("schedules", Schedules(cloud.store).newest(), _retime_schedule, retry_conflicts=True),
-    ]
-    return run_jobs(RETIME, jobs, cloud, place=place)[0]
+    return revisit_booked(RETIME, _retime_push, _retime_schedule, cloud, place=place)
 
 
 def _retime_push(push: Reservation, cloud: Cloud) -> None:

@@ -29,9 +29,13 @@ class Booked(Requested, frozen=True):
         """Everyone who booked or changed it since its last approval."""
         return self.changed_by if self.approved_revision else (self.created_by, *self.changed_by)
 
-    def is_work_of(self, caller: Caller) -> bool:
+    @property
+    def author_names(self) -> list[str]:
         """A key is one author, whether it came through the API, the console or a sync."""
-        return any(author.name == caller.name for author in self.authors)
+        return list(dict.fromkeys(author.name for author in self.authors))
+
+    def is_work_of(self, caller: Caller) -> bool:
+        return caller.name in self.author_names
 
     @property
     def is_approved(self) -> bool:

@@ -49,8 +49,7 @@ class ApprovalView(Value, frozen=True):
     def of(cls, record: Booked) -> Self | None:
         if not (it := record.approval):
             return None
-        authors = list(dict.fromkeys(author.name for author in record.authors))
-        by, comment = it.by.name if it.by else None, it.comment or None
+        by, comment, authors = it.by.name if it.by else None, it.comment or None, record.author_names
         return cls(state=it.state, by=by, at=it.at, comment=comment, head_count=it.reach.heads, authors=authors)
 
 

@@ -131,18 +131,18 @@ def resume(
 
 
 def approve(id: str, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None) -> Schedule:
-    def change(current: Schedule) -> Schedule:
-        decided = approved(current, cloud, by=by, if_match=if_match)
-        return current if decided == current else _save(None, current, decided, cloud, by=by)
-
-    return _change(id, change, cloud)
+    return _decide(id, lambda it: approved(it, cloud, by=by, if_match=if_match), cloud, by=by)
 
 
 def reject(
     id: str, comment: str | None, cloud: Cloud, *, by: Caller, if_match: frozenset[str] | None, key: str | None = None
 ) -> Schedule:
+    return _decide(id, lambda it: rejected(it, comment, cloud, by=by, if_match=if_match, key=key), cloud, by=by)
+
+
+def _decide(id: str, decide: Callable[[Schedule], Schedule], cloud: Cloud, *, by: Caller) -> Schedule:
     def change(current: Schedule) -> Schedule:
-        decided = rejected(current, comment, cloud, by=by, if_match=if_match, key=key)
+        decided = decide(current)
         return current if decided == current else _save(None, current, decided, cloud, by=by)
 
     return _change(id, change, cloud)
@@ -188,9 +188,9 @@ def _set_paused(
         if paused:
             return _save("paused", current, changed, cloud, by=by)
         changed = reviewed_for_resume(changed.but(draft=False), cloud)
-        return _save(
-            "resumed", current, changed.from_now(cloud.clock.now()) if current.paused else changed, cloud, by=by
-        )
+        if current.paused:  # Otherwise only approval had stopped it, and `_save` keeps a run that is being held.
+            changed = changed.from_now(cloud.clock.now())
+        return _save("resumed", current, changed, cloud, by=by)
 
     return _change(id, change, cloud)
 

@@ -89,7 +89,7 @@ def headline(booking: BookingView | Booking) -> str:
 
 
 def authors(record: Booked) -> str:
-    return listed(list(dict.fromkeys(caller_name(it.name) for it in record.authors)), "and")
+    return listed(list(map(caller_name, record.author_names)), "and")
 
 
 def delivery_terms(delivery: Delivery) -> list[str]:
