@@ -29,7 +29,7 @@ SHARDS_A_READ = 16
 COUNTS_AT_ONCE = 32
 
 
-class PushView(ReservationView, frozen=True, defer_build=True):
+class PushView(ReservationView, frozen=True):
     """With the record that it was made from, which the console words its state by and the API never shows."""
 
     record: Reservation = Field(exclude=True, repr=False)

@@ -71,7 +71,7 @@ def _stop_at_first_error(schema: object) -> None:
             _stop_at_first_error(inner)
 
 
-class Bounded(BaseModel, frozen=True):
+class Bounded(BaseModel, frozen=True, defer_build=True):
     """Whatever fields a subclass has, checking them takes little time and finds few errors."""
 
     @model_validator(mode="before")

@@ -5,7 +5,9 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 
-class Value(BaseModel, frozen=True, validate_by_name=True):
+class Value(BaseModel, frozen=True, validate_by_name=True, defer_build=True):
+    """Its validator is built on first use, since a request needs only a few of the hundreds."""
+
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
