@@ -5,6 +5,7 @@ Each strand of work is a greenlet, so the budget's blocking calls run unchanged 
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -38,6 +39,8 @@ class Send:
     high: bool = False
     limit: float | None = None
     reach: float = 1e9  # The most that one of its workers can send in a second.
+    # What this many of its workers can send together, as when they share processors.
+    together: Callable[[int], float] = lambda _workers: math.inf
     size: float = math.inf
     lull: tuple[float, float] = (0, 0)  # Between these seconds its workers manage to send nothing.
 
@@ -116,7 +119,7 @@ class Simulation:
         self.storage = Storage(self.timeline, self.random, slowness, stalls)
         self.sends, self.limits = {send.name: send for send in sends}, Limits.of(self.settings)
         self.sent, self.left = defaultdict(Counter), {send.name: send.size for send in sends}
-        self.workers, self.most_workers, self.most_shared = [], 0, 0
+        self.workers, self.most_workers, self.most_shared, self.worker_seconds = [], 0, 0, 0
         self.cloud = self._cloud()
         for send in sends:
             self.timeline.spawn(send.begins + self.random.uniform(0, 0.05), self._task, send, "", True)
@@ -210,6 +213,9 @@ class Worker:
             self.renewing = True
             simulation.timeline.spawn(0, self._renew, self.bucket.measure(now, has_more=self.send.size == math.inf))
         reach = 0 if self.send.lull[0] <= now - START < self.send.lull[1] else self.send.reach
+        workers = sum(it.send is self.send and it.bucket.rate > 0 for it in simulation.workers) or 1
+        reach = min(reach, self.send.together(workers) / workers)
+        simulation.worker_seconds += TICK
         self.bucket.take(sent := int(min(self.bucket.tokens, reach * TICK, simulation.left[name])), now)
         simulation.sent[name][int(now - START)] += sent
         simulation.left[name] -= sent

@@ -1,11 +1,13 @@
 """The budget under simulated workers and slow storage, where time is exact."""
 
+import math
 from itertools import pairwise
 from random import Random
 
 import pytest
 
 from pushahead.cloud.enqueueing import WORK_SECONDS
+from pushahead.sending.budget.leases import HISTORY_SECONDS
 from pushahead.sending.budget.rates import fair_shares
 from tests.support.seeds import seeds
 from tests.support.simulated_budget import Send, Simulation
@@ -32,8 +34,8 @@ def test_any_mix_of_sends_stays_under_the_cap_and_the_ramp(seed):
     assert max(rates) <= 9_000 * 1.01
     assert simulation.most_workers <= simulation.settings.max_workers
     # Workers changing over can dip the rate for a moment, which doesn't restart the ramp.
-    for second in range(3, len(rates)):
-        assert rates[second] <= max(rates[second - 3 : second]) * 1.1 + 3 * 150
+    for second in range(HISTORY_SECONDS, len(rates)):
+        assert rates[second] <= max(rates[second - HISTORY_SECONDS : second]) * 1.1 + 3 * 150
 
 
 @pytest.mark.parametrize("sends", [1, 2, 5])
@@ -60,6 +62,19 @@ def test_a_send_takes_the_workers_that_its_rate_needs_and_no_more():
 def test_a_send_of_slow_workers_grows_until_it_reaches_the_cap():
     simulation = Simulation([Send("big", reach=100)], 25, max_workers=32, max_per_second=2_500, ramp_seconds=0)
     assert simulation.mean(range(20, 25)) == pytest.approx(2_500, rel=0.05)
+
+
+@pytest.mark.parametrize("slowness", [0.01, 1, 3])
+def test_workers_that_add_nothing_leave_again(slowness):
+    send = Send("a", reach=3_000, together=lambda _: 3_000)
+    run = Simulation([send], 80, slowness=slowness, ramp_seconds=0)
+    assert run.worker_seconds < 1.6 * 80
+    assert run.mean(range(2, 80)) > 2_900
+
+
+def test_a_send_whose_workers_share_an_instance_goes_on_to_another():
+    send = Send("a", reach=3_000, together=lambda workers: 3_000 * math.ceil(workers / 4))
+    assert Simulation([send], 60, ramp_seconds=0).mean(range(40, 60)) > 5_700
 
 
 def test_the_ramp_follows_the_rate_really_used():

@@ -1,4 +1,4 @@
-"""Who gets a rate lease, who must give one up, and when a send needs more workers."""
+"""Who gets a rate lease, and who must give one up."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,7 @@ from pushahead.sending.budget.rates import Limits
 from pushahead.values.addresses import Provider
 
 TIME_SLICE = 10.0  # When sends outnumber leases, each keeps its lease for this many seconds in turn.
-NEAR_LIMIT = 0.97  # A send that is this near its limit has enough workers.
 SPARE = 0.8  # A worker leaves when the send's other workers could carry its rate at this share of their peak.
-LOOK_AHEAD = 5.0  # New workers take a few seconds to come, so we add them for what the ramp allows this much later.
 
 
 class Denial(NamedTuple):
@@ -49,7 +47,7 @@ def choose_lease(
 def is_spare(lease: RateLease, held: Sequence[RateLease], rates: Mapping[str, float]) -> bool:
     """Whether the send could do without this worker. Only its newest can be spare, so they never all leave at once."""
     own = [other for other in held if other.reservation == lease.reservation and not other.promised]
-    if max(own, key=_oldest_first).id != lease.id:
+    if max(own, key=oldest_first).id != lease.id:
         return False
     others_can_send = sum(other.peak_rate for other in own if other.id != lease.id and other.id in rates)
     return sum(rates.get(other.id, 0) for other in own) < SPARE * others_can_send
@@ -75,7 +73,7 @@ def is_preempted(
 
 def _lease_to_preempt(leases: Sequence[RateLease], waiter: Waiter, now: float) -> RateLease | None:
     """Normal priority goes before high, a send's extra workers before any send's first, and then the oldest."""
-    first_of_send = {lease.reservation: lease.id for lease in sorted(leases, key=_oldest_first, reverse=True)}
+    first_of_send = {lease.reservation: lease.id for lease in sorted(leases, key=oldest_first, reverse=True)}
 
     def is_first(lease: RateLease) -> bool:
         return first_of_send[lease.reservation] == lease.id
@@ -88,7 +86,7 @@ def _lease_to_preempt(leases: Sequence[RateLease], waiter: Waiter, now: float) -
         return not is_first(lease) or now - lease.acquired_at > TIME_SLICE
 
     candidates = filter(must_yield, leases)
-    return min(candidates, key=lambda it: (it.high_priority, is_first(it), _oldest_first(it)), default=None)
+    return min(candidates, key=lambda it: (it.high_priority, is_first(it), oldest_first(it)), default=None)
 
 
 def watches_the_line(lease: RateLease, held: Sequence[RateLease], limits: Limits) -> bool:
@@ -104,23 +102,5 @@ def waiters_to_admit(line: Sequence[Waiter], held: Sequence[RateLease], budget: 
     return [waiter for waiter in line if waiter.high_priority or urgent_demand < budget]
 
 
-def workers_to_add(lease: RateLease, held: Sequence[RateLease], limits: Limits, now: float) -> int:
-    """A send's first worker decides for all of them, and at most doubles their number."""
-    own = [other for other in held if other.reservation == lease.reservation]
-    if min(own, key=_oldest_first).id != lease.id:
-        return 0
-    if any(other.promised or now - other.acquired_at < 1 for other in own):
-        return 0  # The last workers to be added have not shown yet what they can do.
-    rate = sum(other.rate for other in own)
-    if not rate or 2 * sum(other.saturated for other in own) < len(own):
-        return 0
-    rivals = [it for it in held if it.reservation != lease.reservation and it.high_priority >= lease.high_priority]
-    left_by_rivals = NEAR_LIMIT * limits.max_rate - sum(rival.rate for rival in rivals)
-    reachable = min(left_by_rivals, NEAR_LIMIT * (lease.limit or math.inf))
-    shortfall = min(reachable - rate, LOOK_AHEAD * limits.step)
-    rate_a_worker = rate / len(own)
-    return max(0, min(len(own), math.ceil(shortfall / rate_a_worker)))
-
-
-def _oldest_first(lease: RateLease) -> tuple[float, int]:
+def oldest_first(lease: RateLease) -> tuple[float, int]:
     return lease.acquired_at, lease.number

@@ -1,5 +1,6 @@
 """Acquires, renews and releases rate leases in Firestore."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -12,7 +13,7 @@ from pushahead.cloud.store import retrying
 from pushahead.cloud.tasks import Task
 from pushahead.cloud.writes import Conflict, Write, deleting, overwriting
 from pushahead.reservations.reservation import Reservation
-from pushahead.sending.budget import admission
+from pushahead.sending.budget import admission, scaling
 from pushahead.sending.budget.admission import Denial
 from pushahead.sending.budget.leases import LEASE_SECONDS, RateLease, Waiter
 from pushahead.sending.budget.rates import Limits
@@ -22,7 +23,7 @@ from pushahead.values.addresses import Provider
 MOST_LEASES = 128  # `max_workers` at its highest, for each of the two providers.
 STARVED_SECONDS = 3.0  # A worker that has had no share for this long waits in line instead.
 WAITERS_TRIED = 4  # Workers that leave together go for the same waiter, and the losers try the next.
-SCALE_UP_SECONDS = 2.0  # New workers have this long to show what they add, before more are started.
+EMPTY_LINE_SECONDS = 5.0  # While some leases are free, a line that was empty is not read again for this long.
 
 
 class RateLeases(Collection[RateLease]):
@@ -64,7 +65,9 @@ class LeaseClient:
         self._promised_id = promised_id
         self._renewal: Renewal
         self._must_wait_in_line = False  # It has to leave, and its send has no other worker.
-        self._scaled_up_at = 0.0
+        self._growth = scaling.Growth()  # The last that this worker decided on.
+        self._began_at = 0.0
+        self._line_empty_at = -math.inf
         self._had_share_at = 0.0
 
     @property
@@ -82,7 +85,7 @@ class LeaseClient:
                 denial = retrying(lambda: self._take_lease(request, limits))
                 if not denial:
                     self._cloud.store.commit(deleting(waiter))
-        self._had_share_at = self._cloud.clock.seconds()
+        self._began_at = self._had_share_at = self._cloud.clock.seconds()
         return denial or self._read_leases(limits, may_scale_up=False)
 
     def renew(self, request: LeaseRequest, limits: Limits, usage: Usage | None) -> LeasedRate | Denial:
@@ -144,23 +147,32 @@ class LeaseClient:
         if lease.share:
             self._had_share_at = now
 
-        line: list[Waiter] = []
-        if admission.watches_the_line(lease, held, limits):
-            line = Waiters(store).line(self._provider).first(limits.max_workers)
+        if lease.rate_to_beat and scaling.has_proved_itself(lease, held, now):
+            self._renewal.lease = lease.but(rate_to_beat=0)
+        line = self._read_line(held, limits, now)
         if self._must_leave(held, line, limits, now):
             self._must_wait_in_line = self.workers == 1
             return Denial(now + LEASE_SECONDS, surplus=self.workers > 1)
         if len(held) < limits.max_workers:
             if waiters := admission.waiters_to_admit(line, held, limits.budget(lease.ramp, now)):
                 self._admit(waiters, limits)
-            elif may_scale_up and now > self._scaled_up_at + SCALE_UP_SECONDS:
-                self._scale_up(admission.workers_to_add(lease, held, limits, now), limits)
+            elif may_scale_up and (growth := scaling.next_growth(self._growth, lease, held, limits, now)):
+                self._scale_up(growth, limits)
         return self._renewal.rate
+
+    def _read_line(self, held: Sequence[RateLease], limits: Limits, now: float) -> list[Waiter]:
+        is_known = len(held) < limits.max_workers and now < self._line_empty_at + EMPTY_LINE_SECONDS
+        if is_known or not admission.watches_the_line(self._renewal.lease, held, limits):
+            return []
+        line = Waiters(self._cloud.store).line(self._provider).first(limits.max_workers)
+        self._line_empty_at = -math.inf if line or len(held) >= limits.max_workers else now
+        return line
 
     def _must_leave(self, held: Sequence[RateLease], line: Sequence[Waiter], limits: Limits, now: float) -> bool:
         lease = self._renewal.lease
         return (
             now - self._had_share_at > STARVED_SECONDS
+            or scaling.adds_nothing(lease, held, now - self._began_at)
             or admission.is_spare(lease, held, self._renewal.targets)
             or admission.is_preempted(lease, held, line, limits, now)
         )
@@ -169,12 +181,14 @@ class LeaseClient:
         pairs = zip(self._free_leases(limits), waiters, strict=False)
         side_by_side(lambda pair: _start_waiter(*pair, self._cloud), pairs)
 
-    def _scale_up(self, count: int, limits: Limits) -> None:
-        reservation, high_priority = self._renewal.lease.reservation, self._renewal.lease.high_priority
-        if count and reservation:
-            self._scaled_up_at = self._cloud.clock.seconds()
-            free = self._free_leases(limits)[:count]
-            side_by_side(lambda lease: _start_worker(lease, reservation, high_priority, self._cloud), free)
+    def _scale_up(self, growth: scaling.Growth, limits: Limits) -> None:
+        own, self._growth = self._renewal.lease, growth
+
+        def start(lease: RateLease) -> None:
+            assert own.reservation
+            _start_worker(lease, own.reservation, own.high_priority, self._cloud, rate_to_beat=growth.rate_to_beat)
+
+        side_by_side(start, self._free_leases(limits)[: growth.workers])
 
     def _free_leases(self, limits: Limits) -> list[RateLease]:
         leases = RateLeases(self._cloud.store).every(self._provider)
@@ -225,9 +239,13 @@ def _start_waiter(lease: RateLease, waiter: Waiter, cloud: Cloud, *also: Write) 
     return _start_worker(lease, waiter.reservation, waiter.high_priority, cloud, deleting(waiter), *also)
 
 
-def _start_worker(lease: RateLease, reservation: str, high_priority: bool, cloud: Cloud, *also: Write) -> bool:
+def _start_worker(
+    lease: RateLease, reservation: str, high_priority: bool, cloud: Cloud, *also: Write, rate_to_beat: float = 0
+) -> bool:
     """Promises the lease to a new task. False if another worker got to the lease or the waiter first."""
-    promised = lease.promised_to(reservation, high_priority=high_priority, now=cloud.clock.seconds())
+    promised = lease.promised_to(
+        reservation, high_priority=high_priority, now=cloud.clock.seconds(), rate_to_beat=rate_to_beat
+    )
     try:
         cloud.store.save(promised, *also)
     except Conflict:

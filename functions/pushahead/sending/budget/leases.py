@@ -1,5 +1,6 @@
 """What the workers of one provider tell each other, so that together they keep to the budget."""
 
+import operator
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
@@ -46,6 +47,8 @@ class RateLease(Record, frozen=True):
     peak_rate: Annotated[float, Field(alias="best")] = 0
     throttled: Annotated[bool, Field(alias="pressing")] = False  # It would go faster if the budget were higher.
     saturated: Annotated[bool, Field(alias="strained")] = False  # It can't go faster, though it has budget to spare.
+    # What its send must reach with a worker that was added, or that leaves again. 0 once it has been judged.
+    rate_to_beat: float = Field(default=0, exclude_if=operator.not_)
     sent: dict[int, int] = Field(default_factory=dict)  # Requests in each recent second, earlier holders' included.
     ramp: Ramp = Ramp()
 
@@ -61,7 +64,7 @@ class RateLease(Record, frozen=True):
         """Whether its worker may still be using its share."""
         return self.reservation is not None and now < self.renewed_at + SHARE_SECONDS + CLOCK_SKEW
 
-    def promised_to(self, reservation: str, *, high_priority: bool, now: float) -> Self:
+    def promised_to(self, reservation: str, *, high_priority: bool, now: float, rate_to_beat: float = 0) -> Self:
         """A lease that passes straight on keeps its share, so that the ramp goes on climbing."""
         lease = self
         if not self.is_active(now):
@@ -69,7 +72,7 @@ class RateLease(Record, frozen=True):
         if self.reservation != reservation or not self.is_held(now):
             lease = lease.but(reservation=reservation, high_priority=high_priority, acquired_at=now)
             lease = lease.but(limit=None, share_of_limit=0, peak_rate=0)
-        return lease.but(promised=True, saturated=False, renewed_at=now)
+        return lease.but(promised=True, saturated=False, renewed_at=now, rate_to_beat=rate_to_beat)
 
     def freed(self, now: float) -> Self:
         return self.but(

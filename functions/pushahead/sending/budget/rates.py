@@ -47,7 +47,7 @@ def current_ramp(leases: Sequence[RateLease], limits: Limits, now: float) -> Ram
     ramp = max((lease.ramp for lease in leases), key=lambda it: it.since, default=Ramp())
     budget = limits.budget(ramp, now)
     active = [lease for lease in leases if lease.is_active(now)]
-    sent = _sent_by_age(leases, now)
+    sent = sent_by_age(leases, now)
     justified = max(sent[age] / IN_USE + limits.step * min(age + 1, STEPS_AHEAD) for age in range(HISTORY_SECONDS))
     if budget <= justified and any(lease.throttled for lease in active):
         return ramp
@@ -59,7 +59,7 @@ def current_ramp(leases: Sequence[RateLease], limits: Limits, now: float) -> Ram
     return Ramp(level=level, since=now)
 
 
-def _sent_by_age(leases: Sequence[RateLease], now: float) -> list[int]:
+def sent_by_age(leases: Sequence[RateLease], now: float) -> list[int]:
     """The requests of all workers in this second, in the one before it, and so on."""
     sent = Counter[int]()
     for lease in leases:

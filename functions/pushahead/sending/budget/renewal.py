@@ -161,7 +161,7 @@ def _acquired(lease: RateLease, request: LeaseRequest, limits: Limits, now: floa
     if not (lease.promised and lease.is_active(now)):
         lease = lease.but(throttled=False, rate=0)
     if not (lease.promised and lease.reservation == request.reservation):
-        lease = lease.but(acquired_at=now, peak_rate=0)
+        lease = lease.but(acquired_at=now, peak_rate=0, rate_to_beat=0)
     return lease.but(
         reservation=request.reservation,
         high_priority=request.high_priority,
