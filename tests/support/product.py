@@ -30,6 +30,10 @@ class Product:
         self.local, self.fcm, self.apns, self.url = local, local.fcm, local.apns, local.url
         self.log_lines = log_lines
 
+    @property
+    def console_routes(self):
+        return self.local.app.extensions["console"]().url_map
+
     def call(self, method, path, body=None, headers=None, key="local"):
         """Bytes are sent as they are; anything else as JSON."""
         content = {"data": body} if isinstance(body, bytes) else {"json": body}

@@ -1,7 +1,8 @@
 """Makes a functions-framework entry point, importing only what that function needs."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pkgutil import resolve_name
 
 from werkzeug import Request, Response
@@ -20,6 +21,23 @@ APPS = {
 }
 
 
+# Python looks for cycles after every 700 new objects, and a page of devices makes tens of thousands that have none.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """What is loaded stays for the life of the process, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        gc.enable()
+
+
+@_loading()
 def entry_point(name: str) -> Callable[[Request], Response]:
     """A wrong setting stops the process here, so that the deploy fails and the last good revision keeps serving."""
     log_to_stdout()

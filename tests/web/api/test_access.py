@@ -16,7 +16,7 @@ KEYS = "dashboard:read:r-secret, cms:write:w:secret,local:admin:local"
 
 def served(product):
     """Method and path, but for the console, which has its own sign-in."""
-    rules = [rule for rule in product.local.app.url_map.iter_rules() if not rule.endpoint.startswith("console")]
+    rules = list(product.local.app.url_map.iter_rules())
     routes = {
         (method, re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", rule.rule))
         for rule in rules

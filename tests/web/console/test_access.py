@@ -32,8 +32,8 @@ def routes(product, method):
     hook = put_hook(product)["name"]
     trigger = put_trigger(product, "sold", "item_sold")["id"]
     segment = put_segment(product, "news", tags=["news"])["id"]
-    urls = product.local.app.url_map.bind("")
-    for rule in product.local.app.url_map.iter_rules():
+    urls = product.console_routes.bind("")
+    for rule in product.console_routes.iter_rules():
         if rule.endpoint.startswith("console.") and rule.endpoint not in PUBLIC and method in rule.methods:
             values = {"id": ids["schedule" in rule.rule], "verb": "pause", "switch": "stop", "rest": "nowhere"}
             values |= {"way": "in", "to": "on"} | ({"id": hook} if "/hooks/" in rule.rule else {})

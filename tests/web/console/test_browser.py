@@ -112,7 +112,7 @@ def test_every_page_fits_a_phone_and_passes_axe_and_a_read_key_is_offered_no_act
 def test_empty_pages_and_an_error_look_right_on_a_phone(sign_in, product):
     page = sign_in(product, viewport=PHONE)
     for entry in (entry for group in navigation.GROUPS for entry in group.entries):
-        page.goto(product.local.app.url_map.bind("").build(f"console.{entry.page}"))
+        page.goto(product.console_routes.bind("").build(f"console.{entry.page}"))
         check_looks(page)
     # In a tab of its own, since the browser logs a 404 as an error.
     lost = page.context.new_page()

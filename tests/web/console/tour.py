@@ -69,7 +69,7 @@ def every_state(product, page):
 
 def views_left_out(product, visited):
     """The views that answer a GET, and that none of these URLs led to."""
-    routes = product.local.app.url_map
+    routes = product.console_routes
     every = {it.endpoint for it in routes.iter_rules() if it.endpoint.startswith("console.") and "GET" in it.methods}
     seen = {routes.bind("").match(urlsplit(url).path, "GET")[0] for url in visited}
     return {it.removeprefix("console.") for it in every - seen} - NOT_PAGES

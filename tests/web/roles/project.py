@@ -31,7 +31,7 @@ def key_of(role):
 def routes(product):
     """Each method and path that is served. A path that names its choices counts once for each."""
     found = set()
-    for rule in product.local.app.url_map.iter_rules():
+    for rule in (*product.local.app.url_map.iter_rules(), *product.console_routes.iter_rules()):
         parts = re.split(r"<any\((.*?)\):\w+>", rule.rule)
         for chosen in combinations(*(it.split(", ") if n % 2 else [it] for n, it in enumerate(parts))):
             path = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", "".join(chosen).replace("'", "").replace('"', ""))

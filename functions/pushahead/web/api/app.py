@@ -7,7 +7,7 @@ from flask import Flask, Response, request
 from pushahead.cloud.config import PREFIX, Misconfigured
 from pushahead.cloud.context import Cloud
 from pushahead.project.keys import Keys
-from pushahead.web import console, gateway
+from pushahead.web import gateway
 from pushahead.web.api import (
     audiences,
     cms,
@@ -23,7 +23,7 @@ from pushahead.web.api import (
     users,
 )
 from pushahead.web.api.openapi import openapi
-from pushahead.web.console.addressing import under_prefix
+from pushahead.web.console.addressing import beside_the_api
 from pushahead.web.function_app import function_app
 from pushahead.web.routing import answer, authenticate
 
@@ -46,15 +46,30 @@ GROUPS = (
 def api_app(cloud: Cloud) -> Flask:
     if cloud.config.oidc_client_id and not cloud.config.oidc_client_secret:
         raise Misconfigured(f"{PREFIX}OIDC_CLIENT_ID needs {PREFIX}OIDC_CLIENT_SECRET")
-    app = function_app(cloud)
-    app.wsgi_app = under_prefix(app.wsgi_app, cloud.config)  # type: ignore[method-assign, assignment]
+    app = _private_app(cloud)
+    console = app.extensions["console"] = cache(lambda: _console_app(app))
+    app.wsgi_app = beside_the_api(app.wsgi_app, console, cloud.config)  # type: ignore[method-assign, assignment]
     app.extensions["keys"] = Keys(cloud.config)
     for group in GROUPS:
         app.register_blueprint(group.blueprint)
-    app.register_blueprint(console.blueprint)
     # The routes for apps are described here, and served by `app_gateway`.
     document = cache(lambda: openapi([route for group in (*GROUPS, gateway.routes) for route in group.declared]))
     app.add_url_rule("/openapi.json", "openapi", lambda: answer(document()))
+    return app
+
+
+def _console_app(api: Flask) -> Flask:
+    """Made for the first visitor, so that a booking's cold start doesn't load its pages."""
+    from pushahead.web.console.every_page import blueprint
+
+    app = _private_app(api.extensions["cloud"])
+    app.extensions = api.extensions
+    app.register_blueprint(blueprint)
+    return app
+
+
+def _private_app(cloud: Cloud) -> Flask:
+    app = function_app(cloud)
 
     @app.before_request
     def hide_routes_from_strangers() -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -16,16 +16,16 @@ HOME = "/console"  # As it is routed. `home` gives it as the browser has it.
 _PREFIX = re.compile(r"(/[\w~-][\w.~-]*)+", re.ASCII)
 
 
-def under_prefix(app: WSGIApplication, config: Config) -> WSGIApplication:
-    """Tells Flask the prefix of the console's pages, whether or not what stands in front has taken it off."""
+def beside_the_api(api: WSGIApplication, console: Callable[[], WSGIApplication], config: Config) -> WSGIApplication:
+    """Gives the console its requests, with their prefix, whether or not what stands in front has taken that off."""
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if prefix := _prefix(environ, config):
-            path = environ.get("PATH_INFO", "")
-            for inner in (path.removeprefix(prefix), path):
-                if inner == HOME or inner.startswith(f"{HOME}/"):
-                    return app(environ | {"SCRIPT_NAME": prefix, "PATH_INFO": inner}, start_response)
-        return app(environ, start_response)
+        prefix, path = _prefix(environ, config), environ.get("PATH_INFO", "")
+        for inner in (path.removeprefix(prefix), path):
+            if inner == HOME or inner.startswith(f"{HOME}/"):
+                routed = {"SCRIPT_NAME": prefix, "PATH_INFO": inner} if prefix else {}
+                return console()(environ | routed, start_response)
+        return api(environ, start_response)
 
     return serve
 
