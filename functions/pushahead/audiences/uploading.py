@@ -3,7 +3,7 @@
 from itertools import accumulate, chain
 from typing import Any
 
-from pushahead.audiences.uploads import FIRST_PART, Audience, Part, in_buckets
+from pushahead.audiences.uploads import FIRST_PART, MOST_SLICES, Audience, Part, in_buckets
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Write
 from pushahead.people.files.addresses import AddressList
@@ -30,7 +30,7 @@ def create(
     """The audience, and whether it is new."""
 
     def store(new: NewRecord) -> Audience:
-        audience = Audience(**new, kind=kind, name=name, incomplete=incomplete, keep=file.keep)
+        audience = Audience(**new, kind=kind, name=name, incomplete=incomplete, keep=file.keep, most_slices=MOST_SLICES)
         part, writes = _stage_part(audience, FIRST_PART, file, cloud)
         return cloud.store.save(audience.with_part(FIRST_PART, part), *writes)
 

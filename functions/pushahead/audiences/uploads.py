@@ -22,9 +22,11 @@ MAX_ADDRESSES = 10_000_000
 MAX_BYTES = 4_000_000_000  # Keeps a slice within a worker's memory.
 MAX_PARTS = 1_000  # Keeps the audience within a document.
 FIRST_PART = -1  # The number of the part that came with the POST. No PUT can name it, so none can replace it.
-MOST_BUCKETS = 64  # Also the most slices. Both are powers of two, so that a slice is made of whole buckets.
+MOST_BUCKETS = 64  # Buckets and slices are powers of two, so that a slice is whole buckets, or an even share of one.
 BUCKET_ADDRESSES = 100  # A part is split only while each bucket would keep about this many, to save reads.
 SLICE_ADDRESSES, SLICE_BYTES = 16_000, 4_000_000
+# With more slices than buckets each chunk is read twice, so only slices of more than this are halved to save memory.
+LARGE_SLICE_ADDRESSES, MOST_SLICES = 80_000, 128
 
 
 class Part(Stored, frozen=True):
@@ -64,6 +66,7 @@ class Audience(Requested, frozen=True):
     sealed: bool = False
     incomplete: bool = Field(default=False, exclude_if=operator.not_)  # More parts are to come.
     keep: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)  # The columns stored for templates.
+    most_slices: int = MOST_BUCKETS  # Stored, since a plan that is under way counts in them.
 
     def indexed(self) -> Json:
         return {"created_at": self.created_at}
@@ -83,7 +86,9 @@ class Audience(Requested, frozen=True):
 
     @property
     def slices(self) -> int:
-        return _power_of_two(max((self.count + self.suppressed) / SLICE_ADDRESSES, self.size_bytes / SLICE_BYTES))
+        addresses = self.count + self.suppressed
+        usual = _power_of_two(max(addresses / SLICE_ADDRESSES, self.size_bytes / SLICE_BYTES), MOST_BUCKETS)
+        return max(usual, _power_of_two(addresses / LARGE_SLICE_ADDRESSES, self.most_slices))
 
     def with_part(self, number: int, part: Part) -> Self:
         if self.sealed:
@@ -100,7 +105,7 @@ class Audience(Requested, frozen=True):
 
 
 def in_buckets(addresses: list[str]) -> list[list[str]]:
-    count = _power_of_two(len(addresses) / BUCKET_ADDRESSES / 2)
+    count = _power_of_two(len(addresses) / BUCKET_ADDRESSES / 2, MOST_BUCKETS)
     buckets: list[list[str]] = [[] for _ in range(count)]
     for address in addresses:
         buckets[slice_of(address, count)].append(address)
@@ -111,9 +116,9 @@ def slice_of(address: str, slices: int) -> int:
     return crc32(address.encode()) % slices
 
 
-def _power_of_two(at_least: float) -> int:
+def _power_of_two(at_least: float, at_most: int) -> int:
     power = 1
-    while power < min(at_least, MOST_BUCKETS):
+    while power < min(at_least, at_most):
         power *= 2
     return power
 

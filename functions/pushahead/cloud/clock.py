@@ -20,4 +20,4 @@ class FollowingClock(Clock):
         self._offset_file = offset_file
 
     def seconds(self) -> float:
-        return time.time() + float(self._offset_file.read_text())
+        return time.time() + float(self._offset_file.read_bytes())

@@ -25,7 +25,8 @@ SUPERSEDED = 1_000
 CONFLICT_TRIES = 25  # How often `retrying` starts again before it gives up.
 # Most conflicts are with one other writer, who has finished. A crowd has to be spread over several commits' time.
 TRIES_AT_ONCE, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 2, 0.05, 0.8
-COMMITS_AT_ONCE = 4  # Each is held in memory, a few times over, until it is answered.
+# For writes in batches. Each commit is held in memory, a few times over, until it is answered.
+COMMITS_AT_ONCE, BATCH_BYTES = 4, 1_000_000
 
 R = TypeVar("R", bound=Record)
 Other = TypeVar("Other", bound=Record)
@@ -167,7 +168,7 @@ class Store:
 
     def write_in_batches(self, writes: Iterable[Write]) -> None:
         """For documents that are safe to write again, in any order. `writes` is drawn on only as fast as they go."""
-        batches = batched(writes, size_of)
+        batches = batched(writes, size_of, BATCH_BYTES)
         while some := list(islice(batches, COMMITS_AT_ONCE)):
             side_by_side(self.firestore.commit, some)
 

@@ -21,8 +21,8 @@ APPS = {
 }
 
 
-# Python looks for cycles after every 700 new objects, and a page of devices makes tens of thousands that have none.
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# Python's own number has it look for cycles many times in each page of devices, which has none.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 @contextmanager
