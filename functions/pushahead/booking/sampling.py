@@ -28,6 +28,8 @@ class Sampled(NamedTuple):
 
 
 class _Sample:
+    groups = 1
+
     def __init__(self, booking: Booking, cloud: Cloud) -> None:
         self.people: list[Sampled] = []
         self._picker, self._cloud = Picker(booking) if booking.template else None, cloud

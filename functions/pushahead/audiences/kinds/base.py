@@ -34,6 +34,10 @@ class Position(NamedTuple):
 class Gatherer(Protocol):
     """Takes one step's recipients. `rows` has an upload's kept columns, by address."""
 
+    @property
+    def groups(self) -> int:
+        """How many sets they are in so far that can't share a shard."""
+
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None: ...
 
     def add_addresses(

@@ -1,6 +1,6 @@
 """Audiences that are found in the device registry."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
@@ -32,8 +32,10 @@ from pushahead.values.errors import Json
 from pushahead.values.groups import in_groups
 from pushahead.values.placeholders import is_placeholder
 
-# The first step is one page, so that sending can begin. Longer ones then give every time zone a fair-sized shard.
+# The first step is one page, so that sending can begin.
 PAGE, PAGES_A_STEP = 2_500, 4
+# A shard costs as much as a few hundred pushes. So a step that is split among time zones goes on, within these limits.
+MOST_PAGES_A_STEP, LONG_STEP_SECONDS = 16, 8.0
 # A query takes only 30 users, so one after another they would fall behind the budget.
 THREADS = 10
 # A head count reads no more than this many devices, or users' devices, and scales up from them.
@@ -81,7 +83,7 @@ class Scan(AudienceKind):
         now = self.cloud.clock.now()
         bookmark = Bookmark.read(cursor) if cursor else Bookmark("", narrowest(self._candidates)[0], now)
         after, wanted, since = bookmark.after, self._test(bookmark.now), bookmark.now - OVERLAP
-        for _ in range(PAGES_A_STEP if cursor else 1):
+        for _ in self._pages_of_step(into) if cursor else range(1):
             devices, after = self._page(bookmark.choice, PAGE, after)
             if not (cursor or after):  # One query sees the registry as it was at one moment.
                 into.add_devices(it for it in devices if wanted(it))
@@ -92,6 +94,13 @@ class Scan(AudienceKind):
                 return Position(f"{MOVERS}{bookmark.now.timestamp()}~", SCANNED) if has_movers else Position()
         # Keys are hashes, so how far the last one is through their range is how far the scan is through the devices.
         return Position(bookmark._replace(after=after).cursor(), min(share_below(after), SCANNED))
+
+    def _pages_of_step(self, into: Gatherer) -> Iterator[int]:
+        ends_at = self.cloud.clock.seconds() + LONG_STEP_SECONDS
+        for page in range(MOST_PAGES_A_STEP):
+            if page >= PAGES_A_STEP and (page >= into.groups or self.cloud.clock.seconds() >= ends_at):
+                return
+            yield page
 
     def _movers_step(self, cursor: str, into: Gatherer) -> Position:
         began, after = cursor.removeprefix(MOVERS).split("~")

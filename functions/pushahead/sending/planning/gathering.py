@@ -73,6 +73,10 @@ class Gathering:
         self._counted_since = counted_since(category.cap, cloud.clock.now()) if category and category.cap else None
         self._lately_moved: set[str] = set()
 
+    @property
+    def groups(self) -> int:
+        return len(self._batches)
+
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None:
         """If everyone is placed alike, the list's own chunks will do."""
         if not self._placer.rules:

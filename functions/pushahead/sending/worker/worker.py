@@ -161,13 +161,12 @@ class Worker:
         return trusted
 
     def _wait_for_answers(self, sender: Sender) -> None:
-        wait = SHORTEST_WAIT
-        if not self._leases.busy:
-            wait = min(LONGEST_WAIT, max(SHORTEST_WAIT, self._pacer.seconds_to_next()))
+        wait = min(LONGEST_WAIT, max(SHORTEST_WAIT, self._pacer.seconds_to_next()))
         if sender.open:
-            self._recorder.take(sender.collect(wait))
-        else:
-            self._background.sleep(wait)
+            self._recorder.take(sender.collect(SHORTEST_WAIT if self._leases.busy else wait))
+        else:  # The end of a storage call cuts this short.
+            only_storage_can_help = self._leases.busy and not any(held.cleared for held in self._leases.held)
+            self._background.sleep(LONGEST_WAIT if only_storage_can_help else wait)
 
     def _start(self, room: int, now: float) -> None:
         allowed = left = int(min(self._pacer.allowed(), room))
