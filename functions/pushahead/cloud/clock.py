@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from io import FileIO
 from pathlib import Path
 
 
@@ -20,4 +21,5 @@ class FollowingClock(Clock):
         self._offset_file = offset_file
 
     def seconds(self) -> float:
-        return time.time() + float(self._offset_file.read_bytes())
+        with FileIO(self._offset_file) as file:  # Unbuffered, since a worker asks hundreds of times a second.
+            return time.time() + float(file.read())

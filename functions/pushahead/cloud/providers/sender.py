@@ -40,7 +40,7 @@ class Sender:
         self._unsendable: list[tuple[Any, Answer, float]] = []
         self._recalls = 0
         self._credential: Credential | Answer | None = None  # Looked up once between collects.
-        self._headers: tuple[Envelope | None, Credential | None, list[bytes]] = (None, None, [])
+        self._headers: tuple[tuple[bytes, ...] | None, Credential | None, list[bytes]] = (None, None, [])
 
     def prepare(self, message: Json, kind: TargetKind, *, validate_only: bool = False) -> Envelope:
         return self._protocol.prepare(message, kind, validate_only=validate_only)
@@ -83,8 +83,8 @@ class Sender:
 
     def _post(self, request: _Request) -> None:
         _, envelope, address, credential, _ = request
-        if self._headers[0] is not envelope or self._headers[1] is not credential:
-            self._headers = (envelope, credential, [*envelope.headers, *credential.headers])
+        if self._headers[0] != envelope.headers or self._headers[1] is not credential:
+            self._headers = (envelope.headers, credential, [*envelope.headers, *credential.headers])
         url, body = self._protocol.request(envelope, address)
         self._transport.start(request, url, self._headers[2], body)
 

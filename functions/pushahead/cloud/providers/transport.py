@@ -2,8 +2,9 @@
 
 libcurl resends a POST by itself when a reused connection dies, which would duplicate a push. So each request counts
 its departures and aborts a second one, unless the server refused the first stream and so provably ignored it.
-libcurl reports a refusal only in its trace, which is why pycurl is pinned. Should the wording change, a refusal
-reads as "no answer": a slower retry, never a hidden one.
+libcurl has no option that stops the resend, and no code or callback that tells the two causes apart. It reports a
+refusal only in its trace, which is why pycurl is pinned. Should the wording change, a refusal reads as "no answer": a
+slower retry, never a hidden one.
 """
 
 import selectors
