@@ -4,6 +4,10 @@ import threading
 
 import pytest
 
+from pushahead.operations import settings
+from pushahead.operations.wiring import connect
+from pushahead.project.callers import Caller
+from pushahead.project.settings import StoredSettings
 from pushahead.reservations import chunks
 from tests.support.audiences import register
 from tests.support.faults import deciding
@@ -52,3 +56,34 @@ def test_a_search_reads_many_shards_at_a_time_and_a_plain_page_only_one(product_
         reads.clear()
         assert len(product.ok("GET", f"{ALL}/{id}/results?limit=1")["items"]) == 1
         assert reads == [1, 1, 1]  # The reservation, a shard and its chunk.
+
+
+def after_a_quiet_spell(product, **changed_elsewhere):
+    """Another instance may change the settings meanwhile."""
+    product.book(in_seconds=3_600)
+    if changed_elsewhere:
+        other = connect(product.local.cloud.config, clock=product.local.clock)
+        settings.change(changed_elsewhere, other, by=Caller(name="admin"))
+    product.local.clock.jump_to(product.local.clock.seconds() + 10)
+
+
+def test_a_push_for_now_is_stored_in_one_round_trip_after_a_quiet_spell(product):
+    product.settings(ramp_seconds=7)
+    before, calls = product.local.cloud.store.get(StoredSettings, "settings"), []
+    after_a_quiet_spell(product)
+    with deciding(product, lambda rpc, _: calls.append(rpc)):
+        product.book()
+    assert calls == ["Commit", "CreateTask"]
+    assert product.local.cloud.store.get(StoredSettings, "settings") == before
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT"])
+def test_it_still_goes_by_settings_that_changed_meanwhile(product, method):
+    def book(name, **fields):
+        return product.call(method, ALL + f"/{name}" * (method == "PUT"), product.body(**fields)).status_code
+
+    after_a_quiet_spell(product, categories={"news": {}})
+    assert book("a", category="news") == 201
+    after_a_quiet_spell(product, require_category=True)
+    assert book("b") == 422
+    assert len(product.items(ALL)) == 3

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from pushahead.booking.bodies import as_given, patched, writable
 from pushahead.booking.checking import READ_ONLY, check_reservation
@@ -13,7 +14,9 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.enqueueing import try_to_enqueue
 from pushahead.cloud.records import ID_PATTERN
 from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import Write
 from pushahead.project.callers import Caller
+from pushahead.project.current import assuming_settings_unchanged
 from pushahead.project.idempotency import (
     NewRecord,
     call_id,
@@ -34,9 +37,7 @@ def create(
     """The reservation, and whether it is new. A test to one's own phone has `test_values`, for any template."""
 
     def store(new: NewRecord) -> Reservation:
-        checked = check_reservation(body, cloud, is_test=test_values is not None)
-        checked = checked.with_values(test_values) if test_values else checked
-        return store_new(new["id"], checked, cloud, by=by, created_from=new["created_from"])
+        return _book(new["id"], body, cloud, by=by, test_values=test_values, created_from=new["created_from"])
 
     request = without(body, READ_ONLY) | ({"paused": True} if body.get("draft") else {})
     reservation, is_new = create_once(Reservation, store, cloud, key=key, request=request, by=by)
@@ -64,6 +65,19 @@ def put(
     reservation, is_new = retrying(lambda: request.store(cloud))
     warnings = request.unheeded(reservation)
     return warned(reservation if is_new else try_to_enqueue([reservation], cloud)[0], body, *warnings), is_new
+
+
+def _book(
+    id: str, body: Json, cloud: Cloud, *, by: Caller, test_values: Json | None = None, **fields: Any
+) -> Reservation:
+    def store(also: list[Write]) -> Reservation:
+        checked = check_reservation(body, cloud, is_test=test_values is not None)
+        checked = checked.with_values(test_values) if test_values else checked
+        return store_new(id, checked, cloud, *also, by=by, **fields)
+
+    # That takes a write in place of a read, which is worth it only if the push is waiting.
+    is_for_now = str(body.get("send_at")).strip().lower() == "now"
+    return assuming_settings_unchanged(store, cloud) if is_for_now else store([])
 
 
 def check_id(id: str) -> None:
@@ -98,8 +112,7 @@ class _Put:
         if current is None:
             if self.if_match is not None:
                 raise Stale("stale_revision", "If-Match was given, but there is no reservation with that id.")
-            checked = check_reservation(self.body, cloud)
-            return store_new(self.id, checked, cloud, by=self.by, call=call, last_put=self._fingerprint), True
+            return _book(self.id, self.body, cloud, by=self.by, call=call, last_put=self._fingerprint), True
         if call in current.calls:
             return current, False
         if self._changes_nothing(current):

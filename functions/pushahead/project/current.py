@@ -1,8 +1,10 @@
 """Reads the settings that are in force. Those in a restored database read as paused, so nothing is sent."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
 
 from pushahead.cloud.chores import start_chore
 from pushahead.cloud.config import Config
@@ -10,9 +12,11 @@ from pushahead.cloud.context import Cloud
 from pushahead.cloud.outages import Rejected, Unavailable
 from pushahead.cloud.side_by_side import all_at_once
 from pushahead.cloud.store import retrying
+from pushahead.cloud.writes import Conflict, Write, requiring
 from pushahead.project.heartbeats import last_runs
 from pushahead.project.restores import CHECK, Home, Restore
 from pushahead.project.settings import StoredSettings
+from pushahead.values.errors import ApiError
 
 # Workers look at the settings each second, so a change is in force everywhere within five seconds.
 SETTINGS_CACHE_SECONDS = 2.0
@@ -30,17 +34,44 @@ class _Reading(NamedTuple):
 
 class _Cache:
     latest: _Reading | None = None
+    asked_at = -math.inf
+
+
+T = TypeVar("T")
+_assumed: ContextVar[StoredSettings | None] = ContextVar("assumed_settings", default=None)
 
 
 def current_settings(cloud: Cloud, *, fresh: bool = False, even_if_paused: bool = False) -> StoredSettings:
     """`even_if_paused` is for a caller that doesn't act on the pause, and so can always use the cache."""
+    if not fresh and (assumed := _assumed.get()):
+        return assumed
     cache = cloud.shared(_Cache)
-    latest = cache.latest
-    is_old = latest is None or cloud.clock.seconds() - latest.at > SETTINGS_CACHE_SECONDS
+    latest, cache.asked_at = cache.latest, cloud.clock.seconds()
+    is_old = latest is None or cache.asked_at - latest.at > SETTINGS_CACHE_SECONDS
     # A cached pause is never trusted: work that is woken by its lifting must not go back to sleep.
     if latest is None or fresh or is_old or (latest.settings.values.paused and not even_if_paused):
         latest = cache.latest = _read(cloud)
     return latest.settings
+
+
+def assuming_settings_unchanged(store: Callable[[list[Write]], T], cloud: Cloud) -> T:
+    """Saves `store` a round trip: it goes by the settings as last read, and must commit the writes that it is given.
+
+    Those fail the commit if the settings have changed, and `store` then runs again. A busy instance reads them as
+    usual, since few of its requests wait for that, and many such commits would queue at the one document.
+    """
+    cache, now = cloud.shared(_Cache), cloud.clock.seconds()
+    latest, was_idle = cache.latest, now - cache.asked_at > SETTINGS_CACHE_SECONDS
+    if latest and was_idle and not (latest.settings.values.paused or cloud.database.is_in_doubt(now)):
+        cache.asked_at, before = now, _assumed.set(latest.settings)
+        try:
+            return store([requiring(latest.settings)])
+        except (Conflict, ApiError):
+            if current_settings(cloud, fresh=True).version == latest.settings.version:
+                raise
+        finally:
+            _assumed.reset(before)
+    return store([])
 
 
 def record_home(cloud: Cloud) -> StoredSettings:
