@@ -56,7 +56,7 @@ def gaurun(fcm, report: Report):
 
 
 def one_push(fcm, report: Report):
-    """A reservation for now, to one token, on an idle system with 1,000 opt-outs; medians of five."""
+    """A reservation for now, to one token, on an idle system with 1,000 opt-outs."""
     trips, rows = [], []
     with deployed(fcm) as product:
         opt_out(product, tokens(1_000, start=100))
@@ -71,8 +71,8 @@ def one_push(fcm, report: Report):
                 trips.append((time.time(), began))
 
         product.local.network.round_trip = timed
-        for number in range(5):
-            time.sleep(2.5 if number == 0 else 0.2)  # The first finds the cache of the settings stale.
+        for number in range(10):
+            time.sleep(gap := 2.5 if number < 5 else 0.2)  # After the longer gap the settings in hand are stale.
             fcm.reset(watch=True)
             trips.clear()
             writes, began = product.local.usage.totals()["writes"], time.time()
@@ -81,10 +81,11 @@ def one_push(fcm, report: Report):
             until(lambda: not product.local.tasks.waiting())
             arrival = fcm.stats()["first"]
             writes = product.local.usage.totals()["writes"] - writes
-            rows.append([_in_sequence(trips, arrival), writes, round((arrival - began) * 1_000)])
-    report.table(["Firestore round trips before FCM", "writes", "ms to FCM"], rows)
-    report.target("Firestore round trips in sequence before FCM", median(row[0] for row in rows), at_most=3)
-    report.target("writes", median(row[1] for row in rows), at_most=5)
+            rows.append([gap, _in_sequence(trips, arrival), writes, round((arrival - began) * 1_000)])
+    report.table(["s since the last", "Firestore round trips before FCM", "writes", "ms to FCM"], rows)
+    report.target("Firestore round trips in sequence before FCM", max(row[1] for row in rows), at_most=3)
+    report.target("writes", median(row[2] for row in rows[5:]), at_most=5)
+    report.target("writes after a gap, with the check of the settings", median(row[2] for row in rows[:5]), at_most=6)
 
 
 def _in_sequence(trips, arrival):

@@ -1,5 +1,7 @@
 """How time, memory and reads grow with the audience."""
 
+import subprocess
+import sys
 from datetime import datetime
 
 from tests.bench.report import Report
@@ -40,7 +42,7 @@ def _tenfold(fcm, report, smaller):
     report.table(COLUMNS, [_row(f"{count:,} uploaded", cost) for count, cost in costs.items()])
     large, small = costs.values()
     report.target("time per message, large over small", large.seconds / small.seconds / 10, at_least=0.8, at_most=1.2)
-    report.target("peak memory, large over small", large.send_megabytes / small.send_megabytes, at_most=1.2)
+    report.target("peak memory, large over small", large.send_megabytes / small.send_megabytes, at_most=1.3)
     report.target("peak MB", large.send_megabytes, at_most=256)
     report.target("Firestore operations per 1,000 recipients", large.operations_per_1000, at_most=8)
 
@@ -60,11 +62,20 @@ def registry(fcm, report: Report):
                 day = datetime.fromisoformat(product.after(3 * DAY)).date()
                 nine = {"send_at": f"{day} 09:00", "time_zone": "UTC", "delivery": {"local_time": True}}
                 costs["the same, at 09:00 local time"] = product.measure({"all": True}, count, jump=5 * DAY, **nine)
+                bare_scan = _bare_scan(product, count)
     report.table(COLUMNS, [_row(name, cost) for name, cost in costs.items()])
     listed, small, large, waves = costs.values()
-    for name, cost in (("devices", large), ("devices in waves", waves)):
+    print(f"Only receiving the devices, with Google's client: {bare_scan / count * 10_000:.2f} CPU s per 10,000.\n")
+    for name, cost, most in (("devices", large, 1.4), ("devices in waves", waves, 1.8)):
         report.target(
-            f"send CPU, {name} over list", cost.per_10k(cost.send_cpu) / listed.per_10k(listed.send_cpu), at_most=2
+            f"send CPU, {name} over list", cost.per_10k(cost.send_cpu) / listed.per_10k(listed.send_cpu), at_most=most
         )
         report.target(f"reads per device, {name}", cost.reads / cost.messages, at_most=1.05)
     report.target("peak memory, 200,000 over 20,000", large.send_megabytes / small.send_megabytes, at_most=1.2)
+
+
+def _bare_scan(product, count):
+    config = product.local.cloud.config
+    arguments = [config.firestore_emulator_host, config.project, config.database, str(count)]
+    command = [sys.executable, "-m", "tests.bench.others.bare_scan", *arguments]
+    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)

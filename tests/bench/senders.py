@@ -35,7 +35,7 @@ def senders(fcm, report: Report):
     report.target("messages a second from one worker", rate, at_least=3_000)
     report.target("Firestore operations per 1,000 recipients", operations, at_most=8)
     if go := figures.get("Go net/http"):
-        report.target("CPU of `send` over Go's", figures["Pushahead, `send` alone"][0] / go[0], at_most=1.5)
+        report.target("CPU of `send` over Go's", figures["Pushahead, `send` alone"][0] / go[0], at_most=1.2)
 
 
 def _round(fcm, commands, messages, sdk_messages):

@@ -1,6 +1,9 @@
 """What a slow, stalled or silent Firestore costs a send."""
 
+import signal
 import time
+from contextlib import contextmanager
+from threading import Event, Thread
 
 from pushahead.local.network import INSTANT, TYPICAL
 from tests.bench.report import Report
@@ -15,6 +18,38 @@ def one_worker(fcm, report: Report):
     count = report.scaled(60_000)
     cost = _against_no_latency(fcm, report, tokens(count), count)
     report.target("Firestore operations per 1,000 recipients", cost.operations_per_1000, at_most=8)
+
+
+def quick_storage(fcm, report: Report):
+    """A list of 100,000, with storage that answers at once, the default workers, and a budget that is out of reach."""
+    count, rows, operations = report.scaled(100_000), [], []
+    for share in (1, 1, 1, 1 / 3):
+        with deployed(fcm, latency=INSTANT, max_per_second=1_000_000, ramp_seconds=0) as product:
+            with _slowed(product.workers[0], share):
+                cost = product.measure(tokens(count), count)
+            operations.append(cost.operations_per_1000)
+        rows.append([f"{share:.0%}", f"{fcm.rate():,.0f}", f"{operations[-1]:.1f}", cost.tasks])
+    report.table(["time that `send` may run", "messages a second", "operations per 1,000", "tasks"], rows)
+    report.target("Firestore operations per 1,000 recipients", max(operations), at_most=10)
+
+
+@contextmanager
+def _slowed(process, share):
+    """Stands for a slower machine, by stopping the process for the rest of each few milliseconds."""
+    done = Event()
+
+    def interrupt():
+        while share < 1 and not done.wait(0.01):
+            process.signal(signal.SIGSTOP)
+            time.sleep(0.01 * (1 / share - 1))
+            process.signal(signal.SIGCONT)
+
+    (thread := Thread(target=interrupt)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def dead_tokens(fcm, report: Report):
