@@ -8,6 +8,7 @@ import sys
 from tests.bench.apps import app_put
 from tests.bench.campaign import campaign, export
 from tests.bench.caps import caps
+from tests.bench.cold_start import cold_start
 from tests.bench.control import control, control_lists
 from tests.bench.events import gaurun, one_push, usage
 from tests.bench.history import history
@@ -23,7 +24,7 @@ from tests.bench.segments import segment
 from tests.bench.senders import senders
 from tests.bench.sharing import many_sends, many_workers, priority, ramp, ramp_slow, too_many_workers
 from tests.bench.slowest_template import slowest_template
-from tests.bench.storage import dead_tokens, one_worker, silence, stall
+from tests.bench.storage import dead_tokens, one_worker, quick_storage, silence, stall
 from tests.bench.templates import template
 from tests.bench.triggers import event_in_broadcast, event_stream, million_waiting, single_events, waiting_events
 from tests.bench.uploads import upload
@@ -35,6 +36,8 @@ USUAL = (
     caps,
     control,
     opt_outs,
+    quick_storage,
+    cold_start,
     opens,
     template,
     slowest_template,
