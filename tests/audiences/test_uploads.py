@@ -276,3 +276,20 @@ def test_the_client_keeps_an_audience_incomplete_until_its_last_part(product):
         audience = client.upload_audience(watched(), part_size=2)
     assert set(states) == {True}
     assert (audience["count"], audience["incomplete"]) == (6, False)
+
+
+@pytest.mark.slow
+def test_an_upload_with_more_slices_than_buckets_reaches_everyone_once(product_without_ramp, monkeypatch):
+    monkeypatch.setattr(uploads, "LARGE_SLICE_ADDRESSES", 2)
+    product, everyone = product_without_ramp, tokens(400)
+    id = upload(product, everyone[:300])
+    assert put_part(product, id, 1, everyone[200:]).ok
+    assert product.local.cloud.store.get(Audience, id).slices == 128
+    assert product.counts(send(product, {"audience": id})) == {"accepted": 400}
+    assert product.seen() == dict.fromkeys(everyone, 1)
+
+
+def test_an_upload_that_was_stored_with_no_limit_of_its_own_keeps_the_slices_that_its_plan_counts_in():
+    part = {"list_id": "a", "bounds": [0, 1], "count": MAX_ADDRESSES, "size_bytes": 1}
+    stored = {"id": "a", "kind": "token", "created_at": "2027-01-01T00:00:00Z", "created_by": {"name": "cms"}}
+    assert Audience.model_validate(stored | {"parts": {0: part}}).slices == 64

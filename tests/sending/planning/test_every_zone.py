@@ -5,8 +5,10 @@ from random import Random
 
 import pytest
 
+from pushahead.audiences.kinds import registry
 from pushahead.project.settings import StoredSettings
 from pushahead.reservations.bookings import Booking
+from pushahead.reservations.reservation import Reservation
 from pushahead.reservations.timetable import Timetable, lifetime
 from pushahead.values.times import parse_send_at
 from pushahead.values.zones import zone
@@ -93,3 +95,15 @@ def test_a_device_costs_one_read_and_no_write_however_many_zones_there_are(produ
     assert few["reads"] <= 15 * len(zones)
     assert many["reads"] - few["reads"] <= 1.05 * 3_000
     assert many["writes"] - few["writes"] <= 0.05 * 3_000
+
+
+@pytest.mark.slow
+def test_a_send_to_many_zones_is_planned_in_longer_steps(product, monkeypatch):
+    monkeypatch.setattr(registry, "PAGE", 10)
+    everyone = tokens(330)
+    register(product, *({"token": it, "time_zone": f"Etc/GMT{n % 22 - 11:+}"} for n, it in enumerate(everyone)))
+    nine = {"send_at": f"{product.after(2 * DAY)[:10]} 09:00", "time_zone": "UTC", "delivery": {"local_time": True}}
+    ids = product.book({"all": True}, **nine), product.book({"all": True})
+    product.advance(4 * DAY)
+    assert product.seen() == dict.fromkeys(everyone, 2)
+    assert [len(product.local.cloud.store.get(Reservation, id).plan.steps) for id in ids] == [3, 9]
