@@ -28,11 +28,12 @@ class Sampled(NamedTuple):
 
 
 class _Sample:
-    groups = 1
-
     def __init__(self, booking: Booking, cloud: Cloud) -> None:
         self.people: list[Sampled] = []
         self._picker, self._cloud = Picker(booking) if booking.template else None, cloud
+
+    def wants_more(self, pages: int) -> bool:
+        return False
 
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None:
         self.add_addresses(kind, read_chunk(stored.chunk_id(0), self._cloud).addresses)

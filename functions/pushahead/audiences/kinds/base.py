@@ -34,9 +34,8 @@ class Position(NamedTuple):
 class Gatherer(Protocol):
     """Takes one step's recipients. `rows` has an upload's kept columns, by address."""
 
-    @property
-    def groups(self) -> int:
-        """How many sets they are in so far that can't share a shard."""
+    def wants_more(self, pages: int) -> bool:
+        """Whether so many pages of devices have made only small shards, and it has room for another."""
 
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None: ...
 

@@ -98,7 +98,7 @@ class Scan(AudienceKind):
     def _pages_of_step(self, into: Gatherer) -> Iterator[int]:
         ends_at = self.cloud.clock.seconds() + LONG_STEP_SECONDS
         for page in range(MOST_PAGES_A_STEP):
-            if page >= PAGES_A_STEP and (page >= into.groups or self.cloud.clock.seconds() >= ends_at):
+            if page >= PAGES_A_STEP and not (into.wants_more(page) and self.cloud.clock.seconds() < ends_at):
                 return
             yield page
 

@@ -147,6 +147,7 @@ class LeaseClient:
         if lease.share:
             self._had_share_at = now
 
+        self._growth = self._growth.reviewed(lease, held, now)
         if lease.rate_to_beat and scaling.has_proved_itself(lease, held, now):
             self._renewal.lease = lease.but(rate_to_beat=0)
         line = self._read_line(held, limits, now)

@@ -24,9 +24,16 @@ class Growth(NamedTuple):
     """Workers to add to a send."""
 
     workers: int = 0
-    had: int = 0
     rate_to_beat: float = 0
     at: float = -math.inf
+    is_in_vain: bool = False  # They came, and the rate has not risen.
+
+    def reviewed(self, lease: RateLease, held: Sequence[RateLease], now: float) -> "Growth":
+        """Workers that never came, or that helped and then left, are no reason to do without others."""
+        own = _of_its_send(lease, held)
+        if _best_second(own, now) >= self.rate_to_beat:
+            return Growth()
+        return self._replace(is_in_vain=self.is_in_vain or any(it.rate_to_beat and not it.promised for it in own))
 
 
 def next_growth(last: Growth, lease: RateLease, held: Sequence[RateLease], limits: Limits, now: float) -> Growth | None:
@@ -40,8 +47,7 @@ def next_growth(last: Growth, lease: RateLease, held: Sequence[RateLease], limit
     rate = sum(other.rate for other in own)
     if not rate or 2 * sum(other.saturated for other in own) < len(own):
         return None
-    has_helped = len(own) > last.had
-    if not (has_helped or now >= last.at + RETRY_SECONDS):
+    if last.is_in_vain and now < last.at + RETRY_SECONDS:
         return None
     rivals = [it for it in held if it.reservation != lease.reservation and it.high_priority >= lease.high_priority]
     left_by_rivals = NEAR_LIMIT * limits.max_rate - sum(rival.rate for rival in rivals)
@@ -50,14 +56,16 @@ def next_growth(last: Growth, lease: RateLease, held: Sequence[RateLease], limit
     if shortfall <= 0:
         return None
     needed = min(len(own), math.ceil(shortfall / rate_a_worker), limits.max_workers - len(held))
-    workers = needed if has_helped else max(needed, WORKERS_ON_RETRY)
+    workers = max(needed, WORKERS_ON_RETRY) if last.is_in_vain else needed
     hoped_for = min(rate_a_worker * needed, reachable - rate)
-    return Growth(workers, len(own), max(rate, best) + WORTHWHILE * hoped_for, now)
+    return Growth(workers, max(rate, best) + WORTHWHILE * hoped_for, now)
 
 
 def has_proved_itself(lease: RateLease, held: Sequence[RateLease], now: float) -> bool:
+    """One that has outlived an older worker is needed in its place."""
     own = _of_its_send(lease, held)
-    return own[0].id == lease.id or _best_second(own, now) >= lease.rate_to_beat
+    has_outlived = own[0].id == lease.id or not all(other.is_active(now) for other in own if not other.promised)
+    return has_outlived or _best_second(own, now) >= lease.rate_to_beat
 
 
 def adds_nothing(lease: RateLease, held: Sequence[RateLease], seconds_at_work: float) -> bool:

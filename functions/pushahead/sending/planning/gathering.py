@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from functools import cache
 
+from pydantic_core import to_json
+
 from pushahead.audiences.aliases import Aliases
 from pushahead.audiences.kinds import audience_of
 from pushahead.audiences.matching import zone_of_dates
@@ -28,6 +30,8 @@ from pushahead.sending.planning.sharding import PlacedChunk, Step
 from pushahead.values.addresses import TargetKind
 from pushahead.values.errors import Json
 from pushahead.values.locales import best_locale
+
+LONG_STEP_BYTES = 8_000_000
 
 
 def next_step(reservation: Reservation, cloud: Cloud) -> Step:
@@ -72,10 +76,10 @@ class Gathering:
         category = current_settings(cloud).rule_of(booking.category) if booking.category else None
         self._counted_since = counted_since(category.cap, cloud.clock.now()) if category and category.cap else None
         self._lately_moved: set[str] = set()
+        self._value_bytes = 0  # Of what was picked from devices for a template.
 
-    @property
-    def groups(self) -> int:
-        return len(self._batches)
+    def wants_more(self, pages: int) -> bool:
+        return pages < len(self._batches) and self._value_bytes < LONG_STEP_BYTES
 
     def add_stored(self, kind: TargetKind, stored: StoredList) -> None:
         """If everyone is placed alike, the list's own chunks will do."""
@@ -110,6 +114,8 @@ class Gathering:
             if device.moved_at and self._counted_since and device.moved_at > self._counted_since:
                 self._lately_moved.add(device.id)
             values = picker.of_device(device, rows.get(device.id)) if picker else None
+            if values:
+                self._value_bytes += len(to_json(values))
             recipient = Recipient(device.id, device.user_id, self._text_key_for(device.locale), values)
             self._add(device.kind, recipient, device.time_zone)
 
