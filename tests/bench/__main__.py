@@ -27,12 +27,13 @@ from tests.bench.slowest_template import slowest_template
 from tests.bench.storage import dead_tokens, one_worker, quick_storage, silence, stall
 from tests.bench.templates import template
 from tests.bench.triggers import event_in_broadcast, event_stream, million_waiting, single_events, waiting_events
-from tests.bench.uploads import upload
+from tests.bench.uploads import importing, upload
 
 USUAL = (
     *(senders, million, registry, segment, pacing, outage, gaurun, usage, inputs, one_push, app_put, hook),
     *(ramp, ramp_slow, many_sends, many_workers, priority, one_worker, dead_tokens, stall, silence),
     *(event_stream, single_events, waiting_events, event_in_broadcast),
+    importing,
     caps,
     control,
     opt_outs,
