@@ -84,6 +84,21 @@ def test_a_failed_commit_leaves_nothing(things):
     assert things.ids(("n", "==", 1)) == ["one"]
 
 
+def test_each_write_of_a_commit_sees_those_before_it(things):
+    things.fill(replaced={"v": 1}, kept={"v": 1})
+    things.commit(
+        {"delete": things.name("replaced")},
+        things.update("replaced", {"v": 2}),
+        things.update("counted", {"v": 1}),
+        things.update("counted", {}, mask=[], add={"v": 1}),
+        things.update("fleeting", {"v": 2}),
+        {"delete": things.name("fleeting")},
+    )
+    assert things.ids(("v", "==", 1)) == ["kept"]
+    assert things.ids(("v", "==", 2)) == ["counted", "replaced"]
+    assert [things.get(id) for id in ("replaced", "counted", "fleeting")] == [{"v": 2}, {"v": 2}, None]
+
+
 def test_a_write_that_changes_nothing_keeps_its_time(things):
     first = things.put("one", {"a": 1, "b": 2})
     assert things.put("one", {"b": 2, "a": 1}) == first
