@@ -68,7 +68,8 @@ def apply(work: UnitOfWork, update: DeviceUpdate, *, may_move: bool, by: Caller)
         work.resubscribe(update.kind, update.address)
     if after.user_id != device.user_id:
         after = work.with_user(after)
-    after = after.noting_opt_out(device, OptOutSource(at=work.now, by=by, imported=bool(update.imported)))
+    if after.opted_out or after.opt_out_source:
+        after = after.noting_opt_out(device, OptOutSource(at=work.now, by=by, imported=bool(update.imported)))
     work.put(after)
     return after
 

@@ -83,19 +83,19 @@ def _by_device(entries: Entries) -> Iterable[Entries]:
             name = parents[parent]
         return name
 
-    for entry in entries:
-        first, *others = _names(entry.update)
+    names = [_names(entry.update) for entry in entries]
+    for first, *others in names:
         for other in others:
             parents[root(other)] = root(first)
     groups: dict[str, Entries] = {}
-    for entry in entries:
-        groups.setdefault(root(_names(entry.update)[0]), []).append(entry)
+    for entry, its_names in zip(entries, names, strict=True):
+        groups.setdefault(root(its_names[0]), []).append(entry)
     return groups.values()
 
 
 def _names(update: DeviceUpdate) -> list[str]:
-    names = {"address": update.address, "device_id": update.device_id}
-    return [f"{kind} {name}" for kind, name in names.items() if name]
+    names = [f"address {address}"] if (address := update.address) else []
+    return [*names, f"device_id {update.device_id}"] if update.device_id else names
 
 
 def _dry_run(entries: Entries, cloud: Cloud, by: Caller) -> Outcomes:
@@ -126,6 +126,8 @@ def _upsert_some(entries: Entries, guard: MoveGuard, cloud: Cloud, by: Caller) -
 
 def _first(most: int, entries: Entries) -> Entries:
     """The first entries, up to where they would name more than `most` devices."""
+    if len(entries) <= most:
+        return entries
     named: set[str] = set()
     for index, entry in enumerate(entries):
         named.add(_names(entry.update)[0])

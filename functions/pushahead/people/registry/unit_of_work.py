@@ -143,7 +143,7 @@ class UnitOfWork:
 
     def size(self) -> int:
         """About how many bytes its devices add to the commit. Firestore counts deleted documents too."""
-        return sum(size_of(saving(device)) for device in self._to_save() + self._to_delete())
+        return sum(size_of(saving(device)) for device in [*filter(None, self._changed.values()), *self._to_delete()])
 
     def save(self, *also: Write) -> None:
         """One commit. Raises Conflict."""
@@ -174,7 +174,9 @@ class UnitOfWork:
         devices = []
         for device in filter(None, self._changed.values()):
             before = self.stored.get(device.id)
-            devices.append(device.but(version=before and before.version, nonces=before.nonces if before else ()))
+            version, nonces = (before.version, before.nonces) if before else (None, ())
+            is_in_place = (device.version, device.nonces) == (version, nonces)
+            devices.append(device if is_in_place else device.but(version=version, nonces=nonces))
         return devices
 
     def _to_delete(self) -> list[Device]:
