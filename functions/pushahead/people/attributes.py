@@ -47,6 +47,9 @@ def _few_names(given: Any) -> Any:
 def _attributes_problem(attributes: Json) -> str | None:
     if len(attributes) > MAX_ATTRIBUTES:
         return f"would have {len(attributes)} names, and the most is {MAX_ATTRIBUTES}"
+    # No character takes over six bytes as JSON, and this is much quicker than encoding them.
+    if 6 * len(repr(attributes)) <= MAX_ATTRIBUTE_BYTES:
+        return None
     return _TOO_LARGE if len(wire_json(attributes)) > MAX_ATTRIBUTE_BYTES else None
 
 

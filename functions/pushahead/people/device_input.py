@@ -2,15 +2,14 @@
 
 import unicodedata
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PrivateAttr,
     StringConstraints,
     TypeAdapter,
     ValidationError,
@@ -42,8 +41,10 @@ def _integer_as_text(value: object) -> object:
 
 
 def _platform(value: object) -> str:
-    # iOS 17.2 and Android 14 are how analytics exports name them.
-    name = _PLATFORMS.get(column_key(value).rstrip("0123456789")) if isinstance(value, str) else None
+    name = None
+    if isinstance(value, str):
+        # iOS 17.2 and Android 14 are how analytics exports name them.
+        name = _PLATFORMS.get(value) or _PLATFORMS.get(column_key(value).rstrip("0123456789"))
     if name is None:
         raise ValueError("must be android, ios or web")
     return name
@@ -69,6 +70,8 @@ def _discreetly(normalize: Callable[[str], str]) -> AfterValidator:
 
 
 def _instant(value: object) -> datetime:
+    if isinstance(value, datetime) and value.tzinfo:  # From a file, whose reader has parsed it.
+        return value.astimezone(UTC)
     try:
         return parse_instant(value, "last_seen_at")
     except Invalid:  # Its message quotes the value, which could be an address from the wrong cell.
@@ -113,7 +116,7 @@ class DeviceUpdate(LenientDeviceInput, frozen=True, hide_input_in_errors=True):
         default=None, description="It may be out of date, so it undoes no opt-out, sign-in or sign-out."
     )
 
-    _only_if_registered: bool = PrivateAttr(False)
+    _only_if_registered: ClassVar[bool] = False
 
     @property
     def only_if_registered(self) -> bool:
@@ -135,7 +138,7 @@ class DeviceUpdate(LenientDeviceInput, frozen=True, hide_input_in_errors=True):
             updates.append(self._opt_out(device_id=self.device_id))
         for update in updates:
             # Registered under both addresses, a phone that has not opted out would get every other push twice.
-            update._only_if_registered = not (self.opted_out and update.address)
+            update._note(_only_if_registered=not (self.opted_out and update.address))
         updates[0].warn(*self.warnings)
         return updates
 

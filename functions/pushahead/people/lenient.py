@@ -1,9 +1,11 @@
 """Input about a device or a user is taken even if part of it is invalid, since an error could lose an opt-out."""
 
+from collections.abc import Mapping
 from itertools import islice
-from typing import Any, Self, TypeVar, cast, get_args
+from operator import attrgetter
+from typing import Any, ClassVar, Self, TypeVar, cast, get_args
 
-from pydantic import ModelWrapValidatorHandler, PrivateAttr, ValidationError, model_validator
+from pydantic import ModelWrapValidatorHandler, ValidationError, model_validator
 
 from pushahead.people.attributes import turned_off
 from pushahead.values.addresses import AddressKind, address_warning, canonical_address
@@ -16,6 +18,7 @@ from pushahead.values.warnings import ValueWarning
 from pushahead.values.zones import zone_warning
 
 ADDRESS_FIELDS: tuple[AddressKind, ...] = get_args(AddressKind)
+_ADDRESSES_OF = attrgetter(*ADDRESS_FIELDS)
 # Phones report these by themselves, so a caller can't mend them.
 _REPORTED = frozenset({"platform", "locale", "time_zone"})
 _MAY_BE_PLACEHOLDERS = ("user_id", "device_id", "platform", "locale", "time_zone")
@@ -37,8 +40,15 @@ def left_out_warning(field: str, message: str) -> ValueWarning:
 class LenientInput(Input, frozen=True, hide_input_in_errors=True):
     """An entry, with what its sender should be told about it."""
 
-    _warnings: tuple[ValueWarning, ...] = PrivateAttr(())
-    _beside_opt_out: bool = PrivateAttr(False)
+    _warnings: ClassVar[tuple[ValueWarning, ...]] = ()
+    _beside_opt_out: ClassVar[bool] = False
+
+    def _note(self, **facts: object) -> None:
+        """Overrides the class's values for this entry and its copies, as a cached property would.
+
+        Few entries need it. Pydantic's private attributes would cost every entry as much as checking it does.
+        """
+        vars(self).update(facts)
 
     @property
     def warnings(self) -> tuple[ValueWarning, ...]:
@@ -46,7 +56,7 @@ class LenientInput(Input, frozen=True, hide_input_in_errors=True):
 
     def warn(self, *warnings: ValueWarning | None) -> None:
         if new := [warning for warning in warnings if warning and warning not in self._warnings]:
-            self._warnings = (*self._warnings, *new)
+            self._note(_warnings=(*self._warnings, *new))
 
     @classmethod
     def invalid(cls, error: FieldError) -> Self:
@@ -58,12 +68,13 @@ class LenientInput(Input, frozen=True, hide_input_in_errors=True):
 
     @property
     def is_invalid(self) -> bool:
-        return any(warning.code == "entry_left_out" for warning in self._warnings)
+        return "entry_left_out" in [warning.code for warning in self._warnings]
 
     @property
     def has_opt_out(self) -> bool:
         """Whether it opts out, or turns a category off."""
-        return bool(getattr(self, "opted_out", None) or turned_off(getattr(self, "categories", None)))
+        fields = vars(self)
+        return bool(fields.get("opted_out") or turned_off(fields.get("categories")))
 
     @property
     def must_not_fail(self) -> bool:
@@ -71,7 +82,7 @@ class LenientInput(Input, frozen=True, hide_input_in_errors=True):
 
     def mark_beside_opt_out(self) -> None:
         """Its batch has an opt-out, which an error in this entry would take down with it."""
-        self._beside_opt_out = True
+        self._note(_beside_opt_out=True)
 
 
 class LenientUserInput(LenientInput, frozen=True, hide_input_in_errors=True):
@@ -105,8 +116,8 @@ class LenientUserInput(LenientInput, frozen=True, hide_input_in_errors=True):
 class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
     """A placeholder, or an invalid platform, locale or zone, is left out. Beside an opt-out, so is any field."""
 
-    _as_written: str = PrivateAttr("")
-    _several_addresses: dict[AddressKind, str] = PrivateAttr({})
+    _as_written: ClassVar[str] = ""
+    _several_addresses: ClassVar[Mapping[AddressKind, str]] = {}
 
     @property
     def as_written(self) -> str:
@@ -114,7 +125,7 @@ class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
         return self._as_written
 
     @property
-    def several_addresses(self) -> dict[AddressKind, str]:
+    def several_addresses(self) -> Mapping[AddressKind, str]:
         """Its addresses, if it is an opt-out that gave more than one."""
         return self._several_addresses
 
@@ -125,12 +136,14 @@ class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
     @property
     def left_out(self) -> str | None:
         """Why the whole entry is to be passed over, if it is."""
+        if not self._warnings:  # Each reason comes with one.
+            return None
         if self.is_invalid:
             return "invalid"
         return "placeholder" if self.lost_its_address and not getattr(self, "device_id", None) else None
 
     def _addresses(self) -> int:
-        return sum(getattr(self, kind) is not None for kind in ADDRESS_FIELDS)
+        return len(ADDRESS_FIELDS) - _ADDRESSES_OF(self).count(None)
 
     def _names_a_device(self) -> bool:
         return bool(self._addresses() or getattr(self, "device_id", None))
@@ -146,14 +159,15 @@ class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
         except ValidationError as error:
             entry, left_out = cls._salvaged(given, error, check)
             warnings += left_out
-        if entry._addresses() > 1 and entry.has_opt_out:
-            entry = entry._with_addresses_set_aside()
+        addresses = entry._addresses()
+        if addresses > 1 and entry.has_opt_out:
+            entry, addresses = entry._with_addresses_set_aside(), 0
             warnings.append(ValueWarning("several_addresses", next(iter(entry.several_addresses)), _SEVERAL))
         locale = getattr(entry, "locale", None)
         entry.warn(*warnings, zone_warning(getattr(entry, "time_zone", None)), locale and language_warning(locale))
         if given.get("apns_token") not in (None, data.get("apns_token")):
-            entry._as_written = data["apns_token"].strip()
-        if entry._addresses() > 1 or not (entry._names_a_device() or entry.lost_its_address):
+            entry._note(_as_written=data["apns_token"].strip())
+        if addresses > 1 or not (addresses or entry._names_a_device() or entry.lost_its_address):
             raise ValueError(ONE_ADDRESS)
         return entry
 
@@ -176,7 +190,7 @@ class LenientDeviceInput(LenientInput, frozen=True, hide_input_in_errors=True):
 
     def _with_addresses_set_aside(self) -> Self:
         entry = self.model_copy(update=dict.fromkeys(ADDRESS_FIELDS))
-        entry._several_addresses = {kind: address for kind in ADDRESS_FIELDS if (address := getattr(self, kind))}
+        entry._note(_several_addresses={kind: address for kind in ADDRESS_FIELDS if (address := getattr(self, kind))})
         return entry
 
 

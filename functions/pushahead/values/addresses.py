@@ -31,7 +31,7 @@ _FOREIGN = {
     "an Amazon Device Messaging id, which only Amazon takes": r"amzn1\.adm-registration.*",
     "a sign-in token (a JWT): use the token from the messaging SDK": r"eyJ[\w-]+\.[\w-]+\.[\w-]*",
     "a UUID, such as a device's or another service's id": r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
-    "an email address": r"[^@\s]+@[\w-]+\.[\w.-]+",
+    "an email address": r"[^@\s]++@[\w-]+\.[\w.-]+",
     "a phone number": r"\+\d[\d -]{7,18}",
 }
 _ANY_FOREIGN = re.compile("|".join(_FOREIGN.values()), re.DOTALL)

@@ -80,7 +80,7 @@ class Bounded(BaseModel, frozen=True, defer_build=True):
         if isinstance(data, dict):
             if len(data) > MAX_FIELDS:
                 raise ValueError(f"has over {MAX_FIELDS} fields")
-            if any(len(str(name)) > MAX_TEXT_LENGTH for name in data):
+            if data and max(map(len, map(str, data))) > MAX_TEXT_LENGTH:
                 raise ValueError(f"has a field name of over {MAX_TEXT_LENGTH:,} characters")
         return data
 

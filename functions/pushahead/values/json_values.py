@@ -8,10 +8,11 @@ from pushahead.values.explanations import explain
 
 # Far deeper than any real payload, and far short of Python's recursion limit.
 MAX_DEPTH = 32
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))  # `dumps` would make one for each call.
 
 
 def compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def wire_json(value: object) -> bytes:

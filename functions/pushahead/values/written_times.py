@@ -68,6 +68,8 @@ def tidy(raw: object, field: str) -> str:
 
 def with_plus_restored(text: str) -> str:
     """In a query string, the + of an offset arrives as a space."""
+    if " " not in text:
+        return text
     mended = _LOST_PLUS.sub(r"\1+", text)
     return mended if _TIME.fullmatch(mended) else text
 

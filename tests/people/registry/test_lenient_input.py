@@ -33,6 +33,22 @@ def test_an_invalid_platform_locale_or_zone_is_left_out(field, value):
     assert read(**{field: value}, tags=["a"]) == ({"tags": ["a"]}, [("value_left_out", field)])
 
 
+def test_a_warning_stays_with_its_entry_and_out_of_its_fields():
+    odd, plain = read_devices_json({"devices": [{"token": "a", "locale": "C"}, {"token": "a"}]})
+    copy = odd.model_copy(update={"opted_out": True})
+    copy.mark_beside_opt_out()
+    assert [len(it.warnings) for it in (odd, copy, plain)] == [1, 1, 0]
+    assert not odd.must_not_fail
+    assert odd.model_dump() == plain.model_dump()
+
+
+@pytest.mark.parametrize(("letter", "bytes_as_json"), [("a", 1), ("\b", 2), ("😀", 4), ("\x01", 6)])
+def test_attributes_are_measured_as_json(letter, bytes_as_json):
+    most = letter * ((8 * 1024 - len('{"a":""}')) // bytes_as_json)
+    assert read(attributes={"a": most})[1] == []
+    assert read(attributes={"a": most + letter}, opted_out=True)[1] == [("value_left_out", "attributes")]
+
+
 @pytest.mark.parametrize(
     ("field", "value"),
     [("tags", "a,b"), ("user_id", ""), ("attributes", {"a": {}}), ("last_seen_at", "soon"), ("colour", 1), ("fid", "")],

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import sqlite3
 
+CACHE_KILOBYTES = 16_000  # Most of a million names. Beyond that, a look-up may have to read and write the file.
+
 
 class Answers:
     """What earlier rows said, by any name. It spills to a temporary file, so memory doesn't grow with the rows."""
@@ -20,19 +22,16 @@ class Answers:
         return bool(found[0]) if found else None
 
     def put(self, name: str, yes: bool) -> None:
-        if self._database is None:
-            import sqlite3
-
-            self._database = sqlite3.connect("")
-            self._database.execute("CREATE TABLE answers (name BLOB PRIMARY KEY, yes) WITHOUT ROWID")
-        self._database.execute("REPLACE INTO answers VALUES (?, ?)", (_hash(name), yes))
+        self._opened().execute("REPLACE INTO answers VALUES (?, ?)", (_hash(name), yes))
 
     def settle(self, name: str, yes: bool) -> tuple[bool, bool]:
         """The answer that holds, and whether rows disagree."""
+        if self._opened().execute("INSERT OR IGNORE INTO answers VALUES (?, ?)", (_hash(name), int(yes))).rowcount:
+            return yes, False
         earlier = self.get(name)
-        if earlier is None or earlier > yes:
-            self.put(name, yes)
-        return yes and earlier is not False, earlier not in (None, yes)
+        if earlier and not yes:
+            self.put(name, False)
+        return bool(yes and earlier), earlier != yes
 
     def settle_categories(self, owner: str, choices: dict[str, bool | None]) -> dict[str, bool | None]:
         """One look-up serves all of a row's categories, unless its owner has turned one off."""
@@ -52,6 +51,16 @@ class Answers:
         if self._database:
             self._database.close()
 
+    def _opened(self) -> "sqlite3.Connection":
+        if self._database is None:
+            import sqlite3
 
-def _hash(name: str) -> bytes:
-    return blake2b(name.encode(), digest_size=12).digest()
+            self._database = sqlite3.connect("")
+            self._database.execute(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
+            self._database.execute("CREATE TABLE answers (name BLOB PRIMARY KEY, yes) WITHOUT ROWID")
+        return self._database
+
+
+def _hash(name: str) -> bytearray:
+    """sqlite3 binds this type at once, but looks for an adapter for bytes."""
+    return bytearray(blake2b(name.encode(), digest_size=12).digest())

@@ -34,6 +34,7 @@ _TAG_SEPARATOR = re.compile("[,;|\n、\uff0c\uff1b\uff5c]")
 # JSON and Python quote their items, PostgreSQL uses braces, and DuckDB and Spark print [a, b].
 _ARRAY = re.compile(r"""(?:ARRAY)?\[(\s*(?:["'].*)?|[^][]*,[^][]*)\]|\{(.*)\}""", re.DOTALL)
 _LONGEST_LIST = 50_000
+_WITHOUT_NAN = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 def nested_field(heading: str) -> str | None:
@@ -45,12 +46,16 @@ def nested_field(heading: str) -> str | None:
 
 def nested(values: dict[str, object]) -> dict[str, object]:
     """A row's values, in the shape of the API's JSON."""
+    plain: dict[str, object] = {}
     inner: dict[str, dict[str, object]] = {}
     for field, value in values.items():
+        if "." not in field:
+            plain[field] = value
+            continue
         outer, _, name = field.partition(".")
         if name:
             inner.setdefault(outer, {})[name] = value
-    return {field: value for field, value in values.items() if "." not in field} | inner
+    return plain | inner
 
 
 def is_category(field: str) -> bool:
@@ -118,7 +123,7 @@ def is_attribute(name: str, value: object) -> bool:
 def an_object(cell: str) -> dict[str, object]:
     """The attributes in a cell of JSON, as a database prints a JSON column."""
     with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(cell, parse_constant=lambda _: None), dict):
+        if isinstance(found := _WITHOUT_NAN.decode(cell), dict):
             return {name: value for name, value in found.items() if value not in (None, "")}
     raise ValueError('must be a JSON object, such as {"plan": "gold"}')
 

@@ -14,6 +14,7 @@ from pushahead.values.written_times import UnclearDate
 _UNIX_TIME = re.compile(r"(\d{10})(?:\d{3})?(?:\.\d+)?", re.ASCII)  # In seconds or milliseconds.
 _LONGEST_TIME = 100
 _SERIAL = re.compile(r"[1-6][0-9]{4}(?:[.,][0-9]+)?")  # From 1927 to 2091.
+_RECENT_SERIAL = re.compile(r"[45][0-9]{4}(?:\.[0-9]+)?")  # A spreadsheet's count of days, from 2009 to 2064.
 _DATE_NAME = re.compile(
     r"^date(?: of \w+| \w+ed)?$|(?<!to) date$|\w (?:at|since|until)$|(?:ed|es|due|born) on$|(?:日|日付|日時|期限)$"
     r"|\b(?:birthday|birthdate|dob|born|anniversary|deadline|expiry|expires|expiration)$"
@@ -41,21 +42,21 @@ _RESPELLINGS = (
 _ANY_RESPELLING = re.compile("|".join(pattern.pattern for pattern, _, _ in _RESPELLINGS))
 
 
-def a_time(cell: str) -> str:
+def a_time(cell: str) -> datetime:
     """Exports seldom give an offset. UTC is near enough, since segments count in days."""
     if unix := _UNIX_TIME.fullmatch(cell):
-        return datetime.fromtimestamp(int(unix[1]), UTC).isoformat()
-    if re.fullmatch(r"[45][0-9]{4}(?:\.[0-9]+)?", cell):  # A spreadsheet's count of days, from 2009 to 2064.
-        return _from_serial(cell).isoformat()
+        return datetime.fromtimestamp(int(unix[1]), UTC)
+    if _RECENT_SERIAL.fullmatch(cell):
+        return _from_serial(cell)
     with suppress(ValueError, OverflowError):
         if (moment := datetime.fromisoformat(cell)).year >= 1970:
-            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     # Other spellings are slow to read, and a file has far fewer days than times.
     clock = _DAY_AND_CLOCK.fullmatch(cell)
     if not clock:
-        return _instant(cell).isoformat()
+        return _instant(cell)
     hours, minutes, seconds = (int(it or 0) for it in clock.groups()[1:])
-    return (_instant(clock["day"]) + timedelta(hours=hours, minutes=minutes, seconds=seconds)).isoformat()
+    return _instant(clock["day"]) + timedelta(hours=hours, minutes=minutes, seconds=seconds)
 
 
 def _instant(text: str) -> datetime:

@@ -1,7 +1,8 @@
 """Reads a file of devices for the registry."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Any
 
 from pydantic import ValidationError
@@ -75,6 +76,7 @@ class _DeviceRows(RowReader[DeviceUpdate]):
     ) -> None:
         super().__init__(table, columns.fields, columns.consent, reading)
         self._layout = columns.layout
+        self._readers = [(at, STANDS_FOR.get(it, it), _reader_of(it)) for at, it in self.fields.items()]
         self._first_causes: dict[str, str] = {}  # By field. A cause may quote its value, and rows share a warning.
         if self._layout:
             reading.export = self._layout.export.name
@@ -90,7 +92,7 @@ class _DeviceRows(RowReader[DeviceUpdate]):
     def rows(self) -> Iterator[Row]:
         unseen = list(self._addresses)
         for row in self.table.rows():
-            for position in [at for at in unseen if row.cell(at)]:
+            for position in unseen and [at for at in unseen if row.cell(at)]:
                 check_titles(self.table.titles, position, row.cells[position])
                 unseen.remove(position)
             yield row
@@ -134,17 +136,17 @@ class _DeviceRows(RowReader[DeviceUpdate]):
     def _values(self, row: Row) -> tuple[dict[str, Any], list[FieldError]]:
         values: dict[str, Any] = {}
         errors: list[FieldError] = []
-        for position, column in self.fields.items():
-            field = STANDS_FOR.get(column, column)
+        for position, field, read in self._readers:
             cell = row.cell(position)
             if not cell or field in values:
                 continue
             try:
+                value = read(cell)
                 if field == "attributes":
-                    values |= {f"attributes.{name}": it for name, it in cells.an_object(cell).items()}
-                elif (value := _value(column, cell)) is not None:
+                    values |= {f"attributes.{name}": it for name, it in value.items()}
+                elif value is not None:
                     # Pinpoint keeps every attribute as a list, even one with a single value.
-                    is_single = self._layout and field != "tags" and isinstance(value, list) and len(value) == 1
+                    is_single = isinstance(value, list) and self._layout and field != "tags" and len(value) == 1
                     values[field] = value[0] if is_single else value
             except ValueError as error:
                 if field in ADDRESS_FIELDS:
@@ -183,19 +185,31 @@ def _drop(values: dict[str, Any], field: str | int, name: str | int | None = Non
     return field not in ADDRESS_FIELDS and values.pop(str(field), None) is not None
 
 
-def _value(field: str, cell: str) -> Any:
-    if "." in field or field in _IDS:
-        return cells.value_of(field, cell)
-    if field == "user_pointer":
-        return cell.rpartition("$")[2]
-    if field == "utc_offset":
-        return _zone_at(cell)
-    if field == "last_seen_at":
-        return a_time(cell)
-    if problem := (_problem(field, cell) if field in ADDRESS_FIELDS else damage(cell)):
+def _reader_of(column: str) -> Callable[[str], Any]:
+    """What turns a filled cell into its value, or raises ValueError."""
+    if "." in column or column in _IDS:
+        return partial(cells.value_of, column)
+    if column in ADDRESS_FIELDS:
+        return partial(_an_address, column)
+    readers: dict[str, Callable[[str], Any]] = {
+        "attributes": cells.an_object,
+        "user_pointer": lambda cell: cell.rpartition("$")[2],
+        "utc_offset": _zone_at,
+        "last_seen_at": a_time,
+        "tags": lambda cell: cells.a_list(_undamaged(cell)) or None,
+    }
+    return readers.get(column, _undamaged)
+
+
+def _an_address(kind: str, cell: str) -> str:
+    if problem := _problem(kind, cell):
         raise ValueError(problem)
-    if field == "tags":
-        return cells.a_list(cell) or None
+    return cell
+
+
+def _undamaged(cell: str) -> str:
+    if problem := damage(cell):
+        raise ValueError(problem)
     return cell
 
 

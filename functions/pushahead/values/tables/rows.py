@@ -24,7 +24,6 @@ _NOT_IN_A_KEY = re.compile(r"[\W_]+")
 # A row of only these is blank, a line ruled under the header, or the end of a Markdown code fence.
 _FILLER = SEPARATORS + " -=+:`"
 _AS_TEXT = re.compile('="([^"]*)"')  # One way to keep a spreadsheet from interpreting a cell. The other is '-abc.
-_CLEAN = re.compile(r"\w[^\s\"']*+")  # Nothing to trim or unescape, and no filler.
 
 
 class Row(NamedTuple):
@@ -130,8 +129,6 @@ def _names(row: Row) -> list[str]:
 
 def tidy_cells(record: list[str]) -> list[str]:
     """Empty for a blank row. Most rows need only trimming, so the other steps are first tested on the whole row."""
-    if _CLEAN.fullmatch("".join(record)) and DATABASE_NULLS.isdisjoint(record):
-        return record
     cells = list(map(str.strip, record))
     if not DATABASE_NULLS.isdisjoint(cells):
         cells = ["" if cell in DATABASE_NULLS else cell for cell in cells]
