@@ -117,15 +117,8 @@ class LocalFirestore:
             bodies = list(plan.bodies(self._storage))
             read_time = _timestamp(self._storage.read_time())
         self._usage.add(reads=max(1, len(bodies)))
-        replies = []
-        for body in bodies:
-            response = QueryResponse(read_time=read_time)
-            response.document.MergeFromString(body)
-            if selected:  # An empty selection means every field.
-                for field in set(response.document.fields) - selected:
-                    del response.document.fields[field]
-            replies.append(response.SerializeToString())
-        return replies or [QueryResponse(read_time=read_time).SerializeToString()]
+        empty = QueryResponse(read_time=read_time).SerializeToString()
+        return [_with_document(empty, body, selected) for body in bodies] or [empty]
 
     def _aggregate(self, request: Any) -> list[bytes]:
         self._check_read(request, request.parent)
@@ -155,6 +148,18 @@ class LocalFirestore:
 
 def written_documents(commit: Any) -> set[str]:
     return {write.delete or write.update.name for write in commit.writes}
+
+
+def _with_document(reply: bytes, body: bytes, selected: set[str]) -> bytes:
+    """An empty selection means every field."""
+    response = QueryResponse.FromString(reply)
+    document = response.document
+    document.MergeFromString(body)
+    if selected:
+        fields = document.fields
+        for field in set(fields) - selected:
+            del fields[field]
+    return bytes(response.SerializeToString())
 
 
 def _timestamp(microseconds: int) -> Timestamp:
