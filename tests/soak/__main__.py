@@ -32,7 +32,8 @@ def main():
     for seed in options.seeds or (count(1) if options.faults or options.minutes else DEFAULT_SEEDS):
         with TemporaryDirectory(prefix="soak-") as folder:
             report = run_history(seed, Path(folder), rounds=options.rounds)
-        faults, work, minutes = faults + report.faults, work + report.work, (time.monotonic() - began) / 60
+        faults, minutes = faults + report.faults, (time.monotonic() - began) / 60
+        work.update(report.work)  # Unlike a sum, this keeps the zeros, which show what was never used.
         verdict = f"{len(report.violations)} VIOLATIONS" if report.violations else "ok"
         print(f"seed {seed}: {verdict}, {report.faults.total():,} faults ({faults.total():,} in {minutes:.1f} min)")
         for violation in report.violations[:3]:
@@ -44,7 +45,9 @@ def main():
     print(f"\n{faults.total():>9,}  faults")
     for kind, hits in sorted(faults.items()):
         print(f"{hits:>9,}    {kind}")
-    print(", ".join(f"{amount:,} {what}" for what, amount in work.items()) + f", {time.process_time():.0f} s of CPU")
+    for what, amount in work.items():
+        print(f"{amount:>9,}  {what}")
+    print(f"{time.process_time():>9,.0f}  seconds of CPU")
     print(f"Violations in seeds {failed}" if failed else "No violations")
     if missed := faults.total() < (options.faults or 0):
         print(f"Stopped short of {options.faults:,} faults")

@@ -39,13 +39,18 @@ def upcoming(function):
 
 
 def audience(weight):
-    """`function(history, random, label, addresses)` stores the addresses if need be, and returns a booking's `to`."""
+    """`function(history, random, version)` stores the addresses if need be, and returns the version with its `to`."""
     return _extension("audience", weight)
 
 
 def option(function):
     """`function(history, random, version)` returns the version that is about to be booked, changed or not."""
     return _extension("option")(function)
+
+
+def may_skip(reason):
+    """`function(history, case, address)` says whether a send that runs to its end may skip someone for this reason."""
+    return _extension(("may_skip", reason))
 
 
 def check_case(function):

@@ -24,9 +24,9 @@ class Delivery:
 
 
 class Fleet:
-    def __init__(self, history, weather, fcm_url):
+    def __init__(self, history, weather, urls):
         self.instances, self.delivered = [], []
-        self._history, self._weather, self._fcm_url = history, weather, fcm_url
+        self._history, self._weather, self._urls = history, weather, urls
         self._random, self._tasks = Random(f"fleet {history.seed}"), history.local.tasks
         self._room = {path.rpartition("/")[2]: limits.concurrent for path, limits in self._tasks.queues.items()}
         self._running, self._late = set(), {}
@@ -84,7 +84,7 @@ class Fleet:
 
     def _start(self, task):
         while len(alive := [instance for instance in self.instances if not instance.dead]) < INSTANCES:
-            self.instances.append(SimulatedInstance(self._history.local, self._fcm_url, self._random.random()))
+            self.instances.append(SimulatedInstance(self._history.local, self._urls, self._random.random()))
         delivery = Delivery(task, self._random.choice(alive), read_task(task.body).id)
         with self._lock:
             self._running.add(delivery)

@@ -8,10 +8,33 @@ from dataclasses import dataclass, field
 from random import Random
 
 from tests.support.product import Product
-from tests.support.promises import Promise
+from tests.support.promises import Promise, Version
+from tests.support.reservations import ALL
 
 MOST_REPEATS = 500  # Of one request that keeps getting a 503.
 LINES_SHOWN = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Booking(Version):
+    """A version, with what the soak's features need to know of it."""
+
+    made_at: float
+    title: str = "Hello"
+    quiet_hours: tuple[dict, ...] = ()  # Its own, and its category's.
+
+    @property
+    def follows(self):
+        """The id of the push that it follows up, if any."""
+        return next((id for kind, id in self.to.items() if kind.endswith("_of")), None)
+
+    @property
+    def is_listed(self):
+        return not self.to.keys().isdisjoint(("tokens", "fids", "apns_tokens"))
+
+    def body(self, id):
+        body = super().body(id)
+        return body | {"message": body["message"] | {"notification": {"title": self.title}}}
 
 
 @dataclass
@@ -20,6 +43,7 @@ class Case:
 
     name: str
     promise: Promise | None = None
+    booked_at: float = 0  # When its latest version was acknowledged.
     halts: list[list[float]] = field(default_factory=list)  # From each acknowledged halt until it was asked to lift.
     shown: dict | None = None  # As it was last read.
     results: list[dict] | None = None
@@ -32,11 +56,12 @@ class History(Product):
         self.seed, self.random, self.clock = seed, Random(seed), local.clock
         self.cases, self.largest_send = [], largest_send
         self.other_ids = set()  # Of the reservations that features book and check themselves.
-        self.requests = defaultdict(list)  # What reached FCM, by the case's name.
+        self.requests = defaultdict(list)  # What reached FCM or APNs, by the case's name.
         self.lost_workers = Counter()  # By reservation id.
-        self.cut_off = Counter()  # Connections to FCM that broke, by the case's name.
+        self.cut_off = Counter()  # Connections to a provider that broke, by the case's name.
         self.rests = [self.clock.seconds()]  # When the clock ended a long jump during which nothing ran.
-        self.lasting = ()  # Prefixes of the addresses that FCM never calls dead.
+        self.lasting = ()  # Prefixes of the addresses that no provider calls dead.
+        self.devices, self.apns_tokens = {}, set()  # Of the cases: how each address was registered, and Apple's.
         self.state = {}  # For features to keep their own notes in.
         self.faults, self.work, self.violations = Counter(), Counter(), []
         self._lines, self._lock = defaultdict(list), threading.Lock()
@@ -44,6 +69,18 @@ class History(Product):
     def hit(self, fault):
         with self._lock:
             self.faults[fault] += 1
+
+    def count(self, what, amount=1):
+        """For the summary, which shows that a feature was used."""
+        with self._lock:
+            self.work[what] += amount
+
+    def keep_alive(self, *prefixes):
+        with self._lock:
+            self.lasting += prefixes
+
+    def user_of(self, address):
+        return self.devices.get(address, {}).get("user_id")
 
     def note(self, about, text):
         """`about` is a case's name or a reservation's id."""
@@ -70,6 +107,14 @@ class History(Product):
             case.results = self.results(case.promise.id)
         return case.results
 
+    def unfinished(self, pushes):
+        """Their ids. It resumes those that a provider's trouble has paused."""
+        waiting = [it for it in pushes if not it["finished_at"]]
+        for push in waiting:
+            if push["status"] == "paused":
+                self.ask("POST", f"{ALL}/{push['id']}/resume")
+        return [it["id"] for it in waiting]
+
     @contextmanager
     def checking(self, case=None):
         """A failure inside becomes a violation, and the history goes on."""
@@ -80,10 +125,10 @@ class History(Product):
             self.violations.append("\n".join([f"  seed {self.seed}: {cause}", *(self._story(case) if case else ())]))
 
     def _story(self, case):
-        lines = [*self._lines[case.name], *(self._lines[case.promise.id] if case.promise else ())]
+        lines = [line for about in {case.name, case.promise and case.promise.id} for line in self._lines[about]]
         batches = defaultdict(Counter)
         for request in list(self.requests[case.name]):
             batches[round(request.at, 1)][request.status] += 1
-        lines += [(at, f"FCM answered {dict(statuses)}") for at, statuses in batches.items()]
+        lines += [(at, f"the provider answered {dict(statuses)}") for at, statuses in batches.items()]
         shown = [f"    {at - self.rests[0]:10.2f} s  {text}" for at, text in sorted(lines)]
         return shown if len(shown) <= LINES_SHOWN else [*shown[:10], "    ...", *shown[10 - LINES_SHOWN :]]

@@ -37,12 +37,15 @@ class SimulatedInstance:
 
     death = "kill: an instance cut off in mid-flight"
 
-    def __init__(self, local, fcm_url, seed, app=send_app):
+    def __init__(self, local, urls, seed, app=send_app):
+        """`urls` has the providers' addresses, by their names in the configuration."""
         config, self.dead = local.cloud.config, False
-        targets = config.firestore_emulator_host, config.tasks_emulator_host, fcm_url.removeprefix("https://")
-        self._cords = [_Cord(target) for target in targets]
-        firestore, tasks, fcm = (cord.start() for cord in self._cords)
-        hosts = {"firestore_emulator_host": firestore, "tasks_emulator_host": tasks, "fcm_url": f"https://{fcm}"}
+        targets = {name: getattr(config, name) for name in ("firestore_emulator_host", "tasks_emulator_host")} | urls
+        self._cords, hosts = [], {}
+        for name, target in targets.items():
+            scheme, slashes, host = target.rpartition("//")
+            self._cords.append(_Cord(host))
+            hosts[name] = scheme + slashes + self._cords[-1].start()
         self._cloud = connect(config.model_copy(update=hosts), clock=local.clock, random=Random(seed))
         self._app = app(self._cloud)
 
@@ -75,8 +78,8 @@ class RealInstance:
 
     death = "kill: a process, by kill -9"
 
-    def __init__(self, local, fcm_url, folder):
-        environment = local.environment() | {f"{PREFIX}FCM_URL": fcm_url}
+    def __init__(self, local, urls, folder):
+        environment = local.environment() | {PREFIX + name.upper(): url for name, url in urls.items()}
         self.dead, self._process = False, FunctionProcess("send", environment, folder / "send.log")
         try:
             self._process.ready()

@@ -20,8 +20,10 @@ from tests.soak.features.counts import look
 from tests.soak.fleet import Fleet
 from tests.soak.history import Case, History
 from tests.soak.instances import RealInstance
-from tests.soak.troubled_fcm import TroubledFcm
+from tests.soak.timetable import free_times
+from tests.soak.troubled_providers import TroubledApns, TroubledFcm
 from tests.soak.weather import Weather, storage_faults
+from tests.support.approval import KEYS
 from tests.support.product import DAY
 
 ROUNDS = 8
@@ -31,6 +33,7 @@ ROUND_SECONDS = 2.5  # Real ones. Handlers that take longer are frozen while the
 STUCK_SECONDS, BACKLOG_SECONDS = 120, 1_200  # Real ones, without faults: for one handler, and for all that is due.
 REST_SECONDS = 10  # After this long with nothing running, the budget must ramp from the start.
 STORMY_STEPS = 4  # The last sends and their retries meet faults too.
+STOPS_APART = 600  # For what zones or quiet hours hold back, since each stop of the clock takes real seconds.
 SETTLING_STEP, SETTLING_STEPS = 120, 30  # An hour without faults finishes whatever is due.
 
 
@@ -42,31 +45,33 @@ class Report(NamedTuple):
 
 def run_history(seed, folder, *, rounds=ROUNDS, largest_send=math.inf):
     with ExitStack() as running:
-        local = running.enter_context(LocalCloud(folder, Options(background=False, seed=seed, apns=False)))
+        options = Options(background=False, seed=seed, config={"api_keys": KEYS})
+        local = running.enter_context(LocalCloud(folder, options))
         history = History(local, seed, largest_send)
         weather = Weather.draw(history.random)
         running.enter_context(patch.object(outages, "RETRY_SECONDS", weather.patience))
         logger.addHandler(crashes := _Crashes(history))
         running.callback(logger.removeHandler, crashes)
-        fcm = TroubledFcm(folder, history, weather)
-        fcm_url = fcm.start()
-        running.callback(fcm.stop)
-        fleet = fcm.fleet = Fleet(history, weather, fcm_url)
+        fcm, apns = providers = TroubledFcm(folder, history, weather), TroubledApns(folder, history, weather)
+        urls = {f"{it.provider}_url": it.start() for it in providers}
+        for provider in providers:
+            running.callback(provider.stop)
+        fleet = fcm.fleet = apns.fleet = Fleet(history, weather, urls)
         running.callback(fleet.close)
         if seed % REAL_PROCESS_EVERY == 0:
-            fleet.instances.append(RealInstance(local, fcm_url, folder))
+            fleet.instances.append(RealInstance(local, urls, folder))
             weather.kill = weather.kill or 0.003
         local.faults.decide = storage_faults(history, weather, fleet)
-        users = running.enter_context(ThreadPoolExecutor(16, "user"))
+        users = running.enter_context(ThreadPoolExecutor(24, "user"))
         with history.checking():
-            _Run(history, weather, fleet, fcm, users).play(rounds)
+            _Run(history, weather, fleet, providers, users).play(rounds)
     work = {
         "histories": 1,
         "reservations": len(history.cases) + len(history.other_ids),
         "tasks delivered": len(fleet.delivered),
-        "requests to FCM": sum(map(len, history.requests.values())),
+        **Counter(f"requests to {it.provider}" for requests in history.requests.values() for it in requests),
     }
-    return Report(history.faults, Counter(work) + history.work, history.violations)
+    return Report(history.faults, Counter(work | dict(sorted(history.work.items()))), history.violations)
 
 
 class _Crashes(logging.Handler):
@@ -82,8 +87,9 @@ class _Crashes(logging.Handler):
 
 
 class _Run:
-    def __init__(self, history, weather, fleet, fcm, users):
-        self._history, self._weather, self._fleet, self._fcm, self._users = history, weather, fleet, fcm, users
+    def __init__(self, history, weather, fleet, providers, users):
+        self._history, self._weather, self._fleet, self._users = history, weather, fleet, users
+        self._providers = providers
         self._random, self._clock, self._scheduler = history.random, history.clock, history.local.scheduler
 
     def play(self, rounds):
@@ -143,8 +149,8 @@ class _Run:
 
     def _jump(self, seconds):
         frozen = self._fleet.running
-        if frozen:
-            self._fcm.expect_a_freeze()
+        for provider in self._providers if frozen else ():
+            provider.expect_a_freeze()
         for _ in () if self._weather.calm else frozen:
             self._history.hit("freeze: the clock jumped under a handler")
         self._clock.jump_to(self._clock.seconds() + seconds)
@@ -165,11 +171,20 @@ class _Run:
     def _upcoming(self):
         now = self._clock.seconds()
         others = [at for extension in EXTENSIONS["upcoming"] for at in extension(self._history) if at > now]
-        return others + [case.promise.version.send_at for case in self._booked() if not case.promise.final]
+        return others + [self._next_stop(it.promise.version, now) for it in self._booked() if not it.promise.final]
+
+    def _next_stop(self, version, now):
+        later = [at for at in free_times(self._history, version, version.addresses) if at > self._clock.seconds()]
+        at = min(later, default=now)
+        return at if at in (now, version.send_at) else math.ceil(at / STOPS_APART) * STOPS_APART
+
+    def _is_due(self, version, addresses, by):
+        return any(at <= by for at in free_times(self._history, version, addresses))
 
     def _settle(self):
         history, soon = self._history, self._clock.seconds() + SETTLING_STEP
-        due = [case for case in self._booked() if not case.promise.final and case.promise.version.send_at <= soon]
+        due = [case for case in self._booked() if not case.promise.final]
+        due = [case for case in due if self._is_due(case.promise.version, case.promise.version.addresses, soon)]
         for step in range(STORMY_STEPS + SETTLING_STEPS):
             self._weather.calm = step >= STORMY_STEPS
             self._work([self._users.submit(self._scheduler.run_repair)], 2 * ROUND_SECONDS)
@@ -206,7 +221,14 @@ class _Run:
             time.sleep(0.04)
 
     def _has_finished(self, case):
+        """As far as it can for now, since zones or quiet hours may hold some of it back."""
         self._act(look, case, 0, self._random)
         if case.shown and case.shown["status"] == "paused":
             self._act(resume, case, 0, self._random)
-        return case.promise.final
+        version, soon = case.promise.version, self._clock.seconds() + SETTLING_STEP
+        if case.promise.final or max(free_times(self._history, version, version.addresses)) <= soon:
+            return case.promise.final
+        waiting = version.addresses
+        if case.shown["started_at"] and case.shown["counts"]["complete"]:
+            waiting = [it["address"] for it in self._history.results(case.promise.id, "outcome=pending")]
+        return waiting and not self._is_due(version, waiting, soon)

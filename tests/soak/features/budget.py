@@ -23,15 +23,20 @@ def choose_a_budget(history):
 
 
 def _is_bulk(version):
-    few = version.to.get("tokens") or version.to.get("users")
+    few = version.addresses if version.is_listed else version.to.get("users")
     return not few or len(few) > MAX_EXPRESS
 
 
 @check_history
-def the_budget_is_kept(history):
+def each_providers_budget_is_kept(history):
     bulk = [case for case in history.cases if case.promise and _is_bulk(case.promise.version)]
-    # A request that gets a 401 goes again at once with a fresh token, so the two count as one.
-    arrivals = sorted(it.at for case in bulk for it in history.requests[case.name] if it.status != 401)
+    requests = [it for case in bulk for it in history.requests[case.name]]
+    # A request whose token is refused goes again at once with a fresh one, so the two count as one.
+    for provider, stale in (("FCM", 401), ("APNs", 403)):
+        _is_kept(history, sorted(it.at for it in requests if it.provider == provider and it.status != stale))
+
+
+def _is_kept(history, arrivals):
     cap, excess = history.state["budget"]["cap"], 0
     for before, at in pairwise(arrivals):
         excess = max(0, excess - (at - before) * cap) + 1

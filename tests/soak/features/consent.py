@@ -20,7 +20,7 @@ STEPS = 7  # For each town in each round.
 def register_people(history):
     history.settings(categories=CATEGORIES)
     strangers = CHUNK_RECIPIENTS if history.largest_send > CHUNK_RECIPIENTS else 0
-    history.lasting += tuple(f"ok-{name}-" for name in (*TOWNS, TRIGGERED_TOWN))
+    history.keep_alive(*(f"ok-{name}-" for name in (*TOWNS, TRIGGERED_TOWN)))
     *towns, last = (People(history, name, Random(f"{name} {history.seed}")) for name in (*TOWNS, TRIGGERED_TOWN))
     history.state["triggered town"] = last, TriggeredPushes(last)
     history.state["towns"] = [
@@ -67,7 +67,11 @@ def each_push_reaches_those_it_should_and_no_others(history):
         refusals = [(it.address, it.at) for it in requests if it.status != 200]
         losses = Counter({it.id: history.lost_workers[it.id] + history.cut_off[it.label] for it in pushes})
         tested = check_pushes(people, pushes, deliveries, Trouble(refusals, losses))
-        history.work.update({"pushes owed to a phone": tested["owed"], "withdrawn": tested["WITHDRAWN"]})
+        history.count("pushes owed to a phone", tested["owed"])
+        history.count("withdrawn", tested["WITHDRAWN"])
+        history.count("capped", tested["CAPPED"])
+        history.count("pushes to topics", sum(it.kind == "topic" for it in pushes))
+        history.count("Gaurun batches", sum(it.kind == "list" and it.id != it.label for it in pushes))
 
 
 @check_history

@@ -132,7 +132,7 @@ class Shop:
 
     def _tell_one_that_dies(self, body, key):
         history, headers = self._history, {"Authorization": "Bearer local"} | ({"Idempotency-Key": key} if key else {})
-        instance = SimulatedInstance(history.local, history.local.cloud.config.fcm_url, self._random.random(), api_app)
+        instance = SimulatedInstance(history.local, {}, self._random.random(), api_app)
         if instance.post_and_die("/v1/events", body, headers, self._random.expovariate(1 / 0.08)):
             history.hit("kill: the API, during a call of events")
 
@@ -149,7 +149,7 @@ def label_of(trigger):
 
 @setup
 def open_a_shop(history):
-    history.lasting += (phone_of("shopper-"),)
+    history.keep_alive(phone_of("shopper-"))
     give_phones(history, *HOT, *COLD)
     for name, timing in TRIGGERS.items():
         data = {"booking": label_of(name), "event": "{{ event.id }}", "count": "{{ event_count }}"}
@@ -180,8 +180,4 @@ def triggered_pushes(history):
         waiting += AllPutOffPushes(store).due(soon).first(1)
     except Unavailable as error:
         return [error]
-    sends = [it for it in history.items(f"{ALL}?origin=trigger") if not it["finished_at"]]
-    for send in sends:
-        if send["status"] == "paused":  # By FCM's trouble.
-            history.ask("POST", f"{ALL}/{send['id']}/resume")
-    return waiting + [it["id"] for it in sends]
+    return waiting + history.unfinished(history.items(f"{ALL}?origin=trigger"))

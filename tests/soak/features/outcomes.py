@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from tests.soak.extensions import check_case
+from tests.soak.extensions import EXTENSIONS, check_case
 from tests.support.product import OUTCOMES
 from tests.support.promises import assert_true_outcomes
 
@@ -17,7 +17,7 @@ def outcomes_are_true(history, case):
     for request in history.requests[case.name]:
         statuses[request.address].append(request.status)
     # Recipients that are looked up at the start are never listed if it is stopped before that.
-    unresolved = "tokens" not in version.to and final["status"] in ("cancelled", "expired") and not statuses
+    unresolved = not version.is_listed and final["status"] in ("cancelled", "expired") and not statuses
     if results or not unresolved:
         listed = sorted(result["address"] for result in results)
         assert listed == sorted(version.addresses), f"{len(listed)} results for {len(version.addresses)} recipients"
@@ -25,6 +25,9 @@ def outcomes_are_true(history, case):
         assert Counter(result["outcome"] for result in results) == counted, f"the results differ from {counted}"
 
     promise.crashed, promise.cut_off = bool(history.lost_workers[promise.id]), bool(history.cut_off[case.name])
+    for result in results:
+        if any(allows(history, case, result["address"]) for allows in EXTENSIONS["may_skip", result["reason"]]):
+            promise.may_skip.add(result["address"])
     assert_true_outcomes(promise, results, statuses)
     losses = history.lost_workers[promise.id] + history.cut_off[case.name]
     repeats = [len(answers) - 1 - answers.index(200) for answers in statuses.values() if 200 in answers]

@@ -75,11 +75,7 @@ def _with_pushes(history):
 
 @unfinished
 def pushes_of_posts(history):
-    waiting = [push for _, push in _with_pushes(history) if not push["finished_at"]]
-    for push in waiting:
-        if push["status"] == "paused":  # By FCM's trouble.
-            history.ask("POST", f"{ALL}/{push['id']}/resume")
-    return [push["id"] for push in waiting]
+    return history.unfinished([push for _, push in _with_pushes(history)])
 
 
 @check_history
@@ -105,4 +101,4 @@ def a_post_is_pushed_at_most_once_and_never_as_an_outdated_save_had_it(history):
             assert request.left_after - min(outranked, default=request.left_after) <= GRACE_SECONDS, (
                 f"{post}: {request}"
             )
-        history.work.update({"saves of posts": len(post.answered)})
+        history.count("saves of posts", len(post.answered))

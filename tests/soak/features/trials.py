@@ -13,7 +13,8 @@ VARIANTS = {name: {"message": {"data": {"variant": name}}} for name in "ab"}
 @option
 def with_trial(history, random, version):
     # The other checks know of one expiry only, so a trial goes with a lifetime that no history reaches.
-    if version.lifetime < DAY or random.random() > 0.25:
+    # A push that has a zone may be held back, and the timetable knows nothing of the rest's times.
+    if version.lifetime < DAY or "time_zone" in version.fields or random.random() > 0.25:
         return version
     fields = {"variants": VARIANTS, "trial": {"percent": 30, "wait_seconds": random.choice([0, 20])}}
     return replace(version, lifetime=240 * DAY, fields=version.fields | fields)
@@ -32,3 +33,4 @@ def variants_are_true_and_the_rest_wait(history, case):
     assert accepted == Counter({name: it["accepted"] for name, it in final["variant_counts"].items()}), final
     early = {it.address for it in requests if not state["released_at"] or it.at < seconds(state["released_at"])}
     assert len(early) <= state["size"], f"{len(early)} went before the release: {state}"
+    history.count("trials")

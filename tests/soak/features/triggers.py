@@ -82,7 +82,7 @@ def _read_inboxes(history, trigger, sends):
 
 @check_history
 def results_are_true_and_only_a_loss_repeats_a_push(history):
-    history.work.update({"events": sum(len(history.state["shop"].told(name)) for name in HEARD)})
+    history.count("events", sum(len(history.state["shop"].told(name)) for name in HEARD))
     for inbox in _inboxes(history, *TRIGGERS):
         outcomes, seen = inbox.outcomes, len(inbox.pushes)
         arrivals = [sum(it.status == 200 for it in requests) for requests in inbox.pushes.values()]
@@ -99,7 +99,7 @@ def results_are_true_and_only_a_loss_repeats_a_push(history):
         assert reasons <= allowed, f"skipped for no reason: {inbox}"
         losses = inbox.cut_off + sum(history.lost_workers[it["reservation_id"]] for it in inbox.results)
         assert sum(arrivals) - arrived <= losses, f"repeated, with {losses} workers or connections lost: {inbox}"
-        history.work.update({"triggered pushes": len(inbox.results)})
+        history.count("triggered pushes", len(inbox.results))
 
 
 @check_history
@@ -212,7 +212,7 @@ def carts_that_were_paid_for_count_as_called_off(history):
         most = sum(bool(_orders_for(cart, history)) for it in inboxes for cart in it.events if cart not in it.pushes)
         least = sum(len([*_last_carts_not_pushed(it)]) - (len(it.results) - len(it.pushes)) for it in inboxes)
         assert least <= called_off <= most, f"{name} shows {called_off} called off, and not {least} to {most}"
-        history.work.update({"reminders called off": called_off})
+        history.count("reminders called off", called_off)
 
 
 @check_history
