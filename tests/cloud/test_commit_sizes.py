@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from pushahead.cloud.store import COMMITS_AT_ONCE
-from pushahead.cloud.writes import COMMIT_BYTES, Write
+from pushahead.cloud.store import BATCH_BYTES, COMMITS_AT_ONCE
+from pushahead.cloud.writes import Write
 from tests.support.audiences import register
 from tests.support.clock import skip
 from tests.support.faults import deciding
@@ -44,7 +44,7 @@ def test_the_largest_devices_are_saved_and_erased_in_commits_that_leave_room_for
 
 def test_a_long_run_of_writes_goes_side_by_side_and_is_never_all_in_memory(product):
     together, made, ahead = threading.Barrier(COMMITS_AT_ONCE, timeout=5), [], []
-    size, a_commit = COMMIT_BYTES // 4, 3
+    size, a_commit = BATCH_BYTES // 4, 3
 
     def writes():
         for number in range(2 * COMMITS_AT_ONCE * a_commit):

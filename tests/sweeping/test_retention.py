@@ -1,12 +1,10 @@
 """What is deleted, when, and what is not."""
 
-from itertools import count
-
 import pytest
 
 from pushahead.local.faults import Fault
 from tests.support.clock import skip
-from tests.support.faults import deciding
+from tests.support.faults import deciding, writes_to
 from tests.support.problems import refused
 from tests.support.product import DAY, HOUR, tokens
 from tests.support.reservations import ALL
@@ -67,8 +65,8 @@ def test_the_lists_and_shards_that_edits_leave_behind_are_deleted(product):
 
 @pytest.mark.stand_in
 def test_a_long_list_is_kept_if_its_booking_was_stored_and_deleted_if_not(product, impatient):
-    body, commits = product.body(tokens(7_500), 45 * DAY), count(1)
-    with deciding(product, lambda rpc, _: Fault.BEFORE if rpc == "Commit" and next(commits) == 3 else None):
+    body = product.body(tokens(7_500), 45 * DAY)
+    with deciding(product, lambda *call: Fault.BEFORE if writes_to("reservations", *call) else None):
         refused(product.call("POST", ALL, body), 503, "unavailable")
     id = product.ok("POST", ALL, body)["id"]
     assert sweep_after(product, HOUR) == {"reservations": 1, "chunks": 8, "orphans": 1}

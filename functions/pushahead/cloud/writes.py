@@ -80,11 +80,11 @@ def in_commits(records: Iterable[R]) -> Iterator[list[R]]:
     return batched(records, lambda record: size_of(saving(record)))
 
 
-def batched(items: Iterable[T], size: Callable[[T], int], most_bytes: int = COMMIT_BYTES) -> Iterator[list[T]]:
+def batched(items: Iterable[T], size: Callable[[T], int], most_bytes: int | None = None) -> Iterator[list[T]]:
     batch, total = list[T](), 0
     for item in items:
         more = size(item)
-        if batch and (total + more > most_bytes or len(batch) == COMMIT_WRITES):
+        if batch and (total + more > (most_bytes or COMMIT_BYTES) or len(batch) == COMMIT_WRITES):
             yield batch
             batch, total = [], 0
         batch.append(item)
