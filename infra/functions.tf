@@ -76,6 +76,8 @@ resource "google_cloudfunctions2_function" "function" {
       { for name, value in local.environment : name => tostring(value) if value != null && value != "" },
       # Twice the concurrency, since a handler that has timed out keeps its thread.
       { THREADS = tostring(2 * each.value.concurrency) },
+      # glibc's own first value. Unless it is set, glibc raises it, and then keeps the memory of chunks that have gone.
+      each.key == "send" ? { MALLOC_MMAP_THRESHOLD_ = "131072" } : {},
     )
 
     # Versions are pinned, so that a new value is tried by a deploy and not by the next cold start.

@@ -13,6 +13,7 @@ import requests
 from tests.support.product import until
 
 FUNCTIONS = Path(__file__).parents[2] / "functions"
+AS_DEPLOYED = {"send": {"MALLOC_MMAP_THRESHOLD_": "131072"}}  # By infra/functions.tf.
 
 
 class FunctionProcess:
@@ -25,7 +26,7 @@ class FunctionProcess:
             self.process = subprocess.Popen(
                 [*command, "--host", "127.0.0.1", "--port", str(port)],
                 cwd=source,
-                env={"PATH": os.environ["PATH"], "THREADS": "16", **environment},
+                env={"PATH": os.environ["PATH"], "THREADS": "16", **AS_DEPLOYED.get(target, {}), **environment},
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
