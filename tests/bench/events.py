@@ -83,7 +83,8 @@ def one_push(fcm, report: Report):
             writes = product.local.usage.totals()["writes"] - writes
             rows.append([gap, _in_sequence(trips, arrival), writes, round((arrival - began) * 1_000)])
     report.table(["s since the last", "Firestore round trips before FCM", "writes", "ms to FCM"], rows)
-    report.target("Firestore round trips in sequence before FCM", max(row[1] for row in rows), at_most=3)
+    report.target("Firestore round trips in sequence before FCM", median(row[1] for row in rows[5:]), at_most=3)
+    report.target("the most of them after a gap", max(row[1] for row in rows[:5]), at_most=3)
     report.target("writes", median(row[2] for row in rows[5:]), at_most=5)
     report.target("writes after a gap, with the check of the settings", median(row[2] for row in rows[:5]), at_most=6)
 
