@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from werkzeug import Request, Response
 
-from pushahead.web.entry import APPS, entry_point
+from pushahead.web.loading import loading
+
+with loading():
+    from pushahead.web.entry import APPS, entry_point
 
 create_reservation: Callable[[Request], Response]
 sweep: Callable[[Request], Response]

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 
 from pushahead.local.cloud import LocalCloud, Options
 from tests.deployment.functions import build_bundle, deployed, send_one_push
-from tests.support.function_process import FunctionProcess
+from tests.support.function_process import FUNCTIONS, FunctionProcess
 from tests.support.product import DAY, Product
 
 
@@ -81,3 +84,12 @@ def test_a_missing_or_wrong_setting_stops_a_function_and_is_named(cloud, tmp_pat
     assert name in logged["cause"]
     assert "s3cret" not in output
     assert "Traceback" not in output
+
+
+@pytest.mark.slow
+def test_a_cold_start_loads_no_page_of_the_console_and_no_reader_of_files(cloud):
+    code = "import sys, main; main.create_reservation, main.send; print(*sys.modules)"
+    run = partial(subprocess.run, cwd=FUNCTIONS, env=cloud.local.environment(), text=True, check=True)
+    loaded = set(run([sys.executable, "-c", code], stdout=subprocess.PIPE).stdout.split())
+    assert "pushahead.booking.book" in loaded
+    assert not loaded & {"pushahead.web.console.pages", "pushahead.people.files.reading", "pushahead.web.api.openapi"}

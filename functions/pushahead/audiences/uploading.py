@@ -1,12 +1,11 @@
 """Uploaded audiences: create, add parts, delete."""
 
 from itertools import accumulate, chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pushahead.audiences.uploads import FIRST_PART, MOST_SLICES, Audience, Part, in_buckets
 from pushahead.cloud.context import Cloud
 from pushahead.cloud.writes import Write
-from pushahead.people.files.addresses import AddressList
 from pushahead.project.callers import Caller
 from pushahead.project.idempotency import NewRecord, create_once
 from pushahead.reservations.chunk_storage import orphaning, stage
@@ -16,9 +15,12 @@ from pushahead.values.addresses import AddressKind
 from pushahead.values.errors import WrongState
 from pushahead.values.json_values import wire_json
 
+if TYPE_CHECKING:
+    from pushahead.people.files.addresses import AddressList
+
 
 def create(
-    file: AddressList,
+    file: "AddressList",
     kind: AddressKind,
     name: str | None,
     cloud: Cloud,
@@ -38,7 +40,7 @@ def create(
     return create_once(Audience, store, cloud, key=key, request=request, by=by)
 
 
-def put_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -> Audience:
+def put_part(audience: Audience, number: int, file: "AddressList", cloud: Cloud) -> Audience:
     """The same number again replaces that part, so an upload is safe to repeat."""
     part, writes = _stage_part(audience, number, file, cloud)
 
@@ -52,7 +54,7 @@ def put_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -
     return cloud.store.update(Audience, audience.id, save)
 
 
-def dry_run(audience: Audience, number: int, file: AddressList) -> Audience:
+def dry_run(audience: Audience, number: int, file: "AddressList") -> Audience:
     """The audience as it would be with this part. Nothing is stored."""
     return audience.with_part(number, _unstaged(file))
 
@@ -71,7 +73,7 @@ def delete(id: str, cloud: Cloud) -> None:
     cloud.store.update(Audience, id, bury)
 
 
-def _stage_part(audience: Audience, number: int, file: AddressList, cloud: Cloud) -> tuple[Part, list[Write]]:
+def _stage_part(audience: Audience, number: int, file: "AddressList", cloud: Cloud) -> tuple[Part, list[Write]]:
     part = _unstaged(file)
     audience.with_part(number, part)  # Refuses before anything is written.
     listed, refused = _pieces(file.addresses, file), _pieces(file.refused, file) if file.refused else []
@@ -81,7 +83,7 @@ def _stage_part(audience: Audience, number: int, file: AddressList, cloud: Cloud
     return part.but(list_id=stored.id, bounds=bounds, suppressed_bounds=suppressed_bounds), writes
 
 
-def _pieces(addresses: list[str], file: AddressList) -> list[list[list[Any]]]:
+def _pieces(addresses: list[str], file: "AddressList") -> list[list[list[Any]]]:
     """Each bucket's chunks."""
     if not file.keep:
         return [list(in_chunks(bucket)) for bucket in in_buckets(addresses)]
@@ -89,7 +91,7 @@ def _pieces(addresses: list[str], file: AddressList) -> list[list[list[Any]]]:
     return [list(in_chunks(Recipient(it, variables=rows.get(it)) for it in bucket)) for bucket in in_buckets(addresses)]
 
 
-def _unstaged(file: AddressList) -> Part:
+def _unstaged(file: "AddressList") -> Part:
     size = sum(map(len, chain(file.addresses, file.refused)))
     size += len(wire_json(list(file.rows.values()))) if file.keep else 0
     return Part(list_id="", bounds=(), count=len(file.addresses), size_bytes=size, suppressed=len(file.refused))

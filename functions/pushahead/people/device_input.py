@@ -27,6 +27,7 @@ from pushahead.values.zones import zone_name
 
 MAX_DEVICES = 10_000
 MAX_TAGS = 100
+OtherColumns = Literal["refuse", "attributes", "ignore"]  # What to do with a file's unknown columns.
 
 
 _PLATFORMS = {

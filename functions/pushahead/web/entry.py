@@ -1,8 +1,7 @@
 """Makes a functions-framework entry point, importing only what that function needs."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pkgutil import resolve_name
 
 from werkzeug import Request, Response
@@ -12,6 +11,7 @@ from pushahead.cloud.clock import Clock
 from pushahead.cloud.config import PREFIX, Config, Misconfigured, load_config
 from pushahead.cloud.logs import Event, log, log_to_stdout
 from pushahead.cloud.providers.answers import Answer
+from pushahead.web.loading import loading
 
 APPS = {
     "create_reservation": "pushahead.web.api.app:api_app",
@@ -21,23 +21,7 @@ APPS = {
 }
 
 
-# Python's own number has it look for cycles many times in each page of devices, which has none.
-OBJECTS_BETWEEN_COLLECTIONS = 20_000
-
-
-@contextmanager
-def _loading() -> Iterator[None]:
-    """What is loaded stays for the life of the process, so the garbage collector need never look at it."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-        gc.enable()
-
-
-@_loading()
+@loading()
 def entry_point(name: str) -> Callable[[Request], Response]:
     """A wrong setting stops the process here, so that the deploy fails and the last good revision keeps serving."""
     log_to_stdout()

@@ -1,8 +1,8 @@
 """Which of a device's fields each column of a file fills."""
 
 from collections.abc import Mapping
-from typing import Literal
 
+from pushahead.people.device_input import OtherColumns
 from pushahead.people.files import cells
 from pushahead.people.files.columns import CONSENT, by_saying, field_for, meaning_of
 from pushahead.people.files.consent import Consent
@@ -11,8 +11,6 @@ from pushahead.values.errors import MAX_FIELD_ERRORS, FieldError
 from pushahead.values.explanations import explain, joined
 from pushahead.values.tables.address_cells import heading_kind, listed, shown
 from pushahead.values.tables.rows import Row, Table, column_key
-
-OtherColumns = Literal["refuse", "attributes", "ignore"]
 
 # Exports' own ways of writing one of our fields.
 STANDS_FOR = {"utc_offset": "time_zone", "user_pointer": "user_id"}

@@ -7,11 +7,11 @@ from typing import IO, Any
 
 from pydantic import ValidationError
 
-from pushahead.people.device_input import MAX_DEVICES, DeviceUpdate, read_devices_json
+from pushahead.people.device_input import MAX_DEVICES, DeviceUpdate, OtherColumns, read_devices_json
 from pushahead.people.files import cells
 from pushahead.people.files.columns import Columns
 from pushahead.people.files.dates import a_time
-from pushahead.people.files.device_columns import STANDS_FOR, DeviceColumns, OtherColumns
+from pushahead.people.files.device_columns import STANDS_FOR, DeviceColumns
 from pushahead.people.files.exports import Layout, export_table, recognised
 from pushahead.people.files.imports import RowReader, batch_in, from_batch, from_rows, no_header
 from pushahead.people.files.reading import Entry, Items, Reading

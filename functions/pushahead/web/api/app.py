@@ -7,7 +7,7 @@ from flask import Flask, Response, request
 from pushahead.cloud.config import PREFIX, Misconfigured
 from pushahead.cloud.context import Cloud
 from pushahead.project.keys import Keys
-from pushahead.web import gateway
+from pushahead.values.errors import Json
 from pushahead.web.api import (
     audiences,
     cms,
@@ -22,7 +22,6 @@ from pushahead.web.api import (
     triggers,
     users,
 )
-from pushahead.web.api.openapi import openapi
 from pushahead.web.console.addressing import beside_the_api
 from pushahead.web.function_app import function_app
 from pushahead.web.routing import answer, authenticate
@@ -52,10 +51,17 @@ def api_app(cloud: Cloud) -> Flask:
     app.extensions["keys"] = Keys(cloud.config)
     for group in GROUPS:
         app.register_blueprint(group.blueprint)
-    # The routes for apps are described here, and served by `app_gateway`.
-    document = cache(lambda: openapi([route for group in (*GROUPS, gateway.routes) for route in group.declared]))
-    app.add_url_rule("/openapi.json", "openapi", lambda: answer(document()))
+    app.add_url_rule("/openapi.json", "openapi", lambda: answer(_description()))
     return app
+
+
+@cache
+def _description() -> Json:
+    """The routes for apps are described here, and served by `app_gateway`."""
+    from pushahead.web import gateway
+    from pushahead.web.api.openapi import openapi
+
+    return openapi([route for group in (*GROUPS, gateway.routes) for route in group.declared])
 
 
 def _console_app(api: Flask) -> Flask:

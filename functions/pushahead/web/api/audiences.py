@@ -1,13 +1,12 @@
 """The routes for uploaded audiences."""
 
-from typing import Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from flask import Response, request
 from pydantic import Field
 
 from pushahead.audiences import uploading
 from pushahead.audiences.uploads import FIRST_PART, Audience, Audiences, AudienceView
-from pushahead.people.files.addresses import AddressList, kept_names, read_address_list
 from pushahead.values.addresses import AddressKind
 from pushahead.values.cursors import Page
 from pushahead.values.errors import Invalid
@@ -15,6 +14,9 @@ from pushahead.values.inputs import Input, checked
 from pushahead.values.tables.rows import column_key
 from pushahead.web.api.files import FILE_TYPES, FileOptions, Uploaded
 from pushahead.web.routing import AnyCase, Paging, Routes, answer, caller, cloud, idempotency_key
+
+if TYPE_CHECKING:
+    from pushahead.people.files.addresses import AddressList
 
 routes = Routes("audiences")
 ONE = {200: AudienceView}
@@ -36,14 +38,16 @@ class PartNumber(Input, frozen=True):
     n: Annotated[int, Field(ge=0, le=1_000_000)]
 
 
-def _file(kind: AddressKind, keep: tuple[str, ...], columns: str | None) -> AddressList:
+def _file(kind: AddressKind, keep: tuple[str, ...], columns: str | None) -> "AddressList":
+    from pushahead.people.files.addresses import read_address_list
+
     charset = request.mimetype_params.get("charset")
     is_csv = request.mimetype == "text/csv"
     body = request.get_data(cache=False)
     return read_address_list(body, kind, charset=charset, is_csv=is_csv, keep=keep, columns=columns)
 
 
-def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
+def _uploaded(audience: Audience, file: "AddressList") -> Uploaded:
     read = file.reading
     return Uploaded(
         **dict(AudienceView.of(audience)),
@@ -65,6 +69,8 @@ def _uploaded(audience: Audience, file: AddressList) -> Uploaded:
 )
 def create_audience(query: Upload) -> Response:
     """Upload a list of addresses, or a file with a column of them."""
+    from pushahead.people.files.addresses import kept_names
+
     kind = cast(AddressKind, query.kind.removesuffix("s"))
     file = _file(kind, kept_names(query.keep, query.columns), query.columns)
     by = caller()
@@ -88,6 +94,8 @@ def create_audience(query: Upload) -> Response:
 @routes.on("PUT", "/v1/audiences/<id>/parts/<n>", "book", query=PartOptions, body=FILE, answers={200: Uploaded})
 def put_audience_part(id: str, n: str, query: PartOptions) -> Response:
     """Add more addresses. The same part number again replaces that part."""
+    from pushahead.people.files.addresses import kept_names
+
     number = checked(PartNumber, {"n": n}).n
     audience = cloud().store.require(Audience, id)
     if set(map(column_key, kept_names(None, query.columns))) - set(map(column_key, audience.keep)):

@@ -5,12 +5,10 @@ from typing import Annotated
 from flask import Response
 from pydantic import Field, StrictBool
 
-from pushahead.people.device_input import Address, DeviceBatch, DeviceId, UserId
+from pushahead.people.device_input import Address, DeviceBatch, DeviceId, OtherColumns, UserId
 from pushahead.people.device_queries import Devices
 from pushahead.people.devices import Device
 from pushahead.people.erasure import requests
-from pushahead.people.files.device_columns import OtherColumns
-from pushahead.people.files.devices import read_devices
 from pushahead.people.registry.batches import warnings_about
 from pushahead.people.registry.choices import Choice, choose_for_address, choose_for_device
 from pushahead.people.registry.finding import find_device, is_at
@@ -68,6 +66,8 @@ class DeviceFile(FileOptions, frozen=True):
 )
 def register_devices(query: DeviceFile) -> Response:
     """Add or update devices, from JSON, a file or another service's export."""
+    from pushahead.people.files.devices import read_devices
+
     reading = read_devices(**the_file(), columns=query.columns, other_columns=query.other_columns)
     entries = reading.entries()
     updates = [entry.value for entry in entries]

@@ -1,18 +1,23 @@
-"""What the routes that take a file have in common."""
+"""What the routes that take a file have in common.
+
+Each imports its reader when it is called, so that a booking's cold start loads none.
+"""
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flask import request
 from pydantic import Field
 
 from pushahead.audiences.uploads import AudienceView
-from pushahead.people.files.reading import Entry, Reading
 from pushahead.people.registry.batches import Placing, in_json, in_rows
 from pushahead.people.views import Registered
 from pushahead.values.errors import ApiWarning
 from pushahead.values.inputs import Input
+
+if TYPE_CHECKING:
+    from pushahead.people.files.reading import Entry, Reading
 
 FILE_TYPES: dict[str, None] = dict.fromkeys(
     [
@@ -63,14 +68,14 @@ def the_file() -> dict[str, Any]:
     return {"stream": stream, "charset": charset, "is_json": request.is_json, "limited": True}
 
 
-def placing(reading: Reading[Any], entries: list[Entry[Any]], name: str) -> Placing:
+def placing(reading: "Reading[Any]", entries: "list[Entry[Any]]", name: str) -> Placing:
     rows = [entry.row for entry in entries]
     if reading.is_batch:
         return lambda index, error: in_json(name)(rows[index], error)
     return in_rows(rows)
 
 
-def reported(done: Registered, reading: Reading[Any], more: Sequence[ApiWarning] = ()) -> Loaded:
+def reported(done: Registered, reading: "Reading[Any]", more: Sequence[ApiWarning] = ()) -> Loaded:
     reading.note_skipped(done.skipped)
     left_out = dict(reading.left_out)
     warnings = [*reading.warnings, *more]

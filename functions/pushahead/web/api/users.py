@@ -6,7 +6,6 @@ from werkzeug.routing import PathConverter
 
 from pushahead.people.device_input import UserId
 from pushahead.people.erasure import requests
-from pushahead.people.files.users import read_users
 from pushahead.people.registry import user_changes as users
 from pushahead.people.registry.batches import warnings_about
 from pushahead.people.registry.choices import patch_for_user
@@ -57,6 +56,8 @@ class Extent(Input, frozen=True):
 )
 def update_many_users(query: FileOptions) -> Response:
     """Add or update users, from JSON or a file."""
+    from pushahead.people.files.users import read_users
+
     reading = read_users(**the_file(), columns=query.columns)
     entries = reading.entries()
     updates = [entry.value for entry in entries]

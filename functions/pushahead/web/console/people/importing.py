@@ -5,8 +5,7 @@ from functools import partial
 
 from flask import Response
 
-from pushahead.people.device_input import DeviceUpdate
-from pushahead.people.files.device_columns import OtherColumns
+from pushahead.people.device_input import DeviceUpdate, OtherColumns
 from pushahead.people.files.devices import read_devices
 from pushahead.people.registry.batches import warnings_about
 from pushahead.people.registry.register import register
