@@ -28,6 +28,7 @@ from pushahead.sending.budget.renewal import LeaseRequest
 from pushahead.sending.budget.token_bucket import TokenBucket
 
 START = 1_000_000.0
+SHARD = 2_500
 TICK = 0.05  # One pass of every worker's sending loop.
 READ, COMMIT, TASK = 0.02, 0.06, 0.05  # Typical latency.
 
@@ -196,7 +197,7 @@ class Worker:
     def __init__(self, send, simulation, promised_id):
         self.send, self.simulation, self.began = send, simulation, simulation.timeline.now
         self.client, self.bucket = LeaseClient("fcm", simulation.cloud, promised_id), TokenBucket(self.began)
-        self.request = LeaseRequest(send.name, send.high, send.limit, 4 * send.size)
+        self.request = LeaseRequest(send.name, send.high, send.limit, send.size)
         self.rate = self.denial = None
         self.renewing = False
 
@@ -211,7 +212,7 @@ class Worker:
             return False
         if not self.renewing and now >= self.client.renew_at:
             self.renewing = True
-            simulation.timeline.spawn(0, self._renew, self.bucket.measure(now, has_more=self.send.size == math.inf))
+            simulation.timeline.spawn(0, self._renew, self.bucket.measure(now, has_more=simulation.left[name] > SHARD))
         reach = 0 if self.send.lull[0] <= now - START < self.send.lull[1] else self.send.reach
         workers = sum(it.send is self.send and it.bucket.rate > 0 for it in simulation.workers) or 1
         reach = min(reach, self.send.together(workers) / workers)

@@ -72,6 +72,11 @@ def test_workers_that_add_nothing_leave_again(slowness):
     assert run.mean(range(2, 80)) > 2_900
 
 
+@pytest.mark.parametrize(("size", "workers"), [(30_000, 1), (300_000, 3)])
+def test_only_a_long_send_gets_more_workers(size, workers):
+    assert Simulation([Send("a", reach=3_000, size=size)], 20, ramp_seconds=0).most_workers == workers
+
+
 def test_a_send_whose_workers_share_an_instance_goes_on_to_another():
     send = Send("a", reach=3_000, together=lambda workers: 3_000 * math.ceil(workers / 4))
     assert Simulation([send], 60, ramp_seconds=0).mean(range(40, 60)) > 5_700

@@ -98,7 +98,8 @@ class LeaseClient:
             except Conflict:  # We were silent for so long that someone else has the lease.
                 self.has_lease = False
                 return Denial(now)
-        return self._read_leases(limits, may_scale_up=bool(usage and usage.has_more))
+        is_long = usage and usage.has_more and request.recipients > scaling.SHORT_SEND_SECONDS * usage.rate
+        return self._read_leases(limits, may_scale_up=bool(is_long))
 
     def release(self, sent: dict[int, int], *, carrying_on: bool) -> bool:
         """`carrying_on` keeps the lease for the task that continues this send. Returns whether it was kept."""

@@ -21,6 +21,7 @@ KEEPING_UP = 0.96  # The part of its rate that a worker uses when nothing else h
 HEADROOM = 1.1  # A worker that can't keep up asks for this much more than it reached.
 GROWTH = 1.5  # When it keeps up again, its demand grows by this much at each renewal.
 START_SECONDS = 1.5  # A worker whose first request comes later than this has joined a ramp that is under way.
+BURSTS_A_SECOND = 4  # A send asks for no more budget than would finish it in a quarter of a second.
 
 
 class LeaseRequest(NamedTuple):
@@ -29,7 +30,11 @@ class LeaseRequest(NamedTuple):
     reservation: str
     high_priority: bool = False
     limit: float | None = None  # The reservation's own highest rate.
-    max_demand: float = math.inf  # A small send has no use for a large share.
+    recipients: float = math.inf  # Once they are all planned.
+
+    @property
+    def max_demand(self) -> float:
+        return BURSTS_A_SECOND * self.recipients
 
 
 class Usage(NamedTuple):

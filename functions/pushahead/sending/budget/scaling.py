@@ -13,6 +13,7 @@ from pushahead.sending.budget.rates import Limits, sent_by_age
 
 NEAR_LIMIT = 0.97  # A send that is this near its limit has enough workers.
 LOOK_AHEAD = 5.0  # New workers take a few seconds to come, so we add them for what the ramp allows this much later.
+SHORT_SEND_SECONDS = 15.0  # A send that one worker finishes in this time would gain little from others.
 PROVE_SECONDS = 3.5  # By then every worker has reported a whole second in which a new one was sending.
 WORTHWHILE = 0.25  # New workers must add this much of what was hoped for.
 RETRY_SECONDS = 30.0  # After new workers didn't help.

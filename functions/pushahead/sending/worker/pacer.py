@@ -15,8 +15,6 @@ from pushahead.sending.worker.background import Background, BackgroundCall
 from pushahead.sending.worker.watcher import Snapshot
 from pushahead.values.addresses import Provider
 
-BURSTS_A_SECOND = 4  # A send asks for no more budget than would finish it in a quarter of a second.
-
 
 def blocked_until(snapshot: Snapshot) -> float:
     """A hold stops everything. An outage stops only bulk sends, between one batch of probes and the next."""
@@ -121,8 +119,8 @@ class Pacer:
     def _lease_request(self) -> LeaseRequest:
         reservation = self._snapshot.reservation
         high_priority = reservation.booking.delivery.priority == "high"
-        max_demand = BURSTS_A_SECOND * reservation.plan.recipients if reservation.plan.complete else math.inf
-        return LeaseRequest(reservation.id, high_priority, own_limit(reservation), max_demand)
+        recipients = reservation.plan.recipients if reservation.plan.complete else math.inf
+        return LeaseRequest(reservation.id, high_priority, own_limit(reservation), recipients)
 
     def _limits(self, now: float) -> Limits:
         stage = traffic_stage(self._snapshot.provider_state, self._snapshot.settings, now)
