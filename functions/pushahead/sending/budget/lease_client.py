@@ -74,6 +74,11 @@ class LeaseClient:
     def renew_at(self) -> float:
         return self._renewal.due_at
 
+    @property
+    def last_rate(self) -> float:
+        """For a task that carries a send on, this is at first the rate of the task before it."""
+        return self._renewal.lease.rate if self.has_lease else 0
+
     def acquire(self, request: LeaseRequest, limits: Limits) -> LeasedRate | Denial:
         """A send that finds every lease held is put in line for one."""
         denial = retrying(lambda: self._take_lease(request, limits))

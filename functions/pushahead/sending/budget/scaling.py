@@ -70,7 +70,7 @@ def has_proved_itself(lease: RateLease, held: Sequence[RateLease], now: float) -
 
 
 def adds_nothing(lease: RateLease, held: Sequence[RateLease], seconds_at_work: float) -> bool:
-    """While the budget or a lease that is changing hands holds the send back, its rate says nothing against a new worker."""
+    """While the budget or a handover holds the send back, its rate says nothing against a new worker."""
     is_overdue = lease.rate_to_beat > 0 and seconds_at_work >= PROVE_SECONDS
     return is_overdue and not any(other.throttled or other.promised for other in _of_its_send(lease, held))
 

@@ -96,7 +96,7 @@ class Pacer:
             self._rate = self._rate.counted_from(now)
 
     def expected_rate(self, max_in_flight: int) -> float:
-        return min(self._bucket.rate, max(max_in_flight, self._bucket.reached))
+        return min(self._bucket.rate, max(max_in_flight, self._bucket.reached, self._lease.last_rate))
 
     def seconds_to_next(self) -> float:
         rate = self._bucket.rate
